@@ -1,0 +1,48 @@
+// What kernels can ask of the device. The optimizer gives these functions their meaning. In host
+// code the plug-in makes __cliffless_on_device() false and the others trap.
+//
+// `axis` counts from the fastest dimension, and must be a constant once everything is inlined.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+extern "C" {
+
+bool __cliffless_on_device() noexcept;
+
+std::size_t __cliffless_global_id(int axis) noexcept;
+std::size_t __cliffless_global_range(int axis) noexcept;
+
+// The rest is for nd_range kernels, but for the last two.
+
+std::size_t __cliffless_local_id(int axis) noexcept;
+std::size_t __cliffless_local_range(int axis) noexcept;
+std::size_t __cliffless_group_id(int axis) noexcept;
+
+/// Waits for the work-group, and orders its memory accesses.
+void __cliffless_group_barrier() noexcept;
+/// The start of the work-group's Geometry::local_bytes, aligned to 128.
+void* __cliffless_local_memory() noexcept;
+/// Local memory for the group algorithms, aligned to 128. All calls in a kernel return the same
+/// area, as large as the largest request. `bytes` must be a constant once everything is inlined.
+void* __cliffless_group_scratch(std::size_t bytes) noexcept;
+
+/// A sub-group is a run of this many work-items in the order of their linear local ids; the last
+/// of a work-group may be shorter. A power of two, at most 32, and a constant in the kernel.
+std::uint32_t __cliffless_sub_group_size() noexcept;
+/// The linear local id modulo the sub-group size.
+std::uint32_t __cliffless_sub_group_lane() noexcept;
+void __cliffless_sub_group_barrier() noexcept;
+/// The `value` of work-item `lane`, modulo the sub-group size; unspecified if there is none. The
+/// whole sub-group must call it together.
+std::uint32_t __cliffless_sub_group_shuffle(std::uint32_t value, std::uint32_t lane) noexcept;
+/// One bit for each work-item that votes true. The whole sub-group must call it together.
+std::uint32_t __cliffless_sub_group_ballot(bool vote) noexcept;
+
+/// Returns `address`. An atomic operation on the result has this sycl::memory_scope: 0 work-item,
+/// 1 sub-group, 2 work-group, 3 device, 4 system. Other atomic operations have system scope.
+void* __cliffless_scoped(void* address, int scope) noexcept;
+/// `order` is one of the __ATOMIC_* values.
+void __cliffless_fence(int order, int scope) noexcept;
+}

@@ -1,0 +1,99 @@
+// What the runtime needs of a device. Every member is thread-safe, and fails with cliffless::Error.
+#pragma once
+
+#include "optimizer/compile.hpp"
+
+#include <cliffless/kernel_image.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace cliffless {
+
+enum class MemoryKind : std::uint8_t { host, device, shared };
+
+struct DeviceProperties {
+  bool is_gpu = false;
+  /// The host can use the device's memory directly, and kernels can use any host memory.
+  bool shares_host_memory = false;
+  std::string name, vendor, driver_version, platform_name;
+  std::uint32_t vendor_id = 0, compute_units = 0, clock_mhz = 0;
+  std::uint64_t memory_bytes = 0, local_memory_bytes = 0;
+  std::uint32_t max_work_group_size = 0;
+  std::array<std::uint32_t, 3> max_work_item_sizes{}; ///< Fastest dimension first.
+  std::vector<std::uint32_t> sub_group_sizes;
+};
+
+/// One variant of a kernel, loaded on a device. It lives as long as the process.
+class Executable {
+public:
+  virtual ~Executable() = default;
+};
+
+/// A command's place in its stream. Tickets rise from 1; Ticket{} is always done.
+enum class Ticket : std::uint64_t {};
+
+/// When a command ran, in nanoseconds of std::chrono::steady_clock. Valid once wait() has returned
+/// for the command, or done() has been true.
+struct Timing {
+  std::uint64_t start = 0, end = 0;
+};
+
+/// Runs commands one after another, without further calls from the host. Commands never wait for
+/// the host, so a stream always drains. A command's `timing` is null unless it is profiled.
+class Stream {
+public:
+  /// Waits for all commands.
+  virtual ~Stream() = default;
+
+  /// Copies the closure. An empty range only delivers the reductions.
+  virtual Ticket launch(const Executable& executable, std::span<const std::byte> closure,
+                        const Geometry& geometry, const std::shared_ptr<Timing>& timing) = 0;
+  /// Each side is this device's memory or any host memory.
+  virtual Ticket copy(void* to, const void* from, std::size_t bytes,
+                      const std::shared_ptr<Timing>& timing) = 0;
+  /// Writes `count` copies of a pattern of any size.
+  virtual Ticket fill(void* to, std::span<const std::byte> pattern, std::size_t count,
+                      const std::shared_ptr<Timing>& timing) = 0;
+  /// Holds later commands back until a command of another stream of this device is done.
+  virtual void wait_for(Stream& other, Ticket ticket) = 0;
+
+  /// Both throw if a command failed while it ran. wait() may run commands on the calling thread.
+  virtual bool done(Ticket ticket) = 0;
+  virtual void wait(Ticket ticket) = 0;
+};
+
+class Device {
+public:
+  virtual ~Device() = default;
+
+  virtual const DeviceProperties& properties() const = 0;
+  virtual const Target& target() const = 0;
+
+  /// Aligned to at least 128, and padded so that one past the end is never in another allocation.
+  virtual void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) = 0;
+  /// No command may still use the memory.
+  virtual void free(void* address, std::size_t bytes, MemoryKind kind) = 0;
+
+  virtual std::unique_ptr<Stream> create_stream() = 0;
+
+  /// Turns the optimizer's code into what load() takes fastest, to be kept in the kernel cache.
+  virtual std::string assemble(std::string code) = 0;
+  virtual std::unique_ptr<Executable> load(const CompiledKernel& assembled,
+                                           const std::string& name) = 0;
+};
+
+struct DeviceList {
+  std::vector<Device*> devices; ///< They live as long as the process.
+  /// Why a kind of device is missing or limited: "no NVIDIA driver: libcuda.so.1 was not found".
+  std::vector<std::string> problems;
+};
+
+/// The devices that CLIFFLESS_DEVICE allows, GPUs first. Looks for them on the first call.
+const DeviceList& available_devices();
+
+} // namespace cliffless

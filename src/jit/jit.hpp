@@ -1,0 +1,30 @@
+// From a kernel's image and a launch to code that a device can run.
+#pragma once
+
+#include "backends/backend.hpp"
+
+#include <optional>
+
+namespace cliffless {
+
+struct AllocationExtent {
+  std::uintptr_t start = 0;
+  std::size_t bytes = 0;
+};
+
+/// The runtime's answer to "which allocation is this address in?". One past the end counts.
+class AllocationFinder {
+public:
+  virtual std::optional<AllocationExtent> find(const void* address) const = 0;
+
+protected:
+  ~AllocationFinder() = default;
+};
+
+/// The variant of a kernel that suits this launch: from memory, from the disk cache or newly
+/// compiled. Thread-safe. A hit in memory allocates nothing and waits for no compilation.
+const Executable& executable_for(Device& device, KernelImage& image,
+                                 std::span<const std::byte> closure, const Geometry& geometry,
+                                 const AllocationFinder& allocations);
+
+} // namespace cliffless

@@ -1,0 +1,74 @@
+// The contract between compiled kernels and the back ends that launch them.
+//
+// A launch is a grid of tiles. A tile is a work-group if the kernel needs its groups, and otherwise
+// a box of work-items that the optimizer chose.
+//
+// Code for a SIMD target exports `cliffless_run` and, with reductions, `cliffless_begin`,
+// `cliffless_combine` and `cliffless_finish`. Code for a SIMT target has one kernel,
+// `cliffless_run(closure, LaunchArguments)`, with both passed by value, and takes
+// Geometry::local_bytes of dynamic shared memory. Each of its blocks runs the tile
+// `first_tile + block index`. With reductions its grid is instead one row of any number of blocks,
+// at least one, which share out all the tiles and deliver the result.
+#pragma once
+
+#include <cliffless/kernel_image.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace cliffless {
+
+/// How to launch one variant of a kernel. Plain bytes.
+struct LaunchPlan {
+  /// The axes of the range, in the order in which the code walks them.
+  std::array<std::uint8_t, 3> order{0, 1, 2};
+  /// How many axes, after that reordering, are walked as one.
+  std::uint8_t merged = 1;
+  bool tile_is_group = false;
+  /// The SIMT kernel takes a pointer to the closure in device memory, as it is too large to pass.
+  bool closure_by_address = false;
+  std::array<std::uint32_t, 3> tile{1, 1, 1};    ///< In work-items, unless it is a group.
+  std::array<std::uint32_t, 3> threads{1, 1, 1}; ///< Of a SIMT block, unless the tile is a group.
+  std::uint32_t state_size = 0;                  ///< Zero without reductions.
+  std::uint32_t state_alignment = 1;
+  /// A rough count of the instructions that a work-item costs. Loops of unknown length count high.
+  std::uint32_t item_cost = 1;
+  std::uint64_t stack_bytes = 0; ///< The private arrays of one thread.
+};
+
+/// What compiled code reads of a launch, beside the closure.
+struct LaunchArguments {
+  std::array<std::uint64_t, 3> global, local; ///< As in Geometry.
+  std::array<std::uint64_t, 3> space;         ///< The global range, reordered and merged.
+  std::array<std::uint64_t, 3> tiles;
+  std::array<std::uint64_t, 3> first_tile{}; ///< For a grid that takes several SIMT launches.
+  /// For SIMT reductions: reduction_header bytes that are zero, and are left zero, then one state
+  /// for each block.
+  void* reduction_memory = nullptr;
+};
+
+inline constexpr std::size_t reduction_header = 128;
+
+inline LaunchArguments arguments_for(const LaunchPlan& plan, const Geometry& geometry) {
+  LaunchArguments arguments{};
+  arguments.space = {1, 1, 1};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    arguments.global[axis] = geometry.global[axis];
+    arguments.local[axis] = geometry.local[axis];
+    const unsigned walked = axis < plan.merged ? 0 : axis - plan.merged + 1;
+    arguments.space[walked] *= geometry.global[plan.order[axis]];
+  }
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const std::uint64_t tile = plan.tile_is_group ? geometry.local[axis] : plan.tile[axis];
+    arguments.tiles[axis] = (arguments.space[axis] + tile - 1) / tile;
+  }
+  return arguments;
+}
+
+/// Runs the tiles [first, end), counted with axis 0 fastest, and folds their reductions into
+/// `state`. `local_memory` is the calling thread's own, aligned to 128.
+using RunFunction = void(const void* closure, const LaunchArguments* arguments, std::uint64_t first,
+                         std::uint64_t end, void* local_memory, void* state);
+
+} // namespace cliffless
