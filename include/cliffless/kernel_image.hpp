@@ -20,6 +20,7 @@ struct KernelImage {
   std::uint32_t work_group_size[3]; ///< Required, fastest dimension first. Zeros: any.
   std::uint32_t sub_group_size;     ///< Required. Zero: any.
   void* runtime_slot;               ///< Null at first. The runtime's own, accessed atomically.
+  std::uint64_t aspects = 0;        ///< Required: bit n is the sycl::aspect whose value is n.
 };
 
 /// The size of a launch, fastest dimension first: the reverse of SYCL's order. Unused dimensions

@@ -1,0 +1,142 @@
+// Every flag that the driver must know. Any other goes to Clang as it is.
+#pragma once
+
+#include <string_view>
+
+namespace cliffless::driver {
+
+enum class Action {
+  keep,     ///< Clang's own. Listed because it takes a value, or is an exception to a later row.
+  drop,     ///< It steers ahead-of-time device compilation, or asks for what we always do.
+  replace,  ///< Clang spells it as Flag::text.
+  refuse,   ///< It changes the program's meaning in a way that we cannot honour: Flag::text.
+  no_link,  ///< Clang will stop before it links a program or a shared library.
+  standard, ///< Chooses the C++ standard.
+  language, ///< Chooses the language of the inputs that follow.
+  fma_on,
+  fma_off,
+};
+
+enum class Value {
+  none,
+  joined,   ///< The spelling is a prefix, and the rest is the value.
+  separate, ///< The next argument is the value.
+  both,     ///< The spelling is a prefix, and the next argument belongs to it too.
+};
+
+struct Flag {
+  std::string_view spelling;
+  Value value;
+  Action action;
+  std::string_view text = {};
+};
+
+/// The first row that matches decides.
+inline constexpr Flag flags[] = {
+    // DPC++'s SYCL flags.
+    {"-fsycl", Value::none, Action::drop},
+    {"-fno-sycl", Value::none, Action::refuse, "SYCL cannot be switched off; use clang++"},
+    {"-sycl-std=2020", Value::none, Action::drop},
+    {"-sycl-std=", Value::joined, Action::refuse, "only SYCL 2020 is implemented"},
+    {"-fsycl-targets=spir64_fpga", Value::joined, Action::refuse, "FPGAs are not supported"},
+    {"-fintelfpga", Value::none, Action::refuse, "FPGAs are not supported"},
+    {"-fsycl-targets=", Value::joined, Action::drop},
+    {"-fsycl-unnamed-lambda", Value::none, Action::drop},
+    {"-fno-sycl-unnamed-lambda", Value::none, Action::drop},
+    {"-fsycl-id-queries-fit-in-int", Value::none, Action::drop},
+    {"-fno-sycl-id-queries-fit-in-int", Value::none, Action::drop},
+    {"-fsycl-device-code-split", Value::joined, Action::drop},
+    {"-fsycl-early-optimizations", Value::none, Action::drop},
+    {"-fno-sycl-early-optimizations", Value::none, Action::drop},
+    {"-fsycl-dead-args-optimization", Value::none, Action::drop},
+    {"-fno-sycl-dead-args-optimization", Value::none, Action::drop},
+    {"-fsycl-device-lib=", Value::joined, Action::drop},
+    {"-fsycl-max-parallel-link-jobs=", Value::joined, Action::drop},
+    {"-fno-sycl-instrument-device-code", Value::none, Action::drop},
+    {"-fno-sycl-libspirv", Value::none, Action::drop},
+    {"-fno-sycl-rdc", Value::none, Action::drop},
+    {"-fsycl-device-only", Value::none, Action::refuse, "host and device are compiled in one pass"},
+    {"-fsycl-host-compiler", Value::joined, Action::refuse, "the host compiler is always Clang"},
+    {"-fsycl-default-sub-group-size", Value::joined, Action::refuse,
+     "put [[sycl::reqd_sub_group_size]] on the kernel"},
+    {"-fsycl-", Value::joined, Action::refuse, "it has no equivalent"},
+    {"-fno-sycl-", Value::joined, Action::refuse, "it has no equivalent"},
+
+    // Device architectures: a kernel is compiled at launch, for the device that is there.
+    {"-Xsycl-target-backend", Value::both, Action::drop},
+    {"-Xsycl-target-linker", Value::both, Action::drop},
+    {"-Xsycl-target-frontend", Value::both, Action::refuse,
+     "host and device are compiled in one pass"},
+    {"-Xarch_device", Value::separate, Action::refuse, "host and device are compiled in one pass"},
+    {"-Xs", Value::separate, Action::drop},
+    {"--cuda-gpu-arch=", Value::joined, Action::drop},
+    {"--cuda-path=", Value::joined, Action::drop},
+    {"--offload-arch=", Value::joined, Action::drop},
+    {"-nocudalib", Value::none, Action::drop},
+
+    // Intel's spellings of host flags.
+    {"-fp-model", Value::separate, Action::replace, "-ffp-model="},
+    {"-fp-model=fast=1", Value::none, Action::replace, "-ffp-model=fast"},
+    {"-fp-model=fast=2", Value::none, Action::replace, "-ffp-model=aggressive"},
+    {"-fp-model=consistent", Value::none, Action::fma_off, "-ffp-model=precise"},
+    {"-fp-model=", Value::joined, Action::replace, "-ffp-model="},
+    {"-fma", Value::none, Action::fma_on},
+    {"-no-fma", Value::none, Action::fma_off},
+    {"-qopenmp", Value::none, Action::replace, "-fopenmp"},
+    {"-fiopenmp", Value::none, Action::replace, "-fopenmp"},
+    {"-qopenmp-simd", Value::none, Action::replace, "-fopenmp-simd"},
+    {"-xHost", Value::none, Action::replace, "-march=native"},
+    {"-xhost", Value::none, Action::replace, "-march=native"},
+
+    // Makefiles write this when their toolchain variable is not set.
+    {"--gcc-toolchain=", Value::none, Action::drop},
+
+    // What the runtime library cannot be linked with.
+    {"-m32", Value::none, Action::refuse, "the runtime is a 64-bit library"},
+    {"-mx32", Value::none, Action::refuse, "the runtime is a 64-bit library"},
+    {"-static", Value::none, Action::refuse, "the runtime is a shared library"},
+    {"-static-pie", Value::none, Action::refuse, "the runtime is a shared library"},
+    {"-stdlib=libc++", Value::none, Action::refuse, "the runtime is built with libstdc++"},
+
+    {"-std=", Value::joined, Action::standard},
+    {"--std=", Value::joined, Action::standard},
+    {"--std", Value::separate, Action::standard},
+    {"-x", Value::separate, Action::language},
+    {"-x", Value::joined, Action::language},
+
+    {"-c", Value::none, Action::no_link},
+    {"-E", Value::none, Action::no_link},
+    {"-S", Value::none, Action::no_link},
+    {"-M", Value::none, Action::no_link},
+    {"-MM", Value::none, Action::no_link},
+    {"-r", Value::none, Action::no_link},
+    {"-fsyntax-only", Value::none, Action::no_link},
+    {"-emit-ast", Value::none, Action::no_link},
+    {"--analyze", Value::none, Action::no_link},
+    {"--precompile", Value::none, Action::no_link},
+
+    // Their values are neither inputs nor flags of ours.
+    {"-o", Value::separate, Action::keep},
+    {"-B", Value::separate, Action::keep},
+    {"-D", Value::separate, Action::keep},
+    {"-I", Value::separate, Action::keep},
+    {"-L", Value::separate, Action::keep},
+    {"-U", Value::separate, Action::keep},
+    {"-MF", Value::separate, Action::keep},
+    {"-MJ", Value::separate, Action::keep},
+    {"-MQ", Value::separate, Action::keep},
+    {"-MT", Value::separate, Action::keep},
+    {"-X", Value::both, Action::keep},
+    {"-idirafter", Value::separate, Action::keep},
+    {"-imacros", Value::separate, Action::keep},
+    {"-include", Value::separate, Action::keep},
+    {"-include-pch", Value::separate, Action::keep},
+    {"-iquote", Value::separate, Action::keep},
+    {"-isysroot", Value::separate, Action::keep},
+    {"-isystem", Value::separate, Action::keep},
+    {"-mllvm", Value::separate, Action::keep},
+    {"-target", Value::separate, Action::keep},
+    {"--sysroot", Value::separate, Action::keep},
+};
+
+} // namespace cliffless::driver

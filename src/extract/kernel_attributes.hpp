@@ -1,0 +1,28 @@
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+
+#include <array>
+#include <cstdint>
+
+namespace llvm {
+class Function;
+class Module;
+} // namespace llvm
+
+namespace cliffless::extract {
+
+/// What a kernel's attributes require, as KernelImage holds it.
+struct KernelAttributes {
+  std::array<std::uint32_t, 3> work_group_size = {};
+  std::uint32_t sub_group_size = 0;
+  std::uint64_t aspects = 0;
+};
+
+using AttributeMap = llvm::DenseMap<const llvm::Function*, KernelAttributes>;
+
+/// Reads the front end's annotations, and reports those that are wrong. Removes them, as they would
+/// keep the kernels alive in host code.
+AttributeMap take_kernel_attributes(llvm::Module& host);
+
+} // namespace cliffless::extract

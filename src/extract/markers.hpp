@@ -1,0 +1,14 @@
+// What the front end leaves in the IR for the pass. With -save-temps they are separate processes.
+#pragma once
+
+#include <string_view>
+
+namespace cliffless::extract {
+
+/// A kernel attribute becomes an annotation with this prefix: "sycl::reqd_work_group_size".
+inline constexpr std::string_view annotation_prefix = "sycl::";
+
+/// Functions have this attribute if the command line forbids fusing multiply-adds.
+inline constexpr std::string_view no_contract_attribute = "cliffless-no-contract";
+
+} // namespace cliffless::extract

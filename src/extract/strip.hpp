@@ -1,0 +1,18 @@
+// Takes out of a kernel's copy what Clang put in for the host.
+#pragma once
+
+namespace llvm {
+class Function;
+}
+
+namespace cliffless::extract {
+
+/// Keeps only the attributes that describe what the function does: none for the host's CPU,
+/// optimisation level, sanitizers or stack protector. `is_external`: it will get no body.
+void strip_attributes(llvm::Function& function, bool is_external);
+
+/// Removes exception handling, sanitizer checks and profile counters, answers
+/// __cliffless_on_device(), and turns C library calls that have an intrinsic into it.
+void strip_body(llvm::Function& function);
+
+} // namespace cliffless::extract
