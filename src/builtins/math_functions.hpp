@@ -108,6 +108,10 @@ inline constexpr MathFunction math_functions[] = {
     {"native_sin", MathFunction::Form::extra, 1},
     {"native_sqrt", MathFunction::Form::extra, 1},
     {"native_tan", MathFunction::Form::extra, 1},
+    // finish_sin(x, y) is y, unless x is too large for the inline sine that gave y. The branch that
+    // this needs is made after widening, where it is taken by whole vectors.
+    {"finish_cos", MathFunction::Form::extra, 2},
+    {"finish_sin", MathFunction::Form::extra, 2},
 };
 
 /// Null if the table has no such row.

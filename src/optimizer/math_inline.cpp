@@ -1,0 +1,55 @@
+// Replaces calls of the hot math functions by the straight-line code of builtins/inline.cpp, which
+// is then widened with the rest of the kernel. That spares the vector registers, all of which a
+// call would clobber, and lets constants be hoisted out of loops.
+//
+// The code needs fused multiply-adds. A GPU's library is inlined anyway.
+#include "builtins/bitcode.hpp"
+#include "optimizer/math.hpp"
+#include "optimizer/math_calls.hpp"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace cliffless {
+
+using namespace llvm;
+
+void expand_native_math(Module& module) {
+  rewrite_math_calls(module,
+                     [](IRBuilderBase& builder, const MathFunction& function, Values x) -> Value* {
+                       StringRef name = function.name;
+                       if (!name.consume_front("native_")) return nullptr;
+                       if (name == "divide") return builder.CreateFDiv(x[0], x[1]);
+                       if (name == "sqrt")
+                         return builder.CreateUnaryIntrinsic(Intrinsic::sqrt, x[0]);
+                       if (name != "powr") return call_math(builder, name, x);
+                       Value* logarithm = call_math(builder, "log2", x[0]);
+                       return call_math(builder, "exp2", builder.CreateFMul(x[1], logarithm));
+                     });
+}
+
+void inline_math(Module& module, const Target& target) {
+  if (target.model != Target::Model::simd || !target.has_fma) return;
+  expand_native_math(module);
+
+  std::vector<CallInst*> calls;
+  rewrite_math_calls(
+      module, [&](IRBuilderBase& builder, const MathFunction& function, Values x) -> Value* {
+        const Type* type = x[0]->getType();
+        const std::string name = function.c_name(type->isFloatTy());
+        if (type->isVectorTy() || !is_contained(inline_functions, name)) return nullptr;
+        return calls.emplace_back(cast<CallInst>(call_pure(builder, inline_prefix + name, x)));
+      });
+  if (calls.empty()) return;
+
+  const auto bodies = link_math_library(module, inline_math_bitcode(), "the inline math functions");
+  for (CallInst* call : calls) {
+    InlineFunctionInfo info;
+    [[maybe_unused]] const InlineResult result = InlineFunction(*call, info);
+    assert(result.isSuccess() && "inline.cpp defines all of inline_functions");
+  }
+  for (Function* body : bodies) body->eraseFromParent();
+  canonicalize_math(module);
+}
+
+} // namespace cliffless
