@@ -1,0 +1,19 @@
+// Host memory, laid out for kernels that sweep several arrays at once.
+#pragma once
+
+#include <cstddef>
+
+namespace cliffless::cpu {
+
+/// As Device::allocate. Large blocks get huge pages, and successive blocks start in different
+/// cache sets.
+void* allocate_memory(std::size_t bytes, std::size_t alignment);
+
+/// `bytes` is the size that was asked for.
+void free_memory(void* address, std::size_t bytes);
+
+/// A copy that bypasses the cache on its way out. Needs finish_streaming() on the same thread.
+void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes);
+void finish_streaming();
+
+} // namespace cliffless::cpu

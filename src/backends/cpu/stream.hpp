@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/cpu/operations.hpp"
+#include "backends/cpu/pool.hpp"
+
+namespace cliffless::cpu {
+
+/// A stream has no thread of its own. Whoever ends a command starts the next: by running it if it
+/// is small, and otherwise by posting it to the pool.
+std::unique_ptr<Stream> create_stream(Pool& pool, const Machine& machine);
+
+} // namespace cliffless::cpu

@@ -1,0 +1,24 @@
+#include "backends/backend.hpp"
+#include "backends/cpu/device.hpp"
+#include "support/settings.hpp"
+
+namespace cliffless {
+namespace {
+
+DeviceList find_devices(const Settings& settings) {
+  DeviceList list;
+  if (settings.device == DeviceKind::gpu)
+    list.problems.emplace_back("the CPU is hidden by CLIFFLESS_DEVICE=gpu");
+  else
+    list.devices.push_back(&cpu::create_device(settings));
+  return list;
+}
+
+} // namespace
+
+const DeviceList& available_devices() {
+  static const auto* const list = new DeviceList(find_devices(settings()));
+  return *list;
+}
+
+} // namespace cliffless

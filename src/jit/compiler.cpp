@@ -1,0 +1,71 @@
+#include "jit/compiler.hpp"
+
+#include "jit/dump.hpp"
+#include "jit/encoding.hpp"
+#include "jit/identity.hpp"
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace cliffless {
+namespace {
+
+constexpr std::uint64_t max_cache_bytes = 512 * mebibyte;
+
+template <typename T> std::optional<T> find_in(const DiskCache& cache, std::string_view key) {
+  const auto bytes = cache.find(key);
+  return bytes ? decode<T>(*bytes) : std::nullopt;
+}
+
+/// Puts the kernel's name before the message of any Error.
+template <typename Work> auto on_behalf_of(const std::string& kernel_name, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(error.kind(), "kernel " + kernel_name + ": " + error.what());
+  }
+}
+
+} // namespace
+
+CachingCompiler::CachingCompiler(const Settings& settings)
+    : disabled_(settings.disabled_passes.empty() ? PassSet{}
+                                                 : PassSet::parse(settings.disabled_passes)),
+      build_(build_identity()), dump_folder_(settings.dump_folder),
+      // Without a build id, the entries of another build could not be told from ours.
+      cache_(build_.empty() ? "" : settings.cache_folder, max_cache_bytes) {}
+
+KernelSource CachingCompiler::prepare(const KernelImage& image) const {
+  KernelSource kernel{{image.hash[0], image.hash[1]}, image.name, {}};
+  const std::string key = encode(build_, kernel.hash);
+  if (auto cached = find_in<PreparedKernel>(cache_, key)) {
+    kernel.prepared = std::move(*cached);
+    return kernel;
+  }
+  const std::string_view bitcode(reinterpret_cast<const char*>(image.bitcode), image.bitcode_size);
+  kernel.prepared = on_behalf_of(kernel.name, [&] { return cliffless::prepare(bitcode); });
+  cache_.store(key, encode(kernel.prepared));
+  return kernel;
+}
+
+CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts& facts,
+                                        Device& device) const {
+  const Target& target = device.target();
+  const std::string key =
+      encode(build_, kernel.hash, facts, target, device.properties().driver_version,
+             disabled_.bits(), file_identity(target.math_library));
+  // A dump shows the code before it is assembled, which the cache does not hold.
+  if (dump_folder_.empty())
+    if (auto cached = find_in<CompiledKernel>(cache_, key)) return std::move(*cached);
+
+  return on_behalf_of(kernel.name, [&] {
+    CompiledKernel compiled = cliffless::compile(kernel.prepared, facts, target, disabled_);
+    if (!dump_folder_.empty())
+      dump_variant(dump_folder_, kernel.name, key, kernel.prepared.signature, facts, target,
+                   compiled);
+    compiled.code = device.assemble(std::move(compiled.code));
+    cache_.store(key, encode(compiled));
+    return compiled;
+  });
+}
+
+} // namespace cliffless

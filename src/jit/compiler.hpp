@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backends/backend.hpp"
+#include "jit/disk_cache.hpp"
+#include "support/settings.hpp"
+
+namespace cliffless {
+
+/// What is kept of a KernelImage, whose library may be unloaded.
+struct KernelSource {
+  std::array<std::uint64_t, 2> hash{};
+  std::string name;
+  PreparedKernel prepared;
+};
+
+/// The optimizer behind the disk cache. Thread-safe.
+class CachingCompiler {
+public:
+  explicit CachingCompiler(const Settings& settings);
+
+  PassSet disabled_passes() const { return disabled_; }
+
+  KernelSource prepare(const KernelImage& image) const;
+  /// Returns code that is ready for Device::load.
+  CompiledKernel compile(const KernelSource& kernel, const Facts& facts, Device& device) const;
+
+private:
+  const PassSet disabled_;
+  const std::string build_, dump_folder_;
+  const DiskCache cache_;
+};
+
+} // namespace cliffless

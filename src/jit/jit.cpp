@@ -1,0 +1,111 @@
+#include "jit/jit.hpp"
+
+#include "jit/compiler.hpp"
+#include "jit/variants.hpp"
+
+#include <map>
+
+namespace cliffless {
+namespace {
+
+/// What all the launches of one table of variants share. Kernels with equal code are one kernel
+/// here, and may still differ in the last two.
+struct Use {
+  const Device* device;
+  std::size_t closure_size;
+  bool has_nd_range;
+
+  bool operator==(const Use&) const = default;
+};
+
+/// A kernel that has been launched. It is never destroyed.
+class Kernel {
+public:
+  /// Returns at once if it has succeeded before.
+  void prepare(const CachingCompiler& compiler, const KernelImage& image) {
+    const std::lock_guard lock(mutex_);
+    if (compiler_) return;
+    source_ = compiler.prepare(image);
+    compiler_ = &compiler;
+  }
+
+  const Executable& executable_for(Device& device, std::span<const std::byte> closure,
+                                   const Geometry& geometry, const AllocationFinder& allocations) {
+    const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
+    VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
+    return table.select(launch, [&](const Facts& facts) -> VariantTable::Code {
+      const CompiledKernel compiled = compiler_->compile(source_, facts, device);
+      return {device.load(compiled, source_.name), compiled.plan.item_cost};
+    });
+  }
+
+private:
+  struct Entry {
+    Use use;
+    VariantTable table;
+    Entry* next;
+  };
+
+  VariantTable* find_table(const Use& use) const {
+    for (Entry* entry = entries_.load(std::memory_order_acquire); entry; entry = entry->next)
+      if (entry->use == use) return &entry->table;
+    return nullptr;
+  }
+
+  VariantTable& table_for(const Use& use) {
+    if (VariantTable* table = find_table(use)) return *table;
+    const std::lock_guard lock(mutex_);
+    if (VariantTable* table = find_table(use)) return *table;
+    auto* entry = new Entry{use, VariantTable(policy_for(*use.device)), entries_};
+    entries_.store(entry, std::memory_order_release);
+    return entry->table;
+  }
+
+  VariantTable::Policy policy_for(const Device& device) const {
+    // What a core or a multiprocessor gets through in some tens of milliseconds.
+    const std::uint64_t unit_work = device.target().model == Target::Model::simt ? 2e9 : 1e9;
+    return {.specialize = !compiler_->disabled_passes().contains(Pass::specialize),
+            .compilation_work = unit_work * device.properties().compute_units};
+  }
+
+  std::mutex mutex_;
+  const CachingCompiler* compiler_ = nullptr; ///< Set once `source_` is.
+  KernelSource source_;
+  std::atomic<Entry*> entries_ = nullptr;
+};
+
+/// The kernels of this process, by the hash of their code.
+class Registry {
+public:
+  Kernel& prepared_kernel(const KernelImage& image) {
+    std::unique_lock lock(mutex_);
+    Kernel& kernel = kernels_[{image.hash[0], image.hash[1]}];
+    lock.unlock();
+    kernel.prepare(compiler_, image);
+    return kernel;
+  }
+
+private:
+  const CachingCompiler compiler_{settings()};
+  std::mutex mutex_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Kernel> kernels_;
+};
+
+Kernel& kernel_of(KernelImage& image) {
+  const std::atomic_ref slot(image.runtime_slot);
+  if (void* known = slot.load(std::memory_order_acquire)) return *static_cast<Kernel*>(known);
+  static auto* const registry = new Registry;
+  Kernel& kernel = registry->prepared_kernel(image);
+  slot.store(&kernel, std::memory_order_release);
+  return kernel;
+}
+
+} // namespace
+
+const Executable& executable_for(Device& device, KernelImage& image,
+                                 std::span<const std::byte> closure, const Geometry& geometry,
+                                 const AllocationFinder& allocations) {
+  return kernel_of(image).executable_for(device, closure, geometry, allocations);
+}
+
+} // namespace cliffless

@@ -1,0 +1,36 @@
+// The CLIFFLESS_* environment variables. docs/settings.md describes them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace cliffless {
+
+enum class DeviceKind : std::uint8_t { cpu, gpu };
+enum class SimdLevel : std::uint8_t { sse2, avx2, avx512 };
+
+struct Settings {
+  /// Gives a variable's value, which is empty if it is not set.
+  using Environment = std::function<std::string(const char* name)>;
+
+  /// A bad value is an Error that names the variable and what it accepts.
+  static Settings read(const Environment& environment);
+
+  std::optional<DeviceKind> device;
+  std::optional<unsigned> threads;
+  SimdLevel simd_limit = SimdLevel::avx512;
+  std::string disabled_passes; ///< For PassSet::parse.
+  std::string cache_folder;    ///< Empty: no disk cache.
+  std::string dump_folder;     ///< Empty: no dumps.
+  std::string libdevice;       ///< A file. Empty: search for it.
+};
+
+/// A variable of this process. Empty if it is not set, or if the program runs set-user-id.
+std::string environment_variable(const char* name);
+
+/// The settings of this process, read on the first call.
+const Settings& settings();
+
+} // namespace cliffless
