@@ -45,19 +45,18 @@ OutPtr scan_elements(Group g, InPtr first, InPtr last, OutPtr result, T carry,
   sycl::group_barrier(g);
   for (std::size_t start = 0; start < count; start += size) {
     const std::size_t i = start + self;
-    const Scan<T> round =
-        detail::scan(g, i < count ? static_cast<T>(first[i]) : T(carry), operation);
+    const auto round = detail::scan(g, i < count ? static_cast<T>(first[i]) : T(carry), operation);
     const bool has_carry = Kind != ScanKind::inclusive_without_initial || start != 0;
     const auto carried = [&](const T& value) {
       return has_carry ? static_cast<T>(operation(carry, value)) : T(value);
     };
-    if (i < count) {
-      if constexpr (Kind == ScanKind::exclusive)
-        result[i] = self == 0 ? T(carry) : carried(round.previous);
-      else
-        result[i] = carried(round.inclusive);
+    if constexpr (Kind == ScanKind::exclusive) {
+      const T previous = round.previous();
+      if (i < count) result[i] = self == 0 ? T(carry) : carried(previous);
+    } else if (i < count) {
+      result[i] = carried(round.inclusive);
     }
-    carry = carried(round.total);
+    carry = carried(round.total());
   }
   sycl::group_barrier(g);
   return result + count;
@@ -173,7 +172,7 @@ detail::IfGroup<Group, T> joint_reduce(Group g, Ptr first, Ptr last, T initial,
 template <typename Group, typename V, typename T, typename BinaryOperation>
 detail::IfGroup<Group, T> exclusive_scan_over_group(Group g, V x, T initial,
                                                     BinaryOperation operation) {
-  const T previous = detail::scan(g, static_cast<T>(x), operation).previous;
+  const T previous = detail::scan(g, static_cast<T>(x), operation).previous();
   return g.leader() ? T(initial) : static_cast<T>(operation(initial, previous));
 }
 

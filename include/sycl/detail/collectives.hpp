@@ -45,12 +45,6 @@ template <typename T> T shuffle(const T& value, std::uint32_t lane) noexcept {
   return parts.value();
 }
 
-template <typename T> struct Scan {
-  T inclusive;
-  T previous; ///< The inclusive result of the work-item before. Unspecified in the first.
-  T total;
-};
-
 // Sub-groups
 
 template <typename T> T broadcast(sub_group, const T& value, std::size_t source) noexcept {
@@ -72,15 +66,25 @@ T reduce(sub_group, T value, std::size_t count, const Operation& operation) {
   return detail::shuffle(value, 0);
 }
 
+/// The whole group must call a scan's member functions together.
+template <typename T> struct SubGroupScan {
+  T inclusive;
+
+  /// The inclusive result of the work-item before. Unspecified in the first.
+  T previous() const { return detail::shuffle(inclusive, __cliffless_sub_group_lane() - 1); }
+  T total() const {
+    return detail::shuffle(inclusive, this_sub_group().get_local_linear_range() - 1);
+  }
+};
+
 template <typename T, typename Operation>
-Scan<T> scan(sub_group lanes, T value, const Operation& operation) {
+SubGroupScan<T> scan(sub_group, T value, const Operation& operation) {
   const std::uint32_t size = __cliffless_sub_group_size(), lane = __cliffless_sub_group_lane();
   for (std::uint32_t distance = 1; distance < size; distance *= 2) {
     const T before = detail::shuffle(value, lane - distance);
     if (lane >= distance) value = static_cast<T>(operation(before, value));
   }
-  return {value, detail::shuffle(value, lane - 1),
-          detail::shuffle(value, lanes.get_local_linear_range() - 1)};
+  return {value};
 }
 
 // Work-groups
@@ -108,7 +112,7 @@ public:
 
 private:
   static std::uint32_t& word(Array array, std::uint32_t index, std::size_t part) noexcept {
-    constexpr std::size_t places = max_work_group_size / min_sub_group_size;
+    const std::size_t places = max_work_group_size / __cliffless_sub_group_size();
     void* area = __cliffless_group_scratch(Words<T>::count * 2 * places * sizeof(std::uint32_t));
     return static_cast<std::uint32_t*>(area)[(part * 2 + array) * places + index];
   }
@@ -162,17 +166,27 @@ T reduce(group<Dimensions>, const T& value, std::size_t count, const Operation& 
                                  whole + (rest != 0), operation);
 }
 
-template <int Dimensions, typename T, typename Operation>
-Scan<T> scan(group<Dimensions>, const T& value, const Operation& operation) {
-  const sub_group lanes = this_sub_group();
-  Scan<T> result = detail::scan(lanes, value, operation);
-  result.total = detail::fold_sub_groups(result.total, lanes.get_group_linear_range(), operation);
-  if (const std::uint32_t index = lanes.get_group_linear_id(); index != 0) {
-    const T carry = Exchange<T>::read(Exchange<T>::outputs, index - 1);
-    result.inclusive = static_cast<T>(operation(carry, result.inclusive));
-    result.previous = lanes.leader() ? T(carry) : static_cast<T>(operation(carry, result.previous));
+template <typename T> struct WorkGroupScan {
+  T inclusive;
+  T carry; ///< The fold of the sub-groups before this one. Unspecified in the first.
+  T whole;
+
+  T previous() const {
+    const T neighbour = SubGroupScan<T>{inclusive}.previous();
+    return this_sub_group().leader() ? T(carry) : T(neighbour);
   }
-  return result;
+  T total() const { return whole; }
+};
+
+template <int Dimensions, typename T, typename Operation>
+WorkGroupScan<T> scan(group<Dimensions>, const T& value, const Operation& operation) {
+  const sub_group lanes = this_sub_group();
+  const SubGroupScan<T> own = detail::scan(lanes, value, operation);
+  const T whole = detail::fold_sub_groups(own.total(), lanes.get_group_linear_range(), operation);
+  const std::uint32_t index = lanes.get_group_linear_id();
+  if (index == 0) return {own.inclusive, whole, whole};
+  const T carry = Exchange<T>::read(Exchange<T>::outputs, index - 1);
+  return {static_cast<T>(operation(carry, own.inclusive)), carry, whole};
 }
 
 } // namespace detail

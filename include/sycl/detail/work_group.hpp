@@ -9,8 +9,6 @@ namespace detail {
 
 /// No device has larger work-groups. It sizes `private_memory` and the algorithms' scratch memory.
 inline constexpr std::size_t max_work_group_size = 1024;
-/// No device has smaller sub-groups, the last of a work-group aside.
-inline constexpr std::size_t min_sub_group_size = 4;
 
 inline std::size_t local_linear_id() noexcept {
   return (__cliffless_local_id(2) * __cliffless_local_range(1) + __cliffless_local_id(1)) *
