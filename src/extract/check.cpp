@@ -35,7 +35,6 @@ Offence check_external(const Function& callee) {
   if (name == "__cliffless_kernel") return "launch another kernel";
   if (name.starts_with("__cliffless_") || is_libm_function(name)) return std::nullopt;
   if (callee.isTargetIntrinsic()) return "use the host CPU's intrinsic " + quoted_name(callee);
-  if (name.starts_with("llvm.stacksave")) return "use a variable-length array";
   if (callee.isIntrinsic()) return std::nullopt;
 
   if (starts_with_any(name, {"__cxa_allocate_exception", "__cxa_throw", "__cxa_rethrow"}) ||

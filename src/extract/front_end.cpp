@@ -6,7 +6,7 @@
 // `annotate_type`, whose first argument is a string:
 //
 //   [](item<1>) [[sycl::reqd_work_group_size(N)]] {}                          as written
-//   [](item<1>) [[sycl::cliffless("sycl::reqd_work_group_size", N)]] {}       AttributeRewriter
+//   [](item<1>) [[sycl::annotate("sycl::reqd_work_group_size", N)]] {}        AttributeRewriter
 //   [] [[clang::annotate("sycl::reqd_work_group_size", N)]] (item<1>) {}      AnnotationMover
 #include "extract/markers.hpp"
 
@@ -25,16 +25,23 @@ using namespace clang;
 
 struct KernelAttribute {
   const char* name;
-  bool takes_type = false; ///< Its argument is no expression, and is dropped.
+  const char* arguments; ///< What its macro passes to the annotation, after the name.
 };
 
-constexpr KernelAttribute kernel_attributes[] = {{"reqd_work_group_size"},
-                                                 {"reqd_sub_group_size"},
-                                                 {"work_group_size_hint"},
-                                                 {"device_has"},
-                                                 {"vec_type_hint", true}};
+/// Sizes go into a vector, because as an argument of its own the name of a local constant would
+/// need a capture. The last size is followed by end_of_sizes.
+constexpr const char* sizes =
+    ", __extension__(long __attribute__((vector_size(64)))){__VA_ARGS__, -1}";
+static_assert(end_of_sizes == -1);
+
+constexpr KernelAttribute kernel_attributes[] = {
+    {"reqd_work_group_size", sizes}, {"reqd_sub_group_size", sizes},
+    {"work_group_size_hint", sizes}, {"device_has", " __VA_OPT__(,) __VA_ARGS__"},
+    {"vec_type_hint", ""},
+};
 constexpr const char* scopes[] = {"sycl", "intel", "cl"};
-constexpr const char* rewritten_name = "cliffless";
+/// The parser allows pack expansions only in attributes whose names it knows.
+constexpr const char* rewritten_name = "annotate";
 
 /// Makes the attributes' names macros, but only inside a [[...]] that names one of our scopes.
 /// Tokens cannot be edited directly, as the parser may hold copies for backtracking.
@@ -42,10 +49,9 @@ class AttributeRewriter {
 public:
   explicit AttributeRewriter(Preprocessor& preprocessor) : preprocessor_(preprocessor) {
     std::string text = "# 1 \"<built-in>\" 3\n";
-    for (const auto& [name, takes_type] : kernel_attributes)
+    for (const auto& [name, arguments] : kernel_attributes)
       text += "#define " + hidden_name(name) + "(...) " + rewritten_name + "(\"" +
-              std::string(annotation_prefix) + name + '"' +
-              (takes_type ? ")\n" : " __VA_OPT__(,) __VA_ARGS__)\n");
+              std::string(annotation_prefix) + name + '"' + arguments + ")\n";
     preprocessor.setPredefines(text + preprocessor.getPredefines());
   }
 
@@ -91,6 +97,11 @@ private:
   bool follows_bracket_ = false;
 };
 
+template <typename Source> Attr* as_annotation(ASTContext& context, const Source& source) {
+  return AnnotateAttr::Create(context, source.getAnnotation(), source.args_begin(),
+                              source.args_size(), source.getRange());
+}
+
 /// The rewritten attribute. On a type Clang takes it for `annotate_type`.
 class RewrittenAttribute : public ParsedAttrInfo {
 public:
@@ -102,8 +113,6 @@ public:
     for (const KernelAttribute& attribute : kernel_attributes) add_spellings(attribute.name);
     Spellings = spellings_;
   }
-
-  bool isParamExpr(std::size_t /*index*/) const override { return true; }
 
   AttrHandling handleDeclAttribute(Sema& sema, Decl* decl,
                                    const ParsedAttr& parsed) const override {
@@ -118,12 +127,6 @@ public:
     if (!annotation) return AttributeNotApplied;
     decl->addAttr(as_annotation(decl->getASTContext(), *cast<AnnotateAttr>(annotation)));
     return AttributeApplied;
-  }
-
-  /// A copy that is spelled as Clang's own `annotate`, so that it can be printed.
-  template <typename Source> static Attr* as_annotation(ASTContext& context, const Source& source) {
-    return AnnotateAttr::Create(context, source.getAnnotation(), source.args_begin(),
-                                source.args_size(), source.getRange());
   }
 
 private:
@@ -161,7 +164,7 @@ private:
       const auto* annotation = dyn_cast_or_null<AnnotateTypeAttr>(attributed.getAttr());
       if (annotation && annotation->getAnnotation().starts_with(annotation_prefix) &&
           moved_.insert(annotation).second)
-        function.addAttr(RewrittenAttribute::as_annotation(function.getASTContext(), *annotation));
+        function.addAttr(as_annotation(function.getASTContext(), *annotation));
       type = attributed.getModifiedLoc();
     }
   }

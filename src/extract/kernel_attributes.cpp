@@ -30,15 +30,17 @@ StringRef text_of(const Constant& annotation) {
 Numbers arguments_of(const Constant& annotation) {
   Numbers numbers;
   const Constant* arguments = field(annotation, 4);
-  for (unsigned i = 0; arguments && i < arguments->getType()->getStructNumElements(); ++i) {
-    const auto* number = dyn_cast<ConstantInt>(arguments->getAggregateElement(i));
-    if (!number)
-      numbers.push_back(-1);
-    else if (number->getBitWidth() < 32) // The IR has no signs, and narrow sizes are unsigned.
-      numbers.push_back(static_cast<std::int64_t>(number->getZExtValue()));
-    else
-      numbers.push_back(number->getValue().trySExtValue().value_or(-1));
+  if (!arguments) return numbers;
+  const Constant* first = arguments->getAggregateElement(0U);
+  const bool are_sizes = first->getType()->isVectorTy();
+  const Constant* list = are_sizes ? first : arguments;
+  while (const Constant* element = list->getAggregateElement(numbers.size())) {
+    const auto* number = dyn_cast<ConstantInt>(element);
+    numbers.push_back(number ? number->getSExtValue() : -1);
   }
+  if (are_sizes)
+    if (const auto end = find(reverse(numbers), end_of_sizes); end != numbers.rend())
+      numbers.erase(std::prev(end.base()), numbers.end());
   return numbers;
 }
 

@@ -63,10 +63,19 @@ bool fold_instructions(Function& function) {
   return RecursivelyDeleteTriviallyDeadInstructionsPermissive(dead) || changed;
 }
 
+/// What is left of a sanitizer's check. With it goes the branch that chose it, and its condition.
+bool is_detour(const BasicBlock& block) {
+  const auto* branch = dyn_cast<BranchInst>(&block.front());
+  return branch && branch->isUnconditional() && !block.isEntryBlock() &&
+         block.getSingleSuccessor() != &block && block.getSingleSuccessor()->phis().empty() &&
+         !branch->hasMetadata(LLVMContext::MD_loop);
+}
+
 bool fold_branches(Function& function) {
   bool changed = removeUnreachableBlocks(function);
   for (BasicBlock& block : make_early_inc_range(function))
-    changed |= MergeBlockIntoPredecessor(&block);
+    changed |= MergeBlockIntoPredecessor(&block) ||
+               (is_detour(block) && TryToSimplifyUncondBranchFromEmptyBlock(&block));
   return changed;
 }
 
