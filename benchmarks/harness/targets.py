@@ -1,0 +1,85 @@
+"""What each row must reach."""
+
+from dataclasses import dataclass
+
+from .programs import Device, Peer
+
+
+@dataclass(frozen=True)
+class Target:
+    """Each row that matches `rows` takes at most `limit` times as long as its yardstick."""
+
+    #: A pattern, as for file names.
+    rows: str
+    limit: float
+    peer: Peer
+    #: The fastest of the peer's rows that match this pattern. "{}" is the row's own name.
+    yardstick: str = "{}"
+
+
+@dataclass(frozen=True)
+class MeanTarget:
+    """The geometric mean of the speed-ups over the peer is at least `least`."""
+
+    label: str
+    rows: tuple[str, ...]
+    peer: Peer
+    least: float
+
+
+# A row's limit beside DPC++ where no other is given.
+DPCPP_LIMIT = 1.05
+
+# The layouts of cliffs/vectors.cpp other than "separate".
+INTERLEAVED = ("packed", "struct", "table")
+LOOPS = ("barrier.*", "loop.*")
+
+TARGETS: dict[Device, tuple[Target, ...]] = {
+    Device.CPU: (
+        Target("copy.u*", 1.15, Peer.BY_HAND, "copy.by_hand"),
+        Target("slope.clamped", 1.15, Peer.BY_HAND, "slope.by_hand"),
+        Target("slope.clamped", 1.1, Peer.CLIFFLESS, "slope.padded"),
+        Target("slope.padded", 1, Peer.DPCPP),
+        Target("slope.padded", 1, Peer.BY_HAND, "slope.ispc_padded"),
+        Target("fdtd.device", 1, Peer.DPCPP),
+        Target("vectors.separate.x", 1, Peer.DPCPP),
+        *(
+            Target(f"vectors.{layout}.x", 1.15, Peer.CLIFFLESS, "vectors.separate.x")
+            for layout in INTERLEAVED
+        ),
+        Target("vectors.*.xyz", 1.1, Peer.DPCPP, "vectors.*.xyz"),
+        Target("cells.arrays", 1 / 8, Peer.DPCPP),
+        Target("cells.structs_buffer", 1.2, Peer.CLIFFLESS, "cells.arrays"),
+        Target("cells.structs_device", 1.2, Peer.CLIFFLESS, "cells.arrays"),
+        Target("launch.*", 1 / 5, Peer.DPCPP),
+        Target("stream.triad", 1.1, Peer.BY_HAND),
+        Target("stream.dot", 1, Peer.CLIFFLESS, "stream.triad"),
+        *(Target(rows, 1, Peer.DPCPP) for rows in LOOPS),
+        Target("kernels.*", 1.1, Peer.ISPC),
+    ),
+    Device.GPU: (
+        Target("copy.u*", 1.05, Peer.CUDA, "copy.by_hand"),
+        Target("slope.clamped", 1.2, Peer.CUDA, "slope.by_hand"),
+        Target("fdtd.device", 1.05, Peer.CUDA, "{}.cuda"),
+        Target("fdtd.shared", 1.03, Peer.CLIFFLESS, "fdtd.device"),
+        Target("fdtd.shared_probe", 1.25, Peer.CLIFFLESS, "fdtd.device"),
+        Target("vectors.separate.x", 1.1, Peer.CUDA, "vectors.x.by_hand"),
+        *(
+            Target(f"vectors.{layout}.x", 1.15, Peer.CUDA, "vectors.x.by_hand")
+            for layout in INTERLEAVED
+        ),
+        Target("vectors.*.xyz", 1.05, Peer.CUDA, "vectors.*.xyz.cuda"),
+        Target("cells.arrays", 1.3, Peer.CUDA, "cells.by_hand"),
+        Target("cells.structs_*", 1.2, Peer.CLIFFLESS, "cells.arrays"),
+        Target("launch.*", 1.2, Peer.CUDA, "{}.cuda"),
+        *(Target(rows, 1.02, Peer.CUDA, "{}.cuda") for rows in ("stream.*", *LOOPS)),
+    ),
+}
+
+CLIFF_ROWS = ("copy.*", "slope.*", "fdtd.*", "vectors.*", "cells.*", "launch.*", "stream.*", *LOOPS)
+
+MEAN_TARGETS = (
+    MeanTarget("cliffs", CLIFF_ROWS, Peer.DPCPP, 2),
+    MeanTarget("matmul, nbody, mandelbrot", LOOPS, Peer.DPCPP, 1.3),
+    MeanTarget("kernels", ("kernels.*",), Peer.ISPC, 1),
+)
