@@ -7,12 +7,39 @@
 #include "optimizer/math.hpp"
 #include "optimizer/math_calls.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace cliffless {
 
 using namespace llvm;
+
+namespace {
+
+/// LLVM gives up on a product of which a factor may be -0, as any square root may.
+bool is_never_below_zero(const Value* value, const DataLayout& layout, unsigned depth = 0) {
+  if (cannotBeOrderedLessThanZero(value, SimplifyQuery(layout))) return true;
+  const auto* product = dyn_cast<BinaryOperator>(value);
+  return product && product->getOpcode() == Instruction::FMul &&
+         depth < MaxAnalysisRecursionDepth &&
+         all_of(
+             product->operands(),
+             [&](const Value* factor) { return is_never_below_zero(factor, layout, depth + 1); });
+}
+
+/// Folds each `argument < 0` that cannot be true.
+void drop_sign_tests(Value* argument, const DataLayout& layout) {
+  if (isa<Constant>(argument) || !is_never_below_zero(argument, layout)) return;
+  for (User* user : argument->users()) {
+    auto* test = dyn_cast<FCmpInst>(user);
+    const auto* bound = test ? dyn_cast<ConstantFP>(test->getOperand(1)) : nullptr;
+    if (bound && bound->isZero() && test->getPredicate() == CmpInst::FCMP_OLT)
+      test->replaceAllUsesWith(ConstantInt::getFalse(test->getType()));
+  }
+}
+
+} // namespace
 
 void expand_native_math(Module& module) {
   rewrite_math_calls(module,
@@ -44,9 +71,11 @@ void inline_math(Module& module, const Target& target) {
 
   const auto bodies = link_math_library(module, inline_math_bitcode(), "the inline math functions");
   for (CallInst* call : calls) {
+    Value* argument = call->getArgOperand(0);
     InlineFunctionInfo info;
     [[maybe_unused]] const InlineResult result = InlineFunction(*call, info);
     assert(result.isSuccess() && "inline.cpp defines all of inline_functions");
+    drop_sign_tests(argument, module.getDataLayout());
   }
   for (Function* body : bodies) body->eraseFromParent();
   canonicalize_math(module);

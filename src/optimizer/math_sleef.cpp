@@ -30,7 +30,7 @@ struct Domain {
 
 constexpr Domain domains[] = {
     {"acosh", 1e19, 1e154}, {"asinh", 1e19, 1e154}, {"cosh", 88, 709},        {"fmod", 1e7, 1e15},
-    {"log1p", 1e37, 1e306}, {"sinh", 88, 709},      {"remainder", 1e7, 1e15},
+    {"log1p", 1e37, 1e306}, {"sinh", 88, 709},      {"remainder", 1e7, 1e15}, {"tgamma", 35, 171},
 };
 
 unsigned lanes_of(const Value* value) {
