@@ -20,7 +20,7 @@ inline void check(bool wanted) {
 
 void test(int* data) {
   launch([=] {
-    // CHECK: mul{{.*}}, 3
+    // CHECK: mul{{.*}} 3
     data[0] = apply(nested, data[0]);
     // CHECK: xor {{.*}}, 5
     data[1] = apply([](int x) { return x ^ 5; }, data[1]);
