@@ -1,5 +1,7 @@
 #include "backends/backend.hpp"
 #include "backends/cpu/device.hpp"
+#include "backends/cuda/device.hpp"
+#include "backends/cuda/libdevice.hpp"
 #include "support/settings.hpp"
 
 namespace cliffless {
@@ -7,6 +9,13 @@ namespace {
 
 DeviceList find_devices(const Settings& settings) {
   DeviceList list;
+  if (settings.device == DeviceKind::cpu)
+    list.problems.emplace_back("GPUs are hidden by CLIFFLESS_DEVICE=cpu");
+  else
+    list = cuda::find_devices("libcuda.so.1", settings.libdevice.empty()
+                                                  ? cuda::find_libdevice(environment_variable)
+                                                  : settings.libdevice);
+
   if (settings.device == DeviceKind::gpu)
     list.problems.emplace_back("the CPU is hidden by CLIFFLESS_DEVICE=gpu");
   else
