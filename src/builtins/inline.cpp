@@ -18,15 +18,17 @@ template <typename T> T fma(T a, std::type_identity_t<T> b, std::type_identity_t
   return __builtin_elementwise_fma(a, b, c);
 }
 
-/// c[0] + c[1] x + ... A long one runs its even and odd terms side by side, to halve the latency.
+/// c[0] + c[1] x + ... A long one goes by pairs of terms, which halves its latency.
 template <typename T, std::size_t terms> T polynomial(T x, const T (&c)[terms]) {
-  constexpr std::size_t chains = terms < 6 ? 1 : 2;
-  const T step = chains == 1 ? x : x * x;
-  T sums[chains];
+  constexpr std::size_t group = terms < 5 ? 1 : 2, last = (terms - 1) / group * group;
+  const auto part = [&](std::size_t i) {
+    return group == 2 && i + 1 < terms ? fma(c[i + 1], x, c[i]) : c[i];
+  };
+  T sum = part(last);
 #pragma unroll
-  for (std::size_t i = terms; i-- > 0;)
-    sums[i % chains] = i + chains >= terms ? c[i] : fma(sums[i % chains], step, c[i]);
-  return chains == 1 ? sums[0] : fma(sums[chains - 1], x, sums[0]);
+  for (std::size_t i = last; i > 0; i -= group)
+    sum = fma(sum, group == 2 ? x * x : x, part(i - group));
+  return sum;
 }
 
 /// The integer nearest to a product, as a number and as bits. The sum with a large constant is
@@ -86,11 +88,12 @@ double exp_tail(double r) {
                         2.5000028911377065e-08});
 }
 
-/// x 2^n, where n has an offset of twice the bias. Two factors reach the denormals and infinity.
-template <typename T> T scale(T x, const Nearest<T>& n) {
+/// (1 + x) 2^n, where n has an offset of twice the bias. Two factors reach the denormals and
+/// infinity.
+template <typename T> T scale_1p(T x, const Nearest<T>& n) {
   const Bits<T> half = n.low_bits >> 1;
-  return x * from_bits<T>(half << fraction_bits<T>) *
-         from_bits<T>((n.low_bits - half) << fraction_bits<T>);
+  const T first = from_bits<T>(half << fraction_bits<T>);
+  return fma(x, first, first) * from_bits<T>((n.low_bits - half) << fraction_bits<T>);
 }
 
 template <typename T> T clamp(T x, T limit) { return at_most(at_least(x, -limit), limit); }
@@ -99,7 +102,7 @@ template <typename T> T exp(T x) {
   x = clamp(x, T(1.25) * bias<T>);
   const Nearest n(x, log2e_v<T>, 2 * bias<T>);
   const T r = minus_ln2s(x, n.value);
-  return scale(fma(r * r, exp_tail(r), r) + 1, n);
+  return scale_1p(fma(r * r, exp_tail(r), r), n);
 }
 
 float exp2(float x) {
@@ -108,7 +111,7 @@ float exp2(float x) {
   const float r = x - n.value;
   const float tail = polynomial(r, {0.693147182F, 0.240226477F, 0.0555033237F, 0.00961843692F,
                                     0.00133988739F, 0.00015353362F});
-  return scale(fma(r, tail, 1), n);
+  return scale_1p(r * tail, n);
 }
 
 /// e^x - 1, for |x| < 80.
@@ -185,7 +188,7 @@ float moderate_sin(float x, unsigned quarters) {
   const float sine =
       r * fma(s, polynomial(s, {-0.166666493F, 0.00833186973F, -0.000194772729F}), 1);
   const float cosine =
-      polynomial(s, {1.0F, -0.5F, 0.0416666009F, -0.00138861255F, 2.43341347e-05F});
+      fma(s, polynomial(s, {-0.5F, 0.0416666009F, -0.00138861255F, 2.43341347e-05F}), 1);
 
   const unsigned quadrant = n.low_bits + quarters;
   const float result = (quadrant & 1) != 0 ? cosine : sine;
