@@ -1,0 +1,386 @@
+#include "mock_cuda.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <list>
+
+namespace cliffless::cuda {
+
+struct OpaqueContext {};
+
+struct OpaqueStream {
+  void enqueue(std::function<void()> command) {
+    commands.push_back(std::move(command));
+    ++submitted;
+  }
+
+  void run_until(std::size_t position) {
+    for (; completed < position; ++completed, commands.pop_front()) commands.front()();
+  }
+
+  std::deque<std::function<void()>> commands;
+  std::size_t submitted = 0, completed = 0;
+};
+
+struct OpaqueEvent {
+  bool has_happened() const { return stream->completed >= position; }
+
+  bool timed;
+  StreamHandle stream = nullptr;
+  std::size_t position = 0;
+  float milliseconds = 0;
+};
+
+struct OpaqueFunction {
+  bool replicates;
+  int max_dynamic_shared_bytes = 48 * 1024 - test::MockGpu::static_shared_bytes;
+};
+
+struct OpaqueLink {
+  char* log;
+  std::string cubin;
+};
+
+namespace {
+
+using test::mock_gpu;
+
+constexpr Status invalid_context{201}, invalid_handle{400};
+constexpr std::size_t memory_bytes = std::size_t{1} << 30;
+
+OpaqueContext primary_context;
+std::list<OpaqueStream> streams;
+std::list<OpaqueEvent> events;
+std::list<OpaqueFunction> functions;
+float gpu_milliseconds = 0; ///< Each kernel takes one.
+
+struct Block {
+  std::size_t bytes;
+  MemoryType type;
+};
+std::map<const char*, Block, std::greater<>> blocks;
+
+const Block* block_of(const void* address) {
+  const auto* byte = static_cast<const char*>(address);
+  const auto found = blocks.lower_bound(byte);
+  return found != blocks.end() && byte < found->first + found->second.bytes ? &found->second
+                                                                            : nullptr;
+}
+
+/// Counts the call, and fails it if the test has asked for that. `body` may return a Status.
+template <typename Body> Status call(const char* function, Body body) {
+  ++mock_gpu().calls[function];
+  if (mock_gpu().failures.contains(function)) return mock_gpu().failures[function];
+  if constexpr (std::is_same_v<decltype(body()), Status>) {
+    return body();
+  } else {
+    body();
+    return Status::success;
+  }
+}
+
+template <typename Body> Status in_context(const char* function, Body body) {
+  return test::current_mock_context() == &primary_context ? call(function, body) : invalid_context;
+}
+
+Status success_if(bool condition, Status failure = Status::invalid_value) {
+  return condition ? Status::success : failure;
+}
+
+Status allocate(void** address, std::size_t bytes, MemoryType type) {
+  if (bytes > memory_bytes || posix_memalign(address, 256, bytes) != 0)
+    return Status::out_of_memory;
+  blocks[static_cast<const char*>(*address)] = {bytes, type};
+  return Status::success;
+}
+
+Status release(void* address, MemoryType type) {
+  const auto block = blocks.extract(static_cast<const char*>(address));
+  if (!block || block.mapped().type != type) return Status::invalid_value;
+  std::free(address);
+  return Status::success;
+}
+
+template <typename T> Status set_memory(void* to, T value, std::size_t count, StreamHandle stream) {
+  return in_context("cuMemset", [&] {
+    stream->enqueue([=] { std::fill_n(static_cast<T*>(to), count, value); });
+    return success_if(block_of(to) && reinterpret_cast<std::uintptr_t>(to) % sizeof(T) == 0);
+  });
+}
+
+template <typename T> T parameter(void** parameters, int index) {
+  return *static_cast<T*>(parameters[index]);
+}
+
+std::function<void()> replicate(std::uint64_t threads, void** parameters) {
+  auto* words = parameter<__uint128_t*>(parameters, 0);
+  const auto count = parameter<std::uint64_t>(parameters, 1);
+  const auto period = parameter<std::uint64_t>(parameters, 2);
+  const auto stride = parameter<std::uint64_t>(parameters, 3);
+  return [=] {
+    for (std::uint64_t thread = 0; thread < std::min(threads, stride); ++thread)
+      for (std::uint64_t index = thread; index < count; index += stride)
+        words[index] = words[thread % period];
+  };
+}
+
+} // namespace
+
+extern "C" {
+
+Status cuInit(unsigned) {
+  return call("cuInit", [] {});
+}
+
+Status cuDriverGetVersion(int* version) {
+  return call("cuDriverGetVersion", [&] { *version = mock_gpu().driver_version; });
+}
+
+Status cuGetErrorName(Status, const char** name) {
+  return call("cuGetErrorName", [&] { *name = "CUDA_ERROR_MOCK"; });
+}
+
+Status cuGetErrorString(Status status, const char** text) {
+  return call("cuGetErrorString",
+              [&] { *text = status == Status::out_of_memory ? "out of memory" : "the cause"; });
+}
+
+Status cuDeviceGetCount(int* count) {
+  return call("cuDeviceGetCount", [&] { *count = 1; });
+}
+
+Status cuDeviceGet(DeviceHandle* device, int ordinal) {
+  return call("cuDeviceGet", [&] { *device = ordinal; });
+}
+
+Status cuDeviceGetName(char* name, int size, DeviceHandle) {
+  return call("cuDeviceGetName", [&] { std::strncpy(name, "Mock GPU", size); });
+}
+
+Status cuDeviceGetAttribute(int* value, DeviceAttribute attribute, DeviceHandle) {
+  *value = [&] {
+    switch (attribute) {
+    case DeviceAttribute::max_block_z: return 64;
+    case DeviceAttribute::max_shared_bytes: return 48 * 1024;
+    case DeviceAttribute::max_shared_bytes_on_request: return 96 * 1024;
+    case DeviceAttribute::multiprocessors: return test::MockGpu::multiprocessors;
+    case DeviceAttribute::capability_major: return mock_gpu().capability / 10;
+    case DeviceAttribute::capability_minor: return mock_gpu().capability % 10;
+    default: return 1024;
+    }
+  }();
+  return Status::success;
+}
+
+Status cuDeviceTotalMem_v2(std::size_t* bytes, DeviceHandle) {
+  return call("cuDeviceTotalMem", [&] { *bytes = memory_bytes; });
+}
+
+Status cuDevicePrimaryCtxRetain(ContextHandle* context, DeviceHandle) {
+  return call("cuDevicePrimaryCtxRetain", [&] { *context = &primary_context; });
+}
+
+Status cuCtxGetCurrent(ContextHandle* context) {
+  return call("cuCtxGetCurrent", [&] { *context = test::current_mock_context(); });
+}
+
+Status cuCtxSetCurrent(ContextHandle context) {
+  return call("cuCtxSetCurrent", [&] { test::current_mock_context() = context; });
+}
+
+Status cuMemAlloc_v2(void** address, std::size_t bytes) {
+  return in_context("cuMemAlloc", [&] { return allocate(address, bytes, MemoryType::device); });
+}
+
+Status cuMemHostAlloc(void** address, std::size_t bytes, unsigned) {
+  return in_context("cuMemHostAlloc", [&] { return allocate(address, bytes, MemoryType::host); });
+}
+
+Status cuMemFree_v2(void* address) {
+  return in_context("cuMemFree", [&] { return release(address, MemoryType::device); });
+}
+
+Status cuMemFreeHost(void* address) {
+  return in_context("cuMemFreeHost", [&] { return release(address, MemoryType::host); });
+}
+
+Status cuPointerGetAttribute(void* type, PointerAttribute, const void* address) {
+  const Block* block = block_of(address);
+  if (block) *static_cast<MemoryType*>(type) = block->type;
+  return success_if(block != nullptr);
+}
+
+Status cuMemcpyAsync(void* to, const void* from, std::size_t bytes, StreamHandle stream) {
+  return in_context("cuMemcpyAsync", [&] {
+    const std::string staged(static_cast<const char*>(from), block_of(from) ? 0 : bytes);
+    stream->enqueue([=] { std::memcpy(to, staged.empty() ? from : staged.data(), bytes); });
+  });
+}
+
+Status cuMemsetD8Async(void* to, unsigned char value, std::size_t count, StreamHandle stream) {
+  return set_memory(to, value, count, stream);
+}
+
+Status cuMemsetD16Async(void* to, unsigned short value, std::size_t count, StreamHandle stream) {
+  return set_memory(to, value, count, stream);
+}
+
+Status cuMemsetD32Async(void* to, unsigned value, std::size_t count, StreamHandle stream) {
+  return set_memory(to, value, count, stream);
+}
+
+Status cuStreamCreate(StreamHandle* stream, unsigned) {
+  return in_context("cuStreamCreate", [&] { *stream = &streams.emplace_back(); });
+}
+
+Status cuStreamDestroy_v2(StreamHandle stream) {
+  return in_context("cuStreamDestroy", [&] {
+    stream->commands.clear();
+    stream->completed = stream->submitted;
+  });
+}
+
+Status cuStreamQuery(StreamHandle stream) {
+  return in_context("cuStreamQuery",
+                    [&] { return success_if(stream->commands.empty(), Status::not_ready); });
+}
+
+Status cuStreamSynchronize(StreamHandle stream) {
+  return in_context("cuStreamSynchronize", [&] { stream->run_until(stream->submitted); });
+}
+
+Status cuStreamWaitEvent(StreamHandle stream, EventHandle event, unsigned) {
+  return in_context("cuStreamWaitEvent", [&] {
+    stream->enqueue([recorded = *event] { recorded.stream->run_until(recorded.position); });
+  });
+}
+
+Status cuEventCreate(EventHandle* event, unsigned flags) {
+  return in_context("cuEventCreate", [&] {
+    *event = &events.emplace_back(OpaqueEvent{flags == event_with_timing});
+  });
+}
+
+Status cuEventRecord(EventHandle event, StreamHandle stream) {
+  return in_context("cuEventRecord", [&] {
+    stream->enqueue([=] { event->milliseconds = gpu_milliseconds; });
+    *event = {event->timed, stream, stream->submitted};
+  });
+}
+
+Status cuEventQuery(EventHandle event) {
+  return in_context("cuEventQuery",
+                    [&] { return success_if(event->has_happened(), Status::not_ready); });
+}
+
+Status cuEventSynchronize(EventHandle event) {
+  return in_context("cuEventSynchronize", [&] { event->stream->run_until(event->position); });
+}
+
+Status cuEventElapsedTime(float* milliseconds, EventHandle start, EventHandle end) {
+  if (!start->timed || !end->timed) return invalid_handle;
+  *milliseconds = end->milliseconds - start->milliseconds;
+  return success_if(start->has_happened() && end->has_happened(), Status::not_ready);
+}
+
+Status cuLinkCreate_v2(unsigned, JitOption* options, void** values, LinkHandle* link) {
+  if (options[0] != JitOption::error_log) return Status::invalid_value;
+  return in_context("cuLinkCreate",
+                    [&] { *link = new OpaqueLink{static_cast<char*>(values[0]), {}}; });
+}
+
+Status cuLinkAddData_v2(LinkHandle link, JitInput, void* data, std::size_t, const char*, unsigned,
+                        JitOption*, void**) {
+  link->cubin = std::string("cubin of ") + static_cast<const char*>(data);
+  if (link->cubin.find(".version") != std::string::npos) return Status::success;
+  std::strncpy(link->log, "line 1: missing .version", 100);
+  return Status::invalid_ptx;
+}
+
+Status cuLinkComplete(LinkHandle link, void** cubin, std::size_t* bytes) {
+  *cubin = link->cubin.data();
+  *bytes = link->cubin.size();
+  return Status::success;
+}
+
+Status cuLinkDestroy(LinkHandle link) {
+  return call("cuLinkDestroy", [&] { delete link; });
+}
+
+Status cuModuleLoadData(ModuleHandle*, const void*) {
+  return in_context("cuModuleLoadData", [] {});
+}
+
+Status cuModuleGetFunction(FunctionHandle* function, ModuleHandle, const char* name) {
+  *function =
+      &functions.emplace_back(OpaqueFunction{std::strcmp(name, "cliffless_replicate") == 0});
+  return Status::success;
+}
+
+Status cuFuncGetAttribute(int* value, FunctionAttribute attribute, FunctionHandle) {
+  *value = attribute == FunctionAttribute::max_threads_per_block ? mock_gpu().max_threads_of_kernel
+           : attribute == FunctionAttribute::static_shared_bytes
+               ? test::MockGpu::static_shared_bytes
+               : 128;
+  return Status::success;
+}
+
+Status cuFuncSetAttribute(FunctionHandle function, FunctionAttribute, int value) {
+  function->max_dynamic_shared_bytes = value;
+  return success_if(value + test::MockGpu::static_shared_bytes <= 96 * 1024);
+}
+
+Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* count, FunctionHandle, int threads,
+                                                   std::size_t) {
+  return in_context("cuOccupancy", [&] { *count = test::MockGpu::resident_threads / threads; });
+}
+
+Status cuLaunchKernel(FunctionHandle function, unsigned x, unsigned y, unsigned z, unsigned block_x,
+                      unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      StreamHandle stream, void** parameters, void**) {
+  if (x == 0 || y == 0 || z == 0 || x >> 31 != 0 || y > 65535 || z > 65535 ||
+      shared_bytes > static_cast<unsigned>(function->max_dynamic_shared_bytes))
+    return Status::invalid_value;
+  return in_context("cuLaunchKernel", [&] {
+    if (function->replicates) {
+      stream->enqueue(replicate(std::uint64_t{x} * block_x, parameters));
+      return;
+    }
+    const std::size_t index = mock_gpu().launches.size();
+    mock_gpu().launches.push_back({{x, y, z},
+                                   {block_x, block_y, block_z},
+                                   shared_bytes,
+                                   parameter<LaunchArguments>(parameters, 1)});
+    stream->enqueue([index, word = parameter<std::uint64_t>(parameters, 0)] {
+      test::RecordedLaunch& launch = mock_gpu().launches[index];
+      launch.closure_word =
+          mock_gpu().closure_by_address ? *reinterpret_cast<std::uint64_t*>(word) : word;
+      launch.has_run = true;
+      ++gpu_milliseconds;
+    });
+  });
+}
+
+} // extern "C"
+} // namespace cliffless::cuda
+
+namespace cliffless::test {
+
+MockGpu& mock_gpu() {
+  static MockGpu gpu;
+  return gpu;
+}
+
+void advance_mock_gpu() {
+  for (cuda::OpaqueStream& stream : cuda::streams)
+    stream.run_until(std::min(stream.completed + 1, stream.submitted));
+}
+
+cuda::ContextHandle& current_mock_context() {
+  thread_local cuda::ContextHandle context = nullptr;
+  return context;
+}
+
+} // namespace cliffless::test

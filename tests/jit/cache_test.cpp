@@ -1,0 +1,302 @@
+// The disk cache, and the JIT above it, with a stand-in for the optimizer.
+#include "../backends/helpers.hpp"
+#include "jit/compiler.hpp"
+#include "jit/encoding.hpp"
+#include "jit/identity.hpp"
+#include "jit/jit.hpp"
+#include "support/arithmetic.hpp"
+
+#include <atomic>
+#include <thread>
+
+namespace cliffless {
+namespace {
+std::atomic<int> prepare_calls, compile_calls;
+} // namespace
+
+PassSet PassSet::parse(std::string_view) {
+  PassSet set;
+  set.members_.set();
+  return set;
+}
+
+std::string_view name_of(Pass) { return "pass"; }
+
+PreparedKernel prepare(std::string_view bitcode) {
+  ++prepare_calls;
+  if (bitcode == "bad") throw Error(Error::Kind::build, "not bitcode");
+  return {std::string(bitcode), {.fields = {{0, 4, ClosureField::Kind::integer}}}};
+}
+
+CompiledKernel compile(const PreparedKernel& kernel, const Facts&, const Target&, PassSet) {
+  ++compile_calls;
+  return {"code of " + kernel.bitcode, {.item_cost = 77}, {{Pass::widen, true, "a.cpp:3", "done"}}};
+}
+
+namespace test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Cache : public testing::Test {
+protected:
+  const TemporaryFolder folder;
+  const DiskCache cache{folder.path(), DiskCache::shards * 16 * kibibyte};
+};
+
+TEST_F(Cache, ReturnsWhatWasStoredUnderAKey) {
+  const std::string value("a\0b", 3);
+  cache.store("key", value);
+  EXPECT_EQ(DiskCache(folder.path(), mebibyte).find("key"), value);
+  EXPECT_EQ(cache.find("other"), std::nullopt);
+}
+
+TEST_F(Cache, DamagedEntryIsAMissAndCanBeReplaced) {
+  cache.store("key", "value");
+  const fs::path file = folder.files().at(0);
+  const std::string whole = read_file(file);
+  for (const std::string& damaged :
+       {std::string(), whole.substr(0, 10), whole.substr(0, whole.size() - 1), whole + "x",
+        whole.substr(0, whole.size() - 1) + "E"}) {
+    std::ofstream(file) << damaged;
+    EXPECT_EQ(cache.find("key"), std::nullopt);
+  }
+  cache.store("key", "value");
+  EXPECT_EQ(cache.find("key"), "value");
+}
+
+TEST_F(Cache, EntryUnderAnotherKeysNameIsAMiss) {
+  cache.store("one", "1");
+  cache.store("two", "2");
+  const auto files = folder.files();
+  const std::string first = read_file(files.at(0)), second = read_file(files.at(1));
+  std::ofstream(files[0]) << second;
+  std::ofstream(files[1]) << first;
+  EXPECT_EQ(cache.find("one"), std::nullopt);
+}
+
+TEST_F(Cache, NothingThatOthersCanWriteIsTrusted) {
+  cache.store("key", "value");
+  fs::permissions(folder.path(), fs::perms::others_write, fs::perm_options::add);
+  EXPECT_EQ(DiskCache(folder.path(), mebibyte).find("key"), std::nullopt);
+  fs::permissions(folder.files().at(0), fs::perms::group_write, fs::perm_options::add);
+  EXPECT_EQ(cache.find("key"), std::nullopt);
+}
+
+TEST_F(Cache, UnusableFolderOnlyMisses) {
+  const std::string file = folder.write("file", "");
+  for (const std::string& name : {std::string(), file, file + "/below"}) {
+    const DiskCache unusable(name, mebibyte);
+    unusable.store("key", "value");
+    EXPECT_EQ(unusable.find("key"), std::nullopt);
+  }
+  EXPECT_EQ(folder.files().size(), 1U);
+}
+
+TEST_F(Cache, DeletedFolderComesBack) {
+  fs::remove_all(folder.path());
+  cache.store("key", "value");
+  EXPECT_EQ(cache.find("key"), "value");
+}
+
+TEST_F(Cache, SizeIsBoundedAndForeignFilesAreSpared) {
+  const std::string foreign = folder.write("0/notes.txt", "mine");
+  for (int i = 0; i < 500; ++i) cache.store(std::to_string(i), std::string(8000, 'x'));
+  cache.store("too large", std::string(20'000, 'x'));
+  EXPECT_LE(folder.files().size(), 2 * DiskCache::shards + 1);
+  EXPECT_TRUE(cache.find("499"));
+  EXPECT_TRUE(fs::exists(foreign));
+}
+
+TEST_F(Cache, HitMakesAnOldEntryYoung) {
+  cache.store("key", "value");
+  const fs::path file = folder.files().at(0);
+  const auto yesterday = fs::last_write_time(file) - std::chrono::hours(24);
+  fs::last_write_time(file, yesterday);
+  EXPECT_TRUE(cache.find("key"));
+  EXPECT_GT(fs::last_write_time(file), yesterday);
+}
+
+TEST_F(Cache, ReadersSeeOnlyWholeValuesWhileOthersWrite) {
+  const DiskCache roomy(folder.path(), 512 * mebibyte);
+  const auto write_and_read = [&](char letter) {
+    for (int i = 0; i < 50; ++i) {
+      roomy.store("key", std::string(5000, letter));
+      const std::string value = roomy.find("key").value_or("?");
+      EXPECT_EQ(value, std::string(5000, value[0]));
+    }
+  };
+  const std::jthread one(write_and_read, 'a'), two(write_and_read, 'b');
+}
+
+TEST(Encoding, RejectsBytesThatAreCutShortOrTooLong) {
+  const std::string bytes = encode(CompiledKernel{"code", {}, {{Pass::math, true, "here", "why"}}});
+  EXPECT_EQ(decode<CompiledKernel>(bytes).value().remarks.at(0).message, "why");
+  EXPECT_FALSE(decode<CompiledKernel>(bytes + "x"));
+  for (std::size_t size = 0; size < bytes.size(); ++size)
+    EXPECT_FALSE(decode<CompiledKernel>(bytes.substr(0, size)));
+}
+
+TEST(Identity, BuildHasOne) { EXPECT_GE(build_identity().size(), 8U); }
+
+struct Loaded final : Executable {
+  explicit Loaded(std::string description) : description(std::move(description)) {}
+  const std::string description;
+};
+
+struct FakeDevice final : Device {
+  const DeviceProperties& properties() const override { return facts_of_device; }
+  const Target& target() const override { return facts_of_target; }
+  void* allocate(std::size_t, std::size_t, MemoryKind) override { return nullptr; }
+  void free(void*, std::size_t, MemoryKind) override {}
+  std::unique_ptr<Stream> create_stream() override { return nullptr; }
+  std::string assemble(std::string code) override { return "assembled " + code; }
+  std::unique_ptr<Executable> load(const CompiledKernel& assembled,
+                                   const std::string& name) override {
+    return std::make_unique<Loaded>(name + ": " + assembled.code);
+  }
+
+  DeviceProperties facts_of_device;
+  Target facts_of_target;
+};
+
+KernelImage image_of(const char* bitcode) {
+  return {reinterpret_cast<const unsigned char*>(bitcode),
+          std::strlen(bitcode),
+          {std::hash<std::string_view>()(bitcode), 0},
+          "dir/a.cpp:3",
+          {},
+          0,
+          nullptr};
+}
+
+class Compiler : public testing::Test {
+protected:
+  Compiler() {
+    settings.cache_folder = folder.path() + "/cache";
+    facts.integers.resize(1);
+    prepare_calls = compile_calls = 0;
+  }
+
+  /// As a new process would.
+  CompiledKernel compile_afresh() {
+    const CachingCompiler compiler(settings);
+    return compiler.compile(compiler.prepare(image), facts, device);
+  }
+
+  const TemporaryFolder folder;
+  Settings settings;
+  FakeDevice device;
+  KernelImage image = image_of("kernel");
+  Facts facts;
+};
+
+TEST_F(Compiler, WarmCacheRunsNoPassAndKeepsPlanAndRemarks) {
+  compile_afresh();
+  const CompiledKernel warm = compile_afresh();
+  EXPECT_EQ(prepare_calls, 1);
+  EXPECT_EQ(compile_calls, 1);
+  EXPECT_EQ(warm.code, "assembled code of kernel");
+  EXPECT_EQ(warm.plan.item_cost, 77U);
+  EXPECT_EQ(warm.remarks.at(0).location, "a.cpp:3");
+}
+
+TEST_F(Compiler, AnyChangeThatCanAffectTheCodeMisses) {
+  const std::function<void()> changes[] = {
+      [&] { image = image_of("edited"); },
+      [&] { facts.integers[0].value = 0; },
+      [&] { facts.volume = 1; },
+      [&] { device.facts_of_target.cpu = "another"; },
+      [&] { device.facts_of_device.driver_version = "newer"; },
+      [&] { settings.disabled_passes = "all"; },
+      [&] { device.facts_of_target.math_library = folder.write("libdevice", "old"); },
+      [&] { folder.write("libdevice", "replaced"); },
+  };
+  compile_afresh();
+  for (const auto& change : changes) {
+    compile_calls = 0;
+    change();
+    compile_afresh();
+    EXPECT_EQ(compile_calls, 1) << "change " << &change - changes;
+  }
+}
+
+TEST_F(Compiler, ErrorNamesTheKernel) {
+  image = image_of("bad");
+  EXPECT_TRUE(
+      fails_with(Error::Kind::build, {"a.cpp:3", "not bitcode"}, [&] { compile_afresh(); }));
+}
+
+TEST_F(Compiler, DumpShowsCodeFactsPlanAndRemarksEvenWithAWarmCache) {
+  facts.integers[0].value = 12;
+  compile_afresh();
+  const TemporaryFolder dumps;
+  settings.dump_folder = dumps.path() + "/new";
+  compile_afresh();
+  auto files = dumps.files();
+  std::ranges::sort(files);
+  ASSERT_EQ(files.size(), 2U);
+  EXPECT_EQ(read_file(files[0]), "code of kernel");
+  for (const char* part : {"32-bit integer at 0: 12", "work-item: 77", "pass: a.cpp:3: done"})
+    EXPECT_NE(read_file(files[1]).find(part), std::string::npos) << part;
+}
+
+TEST_F(Compiler, UnwritableDumpFolderIsAnError) {
+  settings.dump_folder = folder.write("file", "");
+  EXPECT_TRUE(fails_with(Error::Kind::invalid, {"CLIFFLESS_DUMP"}, [&] { compile_afresh(); }));
+}
+
+class Jit : public Compiler, AllocationFinder {
+protected:
+  Jit() {
+    setenv("CLIFFLESS_CACHE", "off", 1);
+    unsetenv("CLIFFLESS_DISABLE");
+    image = image_of(testing::UnitTest::GetInstance()->current_test_info()->name());
+  }
+
+  std::optional<AllocationExtent> find(const void*) const override { return std::nullopt; }
+
+  template <typename Closure = int>
+  const Loaded& launch(KernelImage& launched, Device& on, const Geometry& geometry = {}) {
+    const Closure closure{};
+    return static_cast<const Loaded&>(
+        executable_for(on, launched, bytes_of(closure), geometry, *this));
+  }
+};
+
+TEST_F(Jit, ThreadsThatRaceCompileOnce) {
+  {
+    const auto first_launch = [&] { launch(image, device); };
+    const std::jthread one(first_launch), two(first_launch), three(first_launch);
+  }
+  EXPECT_EQ(prepare_calls, 1);
+  EXPECT_EQ(compile_calls, 1);
+}
+
+TEST_F(Jit, KernelOutlivesItsImage) {
+  std::string bitcode = "unloaded", name = "library.cpp:1";
+  KernelImage first = image_of(bitcode.c_str()), reloaded = image_of("unloaded");
+  first.name = name.c_str();
+  const Loaded& before = launch(first, device);
+  bitcode.assign(bitcode.size(), '?');
+  name.assign(name.size(), '?');
+  EXPECT_EQ(&launch(reloaded, device), &before);
+  EXPECT_EQ(launch(reloaded, device, {.global = {2, 1, 1}}).description,
+            "library.cpp:1: assembled code of unloaded");
+}
+
+TEST_F(Jit, DevicesClosureSizesAndKindsOfRangeShareNoVariant) {
+  FakeDevice other;
+  for (int round = 0; round < 2; ++round) {
+    launch(image, device);
+    launch(image, other);
+    launch<long>(image, device);
+    launch(image, device, {.local = {1, 1, 1}});
+  }
+  EXPECT_EQ(prepare_calls, 1);
+  EXPECT_EQ(compile_calls, 4);
+}
+
+} // namespace
+} // namespace test
+} // namespace cliffless

@@ -1,0 +1,259 @@
+#include "../backends/helpers.hpp"
+#include "jit/variants.hpp"
+
+#include <bit>
+#include <latch>
+#include <random>
+#include <thread>
+
+namespace cliffless::test {
+namespace {
+
+using Kind = ClosureField::Kind;
+
+/// Allocation k starts at k * 2^40. The fourth has 8 GiB, the others 1 MiB.
+constexpr std::uint64_t a = 1ULL << 40, b = 2 * a, c = 3 * a, large = 4 * a, unknown = 9 * a;
+
+class Allocations final : public AllocationFinder {
+public:
+  std::optional<AllocationExtent> find(const void* pointer) const override {
+    const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(pointer) / a * a;
+    if (start < a || start > large) return std::nullopt;
+    return AllocationExtent{start, start == large ? 1ULL << 33 : 1ULL << 20};
+  }
+};
+
+struct Closure {
+  std::array<std::uint64_t, 3> pointers{a, b, c};
+  std::uint64_t size = 1024;
+  std::int32_t step = 0, unused = 0;
+};
+
+struct Built final : Executable {
+  explicit Built(Facts facts) : facts(std::move(facts)) {}
+  const Facts facts;
+};
+
+class Variants : public testing::Test {
+protected:
+  LaunchFacts observe() const { return {signature, bytes_of(closure), geometry, Allocations()}; }
+
+  /// The facts of the variant that runs the present closure and geometry.
+  const Facts& launch() {
+    const auto build = [&](const Facts& facts) {
+      ++builds;
+      return VariantTable::Code{std::make_unique<Built>(facts), 1};
+    };
+    return static_cast<const Built&>(table->select(observe(), build)).facts;
+  }
+
+  /// With -1 for none.
+  static std::vector<int> groups(const Facts& facts) {
+    std::vector<int> numbers(facts.pointers.size());
+    std::ranges::transform(facts.pointers, numbers.begin(),
+                           [](const PointerFact& fact) { return fact.group ? *fact.group : -1; });
+    return numbers;
+  }
+
+  void use_policy(VariantTable::Policy policy) { table = std::make_unique<VariantTable>(policy); }
+
+  Signature signature{.fields = {{0, 8, Kind::pointer},
+                                 {8, 8, Kind::pointer},
+                                 {16, 8, Kind::pointer},
+                                 {24, 8, Kind::integer},
+                                 {32, 4, Kind::integer}}};
+  Closure closure;
+  Geometry geometry{.global = {1000, 1, 1}};
+  std::unique_ptr<VariantTable> table =
+      std::make_unique<VariantTable>(VariantTable::Policy{.compilation_work = UINT64_MAX});
+  unsigned builds = 0;
+};
+
+TEST_F(Variants, FirstKnowsEverything) {
+  closure = {.pointers = {a + 4, large, a + 128}, .step = -1};
+  geometry = {.global = {4096, 2000, 1}};
+  const Facts& facts = launch();
+  EXPECT_EQ(facts.integers[0].value, 1024U);
+  EXPECT_EQ(facts.integers[1].value, 0xffffffffU);
+  EXPECT_EQ(facts.pointers, (std::vector<PointerFact>{{2, 30, 0}, {6, 34, 1}, {6, 30, 0}}));
+  EXPECT_EQ(facts.global[1].value, 2000U);
+  EXPECT_EQ(facts.local[0].value, 0U);
+  EXPECT_EQ(facts.volume, 1U << 22);
+  EXPECT_EQ(facts.closure_size, sizeof closure);
+}
+
+TEST_F(Variants, NullPointersHaveGroupsOfTheirOwn) {
+  closure.pointers = {0, a, 0};
+  EXPECT_EQ(groups(launch()), (std::vector{0, 1, 2}));
+}
+
+TEST_F(Variants, UnknownPointerCancelsAllGroups) {
+  launch();
+  closure.pointers[2] = unknown;
+  EXPECT_EQ(groups(launch()), (std::vector{-1, -1, -1}));
+  EXPECT_EQ(launch().pointers[2].size_bits, 64);
+}
+
+TEST_F(Variants, HiddenPointersCancelAllGroups) {
+  signature.has_hidden_pointers = true;
+  EXPECT_EQ(groups(launch()), (std::vector{-1, -1, -1}));
+}
+
+TEST_F(Variants, SwappedArraysAndUnusedFieldsNeedNoNewOne) {
+  launch();
+  closure = {.pointers = {b + 64, a, c}, .unused = 5};
+  launch();
+  EXPECT_EQ(builds, 1U);
+}
+
+TEST_F(Variants, AliasedOrMisalignedPointersGetAWeakerOneAndOthersKeepTheStronger) {
+  const Facts& first = launch();
+  closure.pointers = {a, b + 1, a};
+  EXPECT_EQ(groups(launch()), (std::vector{0, 1, 0}));
+  EXPECT_EQ(launch().pointers[1].zero_bits, 0);
+  closure.pointers = {a, a, c};
+  EXPECT_EQ(groups(launch()), (std::vector{0, 0, 0}));
+  closure = {};
+  EXPECT_EQ(&launch(), &first);
+}
+
+TEST_F(Variants, TimeStepCostsOneMoreCompilation) {
+  for (closure.step = 0; closure.step < 1000; ++closure.step) launch();
+  EXPECT_EQ(launch().integers[1], (IntegerFact{std::nullopt, 31, 0}));
+  EXPECT_EQ(launch().integers[0].value, 1024U);
+  EXPECT_EQ(builds, 2U);
+}
+
+TEST_F(Variants, ChangingSizeKeepsItsClasses) {
+  for (const std::uint64_t size : {1024, 2048, 48, 4096}) {
+    closure.size = geometry.global[0] = size;
+    launch();
+  }
+  EXPECT_EQ(launch().global[0], (IntegerFact{std::nullopt, 31, 4}));
+  EXPECT_EQ(builds, 2U);
+  closure.size = 1ULL << 31 | 4;
+  EXPECT_EQ(launch().integers[0], (IntegerFact{std::nullopt, 64, 2}));
+}
+
+TEST_F(Variants, WorkGroupSizeMattersOnlyToKernelsThatUseGroups) {
+  for (const std::uint64_t size : {10, 20, 50}) {
+    geometry.local[0] = size;
+    EXPECT_EQ(launch().local[0], IntegerFact{});
+  }
+  EXPECT_EQ(builds, 1U);
+}
+
+TEST_F(Variants, WorkGroupSizeStaysExactUntilTheLastWithoutFacts) {
+  signature.uses_groups = true;
+  for (std::uint64_t size = 1; size <= VariantTable::max_for_misses; ++size) {
+    geometry.local[0] = size;
+    EXPECT_EQ(launch().local[0].value, size);
+  }
+  for (geometry.local[0] = 100; geometry.local[0] < 200; ++geometry.local[0])
+    EXPECT_EQ(launch(), observe().universal());
+  EXPECT_EQ(builds, VariantTable::max_for_misses + 1);
+}
+
+TEST_F(Variants, RepeatedLaunchGetsAnExactOneOnceItsWorkPays) {
+  use_policy({.compilation_work = 100 * geometry.global[0]});
+  launch();
+  closure.step = 7;
+  for (int i = 0; i < 90; ++i) EXPECT_FALSE(launch().integers[1].value);
+  for (int i = 0; i < 20; ++i) launch();
+  EXPECT_EQ(launch(), observe().exact());
+  EXPECT_EQ(builds, 3U);
+}
+
+TEST_F(Variants, RepeatsEarnOnlyAFew) {
+  use_policy({.compilation_work = 0});
+  for (closure.step = 0; closure.step < 50; ++closure.step)
+    for (int i = 0; i < 10; ++i) launch();
+  EXPECT_EQ(builds, 2 + VariantTable::max_for_repeats);
+}
+
+TEST_F(Variants, WithoutSpecializationThereIsOnlyTheOneWithoutFacts) {
+  use_policy({.specialize = false});
+  for (int i = 0; i < 10; ++i) launch();
+  closure.pointers[0] = unknown;
+  EXPECT_EQ(launch().integers, std::vector<IntegerFact>(2));
+  EXPECT_EQ(launch().pointers, std::vector<PointerFact>(3));
+  EXPECT_EQ(launch().global[0], IntegerFact{});
+  EXPECT_EQ(launch().local[0].value, 0U);
+  EXPECT_EQ(builds, 1U);
+}
+
+TEST_F(Variants, FailedBuildLeavesNoTrace) {
+  const auto fail = [](const Facts&) -> VariantTable::Code {
+    throw Error(Error::Kind::build, "no");
+  };
+  for (int i = 0; i < 20; ++i) EXPECT_THROW(table->select(observe(), fail), Error);
+  EXPECT_EQ(launch(), observe().exact());
+}
+
+TEST_F(Variants, HitDoesNotWaitForACompilation) {
+  const Facts& first = launch();
+  std::latch building(1), hit(1);
+  const std::jthread compiler([&] {
+    const Closure other{.step = 1};
+    table->select({signature, bytes_of(other), geometry, Allocations()}, [&](const Facts& facts) {
+      building.count_down();
+      hit.wait();
+      return VariantTable::Code{std::make_unique<Built>(facts), 1};
+    });
+  });
+  building.wait();
+  EXPECT_EQ(&launch(), &first);
+  hit.count_down();
+}
+
+TEST_F(Variants, ClosureShorterThanItsFieldsIsAnError) {
+  signature.fields.push_back({sizeof closure, 1, Kind::integer});
+  EXPECT_TRUE(fails_with(Error::Kind::invalid, {"40 bytes"}, [&] { launch(); }));
+}
+
+bool holds(const IntegerFact& fact, std::uint64_t value) {
+  return fact.value.value_or(value) == value && std::bit_width(value) <= fact.bits &&
+         std::countr_zero(value) >= fact.zero_bits;
+}
+
+TEST_F(Variants, FactsHoldForEveryRandomLaunchAndStayFew) {
+  signature.uses_groups = true;
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
+    const auto pick = [&](std::initializer_list<std::uint64_t> choices) {
+      return choices.begin()[random() % choices.size()];
+    };
+    use_policy({.compilation_work = 0});
+    builds = 0;
+    for (int i = 0; i < 100; ++i) {
+      switch (random() % 12) {
+      case 0:
+        closure.pointers[random() % 3] = pick({0, a, a + 2, b, b + 16, c, large, unknown});
+        break;
+      case 1: closure.size = pick({0, 3, 4, 64, 1ULL << 31, ~0ULL}); break;
+      case 2: closure.step = pick({0, 1, 16, ~0U}); break;
+      case 3: geometry.global[0] = pick({0, 12, 1 << 20, 1ULL << 33}); break;
+      default: geometry.local[0] = random() % 16 == 0 ? 4 : 2;
+      }
+      const Facts& facts = launch();
+      ASSERT_TRUE(holds(facts.integers[0], closure.size));
+      ASSERT_TRUE(holds(facts.integers[1], static_cast<std::uint32_t>(closure.step)));
+      ASSERT_TRUE(holds(facts.global[0], geometry.global[0]));
+      ASSERT_TRUE(holds(facts.local[0], geometry.local[0]));
+      for (int p = 0; p < 3; ++p) {
+        const std::uint64_t address = closure.pointers[p];
+        const PointerFact& fact = facts.pointers[p];
+        ASSERT_GE(std::countr_zero(address), fact.zero_bits);
+        ASSERT_GE(fact.size_bits, address == unknown ? 64 : address == large ? 34 : 21);
+        ASSERT_FALSE(fact.group && std::ranges::count(closure.pointers, unknown) > 0);
+        for (int q = 0; q < p; ++q)
+          ASSERT_TRUE(address == 0 || address / a != closure.pointers[q] / a ||
+                      fact.group == facts.pointers[q].group);
+      }
+    }
+    ASSERT_LE(builds, VariantTable::max_variants);
+  }
+}
+
+} // namespace
+} // namespace cliffless::test
