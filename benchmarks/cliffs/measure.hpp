@@ -20,8 +20,8 @@ template <typename Work> double milliseconds(Work&& work) {
 // and the mean and the worst of the later calls.
 template <typename Work> void measure(const char* name, int repeats, Work&& work) {
   const double first = milliseconds(work);
-  std::vector<double> times;
-  for (int i = 0; i < repeats; ++i) times.push_back(milliseconds(work));
+  std::vector<double> times(repeats);
+  for (double& time : times) time = milliseconds(work);
   std::sort(times.begin(), times.end());
   const double mean = std::accumulate(times.begin(), times.end(), 0.0) / times.size();
   std::printf("%-26s %10.4f %10.2f %10.4f %10.2f\n", name, times[times.size() / 2], first, mean,

@@ -46,6 +46,8 @@ Offence check_external(const Function& callee) {
     return "allocate or free memory (" + quoted_name(callee) + ")";
   if (is_contained({"printf", "__printf_chk", "fprintf", "__fprintf_chk", "puts", "putchar"}, name))
     return "print with " + quoted_name(callee) + ": output from kernels is not supported";
+  if (is_contained({"__mulsc3", "__muldc3", "__divsc3", "__divdc3"}, name))
+    return "multiply or divide complex numbers without -fcx-limited-range";
   if (name == "__dynamic_cast") return "use dynamic_cast";
   if (name.starts_with("__cxa_guard_")) return "initialise a static variable";
   return "call " + quoted_name(callee) + ", which is not defined in this translation unit";
@@ -98,7 +100,7 @@ private:
 
       const auto* call = dyn_cast<CallBase>(&instruction);
       const Function* callee = call ? call->getCalledFunction() : nullptr;
-      if (!callee || callee->isDeclaration()) continue;
+      if (!callee || callee->isDeclaration() || callee->isVarArg()) continue;
       if (active_.contains(callee))
         violations_.push_back({"call " + quoted_name(*callee) + " recursively", call});
       else if (first_call_.try_emplace(callee, call).second)

@@ -137,7 +137,7 @@ private:
     };
     // The parser looks a plug-in's attribute up without its scope.
     add(name);
-    for (const std::string scope : scopes) add(scope + "::" + name);
+    for (const char* scope : scopes) add((Twine(scope) + "::" + name).str());
   }
 
   std::list<std::string> names_;

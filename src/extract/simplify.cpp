@@ -7,6 +7,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassInstrumentation.h>
 #include <llvm/Transforms/Scalar/SROA.h>
@@ -97,12 +98,17 @@ int nesting(const CallInst& call, const Function& callee) {
   return count;
 }
 
+/// The C++ library has `...` parameters that only steer overloading.
+bool reads_variadic_arguments(const Function& function) {
+  return function.isVarArg() && any_of(instructions(function), IsaPred<VAStartInst>);
+}
+
 bool inline_one_level(Function& function) {
   SmallVector<CallInst*> calls;
   for (Instruction& instruction : instructions(function)) {
     auto* call = dyn_cast<CallInst>(&instruction);
     const Function* callee = call ? call->getCalledFunction() : nullptr;
-    if (callee && !callee->isDeclaration() && !callee->isVarArg() &&
+    if (callee && !callee->isDeclaration() && !reads_variadic_arguments(*callee) &&
         nesting(*call, *callee) < max_self_nesting)
       calls.push_back(call);
   }

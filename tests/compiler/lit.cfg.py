@@ -18,6 +18,8 @@ config.environment["PATH"] = os.pathsep.join(
     [os.path.join(build, "bin"), lit_config.params["llvm"], os.environ["PATH"]]
 )
 
+config.environment["CLIFFLESS_CACHE"] = os.path.join(config.test_exec_root, "cache")
+
 compiler = f"cliffless++ -I {inputs} -Wall -Wextra -Werror"
 config.substitutions += [
     # The host's IR, on standard output.

@@ -2,6 +2,7 @@
 // RUN: %refuse -O2 -g -Wno-vla-cxx-extension %s 2>&1 | FileCheck %s --implicit-check-not=error:
 #include "launch.hpp"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +16,13 @@ struct Shape {
   virtual int sides() const;
 };
 
-inline int first(int x, ...) { return x; }
+inline int first(int count, ...) {
+  va_list list;
+  va_start(list, count);
+  const int value = va_arg(list, int);
+  va_end(list);
+  return value;
+}
 
 void test(int* p, const Shape* shape, int (*function)()) {
   launch([=] {

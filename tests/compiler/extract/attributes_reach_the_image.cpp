@@ -8,7 +8,9 @@
 
 // CHECK: "cliffless.sub_group_size", i32 32
 
+#ifndef __clang_analyzer__ // clang-tidy has no plug-in.
 static_assert(__has_cpp_attribute(sycl::reqd_work_group_size));
+#endif
 
 enum class Aspect { cpu, gpu, fp64 };
 
