@@ -1,7 +1,7 @@
 #include "builtins/bitcode.hpp"
 
-// Defines NAME_math_bitcode() from the file NAME.bc.
-#define EMBED(name)                                                                                \
+// Defines FUNCTION() from the file NAME.bc.
+#define EMBED(function, name)                                                                      \
   asm(".pushsection .rodata\n"                                                                     \
       ".balign 16\n"                                                                               \
       "cliffless_" #name "_begin:\n"                                                               \
@@ -10,9 +10,10 @@
       ".popsection");                                                                              \
   extern "C" [[gnu::visibility("hidden")]] const char cliffless_##name##_begin[],                  \
       cliffless_##name##_end[];                                                                    \
-  std::string_view cliffless::name##_math_bitcode() {                                              \
+  std::string_view cliffless::function() {                                                         \
     return {cliffless_##name##_begin, cliffless_##name##_end};                                     \
   }
 
-EMBED(derived)
-EMBED(inline)
+EMBED(derived_math_bitcode, derived)
+EMBED(inline_math_bitcode, inline)
+EMBED(reduction_bitcode, reduction)

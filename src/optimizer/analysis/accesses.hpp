@@ -1,0 +1,19 @@
+// What a function's loads and stores look like across lanes.
+#pragma once
+
+#include "optimizer/analysis/lane_shapes.hpp"
+#include "optimizer/analysis/linear_form.hpp"
+
+namespace cliffless {
+
+/// The bytes between the addresses of neighbouring lanes, if narrowing will find that constant.
+std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, llvm::Value* address);
+
+/// Whether the address is in a private array, the reductions' state or the closure.
+bool is_private(const llvm::Value* address);
+
+/// An access to private memory in which every lane may read and rewrite its part, active or not.
+void mark_interleaved(llvm::Instruction& access);
+bool is_interleaved(const llvm::Instruction& access);
+
+} // namespace cliffless

@@ -1,0 +1,73 @@
+#include "optimizer/compile.hpp"
+
+#include "optimizer/llvm_passes.hpp"
+#include "optimizer/pipeline.hpp"
+#include "optimizer/prepare/prepare.hpp"
+#include "support/error.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// A module in a context of its own, which keeps LLVM's errors instead of ending the process.
+class Workspace {
+public:
+  explicit Workspace(std::string_view bitcode) {
+    context_.setDiscardValueNames(true);
+    context_.setDiagnosticHandlerCallBack(collect, &errors_);
+    Expected<std::unique_ptr<Module>> parsed = parseBitcodeFile({bitcode, "kernel"}, context_);
+    if (!parsed)
+      throw Error(Error::Kind::build,
+                  "the kernel's code is damaged: " + toString(parsed.takeError()));
+    module_ = std::move(*parsed);
+  }
+
+  Module& module() { return *module_; }
+
+  void throw_errors() const {
+    if (!errors_.empty()) throw Error(Error::Kind::build, errors_);
+  }
+
+private:
+  static void collect(const DiagnosticInfo* diagnostic, void* errors) {
+    if (diagnostic->getSeverity() != DS_Error) return;
+    raw_string_ostream stream(*static_cast<std::string*>(errors));
+    DiagnosticPrinterRawOStream printer(stream);
+    diagnostic->print(printer);
+  }
+
+  std::string errors_;
+  LLVMContext context_;
+  std::unique_ptr<Module> module_;
+};
+
+} // namespace
+
+PreparedKernel prepare(std::string_view bitcode) {
+  Workspace workspace(bitcode);
+  PreparedKernel prepared{{}, prepare_module(workspace.module())};
+  workspace.throw_errors();
+  raw_string_ostream stream(prepared.bitcode);
+  WriteBitcodeToFile(workspace.module(), stream);
+  return prepared;
+}
+
+CompiledKernel compile(const PreparedKernel& prepared, const Facts& facts, const Target& target,
+                       PassSet disabled) {
+  Workspace workspace(prepared.bitcode);
+  Kernel kernel(workspace.module(), prepared.signature, facts, target, disabled,
+                machine_for(target));
+  run_pipeline(kernel);
+  std::string code = generate_code(kernel.module, kernel.machine, !kernel.is_simd());
+  workspace.throw_errors();
+  return {std::move(code), kernel.plan, std::move(kernel.remarks)};
+}
+
+} // namespace cliffless

@@ -1,0 +1,130 @@
+#include "optimizer/llvm_passes.hpp"
+
+#include "support/error.hpp"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <map>
+#include <mutex>
+#include <thread>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// Kernels have no C library, so no pass may introduce or fold a call of one.
+TargetLibraryInfoImpl no_library(const Module& module) {
+  TargetLibraryInfoImpl library(module.getTargetTriple());
+  library.disableAllFunctions();
+  return library;
+}
+
+void initialize_targets() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+}
+
+Function* inlinable_callee(Instruction& instruction) {
+  auto* call = dyn_cast<CallBase>(&instruction);
+  Function* callee = call ? call->getCalledFunction() : nullptr;
+  return callee && !callee->isDeclaration() ? callee : nullptr;
+}
+
+/// Callees come first, so each body is flattened once however often it is called.
+void inline_calls(Function& function, SmallPtrSetImpl<Function*>& visited) {
+  if (!visited.insert(&function).second) return;
+  SmallVector<CallBase*> calls;
+  for (Instruction& instruction : instructions(function))
+    if (inlinable_callee(instruction)) calls.push_back(cast<CallBase>(&instruction));
+  // From the last, so that each split of a long block moves few instructions.
+  for (CallBase* call : reverse(calls)) {
+    inline_calls(*call->getCalledFunction(), visited);
+    InlineFunctionInfo info;
+    InlineFunction(*call, info, false, nullptr, /*InsertLifetime=*/false);
+  }
+}
+
+} // namespace
+
+void run_passes(Function& function, StringRef pipeline, TargetMachine* machine) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager call_graph;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(machine);
+  const TargetLibraryInfoImpl library = no_library(*function.getParent());
+  functions.registerPass([&] { return TargetLibraryAnalysis(library); });
+  builder.registerModuleAnalyses(modules);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+
+  FunctionPassManager passes;
+  cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(function, functions);
+}
+
+void inline_everything(Module& module) {
+  SmallPtrSet<Function*, 32> visited;
+  for (Function& function : module)
+    if (!function.hasLocalLinkage()) inline_calls(function, visited);
+  for (bool erased = true; std::exchange(erased, false);)
+    for (Function& function : make_early_inc_range(module))
+      if (function.use_empty() && (function.hasLocalLinkage() || function.isDeclaration())) {
+        function.eraseFromParent();
+        erased = true;
+      }
+}
+
+TargetMachine& machine_for(const Target& target) {
+  static std::once_flag initialized;
+  std::call_once(initialized, initialize_targets);
+
+  // Machines are not thread-safe, and cost milliseconds to set up. They are never freed, since
+  // kernels may be launched while a thread or the process ends.
+  static auto& all = *new std::map<std::pair<std::thread::id, std::string>, TargetMachine*>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  TargetMachine*& machine = all[{std::this_thread::get_id(), target.cpu + target.features}];
+  if (machine) return *machine;
+
+  const Triple triple(target.triple);
+  std::string problem;
+  const llvm::Target* found = TargetRegistry::lookupTarget(triple, problem);
+  if (!found) throw Error(Error::Kind::build, problem);
+  TargetOptions options;
+  options.AllowFPOpFusion = FPOpFusion::Strict;
+  machine = found->createTargetMachine(triple, target.cpu, target.features, options, Reloc::PIC_,
+                                       CodeModel::Small, CodeGenOptLevel::Default);
+  return *machine;
+}
+
+std::string generate_code(Module& module, TargetMachine& machine, bool as_text) {
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  legacy::PassManager passes;
+  passes.add(new TargetLibraryInfoWrapperPass(no_library(module)));
+  const auto type = as_text ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
+    throw Error(Error::Kind::build, "LLVM cannot write code for " + machine.getTargetCPU().str());
+  passes.run(module);
+  return std::string(code);
+}
+
+} // namespace cliffless

@@ -1,0 +1,85 @@
+// LLVM's scalar optimisations, before widening and after it. The lists are short because they run
+// while the user waits. Nothing before widening duplicates or threads branches: that would only
+// make lanes diverge more.
+#include "optimizer/analysis/lane_shapes.hpp"
+#include "optimizer/llvm_passes.hpp"
+#include "optimizer/math.hpp"
+#include "optimizer/passes/passes.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// A loop of unknown length counts as this many rounds.
+constexpr std::uint64_t assumed_rounds = 256;
+
+std::uint32_t estimate_cost(Function& item) {
+  const DominatorTree dominators(item);
+  const LoopInfo loops(dominators);
+  std::uint64_t cost = 0;
+  for (Instruction& instruction : instructions(item)) {
+    const auto* call = dyn_cast<CallInst>(&instruction);
+    const bool is_slow =
+        instruction.isAtomic() || (call && is_math_function(*call->getCalledFunction()));
+    std::uint64_t weight = is_slow ? 30 : 1;
+    for (unsigned depth = std::min(3U, loops.getLoopDepth(instruction.getParent())); depth > 0;
+         --depth)
+      weight *= assumed_rounds;
+    cost += weight;
+  }
+  return std::min<std::uint64_t>(cost, UINT32_MAX);
+}
+
+} // namespace
+
+void normalize_control_flow(Function& function) {
+  run_passes(function, "lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa",
+             nullptr);
+}
+
+void simplify(Kernel& kernel) {
+  Function& item = *kernel.item;
+  run_passes(item, "sccp,simplifycfg,instcombine<no-verify-fixpoint>", &kernel.machine);
+  if (item.size() > 1)
+    run_passes(
+        item,
+        "correlated-propagation,simplifycfg,loop-mssa(loop-rotate,licm),"
+        "loop(indvars,loop-deletion),loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>"
+        ","
+        "sroa<modify-cfg>,simplifycfg,instcombine<no-verify-fixpoint>,gvn<no-pre;no-load-pre>,dse,"
+        "loop-mssa(licm),adce,simplifycfg",
+        &kernel.machine);
+  kernel.plan.item_cost = estimate_cost(item);
+
+  if (!kernel.disabled.contains(Pass::math)) inline_math(kernel.module, kernel.target);
+  inline_everything(kernel.module);
+  expand_copies(item);
+  run_passes(item,
+             "scalarizer<load-store>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>",
+             &kernel.machine);
+  normalize_control_flow(item);
+}
+
+void polish(Kernel& kernel) {
+  lower_math(kernel.module, kernel.target);
+  inline_everything(kernel.module);
+  std::string pipeline = "sroa<modify-cfg>,early-cse,simplifycfg,jump-threading,"
+                         "instcombine<no-verify-fixpoint>,simplifycfg,";
+  if (kernel.is_simd()) {
+    pipeline += "loop-mssa(loop-rotate,licm),early-cse<memssa>,";
+    if (kernel.lanes == 1 && !kernel.disabled.contains(Pass::widen))
+      pipeline += "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,";
+  } else {
+    pipeline += "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+                "load-store-vectorizer,loop(indvars),loop-unroll<O3>,sroa<modify-cfg>,"
+                "instcombine<no-verify-fixpoint>,simplifycfg,";
+  }
+  for (Function& function : kernel.module)
+    if (!function.isDeclaration()) run_passes(function, pipeline + "adce", &kernel.machine);
+}
+
+} // namespace cliffless

@@ -1,0 +1,46 @@
+// From a prepared kernel and its facts to the entry points of one variant.
+#include "optimizer/pipeline.hpp"
+
+#include "optimizer/passes/passes.hpp"
+#include "support/error.hpp"
+
+#include <llvm/IR/Verifier.h>
+#include <llvm/Support/raw_ostream.h>
+
+namespace cliffless {
+namespace {
+
+constexpr Step steps[] = {
+    {"retarget", retarget},
+    {"ids", bind_ids},
+    {"specialize", bind_facts},
+    {"simplify", simplify},
+    {"shape", shape_range, Pass::shape},
+    {"lanes", choose_lanes},
+    {"private", place_private_memory},
+    {"narrow", narrow_indices},
+    {"split", split_borders, Pass::split},
+    {"stream", mark_streaming_stores, Pass::stream},
+    {"widen", widen},
+    {"entry", build_entry_points},
+    {"polish", polish},
+};
+
+} // namespace
+
+std::span<const Step> pipeline() { return steps; }
+
+void run_pipeline(Kernel& kernel, std::string_view last) {
+  for (const Step& step : steps) {
+    if (!step.pass || !kernel.disabled.contains(*step.pass)) step.run(kernel);
+    // A fault of ours must reach the user as an exception, not as a crash further on in LLVM.
+    std::string faults;
+    llvm::raw_string_ostream stream(faults);
+    if (llvm::verifyModule(kernel.module, &stream))
+      throw Error(Error::Kind::build,
+                  "internal error after the step '" + std::string(step.name) + "': " + faults);
+    if (step.name == last) return;
+  }
+}
+
+} // namespace cliffless

@@ -1,0 +1,83 @@
+#include "optimizer/prepare/prepare.hpp"
+
+#include "optimizer/kernel.hpp"
+#include "optimizer/llvm_passes.hpp"
+#include "optimizer/math.hpp"
+#include "support/error.hpp"
+
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// A function that is passed by address can only be inlined once its caller has been simplified.
+constexpr unsigned most_inlining_rounds = 8;
+
+SmallVector<Function*> entry_points(Module& module) {
+  return SmallVector<Function*>(
+      make_pointer_range(make_filter_range(module, [](Function& function) {
+        return !function.isDeclaration() && !function.hasLocalLinkage();
+      })));
+}
+
+const CallBase* remaining_call(Module& module) {
+  for (Function* function : entry_points(module))
+    for (Instruction& instruction : instructions(*function))
+      if (auto* call = dyn_cast<CallBase>(&instruction))
+        if (!call->getCalledFunction() || !call->getCalledFunction()->isDeclaration()) return call;
+  return nullptr;
+}
+
+void flatten(Module& module) {
+  for (unsigned round = 0; round < most_inlining_rounds; ++round) {
+    inline_everything(module);
+    for (Function* function : entry_points(module))
+      run_passes(*function,
+                 round == 0 ? "sroa<modify-cfg>,early-cse,simplifycfg"
+                            : "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg",
+                 nullptr);
+    if (!remaining_call(module)) return;
+  }
+  const Function* callee = remaining_call(module)->getCalledFunction();
+  throw Error(Error::Kind::build,
+              callee ? "the kernel calls " + demangle(callee->getName()) + " recursively"
+                     : "the kernel calls a function through a pointer");
+}
+
+/// Loops with few rounds are unrolled now, since they often index the closure or a private array.
+void simplify(Function& function) {
+  run_passes(function, "instcombine<no-verify-fixpoint>,simplifycfg,sroa<modify-cfg>", nullptr);
+  if (function.size() > 1)
+    run_passes(function,
+               "loop(loop-rotate),loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
+               "sroa<modify-cfg>,"
+               "simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg",
+               nullptr);
+  run_passes(function, "early-cse<memssa>", nullptr);
+}
+
+} // namespace
+
+Signature prepare_module(Module& module) {
+  canonicalize_math(module);
+  describe_group_operations(module);
+  flatten(module);
+  Function* item = pass_ids_as_parameters(*module.getFunction("cliffless.item"));
+  // That lets LLVM load both fields where the kernel chooses between two.
+  item->addDereferenceableParamAttr(index_of(Parameter::closure), 1 << 16);
+  for (Function* function : entry_points(module)) simplify(*function);
+  item->removeParamAttr(index_of(Parameter::closure), Attribute::Dereferenceable);
+  resolve_scopes(module);
+  size_group_scratch(module);
+  for (Function* function : entry_points(module))
+    contract_multiply_adds(*function, module_flag(module, "cliffless.contract", 1) != 0);
+  item = pass_fields_as_parameters(*item);
+  inline_everything(module);
+  return describe_fields(*item);
+}
+
+} // namespace cliffless

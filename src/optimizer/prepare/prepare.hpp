@@ -1,0 +1,32 @@
+// The steps that depend on neither the device nor the launch. Each has a source file of its own.
+#pragma once
+
+#include "optimizer/item_function.hpp"
+#include "optimizer/signature.hpp"
+
+namespace cliffless {
+
+/// All the steps, on the module of a KernelImage.
+Signature prepare_module(llvm::Module& module);
+
+/// Gives the item function its fixed parameters, in place of the calls that ask for them.
+llvm::Function* pass_ids_as_parameters(llvm::Function& item);
+/// Turns the headers' scope markers and fences into LLVM's.
+void resolve_scopes(llvm::Module& module);
+/// Tells LLVM that barriers, shuffles and ballots may not be moved into or out of branches.
+void describe_group_operations(llvm::Module& module);
+/// Leaves the size in the module flag `cliffless.scratch_size`.
+void size_group_scratch(llvm::Module& module);
+
+/// Rewrites every multiply-add that may be fused as llvm.fmuladd, and no other.
+void contract_multiply_adds(llvm::Function& function, bool allowed);
+/// Makes them fma, or on a target without it two operations. This must come before any fact is
+/// bound: LLVM folds an llvm.fmuladd of constants with two roundings.
+void commit_multiply_adds(llvm::Function& function, bool has_fma);
+
+/// Gives the item function a parameter for each field that it reads of the closure.
+llvm::Function* pass_fields_as_parameters(llvm::Function& item);
+Signature describe_fields(llvm::Function& item);
+bool writes_closure(llvm::Function& item);
+
+} // namespace cliffless

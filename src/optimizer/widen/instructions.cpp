@@ -1,0 +1,182 @@
+// The wide form of each instruction that is neither control flow nor a plain memory access.
+#include "optimizer/item_function.hpp"
+#include "optimizer/math.hpp"
+#include "optimizer/widen/widen.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+bool has_scalar_types(const Instruction& instruction) {
+  const auto is_scalar = [](const Value* value) {
+    return VectorType::isValidElementType(value->getType());
+  };
+  return is_scalar(&instruction) && all_of(instruction.operand_values(), is_scalar);
+}
+
+/// Lane 0 may be inactive, and then what the instruction promises need not hold for it.
+Value* for_first_lane(LaneBuilder& b, Instruction& instruction) {
+  const bool is_of_lane = any_of(instruction.operands(),
+                                 [&](Value* operand) { return !b.shapes[operand].is_uniform(); });
+  if (is_of_lane && instruction.getOpcode() == Instruction::Or)
+    return b.CreateAdd(b.first(instruction.getOperand(0)), b.first(instruction.getOperand(1)));
+  Instruction* copy = b.copy_with(instruction, [&](Value* operand) { return b.first(operand); });
+  if (is_of_lane && !b.all_active()) copy->dropPoisonGeneratingAnnotations();
+  if (is_marked_regular(instruction)) copy->dropUnknownNonDebugMetadata();
+  return copy;
+}
+
+/// CPUs divide integers one at a time, but doubles by the vector, and a double's quotient of two
+/// 32-bit integers truncates to the exact result.
+Value* divide_as_doubles(LaneBuilder& b, Instruction::BinaryOps opcode, Value* dividend,
+                         Value* divisor) {
+  const bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
+  const auto to_double = [&](Value* value) {
+    return b.CreateCast(is_signed ? Instruction::SIToFP : Instruction::UIToFP, value,
+                        b.wide_type(b.getDoubleTy()));
+  };
+  Value* numerator = to_double(dividend);
+  Value* quotient = b.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI,
+                                 b.CreateFDiv(numerator, to_double(divisor)), dividend->getType());
+  if (opcode == Instruction::SDiv || opcode == Instruction::UDiv) return quotient;
+  return b.CreateSub(dividend, b.CreateMul(quotient, divisor));
+}
+
+Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
+  Value* dividend = b.wide(division.getOperand(0));
+  Value* divisor = b.wide(division.getOperand(1));
+  const auto* number = dyn_cast<ConstantInt>(division.getOperand(1));
+  if (number && !number->isMinusOne())
+    return b.CreateBinOp(division.getOpcode(), dividend, divisor);
+  if (b.target.model == Target::Model::simd && division.getType()->getIntegerBitWidth() <= 32)
+    return divide_as_doubles(b, division.getOpcode(), dividend, divisor);
+  return b.CreateBinOp(division.getOpcode(), dividend,
+                       b.blend(b.mask, divisor, ConstantInt::get(divisor->getType(), 1)));
+}
+
+Value* widen_group_operation(LaneBuilder& b, CallInst& call, GroupOperation operation) {
+  switch (operation) {
+  case GroupOperation::barrier: return b.CreateCall(call.getCalledFunction());
+  case GroupOperation::sub_group_barrier: return nullptr;
+  case GroupOperation::ballot:
+    return b.CreateZExt(b.bits_of(b.CreateLogicalAnd(b.mask, b.wide(call.getArgOperand(0)))),
+                        call.getType());
+  case GroupOperation::shuffle: break;
+  }
+  if (b.shapes[call.getArgOperand(0)].is_uniform()) return b.first(call.getArgOperand(0));
+  Value* values = b.wide(call.getArgOperand(0));
+  if (!b.all_active()) values = b.CreateFreeze(values);
+  Value* source = call.getArgOperand(1);
+  const auto from = [&](Value* lane) {
+    return b.CreateExtractElement(values, b.CreateAnd(lane, b.lanes - 1));
+  };
+  if (b.shapes[source].is_uniform()) return from(b.first(source));
+  return b.for_all_lanes(call.getType(),
+                         [&](Value* lane) { return from(b.in_lane(source, lane)); });
+}
+
+Value* widen_call(LaneBuilder& b, CallInst& call) {
+  Function* callee = call.getCalledFunction();
+  const Intrinsic::ID id = call.getIntrinsicID();
+  const bool is_math = is_math_function(*callee);
+  const auto is_vector = [](const Use& operand) { return operand->getType()->isVectorTy(); };
+  if ((!is_math && !isTriviallyVectorizable(id)) || any_of(call.args(), is_vector))
+    return b.replicate(call);
+
+  SmallVector<Value*> operands;
+  for (auto [index, operand] : enumerate(call.args())) {
+    const bool stays_scalar = !is_math && isVectorIntrinsicWithScalarOpAtArg(id, index, nullptr);
+    if (stays_scalar && !b.shapes[operand].is_uniform()) return b.replicate(call);
+    operands.push_back(stays_scalar ? b.first(operand) : b.wide(operand));
+  }
+  if (is_math) return b.CreateCall(widened_math_function(*callee, b.lanes), operands);
+  return b.CreateIntrinsic(b.wide_type(call.getType()), id, operands);
+}
+
+/// Lanes that update one variable and ignore its old value agree on one update first.
+bool combine_atomic_updates(LaneBuilder& b, AtomicRMWInst& update) {
+  if (!update.use_empty() || !b.shapes[update.getPointerOperand()].is_uniform()) return false;
+  RecurKind kind{};
+  switch (update.getOperation()) {
+  case AtomicRMWInst::Add:
+  case AtomicRMWInst::Sub: kind = RecurKind::Add; break;
+  case AtomicRMWInst::And: kind = RecurKind::And; break;
+  case AtomicRMWInst::Or: kind = RecurKind::Or; break;
+  case AtomicRMWInst::Xor: kind = RecurKind::Xor; break;
+  case AtomicRMWInst::Max: kind = RecurKind::SMax; break;
+  case AtomicRMWInst::Min: kind = RecurKind::SMin; break;
+  case AtomicRMWInst::UMax: kind = RecurKind::UMax; break;
+  case AtomicRMWInst::UMin: kind = RecurKind::UMin; break;
+  default: return false;
+  }
+  Value* identities =
+      b.CreateVectorSplat(b.lanes, getRecurrenceIdentity(kind, update.getType(), {}));
+  Value* total =
+      createSimpleReduction(b, b.blend(b.mask, b.wide(update.getValOperand()), identities), kind);
+  b.copy_with(update, [&](Value* operand) {
+    return operand == update.getPointerOperand() ? b.first(operand) : total;
+  });
+  return true;
+}
+
+Value* widen_varying(LaneBuilder& b, Instruction& instruction) {
+  if (auto* load = dyn_cast<LoadInst>(&instruction)) return widen_load(b, *load);
+  if (auto* call = dyn_cast<CallInst>(&instruction)) return widen_call(b, *call);
+  if (auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+      update && combine_atomic_updates(b, *update))
+    return nullptr;
+  const auto operand = [&](unsigned index) { return b.wide(instruction.getOperand(index)); };
+  if (auto* member = dyn_cast<ExtractValueInst>(&instruction))
+    return b.CreateExtractValue(operand(0), member->getIndices());
+  if (!has_scalar_types(instruction) || instruction.mayReadOrWriteMemory())
+    return b.replicate(instruction);
+
+  if (instruction.isIntDivRem()) return widen_division(b, cast<BinaryOperator>(instruction));
+  Instruction* copy = instruction.clone();
+  for (Use& use : copy->operands()) {
+    const bool may_be_scalar =
+        isa<GetElementPtrInst>(copy) || (isa<SelectInst>(copy) && use.getOperandNo() == 0);
+    use.set(may_be_scalar ? b.wide_unless_uniform(use) : b.wide(use));
+  }
+  copy->mutateType(b.wide_type(instruction.getType()));
+  return b.Insert(copy, instruction.getName());
+}
+
+Value* widen_instruction(LaneBuilder& b, Instruction& instruction) {
+  if (auto* call = dyn_cast<IntrinsicInst>(&instruction);
+      call && call->isAssumeLikeIntrinsic() && call->use_empty())
+    return nullptr;
+  if (const std::optional<GroupOperation> operation = group_operation(instruction))
+    return widen_group_operation(b, cast<CallInst>(instruction), *operation);
+  if (b.shapes[&instruction].is_regular()) return for_first_lane(b, instruction);
+  if (auto* store = dyn_cast<StoreInst>(&instruction)) {
+    widen_store(b, *store);
+    return nullptr;
+  }
+  const IRBuilderBase::FastMathFlagGuard restore(b);
+  if (isa<FPMathOperator>(instruction)) b.setFastMathFlags(instruction.getFastMathFlags());
+  return widen_varying(b, instruction);
+}
+
+} // namespace
+
+void widen_instructions(LaneBuilder& b, BasicBlock& block) {
+  SmallVector<RecordStores> records;
+  if (b.target.model == Target::Model::simd) records = find_record_stores(b.shapes, block);
+  for (Instruction& instruction :
+       make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
+    const auto* record = find_if(
+        records, [&](const RecordStores& stores) { return is_contained(stores, &instruction); });
+    if (record == records.end())
+      b.define(instruction, widen_instruction(b, instruction));
+    else if (none_of(*record, [&](StoreInst* store) { return instruction.comesBefore(store); }))
+      widen_record_stores(b, *record);
+  }
+}
+
+} // namespace cliffless

@@ -1,0 +1,214 @@
+// Loads and stores across lanes. No form writes a byte that no active lane writes, or reads outside
+// the stretch between the lowest and the highest byte that active lanes read.
+//
+// On a SIMT target lanes make scalar accesses at constant distances, with all the alignment that is
+// known. LLVM then removes those that neighbours share and joins the rest.
+#include "optimizer/analysis/accesses.hpp"
+#include "optimizer/item_function.hpp"
+#include "optimizer/widen/widen.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// Beyond this many elements between lanes, scalar loads beat wide loads and shuffles.
+constexpr std::int64_t widest_shuffled_stride = 4;
+
+/// One load or store of the scalar function.
+class Access {
+public:
+  Access(LaneBuilder& builder, Instruction& instruction)
+      : b_(builder), instruction_(instruction), address_(getLoadStorePointerOperand(&instruction)),
+        type_(getLoadStoreType(&instruction)), size_(access_size(instruction)),
+        shape_(b_.shapes[address_]) {}
+
+  Value* load() {
+    if (!has_vector_form()) return b_.replicate(instruction_);
+    if (!is_simd()) return shape_.is_regular() ? lane_by_lane() : b_.replicate(instruction_);
+    if (shape_.stride == size_ && is_interleaved(instruction_)) return load_run(0);
+    if (shape_.stride == size_ && !b_.all_active() && has_masked_form())
+      return annotated(
+          b_.CreateMaskedLoad(b_.wide_type(type_), b_.first(address_), alignment_at(0), b_.mask));
+    if (shape_.stride == size_ || shape_.stride == -size_ || is_shuffled_stride())
+      return b_.if_all_active([&] { return load_whole(); }, [&] { return gather(); });
+    return gather();
+  }
+
+  void store() {
+    Value* scalar = instruction_.getOperand(0);
+    if (!has_vector_form()) {
+      b_.replicate(instruction_);
+    } else if (shape_.is_uniform()) {
+      Value* last = b_.CreateSub(b_.getInt32(b_.lanes - 1), count_lanes(Intrinsic::ctlz));
+      b_.copy_with(instruction_, [&](Value* operand) { return b_.in_lane(operand, last); });
+    } else if (shape_.stride == size_ && is_interleaved(instruction_)) {
+      store_run(b_.all_active() ? b_.wide(scalar) : b_.blend(b_.mask, b_.wide(scalar), load_run(0)),
+                0);
+    } else if (is_simd() && shape_.stride == size_) {
+      store_contiguous(b_.wide(scalar));
+    } else if (is_simd() && shape_.stride == -size_) {
+      b_.if_all_active(
+          [&] { return store_run(b_.CreateVectorReverse(b_.wide(scalar)), last_offset()); },
+          [&] { return b_.replicate(instruction_); });
+    } else if (b_.target.fast_gather && b_.target.vector_bytes == 64 && size_ >= 4) {
+      annotated(b_.CreateMaskedScatter(b_.wide(scalar), b_.wide(address_),
+                                       getLoadStoreAlignment(&instruction_), b_.mask));
+    } else {
+      lane_by_lane();
+    }
+  }
+
+private:
+  bool is_simd() const { return b_.target.model == Target::Model::simd; }
+  std::int64_t last_offset() const { return *shape_.stride * (b_.lanes - 1); }
+
+  bool has_vector_form() const {
+    return !instruction_.isAtomic() && !instruction_.isVolatile() &&
+           VectorType::isValidElementType(type_) && isPowerOf2_64(size_) && size_ <= 8 &&
+           instruction_.getDataLayout().typeSizeEqualsStoreSize(type_);
+  }
+
+  bool has_masked_form() const {
+    return b_.target.vector_bytes == 64 || (b_.target.vector_bytes == 32 && size_ >= 4);
+  }
+
+  bool is_shuffled_stride() const {
+    return shape_.stride > 0 && *shape_.stride % size_ == 0 &&
+           *shape_.stride <= widest_shuffled_stride * size_;
+  }
+
+  /// Of the address that is `offset` bytes from the first lane's.
+  Align alignment_at(std::int64_t offset) const {
+    Align alignment = getLoadStoreAlignment(&instruction_);
+    if (!shape_.is_regular()) return alignment;
+    // A neighbour of an aligned element, such as a[x - 1], has aligned lanes further on.
+    APInt constant(64, 0);
+    const Value* base =
+        address_->stripAndAccumulateConstantOffsets(instruction_.getDataLayout(), constant, true);
+    const Align of_base(1ULL << std::min(b_.shapes[base].zero_bits, 6U));
+    return std::max({commonAlignment(alignment, MinAlign(offset, *shape_.stride)),
+                     commonAlignment(Align(1ULL << std::min(shape_.zero_bits, 6U)), offset),
+                     commonAlignment(of_base, constant.getSExtValue() + offset)});
+  }
+
+  Instruction* annotated(Instruction* access) const {
+    access->copyMetadata(
+        instruction_, {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
+    if (isa<LoadInst>(access)) access->copyMetadata(instruction_, LLVMContext::MD_invariant_load);
+    if (isa<StoreInst>(access)) access->copyMetadata(instruction_, LLVMContext::MD_nontemporal);
+    return access;
+  }
+
+  Value* at(std::int64_t offset) {
+    return b_.CreatePtrAdd(b_.first(address_), b_.getInt64(offset));
+  }
+
+  Value* load_run(std::int64_t offset) {
+    return annotated(b_.CreateAlignedLoad(b_.wide_type(type_), at(offset), alignment_at(offset)));
+  }
+
+  Value* store_run(Value* values, std::int64_t offset) {
+    return annotated(b_.CreateAlignedStore(values, at(offset), alignment_at(offset)));
+  }
+
+  /// With all lanes active.
+  Value* load_whole() {
+    if (shape_.stride == size_) return load_run(0);
+    if (shape_.stride == -size_) return b_.CreateVectorReverse(load_run(last_offset()));
+    // The last run is moved back, so that it ends with the last lane's element.
+    const int lanes = b_.lanes, stride = *shape_.stride / size_;
+    SmallVector<Value*> runs;
+    for (int run = 0; run < stride; ++run)
+      runs.push_back(load_run((run * lanes - (run == stride - 1 ? run : 0)) * size_));
+    SmallVector<int> picks;
+    for (int element = 0; element < lanes * stride; element += stride)
+      picks.push_back(element < (stride - 1) * lanes ? element : element + stride - 1);
+    Value* all = concatenateVectors(b_, runs);
+    for (Value* run : runs) cast<Instruction>(run)->setMetadata(LLVMContext::MD_tbaa, nullptr);
+    return b_.CreateShuffleVector(all, picks);
+  }
+
+  void store_contiguous(Value* values) {
+    const auto masked = [&]() -> Value* {
+      if (!has_masked_form()) return b_.replicate(instruction_);
+      return annotated(b_.CreateMaskedStore(values, b_.first(address_), alignment_at(0), b_.mask));
+    };
+    // Before AVX-512 a masked store is slow enough to be worth a branch.
+    if (!b_.all_active() && b_.target.vector_bytes == 64)
+      masked();
+    else
+      b_.if_all_active([&] { return store_run(values, 0); }, masked);
+  }
+
+  Value* lane_by_lane() {
+    const auto one = [&](Value* lane) {
+      Instruction* copy =
+          b_.copy_with(instruction_, [&](Value* operand) { return b_.in_lane(operand, lane); });
+      setLoadStoreAlignment(
+          copy, alignment_at(shape_.stride.value_or(0) * cast<ConstantInt>(lane)->getSExtValue()));
+      return copy;
+    };
+    return b_.if_all_active([&] { return b_.for_all_lanes(instruction_.getType(), one); },
+                            [&] { return b_.replicate(instruction_); });
+  }
+
+  Value* count_lanes(Intrinsic::ID inactive_at_one_end) {
+    if (b_.all_active()) return b_.getInt32(0);
+    return b_.CreateZExtOrTrunc(
+        b_.CreateBinaryIntrinsic(inactive_at_one_end, b_.bits_of(b_.mask), b_.getTrue()),
+        b_.getInt32Ty());
+  }
+
+  Value* gather() {
+    const Align alignment = getLoadStoreAlignment(&instruction_);
+    if (b_.target.fast_gather && size_ >= 4)
+      return annotated(
+          b_.CreateMaskedGather(b_.wide_type(type_), b_.wide(address_), alignment, b_.mask));
+    if (shape_.is_regular() && b_.all_active()) return lane_by_lane();
+
+    // Each lane's index leaves the vector as narrow as it is, and the addressing mode does the
+    // rest.
+    APInt constant(64, 0);
+    Value* stripped =
+        address_->stripAndAccumulateConstantOffsets(instruction_.getDataLayout(), constant, true);
+    auto* element = dyn_cast<GetElementPtrInst>(stripped);
+    const bool is_indexed = element && element->getNumIndices() == 1 &&
+                            b_.shapes[element->getPointerOperand()].is_uniform();
+    Value* index = is_indexed ? element->getOperand(1) : stripped;
+    if (auto* extension = dyn_cast<SExtInst>(index)) index = extension->getOperand(0);
+
+    // Inactive lanes repeat the load of an active one, which needs no branches.
+    Value* indices = b_.wide(index);
+    if (!b_.all_active())
+      indices =
+          b_.blend(b_.mask, indices,
+                   b_.CreateVectorSplat(
+                       b_.lanes, b_.CreateExtractElement(indices, count_lanes(Intrinsic::cttz))));
+    return b_.for_all_lanes(type_, [&](Value* lane) {
+      Value* address = b_.CreateExtractElement(indices, lane);
+      if (is_indexed)
+        address = b_.CreateGEP(element->getSourceElementType(),
+                               b_.first(element->getPointerOperand()), address);
+      return annotated(
+          b_.CreateAlignedLoad(type_, b_.CreatePtrAdd(address, b_.getInt(constant)), alignment));
+    });
+  }
+
+  LaneBuilder& b_;
+  Instruction& instruction_;
+  Value* address_;
+  Type* type_;
+  std::int64_t size_;
+  Shape shape_;
+};
+
+} // namespace
+
+Value* widen_load(LaneBuilder& builder, LoadInst& load) { return Access(builder, load).load(); }
+
+void widen_store(LaneBuilder& builder, StoreInst& store) { Access(builder, store).store(); }
+
+} // namespace cliffless

@@ -1,0 +1,127 @@
+// cliffless-opt: runs the optimizer on a kernel's IR, with facts from the command line.
+#include "optimizer/llvm_passes.hpp"
+#include "optimizer/pipeline.hpp"
+#include "optimizer/prepare/prepare.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include <bit>
+
+using namespace cliffless;
+namespace cl = llvm::cl;
+
+namespace {
+
+cl::opt<std::string> input(cl::Positional, cl::desc("<.ll or .bc>"), cl::init("-"));
+cl::opt<std::string> machine("target", cl::desc("sse2, avx2, avx512 or sm_NN"), cl::init("avx2"));
+cl::opt<std::string> until("until",
+                           cl::desc("Print the IR after 'prepare' or this step, not the assembly"));
+cl::opt<std::string> disable("disable", cl::desc("As CLIFFLESS_DISABLE"));
+cl::list<std::uint64_t> global("range", cl::CommaSeparated,
+                               cl::desc("Fastest axis first; 0: below 2^31"));
+cl::list<std::uint64_t> local("group", cl::CommaSeparated, cl::desc("The work-group size"));
+cl::list<std::uint64_t> integers("integers", cl::CommaSeparated,
+                                 cl::desc("The steering integers, by offset"));
+cl::opt<bool> aliased("aliased", cl::desc("All pointers are into one allocation"));
+cl::opt<unsigned> zero_bits("pointer-zero-bits", cl::init(6));
+cl::opt<unsigned> size_bits("allocation-bits", cl::init(30));
+cl::opt<unsigned> state_size("state-size",
+                             cl::desc("Of the reductions, if the module has no flag"));
+cl::opt<std::string> libdevice("libdevice");
+
+Target target_named(const std::string& name) {
+  if (name.starts_with("sm_"))
+    return {Target::Model::simt,
+            "nvptx64-nvidia-cuda",
+            name,
+            "+ptx78",
+            libdevice,
+            16,
+            50 << 20,
+            true,
+            false};
+  const std::string triple = "x86_64-unknown-linux-gnu";
+  if (name == "avx512")
+    return {Target::Model::simd, triple, "icelake-server", "", "", 64, 32 << 20, true, true};
+  if (name == "avx2")
+    return {Target::Model::simd, triple, "znver3", "", "", 32, 32 << 20, true, false};
+  return {Target::Model::simd, triple, "x86-64", "", "", 16, 8 << 20, false, false};
+}
+
+Facts facts_for(const Signature& signature) {
+  Facts facts;
+  facts.closure_size = 256;
+  facts.volume = 1;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const std::uint64_t extent = axis < global.size() ? global[axis] : 1;
+    facts.global[axis] = extent ? IntegerFact{extent} : IntegerFact{std::nullopt, 31};
+    facts.local[axis].value = axis < local.size() ? local[axis] : !local.empty();
+    facts.volume *= extent ? extent : 1 << 20;
+  }
+  for (const ClosureField& field : signature.fields) {
+    if (field.kind == ClosureField::Kind::pointer) {
+      facts.pointers.push_back(
+          {std::uint8_t(zero_bits), std::uint8_t(size_bits), aliased ? 0 : facts.pointers.size()});
+      continue;
+    }
+    const auto rank = std::size_t(llvm::count_if(signature.fields, [&](const ClosureField& other) {
+      return other.kind == field.kind && other.offset < field.offset;
+    }));
+    facts.integers.push_back(rank < integers.size() ? IntegerFact{integers[rank]} : IntegerFact{});
+  }
+  return facts;
+}
+
+void print(llvm::Module& module) {
+  llvm::StripDebugInfo(module);
+  llvm::outs() << module;
+}
+
+void optimize(llvm::Module& module) {
+  if (state_size)
+    module.setModuleFlag(llvm::Module::Override, "cliffless.state_size", std::uint32_t{state_size});
+  const Signature signature = prepare_module(module);
+  for (const ClosureField& field : signature.fields)
+    llvm::outs() << "; field " << field.offset
+                 << (field.kind == ClosureField::Kind::pointer ? " pointer" : " integer")
+                 << (field.read ? " read" : "") << (field.written ? " written" : "") << "\n";
+  llvm::outs() << "; hidden pointers: " << signature.has_hidden_pointers << "\n";
+  if (until == "prepare") return print(module);
+
+  const Facts facts = facts_for(signature);
+  const Target target = target_named(machine);
+  Kernel kernel(module, signature, facts, target, PassSet::parse(disable), machine_for(target));
+  run_pipeline(kernel, until);
+  for (const Remark& remark : kernel.remarks)
+    llvm::outs() << "; " << name_of(remark.pass) << (remark.applied ? " + " : " - ")
+                 << remark.location << " " << remark.message << "\n";
+  const LaunchPlan& plan = kernel.plan;
+  llvm::outs() << "; tile " << plan.tile[0] << "x" << plan.tile[1] << "x" << plan.tile[2] << "\n";
+  if (until.empty())
+    llvm::outs() << generate_code(module, kernel.machine, true);
+  else
+    print(module);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  cl::ParseCommandLineOptions(argc, argv, "Runs the Cliffless optimizer on one kernel\n");
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic problem;
+  const std::unique_ptr<llvm::Module> module = llvm::parseIRFile(input, problem, context);
+  if (!module) {
+    problem.print(argv[0], llvm::errs());
+    return 1;
+  }
+  try {
+    optimize(*module);
+  } catch (const std::exception& error) {
+    llvm::errs() << "error: " << error.what() << "\n";
+    return 1;
+  }
+}
