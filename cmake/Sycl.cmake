@@ -2,11 +2,11 @@
 
 # add_sycl_program(<name> SOURCES <file>... [OPTIONS <flag>...] [LIBRARIES <target or flag>...])
 #
-# Builds ${CMAKE_CURRENT_BINARY_DIR}/<name>, as the target <name>. OPTIONS follow the defaults
+# Builds ${CMAKE_CURRENT_BINARY_DIR}/bin/<name>, as the target <name>. OPTIONS follow the defaults
 # (-std=c++17 -Wall -Wextra -Werror, no optimisation of host code), and are used for linking too.
 function(add_sycl_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;OPTIONS;LIBRARIES")
-  set(program ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set(program ${CMAKE_CURRENT_BINARY_DIR}/bin/${name})
   # Our own programs also see the warnings in our headers.
   set(options -std=c++17 -Wall -Wextra -Werror --no-system-header-prefix=sycl/
               --no-system-header-prefix=cliffless/ ${arg_OPTIONS})

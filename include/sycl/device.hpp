@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sycl/backend.hpp>
+#include <sycl/detail/handle.hpp>
+#include <sycl/exception.hpp>
+#include <sycl/info.hpp>
+
+namespace cliffless {
+class Device;
+} // namespace cliffless
+
+CLIFFLESS_BEGIN_SYCL
+
+namespace detail {
+template <typename T>
+using IfSelector = std::enable_if_t<std::is_invocable_r_v<int, const T&, const device&>, int>;
+} // namespace detail
+
+class CLIFFLESS_API device : public detail::Handle<device, cliffless::Device*> {
+public:
+  device();
+
+  template <typename Selector, detail::IfSelector<Selector> = 0>
+  explicit device(const Selector& selector)
+      : device(select(std::addressof(selector),
+                      [](const void* erased, const device& candidate) -> int {
+                        return (*static_cast<const Selector*>(erased))(candidate);
+                      })) {}
+  explicit device(int (&selector)(const device&)) : device(&selector) {}
+
+  backend get_backend() const noexcept { return backend::ext_cliffless; }
+  bool is_cpu() const { return has(aspect::cpu); }
+  bool is_gpu() const { return has(aspect::gpu); }
+  bool is_accelerator() const { return has(aspect::accelerator); }
+  platform get_platform() const;
+  bool has(aspect feature) const;
+  bool has_extension(const std::string&) const { return false; }
+
+  template <typename Param> typename Param::return_type get_info() const { return query(Param{}); }
+
+  template <info::partition_property Property,
+            std::enable_if_t<Property == info::partition_property::partition_equally, int> = 0>
+  std::vector<device> create_sub_devices(std::size_t) const {
+    refuse_partition();
+  }
+  template <info::partition_property Property,
+            std::enable_if_t<Property == info::partition_property::partition_by_counts, int> = 0>
+  std::vector<device> create_sub_devices(const std::vector<std::size_t>&) const {
+    refuse_partition();
+  }
+  template <
+      info::partition_property Property,
+      std::enable_if_t<Property == info::partition_property::partition_by_affinity_domain, int> = 0>
+  std::vector<device> create_sub_devices(info::partition_affinity_domain) const {
+    refuse_partition();
+  }
+
+  static std::vector<device> get_devices(info::device_type type = info::device_type::all);
+
+private:
+  friend struct detail::Internals;
+
+  device(detail::Internals, cliffless::Device* state) : Handle(state) {}
+
+  static device select(const void* selector, int (*score)(const void*, const device&));
+  [[noreturn]] static void refuse_partition();
+
+#define CLIFFLESS_QUERY(name, Result) Result query(info::device::name) const;
+  CLIFFLESS_DEVICE_INFO(CLIFFLESS_QUERY)
+#undef CLIFFLESS_QUERY
+  range<1> query(info::device::max_work_item_sizes<1>) const;
+  range<2> query(info::device::max_work_item_sizes<2>) const;
+  range<3> query(info::device::max_work_item_sizes<3>) const;
+};
+
+CLIFFLESS_END_SYCL
+
+template <> struct std::hash<sycl::device> : sycl::detail::HandleHash<sycl::device> {};

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cliffless/host_work.hpp>
+#include <sycl/detail/accessor_base.hpp>
+#include <sycl/detail/kernel_entry.hpp>
+#include <sycl/event.hpp>
+
+CLIFFLESS_BEGIN_SYCL
+
+namespace detail {
+
+/// Kernels are found by their code, so a name is accepted and never needed.
+class Unnamed;
+
+template <typename T, int Dimensions, access_mode Mode>
+using AnyAccessor = AccessorBase<T, Dimensions, Mode, CommandPlace>;
+
+/// `count * size`, or an exception if that overflows.
+CLIFFLESS_API std::size_t byte_count(std::size_t count, std::size_t size);
+
+} // namespace detail
+
+/// The ranges of a parallel_for are spelled out so that integers and braced lists convert to them.
+#define CLIFFLESS_FOR_EACH_RANGE(X) X(range<1>) X(range<2>) X(range<3>)
+
+class CLIFFLESS_API handler {
+public:
+  handler(const handler&) = delete;
+  handler& operator=(const handler&) = delete;
+
+  template <typename T, int Dimensions, access_mode Mode>
+  void require(const detail::AnyAccessor<T, Dimensions, Mode>& placeholder) {
+    add_requirement(detail::Internals::state(placeholder).binding());
+  }
+
+  void depends_on(const event& dependency);
+  void depends_on(const std::vector<event>& dependencies);
+  void depends_on(std::initializer_list<event> dependencies);
+
+  template <typename Name = detail::Unnamed, typename Kernel>
+  void single_task(const Kernel& kernel) {
+    detail::launch_single_task(Launcher{this}, kernel);
+  }
+
+  // `rest` is the reductions, if any, and then the kernel.
+
+#define CLIFFLESS_PARALLEL_FOR(Range)                                                              \
+  template <typename Name = detail::Unnamed, typename... Rest>                                     \
+  void parallel_for(Range extent, const Rest&... rest) {                                           \
+    detail::launch_range(Launcher{this}, extent, rest...);                                         \
+  }                                                                                                \
+  template <typename Name = detail::Unnamed, typename Kernel>                                      \
+  void parallel_for(Range extent, const id<Range::dimensions>& offset, const Kernel& kernel) {     \
+    detail::launch_offset_range(Launcher{this}, extent, offset, kernel);                           \
+  }
+  CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
+#undef CLIFFLESS_PARALLEL_FOR
+
+  template <typename Name = detail::Unnamed, int Dimensions, typename... Rest>
+  void parallel_for(nd_range<Dimensions> extent, const Rest&... rest) {
+    detail::launch_nd_range(Launcher{this}, extent, rest...);
+  }
+
+  template <typename Name = detail::Unnamed, typename Kernel, int Dimensions>
+  void parallel_for_work_group(range<Dimensions> groups, const Kernel& kernel) {
+    detail::launch_hierarchical(Launcher{this}, groups, kernel);
+  }
+  template <typename Name = detail::Unnamed, typename Kernel, int Dimensions>
+  void parallel_for_work_group(range<Dimensions> groups, range<Dimensions> group_size,
+                               const Kernel& kernel) {
+    detail::launch_hierarchical(Launcher{this}, groups, group_size, kernel);
+  }
+
+  template <typename Callable> void host_task(Callable&& callable) {
+    set_host_task(cliffless::make_host_work(std::forward<Callable>(callable)));
+  }
+
+  void memcpy(void* to, const void* from, std::size_t bytes);
+  void memset(void* to, int value, std::size_t bytes);
+  void prefetch(const void* address, std::size_t bytes);
+  void mem_advise(const void* address, std::size_t bytes, int advice);
+
+  template <typename T> void copy(const T* from, T* to, std::size_t count) {
+    memcpy(to, from, detail::byte_count(count, sizeof(T)));
+  }
+  template <typename T> void fill(void* to, const T& pattern, std::size_t count) {
+    set_fill(detail::Operands::of(to, detail::byte_count(count, sizeof(T))),
+             std::addressof(pattern), sizeof(T));
+  }
+
+  template <typename T, int Dimensions, access_mode Mode, typename To>
+  void copy(const detail::AnyAccessor<T, Dimensions, Mode>& from, To* to) {
+    static_assert(!std::is_const_v<To>, "the destination of a copy cannot be const");
+    set_copy(detail::Operands::of(to, from.byte_size()), detail::Operands::of(from));
+  }
+  template <typename From, typename T, int Dimensions, access_mode Mode>
+  void copy(const From* from, const detail::AnyAccessor<T, Dimensions, Mode>& to) {
+    set_copy(destination(to), detail::Operands::of(from, to.byte_size()));
+  }
+  template <typename T, int Dimensions, access_mode Mode, typename To>
+  void copy(const detail::AnyAccessor<T, Dimensions, Mode>& from, std::shared_ptr<To> to) {
+    copy(from, to.get());
+    keep_alive(std::move(to));
+  }
+  template <typename From, typename T, int Dimensions, access_mode Mode>
+  void copy(std::shared_ptr<From> from, const detail::AnyAccessor<T, Dimensions, Mode>& to) {
+    copy(from.get(), to);
+    keep_alive(std::move(from));
+  }
+  template <typename From, int FromDimensions, access_mode FromMode, typename To, int ToDimensions,
+            access_mode ToMode>
+  void copy(const detail::AnyAccessor<From, FromDimensions, FromMode>& from,
+            const detail::AnyAccessor<To, ToDimensions, ToMode>& to) {
+    set_copy(destination(to), detail::Operands::of(from));
+  }
+
+  template <typename T, int Dimensions, access_mode Mode>
+  void fill(const detail::AnyAccessor<T, Dimensions, Mode>& to,
+            const std::remove_const_t<T>& value) {
+    set_fill(destination(to), std::addressof(value), sizeof(T));
+  }
+
+  template <typename T, int Dimensions, access_mode Mode>
+  void update_host(const detail::AnyAccessor<T, Dimensions, Mode>& accessor) {
+    set_update_host(detail::Internals::state(accessor).binding());
+  }
+
+private:
+  friend struct detail::Internals;
+
+  struct Launcher {
+    handler* group;
+    void operator()(const detail::KernelLaunch& launch) const { group->set_launch(launch); }
+  };
+
+  handler(detail::Internals, cliffless::CommandGroup* state) : state_(state) {}
+
+  template <typename T, int Dimensions, access_mode Mode>
+  static cliffless::Operand destination(const detail::AnyAccessor<T, Dimensions, Mode>& to) {
+    static_assert(Mode != access_mode::read, "the destination's accessor must be able to write");
+    return detail::Operands::of(to);
+  }
+
+  void add_requirement(cliffless::Binding* binding);
+  void keep_alive(std::shared_ptr<const void> owner);
+  void set_launch(const detail::KernelLaunch& launch);
+  void set_host_task(std::unique_ptr<cliffless::HostWork> work);
+  void set_copy(const cliffless::Operand& to, const cliffless::Operand& from);
+  void set_fill(const cliffless::Operand& to, const void* pattern, std::size_t pattern_size);
+  void set_update_host(cliffless::Binding* binding);
+
+  cliffless::CommandGroup* state_;
+};
+
+CLIFFLESS_END_SYCL

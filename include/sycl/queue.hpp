@@ -1,0 +1,190 @@
+#pragma once
+
+#include <sycl/context.hpp>
+#include <sycl/handler.hpp>
+
+namespace cliffless {
+class Queue;
+} // namespace cliffless
+
+CLIFFLESS_BEGIN_SYCL
+
+namespace detail {
+
+/// The events that a shortcut waits for: none, one, a vector or a braced list. It refers to its
+/// argument, so it is only ever a parameter.
+class Dependencies {
+public:
+  Dependencies() = default;
+  Dependencies(const event& one) : Dependencies(&one, 1) {}
+  Dependencies(const std::vector<event>& many) : Dependencies(many.data(), many.size()) {}
+  Dependencies(std::initializer_list<event> many) : Dependencies(many.begin(), many.size()) {}
+
+  void add_to(handler& group) const {
+    for (std::size_t i = 0; i < count_; ++i) group.depends_on(first_[i]);
+  }
+
+private:
+  Dependencies(const event* first, std::size_t count) : first_(first), count_(count) {}
+
+  const event* first_ = nullptr;
+  std::size_t count_ = 0;
+};
+
+/// Tells a shortcut's first reduction, or its kernel, from the events that may come before it.
+template <typename T>
+using IfNotEvents = std::enable_if_t<!std::is_convertible_v<const T&, Dependencies>, int>;
+
+} // namespace detail
+
+class CLIFFLESS_API queue : public detail::Handle<queue, std::shared_ptr<cliffless::Queue>> {
+public:
+  explicit queue(const property_list& properties = {}) : queue(device(), properties) {}
+  explicit queue(const async_handler& on_error, const property_list& properties = {})
+      : queue(device(), on_error, properties) {}
+
+  explicit queue(const device& target, const property_list& properties = {})
+      : queue(target, async_handler(), properties) {}
+  explicit queue(const device& target, const async_handler& on_error,
+                 const property_list& properties = {});
+  explicit queue(const context& owner, const device& target, const property_list& properties = {})
+      : queue(owner, target, async_handler(), properties) {}
+  explicit queue(const context& owner, const device& target, const async_handler& on_error,
+                 const property_list& properties = {});
+
+  template <typename Selector, detail::IfSelector<Selector> = 0>
+  explicit queue(const Selector& selector, const property_list& properties = {})
+      : queue(device(selector), properties) {}
+  template <typename Selector, detail::IfSelector<Selector> = 0>
+  explicit queue(const Selector& selector, const async_handler& on_error,
+                 const property_list& properties = {})
+      : queue(device(selector), on_error, properties) {}
+  template <typename Selector, detail::IfSelector<Selector> = 0>
+  explicit queue(const context& owner, const Selector& selector,
+                 const property_list& properties = {})
+      : queue(owner, device(selector), properties) {}
+  template <typename Selector, detail::IfSelector<Selector> = 0>
+  explicit queue(const context& owner, const Selector& selector, const async_handler& on_error,
+                 const property_list& properties = {})
+      : queue(owner, device(selector), on_error, properties) {}
+
+  backend get_backend() const noexcept { return backend::ext_cliffless; }
+  context get_context() const;
+  device get_device() const;
+  bool is_in_order() const { return has_property<property::queue::in_order>(); }
+
+  template <typename Param> typename Param::return_type get_info() const { return query(Param{}); }
+
+  template <typename Property> bool has_property() const noexcept {
+    return properties().has_property<Property>();
+  }
+  template <typename Property> Property get_property() const {
+    return properties().get_property<Property>();
+  }
+
+  template <typename Function> event submit(Function function) {
+    return submit_group(std::addressof(function), [](void* erased, handler& group) {
+      (*static_cast<Function*>(erased))(group);
+    });
+  }
+
+  template <typename Function> event submit(Function function, queue fallback) {
+    try {
+      return submit(std::ref(function));
+    } catch (const exception&) {
+      return fallback.submit(std::ref(function));
+    }
+  }
+
+  void wait() const;
+  void wait_and_throw() const;
+  void throw_asynchronous() const;
+
+  template <typename Name = detail::Unnamed, typename Kernel>
+  event single_task(const Kernel& kernel) {
+    return submit([&](handler& group) { group.single_task(kernel); });
+  }
+  template <typename Name = detail::Unnamed, typename Kernel>
+  event single_task(const detail::Dependencies& after, const Kernel& kernel) {
+    return submit_after(after, [&](handler& group) { group.single_task(kernel); });
+  }
+
+#define CLIFFLESS_PARALLEL_FOR(Range)                                                              \
+  template <typename Name = detail::Unnamed, typename First, typename... Rest,                     \
+            detail::IfNotEvents<First> = 0>                                                        \
+  event parallel_for(Range extent, const First& first, const Rest&... rest) {                      \
+    return submit([&](handler& group) { group.parallel_for(extent, first, rest...); });            \
+  }                                                                                                \
+  template <typename Name = detail::Unnamed, typename First, typename... Rest>                     \
+  event parallel_for(Range extent, const detail::Dependencies& after, const First& first,          \
+                     const Rest&... rest) {                                                        \
+    return submit_after(after,                                                                     \
+                        [&](handler& group) { group.parallel_for(extent, first, rest...); });      \
+  }
+  CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
+#undef CLIFFLESS_PARALLEL_FOR
+
+  template <typename Name = detail::Unnamed, int Dimensions, typename First, typename... Rest,
+            detail::IfNotEvents<First> = 0>
+  event parallel_for(nd_range<Dimensions> extent, const First& first, const Rest&... rest) {
+    return submit([&](handler& group) { group.parallel_for(extent, first, rest...); });
+  }
+  template <typename Name = detail::Unnamed, int Dimensions, typename First, typename... Rest>
+  event parallel_for(nd_range<Dimensions> extent, const detail::Dependencies& after,
+                     const First& first, const Rest&... rest) {
+    return submit_after(after, [&](handler& group) { group.parallel_for(extent, first, rest...); });
+  }
+
+  event memcpy(void* to, const void* from, std::size_t bytes,
+               const detail::Dependencies& after = {});
+  event memset(void* to, int value, std::size_t bytes, const detail::Dependencies& after = {});
+  event prefetch(const void* address, std::size_t bytes, const detail::Dependencies& after = {});
+  event mem_advise(const void* address, std::size_t bytes, int advice,
+                   const detail::Dependencies& after = {});
+
+  template <typename T>
+  event copy(const T* from, T* to, std::size_t count, const detail::Dependencies& after = {}) {
+    return memcpy(to, from, detail::byte_count(count, sizeof(T)), after);
+  }
+  template <typename T>
+  event fill(void* to, const T& pattern, std::size_t count,
+             const detail::Dependencies& after = {}) {
+    return submit_after(after, [&](handler& group) { group.fill(to, pattern, count); });
+  }
+
+  /// Between placeholder accessors, or between one and a pointer or a shared_ptr.
+  template <typename From, typename To> event copy(const From& from, To&& to) {
+    return submit([&](handler& group) { group.copy(from, to); });
+  }
+  template <typename T, int Dimensions, access_mode Mode>
+  event fill(const detail::AnyAccessor<T, Dimensions, Mode>& to,
+             const std::remove_const_t<T>& value) {
+    return submit([&](handler& group) { group.fill(to, value); });
+  }
+  template <typename T, int Dimensions, access_mode Mode>
+  event update_host(const detail::AnyAccessor<T, Dimensions, Mode>& accessor) {
+    return submit([&](handler& group) { group.update_host(accessor); });
+  }
+
+private:
+  event submit_group(void* function, void (*call)(void*, handler&));
+
+  template <typename Function>
+  event submit_after(const detail::Dependencies& after, const Function& function) {
+    return submit([&](handler& group) {
+      after.add_to(group);
+      function(group);
+    });
+  }
+
+  const property_list& properties() const noexcept;
+  context query(info::queue::context) const { return get_context(); }
+  device query(info::queue::device) const { return get_device(); }
+};
+
+template <> struct is_property_of<property::queue::in_order, queue> : std::true_type {};
+template <> struct is_property_of<property::queue::enable_profiling, queue> : std::true_type {};
+
+CLIFFLESS_END_SYCL
+
+template <> struct std::hash<sycl::queue> : sycl::detail::HandleHash<sycl::queue> {};

@@ -1,0 +1,73 @@
+// All of SYCL 2020.
+#pragma once
+
+#include <sycl/access.hpp>
+#include <sycl/accessor.hpp>
+#include <sycl/aspect.hpp>
+#include <sycl/atomic.hpp>
+#include <sycl/atomic_ref.hpp>
+#include <sycl/backend.hpp>
+#include <sycl/bit_cast.hpp>
+#include <sycl/buffer.hpp>
+#include <sycl/builtins.hpp>
+#include <sycl/context.hpp>
+#include <sycl/device.hpp>
+#include <sycl/device_copyable.hpp>
+#include <sycl/device_event.hpp>
+#include <sycl/device_selector.hpp>
+#include <sycl/event.hpp>
+#include <sycl/exception.hpp>
+#include <sycl/functional.hpp>
+#include <sycl/group.hpp>
+#include <sycl/group_algorithms.hpp>
+#include <sycl/group_functions.hpp>
+#include <sycl/h_item.hpp>
+#include <sycl/half.hpp>
+#include <sycl/handler.hpp>
+#include <sycl/host_accessor.hpp>
+#include <sycl/id.hpp>
+#include <sycl/info.hpp>
+#include <sycl/item.hpp>
+#include <sycl/local_accessor.hpp>
+#include <sycl/marray.hpp>
+#include <sycl/memory_model.hpp>
+#include <sycl/multi_ptr.hpp>
+#include <sycl/nd_item.hpp>
+#include <sycl/nd_range.hpp>
+#include <sycl/platform.hpp>
+#include <sycl/private_memory.hpp>
+#include <sycl/properties.hpp>
+#include <sycl/property_list.hpp>
+#include <sycl/queue.hpp>
+#include <sycl/range.hpp>
+#include <sycl/reducer.hpp>
+#include <sycl/reduction.hpp>
+#include <sycl/rounding_mode.hpp>
+#include <sycl/span.hpp>
+#include <sycl/sub_group.hpp>
+#include <sycl/usm.hpp>
+#include <sycl/usm_allocator.hpp>
+#include <sycl/vec.hpp>
+
+// Programs written for other implementations count on getting these too.
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <cfloat>
+#include <climits>
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <iostream>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+#ifndef SYCL_LANGUAGE_VERSION
+#define SYCL_LANGUAGE_VERSION 202012L
+#endif
+#define SYCL_IMPLEMENTATION_CLIFFLESS 1

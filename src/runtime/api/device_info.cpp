@@ -1,0 +1,159 @@
+// What a device says of itself.
+#include "backends/backend.hpp"
+#include "runtime/buffer.hpp"
+
+#include <sycl/platform.hpp>
+
+#include <algorithm>
+#include <climits>
+
+CLIFFLESS_BEGIN_SYCL
+
+namespace {
+
+using cliffless::Device;
+
+std::uint32_t vector_width(const Device& device, std::uint32_t element_size) {
+  const cliffless::Target& target = device.target();
+  return target.model == cliffless::Target::Model::simd ? target.vector_bytes / element_size : 1;
+}
+
+std::vector<info::fp_config> floating_point(const Device& device) {
+  using enum info::fp_config;
+  std::vector features{denorm,        inf_nan,      round_to_nearest,
+                       round_to_zero, round_to_inf, correctly_rounded_divide_sqrt};
+  if (device.target().has_fma) features.push_back(info::fp_config::fma);
+  return features;
+}
+
+std::vector<memory_order> memory_orders() {
+  using enum memory_order;
+  return {relaxed, acquire, release, acq_rel, seq_cst};
+}
+
+std::vector<memory_scope> memory_scopes() {
+  return {memory_scope::work_item, memory_scope::sub_group, memory_scope::work_group,
+          memory_scope::device, memory_scope::system};
+}
+
+std::vector<aspect> aspects_of(const device& owner) {
+  std::vector<aspect> aspects;
+  for (int number = 0; number <= static_cast<int>(aspect::usm_system_allocations); ++number)
+    if (owner.has(aspect{number})) aspects.push_back(aspect{number});
+  return aspects;
+}
+
+[[noreturn]] void refuse(const char* reason) { throw exception(errc::invalid, reason); }
+
+} // namespace
+
+bool device::has(aspect feature) const {
+  const cliffless::DeviceProperties& properties = state_->properties();
+  switch (feature) {
+  case aspect::cpu: return !properties.is_gpu;
+  case aspect::gpu: return properties.is_gpu;
+  case aspect::usm_atomic_host_allocations:
+  case aspect::usm_atomic_shared_allocations:
+  case aspect::usm_system_allocations: return properties.shares_host_memory;
+  default: return detail::support_for(feature) == detail::Support::all_devices;
+  }
+}
+
+// `own` is the device's properties.
+#define CLIFFLESS_ANSWER(name, ...)                                                                \
+  info::device::name::return_type device::query(info::device::name) const {                        \
+    [[maybe_unused]] const cliffless::DeviceProperties& own = state_->properties();                \
+    return __VA_ARGS__;                                                                            \
+  }
+#define CLIFFLESS_VECTOR_WIDTHS(type, size)                                                        \
+  CLIFFLESS_ANSWER(preferred_vector_width_##type, vector_width(*state_, size))                     \
+  CLIFFLESS_ANSWER(native_vector_width_##type, vector_width(*state_, size))
+
+CLIFFLESS_ANSWER(device_type, own.is_gpu ? info::device_type::gpu : info::device_type::cpu)
+CLIFFLESS_ANSWER(platform, get_platform())
+CLIFFLESS_ANSWER(name, own.name)
+CLIFFLESS_ANSWER(vendor, own.vendor)
+CLIFFLESS_ANSWER(vendor_id, own.vendor_id)
+CLIFFLESS_ANSWER(driver_version, own.driver_version)
+CLIFFLESS_ANSWER(version, state_->target().cpu)
+CLIFFLESS_ANSWER(backend_version, CLIFFLESS_VERSION)
+CLIFFLESS_ANSWER(profile, "FULL_PROFILE")
+CLIFFLESS_ANSWER(aspects, aspects_of(*this))
+CLIFFLESS_ANSWER(extensions, {})
+CLIFFLESS_ANSWER(is_available, true)
+CLIFFLESS_ANSWER(is_endian_little, true)
+CLIFFLESS_ANSWER(is_compiler_available, has(aspect::online_compiler))
+CLIFFLESS_ANSWER(is_linker_available, has(aspect::online_linker))
+CLIFFLESS_ANSWER(queue_profiling, has(aspect::queue_profiling))
+CLIFFLESS_ANSWER(profiling_timer_resolution, 1)
+CLIFFLESS_ANSWER(execution_capabilities, {info::execution_capability::exec_kernel})
+CLIFFLESS_ANSWER(built_in_kernels, {})
+CLIFFLESS_ANSWER(printf_buffer_size, 1 << 20)
+
+CLIFFLESS_ANSWER(max_compute_units, own.compute_units)
+CLIFFLESS_ANSWER(max_clock_frequency, own.clock_mhz)
+CLIFFLESS_ANSWER(max_work_item_dimensions, 3)
+CLIFFLESS_ANSWER(max_work_item_sizes<1>, {own.max_work_item_sizes[0]})
+CLIFFLESS_ANSWER(max_work_item_sizes<2>, {own.max_work_item_sizes[1], own.max_work_item_sizes[0]})
+CLIFFLESS_ANSWER(max_work_item_sizes<3>, {own.max_work_item_sizes[2], own.max_work_item_sizes[1],
+                                          own.max_work_item_sizes[0]})
+CLIFFLESS_ANSWER(max_work_group_size, own.max_work_group_size)
+CLIFFLESS_ANSWER(max_num_sub_groups,
+                 own.max_work_group_size / std::ranges::min(own.sub_group_sizes))
+CLIFFLESS_ANSWER(sub_group_sizes, {own.sub_group_sizes.begin(), own.sub_group_sizes.end()})
+CLIFFLESS_ANSWER(max_parameter_size, 4096)
+
+CLIFFLESS_VECTOR_WIDTHS(char, 1)
+CLIFFLESS_VECTOR_WIDTHS(short, 2)
+CLIFFLESS_VECTOR_WIDTHS(int, 4)
+CLIFFLESS_VECTOR_WIDTHS(long, 8)
+CLIFFLESS_VECTOR_WIDTHS(long_long, 8)
+CLIFFLESS_VECTOR_WIDTHS(half, 2)
+CLIFFLESS_VECTOR_WIDTHS(float, 4)
+CLIFFLESS_VECTOR_WIDTHS(double, 8)
+CLIFFLESS_ANSWER(half_fp_config, floating_point(*state_))
+CLIFFLESS_ANSWER(single_fp_config, floating_point(*state_))
+CLIFFLESS_ANSWER(double_fp_config, floating_point(*state_))
+
+CLIFFLESS_ANSWER(address_bits, 64)
+CLIFFLESS_ANSWER(global_mem_size, own.memory_bytes)
+CLIFFLESS_ANSWER(max_mem_alloc_size, own.memory_bytes)
+CLIFFLESS_ANSWER(mem_base_addr_align, CHAR_BIT* cliffless::sub_buffer_alignment)
+CLIFFLESS_ANSWER(global_mem_cache_type, info::global_mem_cache_type::read_write)
+CLIFFLESS_ANSWER(global_mem_cache_line_size, own.is_gpu ? 128 : 64)
+CLIFFLESS_ANSWER(global_mem_cache_size, state_->target().cache_bytes)
+CLIFFLESS_ANSWER(max_constant_buffer_size, own.memory_bytes)
+CLIFFLESS_ANSWER(max_constant_args, 64)
+CLIFFLESS_ANSWER(local_mem_type,
+                 own.is_gpu ? info::local_mem_type::local : info::local_mem_type::global)
+CLIFFLESS_ANSWER(local_mem_size, own.local_memory_bytes)
+CLIFFLESS_ANSWER(error_correction_support, false)
+CLIFFLESS_ANSWER(host_unified_memory, own.shares_host_memory)
+CLIFFLESS_ANSWER(atomic_memory_order_capabilities, memory_orders())
+CLIFFLESS_ANSWER(atomic_fence_order_capabilities, memory_orders())
+CLIFFLESS_ANSWER(atomic_memory_scope_capabilities, memory_scopes())
+CLIFFLESS_ANSWER(atomic_fence_scope_capabilities, memory_scopes())
+
+CLIFFLESS_ANSWER(image_support, has(aspect::image))
+CLIFFLESS_ANSWER(max_read_image_args, 0)
+CLIFFLESS_ANSWER(max_write_image_args, 0)
+CLIFFLESS_ANSWER(image2d_max_width, 0)
+CLIFFLESS_ANSWER(image2d_max_height, 0)
+CLIFFLESS_ANSWER(image3d_max_width, 0)
+CLIFFLESS_ANSWER(image3d_max_height, 0)
+CLIFFLESS_ANSWER(image3d_max_depth, 0)
+CLIFFLESS_ANSWER(image_max_buffer_size, 0)
+CLIFFLESS_ANSWER(max_samplers, 0)
+
+CLIFFLESS_ANSWER(partition_max_sub_devices, 0)
+CLIFFLESS_ANSWER(partition_properties, {})
+CLIFFLESS_ANSWER(partition_affinity_domains, {})
+CLIFFLESS_ANSWER(partition_type_property, info::partition_property::no_partition)
+CLIFFLESS_ANSWER(partition_type_affinity_domain, info::partition_affinity_domain::not_applicable)
+
+device device::query(info::device::parent_device) const { refuse("the device is no sub-device"); }
+bool device::query(info::device::preferred_interop_user_sync) const {
+  refuse("only an OpenCL device answers preferred_interop_user_sync");
+}
+
+CLIFFLESS_END_SYCL

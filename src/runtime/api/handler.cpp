@@ -1,0 +1,100 @@
+#include "runtime/command_group.hpp"
+#include "runtime/launch_checks.hpp"
+
+#include <sycl/handler.hpp>
+
+CLIFFLESS_BEGIN_SYCL
+
+using cliffless::Operand;
+using detail::Operands;
+
+namespace {
+
+/// Requires an accessor, or checks that the group's device can reach a pointer.
+void admit(cliffless::CommandGroup& group, const Operand& operand) {
+  if (operand.binding) return group.require(operand.binding);
+  if (operand.box.bytes() == 0) return;
+  if (!operand.address)
+    throw exception(errc::invalid, "a memory operation on " + std::to_string(operand.box.bytes()) +
+                                       " bytes was given a null pointer");
+  const auto allocation = cliffless::allocations().owner_of(operand.address);
+  if (allocation && allocation->kind == cliffless::MemoryKind::device &&
+      allocation->device != &group.device() && !allocation->device->properties().shares_host_memory)
+    throw exception(errc::invalid, "a queue of " + group.device().properties().name +
+                                       " cannot reach the device memory of " +
+                                       allocation->device->properties().name);
+}
+
+} // namespace
+
+std::size_t detail::byte_count(std::size_t count, std::size_t size) {
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes))
+    throw exception(errc::invalid, "the size of " + std::to_string(count) + " elements of " +
+                                       std::to_string(size) + " bytes overflows size_t");
+  return bytes;
+}
+
+void handler::depends_on(const event& dependency) {
+  state_->depend_on(detail::Internals::state(dependency));
+}
+
+void handler::depends_on(const std::vector<event>& dependencies) {
+  for (const event& dependency : dependencies) depends_on(dependency);
+}
+
+void handler::depends_on(std::initializer_list<event> dependencies) {
+  for (const event& dependency : dependencies) depends_on(dependency);
+}
+
+void handler::add_requirement(cliffless::Binding* binding) { state_->require(binding); }
+void handler::keep_alive(std::shared_ptr<const void> owner) {
+  state_->keep_alive(std::move(owner));
+}
+void handler::set_update_host(cliffless::Binding* binding) { state_->set_update_host(binding); }
+
+void handler::set_launch(const detail::KernelLaunch& launch) {
+  const cliffless::Geometry geometry =
+      cliffless::checked_geometry(launch, state_->local_bytes(), state_->device().properties());
+  state_->set_operation<cliffless::Launch>(*launch.image, launch.closure, launch.closure_size,
+                                           geometry);
+}
+
+void handler::set_host_task(std::unique_ptr<cliffless::HostWork> work) {
+  state_->set_operation<cliffless::HostTask>(std::move(work));
+}
+
+void handler::set_copy(const Operand& to, const Operand& from) {
+  if (to.box.bytes() < from.box.bytes())
+    throw exception(errc::invalid, "cannot copy " + std::to_string(from.box.bytes()) +
+                                       " bytes to an accessor of " +
+                                       std::to_string(to.box.bytes()));
+  admit(*state_, to);
+  admit(*state_, from);
+  state_->set_operation<cliffless::Copy>(to, from);
+  if (to.box.bytes() == from.box.bytes() && to.binding != from.binding)
+    state_->overwrite(to.binding);
+}
+
+void handler::set_fill(const Operand& to, const void* pattern, std::size_t pattern_size) {
+  admit(*state_, to);
+  state_->set_operation<cliffless::Fill>(to, cliffless::Bytes(pattern, pattern_size));
+  state_->overwrite(to.binding);
+}
+
+void handler::memcpy(void* to, const void* from, std::size_t bytes) {
+  set_copy(Operands::of(to, bytes), Operands::of(from, bytes));
+}
+
+void handler::memset(void* to, int value, std::size_t bytes) {
+  fill(to, static_cast<unsigned char>(value), bytes);
+}
+
+// Shared memory does not move, so these hints only take their turn.
+
+void handler::prefetch(const void*, std::size_t) { state_->set_operation<cliffless::Marker>(); }
+void handler::mem_advise(const void*, std::size_t, int) {
+  state_->set_operation<cliffless::Marker>();
+}
+
+CLIFFLESS_END_SYCL

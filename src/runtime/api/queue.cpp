@@ -1,0 +1,141 @@
+// Queues and events.
+#include "runtime/command_group.hpp"
+
+#include <sycl/queue.hpp>
+
+CLIFFLESS_BEGIN_SYCL
+
+using cliffless::Event;
+using cliffless::translated;
+using detail::Internals;
+
+namespace {
+
+std::shared_ptr<cliffless::Queue> create_queue(const std::shared_ptr<cliffless::Context>& owner,
+                                               cliffless::Device& target,
+                                               const async_handler& on_error,
+                                               const property_list& properties) {
+  owner->check_member(target);
+  // Now, so that its work at exit comes after the destructor of any global that holds this queue.
+  cliffless::scheduler();
+  return translated(
+      [&] { return std::make_shared<cliffless::Queue>(owner, target, on_error, properties); });
+}
+
+const cliffless::Profile& profile_of(const Event& state) {
+  if (!state.profile)
+    throw exception(errc::invalid,
+                    "the event's queue was not constructed with property::queue::enable_profiling");
+  return *state.profile;
+}
+
+} // namespace
+
+queue::queue(const device& target, const async_handler& on_error, const property_list& properties)
+    : Handle(create_queue(cliffless::platform_of(*Internals::state(target)).default_context,
+                          *Internals::state(target), on_error, properties)) {}
+
+queue::queue(const context& owner, const device& target, const async_handler& on_error,
+             const property_list& properties)
+    : Handle(
+          create_queue(Internals::state(owner), *Internals::state(target), on_error, properties)) {}
+
+context queue::get_context() const { return Internals::wrap<context>(state_->context); }
+device queue::get_device() const { return Internals::wrap<device>(&state_->device); }
+const property_list& queue::properties() const noexcept { return state_->properties; }
+
+event queue::submit_group(void* function, void (*call)(void*, handler&)) {
+  cliffless::CommandGroup group(*state_);
+  auto collector = Internals::wrap<handler>(&group);
+  call(function, collector);
+  return Internals::wrap<event>(translated([&] { return group.submit(); }));
+}
+
+void queue::wait() const {
+  translated([&] { state_->wait(); });
+}
+
+void queue::wait_and_throw() const {
+  wait();
+  throw_asynchronous();
+}
+
+void queue::throw_asynchronous() const { state_->errors->deliver(); }
+
+event queue::memcpy(void* to, const void* from, std::size_t bytes,
+                    const detail::Dependencies& after) {
+  return submit_after(after, [&](handler& group) { group.memcpy(to, from, bytes); });
+}
+
+event queue::memset(void* to, int value, std::size_t bytes, const detail::Dependencies& after) {
+  return submit_after(after, [&](handler& group) { group.memset(to, value, bytes); });
+}
+
+event queue::prefetch(const void* address, std::size_t bytes, const detail::Dependencies& after) {
+  return submit_after(after, [&](handler& group) { group.prefetch(address, bytes); });
+}
+
+event queue::mem_advise(const void* address, std::size_t bytes, int advice,
+                        const detail::Dependencies& after) {
+  return submit_after(after, [&](handler& group) { group.mem_advise(address, bytes, advice); });
+}
+
+event::event() : Handle(std::make_shared<Event>(Event::State::complete)) {}
+
+std::vector<event> event::get_wait_list() const {
+  std::vector<event> events;
+  for (const std::weak_ptr<Event>& dependency : state_->wait_list)
+    if (cliffless::EventPtr alive = dependency.lock())
+      events.push_back(Internals::wrap<event>(std::move(alive)));
+  return events;
+}
+
+void event::wait() const {
+  translated([&] { state_->wait(); });
+}
+
+void event::wait(const std::vector<event>& events) {
+  for (const event& member : events) member.wait();
+}
+
+void event::wait_and_throw() const {
+  wait();
+  if (state_->errors) state_->errors->deliver();
+  for (const event& dependency : get_wait_list())
+    if (dependency.state_->errors) dependency.state_->errors->deliver();
+}
+
+void event::wait_and_throw(const std::vector<event>& events) {
+  wait(events);
+  for (const event& member : events) member.wait_and_throw();
+}
+
+info::event_command_status event::query(info::event::command_execution_status) const {
+  using enum info::event_command_status;
+  if (state_->state() == Event::State::deferred) return submitted;
+  // Asking the stream itself lets a program that polls learn that the device has failed.
+  if (const cliffless::Lane* lane = state_->lane())
+    return translated([&] { return lane->stream().done(state_->ticket()); }) ? complete : running;
+  return state_->is_done() ? complete : running;
+}
+
+std::uint64_t event::time_of(info::event_profiling::command_submit) const {
+  return profile_of(*state_).submitted;
+}
+
+// A device's clock is only estimated from the host's, so the three times are put in order.
+
+std::uint64_t event::time_of(info::event_profiling::command_start) const {
+  const cliffless::Profile& profile = profile_of(*state_);
+  wait();
+  return std::max(profile.submitted, profile.first_part->start);
+}
+
+std::uint64_t event::time_of(info::event_profiling::command_end) const {
+  const std::uint64_t start = time_of(info::event_profiling::command_start{});
+  const cliffless::Profile& profile = *state_->profile;
+  return start +
+         (std::max(profile.last_part->end, profile.first_part->start) - profile.first_part->start);
+}
+
+CLIFFLESS_END_SYCL

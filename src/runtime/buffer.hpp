@@ -1,0 +1,46 @@
+#pragma once
+
+#include "runtime/storage.hpp"
+
+#include <optional>
+
+namespace cliffless {
+
+/// A sub-buffer's offset must be a multiple of this for a device to use it.
+inline constexpr std::size_t sub_buffer_alignment = 128;
+
+class Buffer {
+public:
+  Buffer(std::shared_ptr<Storage> storage, std::size_t bytes, sycl::property_list properties)
+      : storage(std::move(storage)), bytes(bytes), properties(std::move(properties)) {}
+  Buffer(const std::shared_ptr<Buffer>& parent, std::size_t offset, std::size_t bytes)
+      : parent(parent), storage(parent->storage), offset(offset), bytes(bytes),
+        properties(parent->properties) {}
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  /// Blocks if the program's memory is in use, or must receive the contents.
+  ~Buffer();
+
+  Use use(bool writes, bool discards) const {
+    return {nullptr, offset, offset + bytes, writes, discards};
+  }
+
+  void set_final_data(std::function<void(const void*)> deliver);
+  void set_write_back(bool enabled);
+
+  const std::shared_ptr<Buffer> parent;
+  const std::shared_ptr<Storage> storage;
+  const std::size_t offset = 0, bytes;
+  const sycl::property_list properties;
+
+private:
+  bool ends_in_origin() const { return !parent && writes_back_ && !final_data_; }
+  void write_back();
+  void release_storage();
+
+  /// Without a value, the contents go back to where they came from.
+  std::optional<std::function<void(const void*)>> final_data_;
+  bool writes_back_ = true;
+};
+
+} // namespace cliffless

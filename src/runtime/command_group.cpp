@@ -1,0 +1,211 @@
+#include "runtime/command_group.hpp"
+
+#include <sycl/buffer.hpp>
+
+#include <algorithm>
+
+namespace cliffless {
+namespace {
+
+using sycl::errc;
+using Site = AccessRequest::Site;
+
+/// Programs view local memory as wider types than they declare.
+constexpr std::size_t least_local_alignment = 16;
+constexpr std::size_t greatest_local_alignment = 128;
+
+void check_usable(const Buffer& buffer, Site site, const Context& context) {
+  using Bound = sycl::property::buffer::context_bound;
+  if (buffer.properties.has_property<Bound>()) {
+    const sycl::context bound = buffer.properties.get_property<Bound>().get_context();
+    if (sycl::detail::Internals::state(bound).get() != &context)
+      throw sycl::exception(errc::invalid,
+                            "the buffer is bound to another context than the queue's");
+  }
+  if (site == Site::device && buffer.offset % sub_buffer_alignment != 0)
+    throw sycl::exception(errc::invalid,
+                          "the sub-buffer starts at byte " + std::to_string(buffer.offset) +
+                              ", which is no multiple of the device's mem_base_addr_align, " +
+                              std::to_string(sub_buffer_alignment) + " bytes");
+}
+
+void* first_element(const Replica& replica, const Buffer& buffer, const AccessorState& accessor) {
+  return replica.address ? replica.address + buffer.offset + accessor.request.offset : nullptr;
+}
+
+} // namespace
+
+void CommandGroup::claim_operation() {
+  if (std::exchange(has_operation_, true))
+    throw sycl::exception(
+        errc::invalid, "a command group can have only one kernel, host task or memory operation");
+}
+
+CommandGroup::Requirement& CommandGroup::add_requirement(AccessorState& accessor) {
+  std::shared_ptr<Buffer> buffer = accessor.buffer.lock();
+  if (!buffer) throw sycl::exception(errc::invalid, "the accessor's buffer has been destroyed");
+  check_usable(*buffer, accessor.request.site, *queue_.context);
+  const Use use = buffer->use(accessor.request.writes, accessor.discards);
+  return requirements_.emplace_back(share(accessor), std::move(buffer), use, accessor.address);
+}
+
+void CommandGroup::require_new(AccessorState& accessor) {
+  Requirement& requirement = add_requirement(accessor);
+  const std::lock_guard lock(coherence_mutex());
+  Device* site = accessor.request.site == Site::device ? &device() : nullptr;
+  const Replica& likely = requirement.buffer->storage->replica_for(site, accessor.request.writes);
+  accessor.address = requirement.address = first_element(likely, *requirement.buffer, accessor);
+}
+
+void CommandGroup::require(Binding* binding) {
+  const auto is_same = [&](const Requirement& requirement) {
+    return requirement.accessor.get() == binding;
+  };
+  if (binding && std::ranges::none_of(requirements_, is_same))
+    add_requirement(static_cast<AccessorState&>(*binding));
+}
+
+void CommandGroup::overwrite(const Binding* binding) {
+  for (Requirement& requirement : requirements_)
+    if (requirement.accessor.get() == binding && requirement.accessor->request.whole)
+      requirement.use.discards = true;
+}
+
+void CommandGroup::set_update_host(Binding* binding) {
+  require(binding);
+  // No stream need order it: the copy that it causes is all there is to wait for.
+  set_operation<HostTask>(make_host_work([] {}));
+  updates_host_ = true;
+  for (Requirement& requirement : requirements_)
+    if (requirement.accessor.get() == binding)
+      requirement.use.writes = requirement.use.discards = false;
+}
+
+std::size_t CommandGroup::reserve_local_memory(std::size_t bytes, std::size_t alignment) {
+  if (alignment > greatest_local_alignment)
+    throw sycl::exception(errc::invalid, "local memory cannot be aligned to " +
+                                             std::to_string(alignment) + " bytes, only to " +
+                                             std::to_string(greatest_local_alignment));
+  alignment = std::max(alignment, least_local_alignment);
+  const std::size_t offset = (local_bytes_ + alignment - 1) / alignment * alignment;
+  if (bytes > PTRDIFF_MAX || offset + bytes > PTRDIFF_MAX)
+    throw sycl::exception(errc::memory_allocation,
+                          "a local accessor of " + std::to_string(bytes) + " bytes is too large");
+  local_bytes_ = offset + bytes;
+  return offset;
+}
+
+void CommandGroup::set_address(Requirement& requirement, void* address) {
+  if (auto* launch = std::get_if<Launch>(&command_.operation);
+      launch && address != requirement.address)
+    move_accessor(launch->closure.span(), *requirement.accessor, requirement.address, address);
+  requirement.address = address;
+
+  const auto update = [&](Operand& operand) {
+    if (operand.binding == requirement.accessor.get()) operand.address = address;
+  };
+  if (auto* fill = std::get_if<Fill>(&command_.operation)) update(fill->to);
+  if (auto* copy = std::get_if<Copy>(&command_.operation)) {
+    update(copy->to);
+    update(copy->from);
+  }
+}
+
+/// Chooses one replica of each buffer, now that all its accessors and the operation are known.
+/// Returns whether any choice has changed.
+bool CommandGroup::place_buffers() {
+  Device* site = std::holds_alternative<HostTask>(command_.operation) ? nullptr : &device();
+  bool changed = false;
+  for (Requirement& requirement : requirements_) {
+    Storage& storage = *requirement.buffer->storage;
+    const bool writes = std::ranges::any_of(requirements_, [&](const Requirement& other) {
+      return other.use.writes && other.buffer->storage.get() == &storage;
+    });
+    const Replica* replica = updates_host_ ? storage.writable_origin() : nullptr;
+    if (!replica) replica = &storage.replica_for(site, writes);
+    if (std::exchange(requirement.use.replica, replica) == replica) continue;
+    set_address(requirement, first_element(*replica, *requirement.buffer, *requirement.accessor));
+    changed = true;
+  }
+  return changed;
+}
+
+/// Even a deferred kernel is compiled now, so that a failure is thrown where it was caused.
+void CommandGroup::choose_executable() {
+  auto* launch = std::get_if<Launch>(&command_.operation);
+  if (!launch) return;
+  if (has_unbound_placeholder(launch->closure.span()))
+    throw sycl::exception(
+        errc::kernel_argument,
+        std::string("the kernel ") + launch->image->name +
+            " uses a placeholder accessor that was not passed to handler::require");
+  launch->executable = &executable_for(device(), *launch->image, launch->closure.span(),
+                                       launch->geometry, allocations());
+}
+
+/// A placeholder may serve several tasks, so it gets its address only when each starts.
+void CommandGroup::bind_host_task(HostTask& task) {
+  std::vector<std::pair<AccessorPtr, void*>> addresses;
+  addresses.reserve(requirements_.size());
+  for (Requirement& requirement : requirements_)
+    addresses.emplace_back(share(*requirement.accessor), requirement.address);
+  task.work = make_host_work([addresses = std::move(addresses), work = std::move(task.work)] {
+    {
+      const std::lock_guard lock(coherence_mutex());
+      for (const auto& [accessor, address] : addresses)
+        if (accessor->host_address != address) accessor->host_address = address;
+    }
+    work->run();
+  });
+}
+
+EventPtr CommandGroup::submit_with_buffers() {
+  std::unique_lock lock(coherence_mutex());
+  place_buffers();
+  if (std::holds_alternative<Launch>(command_.operation)) {
+    lock.unlock();
+    choose_executable();
+    lock.lock();
+    // Another thread may have moved a buffer meanwhile.
+    if (place_buffers()) choose_executable();
+  }
+  if (auto* task = std::get_if<HostTask>(&command_.operation)) bind_host_task(*task);
+
+  for (const Requirement& requirement : requirements_) {
+    Storage& storage = *requirement.buffer->storage;
+    storage.errors = queue_.errors;
+    storage.prepare(requirement.use, &queue_.lane, command_.dependencies);
+  }
+  EventPtr event = queue_.enqueue(command_);
+  for (const Requirement& requirement : requirements_)
+    requirement.buffer->storage->record(requirement.use, event);
+  return event;
+}
+
+EventPtr CommandGroup::submit() {
+  std::vector<std::weak_ptr<Event>> wait_list(command_.dependencies.begin(),
+                                              command_.dependencies.end());
+  EventPtr event;
+  if (requirements_.empty()) {
+    choose_executable();
+    event = queue_.enqueue(command_);
+  } else {
+    event = submit_with_buffers();
+  }
+  event->wait_list = std::move(wait_list);
+
+  if (kept_alive_) {
+    Command release{nullptr,
+                    HostTask{make_host_work([kept = std::move(kept_alive_)] {})},
+                    {event},
+                    queue_.errors};
+    scheduler().submit(release);
+  }
+  return event;
+}
+
+LocalAddress reserve_local_memory(CommandGroup& group, std::size_t bytes, std::size_t alignment) {
+  return {group.reserve_local_memory(bytes, alignment), new_local_identity()};
+}
+
+} // namespace cliffless

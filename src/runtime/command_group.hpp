@@ -1,0 +1,62 @@
+#pragma once
+
+#include "runtime/accessor.hpp"
+#include "runtime/queue.hpp"
+
+namespace cliffless {
+
+/// What a handler collects: one operation, with the events and the buffers that it needs.
+class CommandGroup {
+public:
+  explicit CommandGroup(Queue& queue) : queue_(queue) {}
+
+  Device& device() const { return queue_.device; }
+  std::size_t local_bytes() const { return local_bytes_; }
+
+  void depend_on(const EventPtr& event) { command_.dependencies.push_back(event); }
+  /// Requires an accessor that is being constructed, and gives it an address.
+  void require_new(AccessorState& accessor);
+  /// Does nothing for null, or for an accessor that is required already.
+  void require(Binding* binding);
+  /// The operation replaces all that this required accessor covers.
+  void overwrite(const Binding* binding);
+  std::size_t reserve_local_memory(std::size_t bytes, std::size_t alignment);
+  /// Holds a reference until the command is done.
+  void keep_alive(std::shared_ptr<const void> owner) { kept_alive_ = std::move(owner); }
+
+  /// Throws if the group has an operation already.
+  template <typename Kind, typename... Arguments> void set_operation(Arguments&&... arguments) {
+    claim_operation();
+    command_.operation.emplace<Kind>(std::forward<Arguments>(arguments)...);
+  }
+  /// The operation is to bring this accessor's data to the program's memory.
+  void set_update_host(Binding* binding);
+
+  EventPtr submit();
+
+private:
+  struct Requirement {
+    AccessorPtr accessor;
+    std::shared_ptr<Buffer> buffer;
+    Use use;
+    void* address; ///< Of the accessor's first element, as the operation has it.
+  };
+
+  void claim_operation();
+  Requirement& add_requirement(AccessorState& accessor);
+  bool place_buffers();
+  void set_address(Requirement& requirement, void* address);
+  void choose_executable();
+  void bind_host_task(HostTask& task);
+  EventPtr submit_with_buffers();
+
+  Queue& queue_;
+  Command command_;
+  std::vector<Requirement> requirements_;
+  std::shared_ptr<const void> kept_alive_;
+  std::size_t local_bytes_ = 0;
+  bool has_operation_ = false;
+  bool updates_host_ = false;
+};
+
+} // namespace cliffless

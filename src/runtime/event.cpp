@@ -1,0 +1,47 @@
+#include "runtime/event.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace cliffless {
+
+std::uint64_t profiling_time() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+bool Event::is_done() const noexcept {
+  const State now = state();
+  try {
+    return now == State::complete || (now == State::issued && lane_->stream().done(ticket_));
+  } catch (...) {
+    return false;
+  }
+}
+
+void Event::wait() const {
+  State now = state();
+  for (; now < State::issued; now = state()) state_.wait(now);
+  if (now == State::issued) lane_->stream().wait(ticket_);
+}
+
+void EventSet::add(EventPtr event) {
+  if (const Lane* lane = event->lane(); lane && !events_.empty()) {
+    EventPtr& last = events_.back();
+    if (last->lane() == lane) {
+      if (last->ticket() < event->ticket()) last = std::move(event);
+      return;
+    }
+  }
+  if (events_.size() >= limit_) {
+    std::erase_if(events_, [](const EventPtr& member) { return member->is_done(); });
+    limit_ = std::max(least_limit, 2 * events_.size());
+  }
+  events_.push_back(std::move(event));
+}
+
+void EventSet::clear() {
+  events_.clear();
+  limit_ = least_limit;
+}
+
+} // namespace cliffless

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "runtime/lane.hpp"
+
+#include <atomic>
+#include <thread>
+
+namespace cliffless {
+
+class ErrorSink;
+class Event;
+struct Deferred;
+
+using EventPtr = std::shared_ptr<Event>;
+
+/// In nanoseconds of std::chrono::steady_clock, like a Timing.
+std::uint64_t profiling_time();
+
+/// When a command was submitted and ran. It may take several calls of its stream.
+struct Profile {
+  std::uint64_t submitted = profiling_time();
+  std::shared_ptr<Timing> first_part = std::make_shared<Timing>();
+  std::shared_ptr<Timing> last_part = first_part;
+};
+
+/// The progress of one command, or of one access by the host. It keeps no other event alive.
+class Event {
+public:
+  /// A device's command goes from deferred to issued, and its stream knows the rest. The host's
+  /// work goes from deferred, through running, to complete.
+  enum class State : std::uint32_t { deferred, running, issued, complete };
+
+  explicit Event(State state) : state_(state) {}
+
+  State state() const { return state_.load(std::memory_order_acquire); }
+  /// Null unless the command is issued.
+  Lane* lane() const { return state() == State::issued ? lane_ : nullptr; }
+  Ticket ticket() const { return ticket_; }
+
+  /// Whether it is in a stream or complete, so that waiting for it is sure to end.
+  bool is_under_way() const { return state() >= State::issued; }
+  /// False if the device has failed: wait() says why.
+  bool is_done() const noexcept;
+  void wait() const;
+
+  // These are set before the event is shared with the program.
+  std::shared_ptr<ErrorSink> errors;
+  std::unique_ptr<Profile> profile;
+  std::vector<std::weak_ptr<Event>> wait_list;
+  std::thread::id holder; ///< The thread that made a host accessor.
+
+private:
+  friend class Scheduler;
+
+  std::atomic<State> state_;
+  Lane* lane_ = nullptr;
+  Ticket ticket_{};
+  std::vector<std::shared_ptr<Deferred>> dependents_; ///< Guarded by the scheduler.
+};
+
+/// Events of which all must be awaited. Those that are done, or implied by another, drop out, so
+/// adding takes constant time on average and the set stays as small as the work in flight.
+class EventSet {
+public:
+  void add(EventPtr event);
+  void clear();
+
+  const std::vector<EventPtr>& events() const { return events_; }
+
+private:
+  static constexpr std::size_t least_limit = 8;
+
+  std::vector<EventPtr> events_;
+  std::size_t limit_ = least_limit;
+};
+
+} // namespace cliffless

@@ -1,0 +1,65 @@
+#include "runtime/host_threads.hpp"
+
+#include "support/error.hpp"
+
+#include <thread>
+
+namespace cliffless {
+namespace {
+
+constexpr std::chrono::seconds idle_lifetime(5);
+
+constinit thread_local bool is_host_thread = false;
+
+} // namespace
+
+void HostThreads::post(std::function<void()> job) {
+  const std::lock_guard lock(mutex_);
+  find_thread();
+  jobs_.push_back(std::move(job));
+}
+
+void HostThreads::wait_until_idle() {
+  if (is_host_thread) return;
+  std::unique_lock lock(mutex_);
+  idle_.wait(lock, [&] { return jobs_.empty() && running_ == 0; });
+}
+
+/// Sends one thread to the queue. If that finds more than one job, it sends the next, so a burst of
+/// short jobs starts few threads.
+void HostThreads::find_thread() {
+  if (sleeping_ > 0) return posted_.notify_one();
+  if (starting_) return;
+  try {
+    std::thread([this] { work(); }).detach();
+    starting_ = true;
+  } catch (const std::system_error& error) {
+    if (running_ == 0 && !is_host_thread)
+      throw Error(Error::Kind::runtime,
+                  std::string("cannot start a thread for host tasks: ") + error.what());
+  }
+}
+
+void HostThreads::work() {
+  is_host_thread = true;
+  std::unique_lock lock(mutex_);
+  starting_ = false;
+  for (;;) {
+    ++sleeping_;
+    const bool has_job = posted_.wait_for(lock, idle_lifetime, [&] { return !jobs_.empty(); });
+    --sleeping_;
+    if (!has_job) return;
+
+    std::function<void()> job = std::move(jobs_.front());
+    jobs_.pop_front();
+    ++running_;
+    if (!jobs_.empty()) find_thread();
+    lock.unlock();
+    job();
+    job = nullptr;
+    lock.lock();
+    if (--running_ == 0) idle_.notify_all();
+  }
+}
+
+} // namespace cliffless

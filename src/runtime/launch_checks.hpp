@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backends/backend.hpp"
+
+#include <sycl/detail/kernel_entry.hpp>
+
+namespace cliffless {
+
+/// The geometry with which a device can run this launch, or the specification's exception.
+Geometry checked_geometry(const sycl::detail::KernelLaunch& launch, std::size_t local_bytes,
+                          const DeviceProperties& device);
+
+} // namespace cliffless

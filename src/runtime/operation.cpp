@@ -1,0 +1,108 @@
+#include "runtime/operation.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+
+namespace cliffless {
+namespace {
+
+/// Walks a box's bytes in the longest contiguous runs.
+class Cursor {
+public:
+  explicit Cursor(const Operand& operand)
+      : first_(static_cast<std::byte*>(const_cast<void*>(operand.address))), box_(operand.box) {
+    if (box_.rows == 1 || box_.row_pitch == box_.row_bytes) {
+      box_ = {box_.row_bytes * box_.rows, box_.planes, box_.plane_pitch};
+      if (box_.row_pitch == box_.row_bytes) box_ = {box_.bytes()};
+    }
+  }
+
+  std::size_t run_bytes(std::size_t position) const {
+    return box_.row_bytes - position % box_.row_bytes;
+  }
+
+  std::byte* at(std::size_t position) const {
+    const std::size_t row = position / box_.row_bytes;
+    return first_ + row / box_.rows * box_.plane_pitch + row % box_.rows * box_.row_pitch +
+           position % box_.row_bytes;
+  }
+
+private:
+  std::byte* first_;
+  Box box_;
+};
+
+class Issuer {
+public:
+  Issuer(Stream& stream, Profile* profile) : stream_(stream), profile_(profile) {}
+
+  Ticket operator()(const Marker&) { return stream_.copy(nullptr, nullptr, 0, timing(true, true)); }
+
+  Ticket operator()(Launch& launch) {
+    return stream_.launch(*launch.executable, launch.closure.span(), launch.geometry,
+                          timing(true, true));
+  }
+
+  Ticket operator()(const Copy& copy) {
+    const Cursor to(copy.to), from(copy.from);
+    return in_runs(
+        copy.from.box.bytes(),
+        [&](std::size_t position) {
+          return std::min(to.run_bytes(position), from.run_bytes(position));
+        },
+        [&](std::size_t position, std::size_t bytes, const std::shared_ptr<Timing>& timing) {
+          return stream_.copy(to.at(position), from.at(position), bytes, timing);
+        });
+  }
+
+  Ticket operator()(Fill& fill) {
+    const Cursor to(fill.to);
+    const std::span<const std::byte> pattern = fill.pattern.span();
+    return in_runs(
+        fill.to.box.bytes(), [&](std::size_t position) { return to.run_bytes(position); },
+        [&](std::size_t position, std::size_t bytes, const std::shared_ptr<Timing>& timing) {
+          return stream_.fill(to.at(position), pattern, bytes / pattern.size(), timing);
+        });
+  }
+
+  Ticket operator()(const HostTask&) {
+    assert(false && "a host task cannot be put in a stream");
+    return {};
+  }
+
+private:
+  template <typename Measure, typename Put>
+  Ticket in_runs(std::size_t total, Measure run_bytes, Put put) {
+    if (total == 0) return (*this)(Marker{});
+    Ticket ticket{};
+    for (std::size_t position = 0; position < total;) {
+      const std::size_t bytes = run_bytes(position);
+      ticket = put(position, bytes, timing(position == 0, position + bytes == total));
+      position += bytes;
+    }
+    return ticket;
+  }
+
+  std::shared_ptr<Timing> timing(bool is_first, bool is_last) {
+    if (!profile_) return nullptr;
+    if (is_first) return profile_->first_part;
+    return is_last ? profile_->last_part = std::make_shared<Timing>() : nullptr;
+  }
+
+  Stream& stream_;
+  Profile* profile_;
+};
+
+} // namespace
+
+Bytes::Bytes(const void* data, std::size_t size) : size_(size) {
+  if (size > small_.size()) large_ = std::make_unique_for_overwrite<std::byte[]>(size);
+  std::memcpy(span().data(), data, size);
+}
+
+Ticket put_in_stream(Operation& operation, Stream& stream, Profile* profile) {
+  return std::visit(Issuer(stream, profile), operation);
+}
+
+} // namespace cliffless

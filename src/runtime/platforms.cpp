@@ -1,0 +1,81 @@
+#include "runtime/platforms.hpp"
+
+#include "runtime/errors.hpp"
+
+#include <cliffless/devices.hpp>
+
+#include <algorithm>
+
+namespace cliffless {
+namespace {
+
+const DeviceList& device_list() { return translated(available_devices); }
+
+bool share_platform(const Device& first, const Device& second) {
+  return first.properties().platform_name == second.properties().platform_name;
+}
+
+std::vector<Platform> find_platforms() {
+  std::vector<Platform> found;
+  for (Device* device : device_list().devices) {
+    const auto own = std::ranges::find_if(found, [&](const Platform& platform) {
+      return share_platform(*platform.devices.front(), *device);
+    });
+    (own != found.end() ? *own : found.emplace_back()).devices.push_back(device);
+  }
+  for (Platform& platform : found)
+    platform.default_context =
+        std::make_shared<Context>(platform.devices, nullptr, sycl::property_list{});
+  return found;
+}
+
+ContextId new_context_id() {
+  static constinit std::atomic<std::uint64_t> count = 0;
+  return ContextId{++count};
+}
+
+} // namespace
+
+Context::Context(std::vector<Device*> members, sycl::async_handler on_error,
+                 sycl::property_list properties)
+    : id(new_context_id()), devices(std::move(members)), on_error(std::move(on_error)),
+      properties(std::move(properties)) {
+  if (devices.empty()) throw sycl::exception(sycl::errc::invalid, "a context needs a device");
+  for (const Device* device : devices)
+    if (!share_platform(*device, *devices.front()))
+      throw sycl::exception(sycl::errc::invalid, "a context's devices must be of one platform");
+}
+
+void Context::check_member(const Device& device) const {
+  if (std::ranges::find(devices, &device) == devices.end())
+    throw sycl::exception(sycl::errc::invalid,
+                          "the context does not contain the device " + device.properties().name);
+}
+
+std::vector<std::string> device_problems() { return device_list().problems; }
+
+std::string explain_missing_devices() {
+  std::string explanation;
+  for (const std::string& problem : device_list().problems) explanation += "; " + problem;
+  return explanation;
+}
+
+const std::vector<Device*>& usable_devices() {
+  const std::vector<Device*>& devices = device_list().devices;
+  if (devices.empty())
+    throw sycl::exception(sycl::errc::runtime, "no device can be used" + explain_missing_devices());
+  return devices;
+}
+
+const std::vector<Platform>& platforms() {
+  static const auto* const all = new std::vector(find_platforms());
+  return *all;
+}
+
+const Platform& platform_of(const Device& device) {
+  return *std::ranges::find_if(platforms(), [&](const Platform& platform) {
+    return share_platform(*platform.devices.front(), device);
+  });
+}
+
+} // namespace cliffless

@@ -1,0 +1,44 @@
+#include "runtime/queue.hpp"
+
+#include <sycl/properties.hpp>
+
+namespace cliffless {
+
+Queue::Queue(std::shared_ptr<Context> owner, Device& device, const sycl::async_handler& on_error,
+             sycl::property_list given)
+    : context(std::move(owner)), device(device), properties(std::move(given)),
+      errors(std::make_shared<ErrorSink>(on_error ? on_error : context->on_error)),
+      lane(Lane::take(device)),
+      in_order_(properties.has_property<sycl::property::queue::in_order>()),
+      profiled_(properties.has_property<sycl::property::queue::enable_profiling>()) {}
+
+Queue::~Queue() {
+  errors->close();
+  lane.give_back();
+}
+
+EventPtr Queue::enqueue(Command& command) {
+  command.lane = &lane;
+  command.errors = errors;
+  command.profiled = profiled_;
+
+  const std::lock_guard lock(mutex_);
+  if (in_order_) {
+    const bool in_stream = !std::holds_alternative<HostTask>(command.operation);
+    for (const EventPtr& last : pending_.events())
+      if (!in_stream || last->lane() != &lane) command.dependencies.push_back(last);
+  }
+  EventPtr event = scheduler().submit(command);
+  if (in_order_) pending_.clear();
+  pending_.add(event);
+  return event;
+}
+
+void Queue::wait() {
+  std::unique_lock lock(mutex_);
+  const std::vector<EventPtr> events = pending_.events();
+  lock.unlock();
+  for (const EventPtr& event : events) event->wait();
+}
+
+} // namespace cliffless

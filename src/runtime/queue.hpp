@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runtime/errors.hpp"
+#include "runtime/platforms.hpp"
+#include "runtime/scheduler.hpp"
+
+namespace cliffless {
+
+/// Thread-safe. Even an out-of-order queue has one lane, as a command that would hold others up for
+/// long is deferred and stays out of it.
+class Queue {
+public:
+  Queue(std::shared_ptr<Context> context, Device& device, const sycl::async_handler& on_error,
+        sycl::property_list properties);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  /// Does not wait.
+  ~Queue();
+
+  /// Adds the queue's own order, lane and settings to the command, and submits it.
+  EventPtr enqueue(Command& command);
+  void wait();
+
+  const std::shared_ptr<Context> context;
+  Device& device;
+  const sycl::property_list properties;
+  const std::shared_ptr<ErrorSink> errors;
+  Lane& lane;
+
+private:
+  const bool in_order_, profiled_;
+  std::mutex mutex_; ///< Taken after coherence_mutex().
+  EventSet pending_; ///< In order, only the last command.
+};
+
+} // namespace cliffless

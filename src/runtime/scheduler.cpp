@@ -1,0 +1,213 @@
+#include "runtime/scheduler.hpp"
+
+#include "runtime/errors.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unistd.h>
+#include <utility>
+
+namespace cliffless {
+
+struct Deferred {
+  Command command;
+  EventPtr event;
+  std::uint64_t serial = 0;
+  std::size_t obstacles = 0;
+};
+
+namespace {
+
+using State = Event::State;
+
+bool runs_on_host(const Command& command) {
+  return std::holds_alternative<HostTask>(command.operation);
+}
+
+/// Whether a command may start as far as this dependency goes, its stream seeing to the rest.
+bool allows(const Event& dependency, const Command& command) {
+  const Lane* lane = dependency.lane();
+  if (lane && !runs_on_host(command) && &lane->device() == &command.lane->device()) return true;
+  return dependency.is_done();
+}
+
+template <typename Work> bool reporting(ErrorSink* errors, Work work) {
+  try {
+    work();
+    return true;
+  } catch (...) {
+    report_current_exception(errors);
+    return false;
+  }
+}
+
+} // namespace
+
+EventPtr Scheduler::submit(Command& command) {
+  auto event = std::make_shared<Event>(State::deferred);
+  event->errors = std::move(command.errors);
+  if (command.profiled) event->profile = std::make_unique<Profile>();
+
+  const auto allowing = [&](const EventPtr& dependency) { return allows(*dependency, command); };
+  if (!runs_on_host(command) && std::ranges::all_of(command.dependencies, allowing)) {
+    issue(command, *event);
+    event->state_.store(State::issued, std::memory_order_release);
+  } else {
+    defer(command, event);
+  }
+  return event;
+}
+
+void Scheduler::complete_after(EventPtr event, std::vector<EventPtr> dependencies) {
+  Command command{nullptr, HostTask{}, std::move(dependencies), nullptr};
+  defer(command, std::move(event));
+}
+
+void Scheduler::issue(Command& command, Event& event) {
+  Lane& lane = *command.lane;
+  for (const EventPtr& dependency : command.dependencies)
+    if (const Lane* other = dependency->lane();
+        other && other != &lane && &other->device() == &lane.device())
+      lane.stream().wait_for(other->stream(), dependency->ticket());
+  event.ticket_ = put_in_stream(command.operation, lane.stream(), event.profile.get());
+  event.lane_ = &lane;
+  lane.note(event.ticket_);
+}
+
+void Scheduler::defer(Command& command, EventPtr event) {
+  auto deferred = std::make_shared<Deferred>(std::move(command), std::move(event));
+  Lock lock(mutex_);
+  deferred->serial = ++deferred_count_;
+  unretired_.insert(unretired_.end(), deferred->serial);
+  for (const EventPtr& dependency : deferred->command.dependencies) block_on(*dependency, deferred);
+  if (deferred->obstacles > 0) return;
+  lock.unlock();
+  start({std::move(deferred)});
+}
+
+void Scheduler::block_on(Event& dependency, const DeferredPtr& deferred) {
+  if (allows(dependency, deferred->command)) return;
+  ++deferred->obstacles;
+  if (Lane* lane = dependency.lane()) {
+    if (!watched_.contains(lane)) threads_.post([this, lane] { watch(*lane); });
+    watched_[lane].emplace(dependency.ticket(), deferred);
+  } else {
+    dependency.dependents_.push_back(deferred);
+  }
+}
+
+void Scheduler::watch(Lane& lane) {
+  Lock lock(mutex_);
+  for (auto& waiting = watched_[&lane]; !waiting.empty();) {
+    auto next = waiting.extract(waiting.begin());
+    DeferredPtr deferred = std::move(next.mapped());
+    lock.unlock();
+    reporting(deferred->event->errors.get(), [&] { lane.stream().wait(next.key()); });
+    lock.lock();
+    if (--deferred->obstacles > 0) continue;
+    lock.unlock();
+    std::deque<DeferredPtr> ready;
+    ready.push_back(std::move(deferred));
+    start(std::move(ready));
+    lock.lock();
+  }
+  watched_.erase(&lane);
+}
+
+/// Starts commands that have no obstacle left, and those that this frees in turn.
+void Scheduler::start(std::deque<DeferredPtr> ready) {
+  for (; !ready.empty(); ready.pop_front()) {
+    const DeferredPtr deferred = ready.front();
+    Command& command = deferred->command;
+    Event& event = *deferred->event;
+    if (const auto* task = std::get_if<HostTask>(&command.operation)) {
+      const auto post = [&] { threads_.post([this, deferred] { run_host_task(deferred); }); };
+      if (!task->work || !reporting(event.errors.get(), post))
+        retire(*deferred, State::complete, ready);
+    } else if (reporting(event.errors.get(), [&] { issue(command, event); })) {
+      retire(*deferred, State::issued, ready);
+    } else {
+      // Those who wait for the failed command count on its dependencies being done too.
+      for (const EventPtr& dependency : command.dependencies)
+        reporting(event.errors.get(), [&] { dependency->wait(); });
+      retire(*deferred, State::complete, ready);
+    }
+  }
+}
+
+void Scheduler::run_host_task(const DeferredPtr& deferred) {
+  // It is destroyed last: it may hold a buffer, whose destructor waits for this very task.
+  const std::unique_ptr<HostWork> work =
+      std::move(std::get<HostTask>(deferred->command.operation).work);
+  Event& event = *deferred->event;
+  event.state_ = State::running;
+  if (event.profile) event.profile->first_part->start = profiling_time();
+  try {
+    work->run();
+  } catch (...) {
+    if (event.errors)
+      event.errors->report(std::current_exception());
+    else
+      print_error(std::current_exception());
+  }
+  if (event.profile) event.profile->last_part->end = profiling_time();
+
+  std::deque<DeferredPtr> ready;
+  retire(*deferred, State::complete, ready);
+  start(std::move(ready));
+}
+
+/// Publishes the event's new state, and adds the commands that it frees to `ready`.
+void Scheduler::retire(Deferred& deferred, State state, std::deque<DeferredPtr>& ready) {
+  Event& event = *deferred.event;
+  Lock lock(mutex_);
+  unretired_.erase(deferred.serial);
+  event.state_ = state;
+  for (DeferredPtr& dependent : std::exchange(event.dependents_, {})) {
+    block_on(event, dependent);
+    if (--dependent->obstacles == 0) ready.push_back(std::move(dependent));
+  }
+
+  std::vector<std::function<void()>> due;
+  const std::uint64_t oldest = unretired_.empty() ? UINT64_MAX : *unretired_.begin();
+  for (; !postponed_.empty() && postponed_.front().first < oldest; postponed_.pop_front())
+    due.push_back(std::move(postponed_.front().second));
+  if (!due.empty())
+    threads_.post([due = std::move(due)] {
+      reporting(nullptr, Lane::drain_all);
+      for (const auto& work : due) reporting(nullptr, work);
+    });
+  lock.unlock();
+  event.state_.notify_all();
+}
+
+void Scheduler::after_all_commands(std::function<void()> work) {
+  Lock lock(mutex_);
+  if (!unretired_.empty()) {
+    postponed_.emplace_back(deferred_count_, std::move(work));
+    return;
+  }
+  lock.unlock();
+  reporting(nullptr, Lane::drain_all);
+  reporting(nullptr, work);
+}
+
+/// What a live host accessor holds back can never run, and is left alone.
+void Scheduler::finish_at_exit() {
+  threads_.wait_until_idle();
+  reporting(nullptr, Lane::drain_all);
+}
+
+Scheduler& scheduler() {
+  static Scheduler* const instance = [] {
+    // A forked child has none of the threads that would do the work.
+    static const pid_t process = getpid();
+    std::atexit([] {
+      if (getpid() == process) scheduler().finish_at_exit();
+    });
+    return new Scheduler;
+  }();
+  return *instance;
+}
+
+} // namespace cliffless

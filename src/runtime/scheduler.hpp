@@ -1,0 +1,69 @@
+// Decides when a command enters its stream.
+//
+// A command whose dependencies are done, or are in streams of its own device, is issued by the
+// submitting thread, and the scheduler keeps no record of it. Any other is deferred, since a stream
+// must never wait for the host. Whichever thread removes its last obstacle then issues it.
+#pragma once
+
+#include "runtime/host_threads.hpp"
+#include "runtime/operation.hpp"
+
+#include <map>
+#include <set>
+
+namespace cliffless {
+
+struct Command {
+  Lane* lane = nullptr; ///< A host task ignores it.
+  Operation operation;
+  std::vector<EventPtr> dependencies;
+  std::shared_ptr<ErrorSink>
+      errors; ///< If it is null, the errors of a deferred command are printed.
+  bool profiled = false;
+};
+
+/// Thread-safe. No member calls the program's code or waits for the host, so locks may be held.
+class Scheduler {
+public:
+  /// Takes what it needs out of `command`. If it throws, nothing is left waiting.
+  EventPtr submit(Command& command);
+
+  /// Completes an event that was made in the running state, once `dependencies` are done.
+  void complete_after(EventPtr event, std::vector<EventPtr> dependencies);
+
+  /// Runs `work` once all commands submitted so far are done. Unless some are deferred, this waits
+  /// for them, and runs it on the calling thread.
+  void after_all_commands(std::function<void()> work);
+
+private:
+  friend Scheduler& scheduler();
+
+  using DeferredPtr = std::shared_ptr<Deferred>;
+  using Lock = std::unique_lock<std::mutex>;
+
+  Scheduler() = default;
+
+  static void issue(Command& command, Event& event);
+  void defer(Command& command, EventPtr event);
+  void block_on(Event& dependency, const DeferredPtr& deferred);
+  void watch(Lane& lane);
+  void start(std::deque<DeferredPtr> ready);
+  void run_host_task(const DeferredPtr& deferred);
+  void retire(Deferred& deferred, Event::State state, std::deque<DeferredPtr>& ready);
+  void finish_at_exit();
+
+  std::mutex mutex_;
+  HostThreads threads_;
+  /// Commands that wait for a ticket on the host. Each lane in here has a thread that watches it.
+  std::map<Lane*, std::multimap<Ticket, DeferredPtr>> watched_;
+  std::uint64_t deferred_count_ = 0;
+  std::set<std::uint64_t> unretired_; ///< The serial numbers of deferred commands.
+  /// The work of after_all_commands(), each with the last serial number that it waits for.
+  std::deque<std::pair<std::uint64_t, std::function<void()>>> postponed_;
+};
+
+/// It is never destroyed, so that global queues and buffers may outlive anything. At exit it
+/// finishes all work that can finish.
+Scheduler& scheduler();
+
+} // namespace cliffless

@@ -1,0 +1,110 @@
+// The data of a buffer: its replicas, which of them are current, and who is using them.
+#pragma once
+
+#include "runtime/event.hpp"
+
+#include <cliffless/buffer.hpp>
+
+#include <list>
+#include <mutex>
+
+namespace cliffless {
+
+/// Guards every Storage, so that a command takes its place in all of its buffers at once.
+std::mutex& coherence_mutex();
+
+/// Memory for a whole buffer.
+struct Replica {
+  std::byte* address = nullptr;
+  Device* device = nullptr; ///< Null for the host's memory, which some devices share.
+};
+
+/// What one command, or the host, does with a part of a buffer.
+struct Use {
+  const Replica* replica = nullptr;
+  std::size_t begin = 0, end = 0;
+  bool writes = false;
+  bool discards = false; ///< It needs none of the earlier contents.
+};
+
+/// The caller of any member but the constructor and the destructor holds coherence_mutex().
+class Storage {
+public:
+  /// With `in_place`, the host's memory is never replaced by a faster replica.
+  Storage(std::size_t bytes, std::size_t alignment, HostData host, bool in_place);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  /// No command may still use it.
+  ~Storage();
+
+  /// The replica for a device, or for the host if `device` is null. Allocates it if need be.
+  const Replica& replica_for(Device* device, bool writes);
+  /// The program's own memory, if there is any and it can be written.
+  const Replica* writable_origin() const {
+    return host_.writable && origin_.address ? &origin_ : nullptr;
+  }
+  /// Whether the final contents go to the program's own memory, which can then serve as a replica.
+  void set_ends_in_origin(bool ends_in_origin) { ends_in_origin_ = ends_in_origin; }
+
+  /// Submits the copy that a use needs, if any, and adds what it must wait for to `dependencies`.
+  /// `lane` is the command's own, or null.
+  void prepare(const Use& use, Lane* lane, std::vector<EventPtr>& dependencies);
+  /// Notes a prepared use, which lasts until `event` is done.
+  void record(const Use& use, const EventPtr& event);
+
+  std::vector<EventPtr> users() const;
+  bool was_written() const { return was_written_; }
+  const HostData& host_data() const { return host_; }
+
+  /// Of the last queue that used it.
+  std::shared_ptr<ErrorSink> errors;
+
+private:
+  /// A replica that holds a segment's contents once `ready`, which may be null, is done.
+  struct Current {
+    const Replica* replica;
+    EventPtr ready;
+  };
+
+  /// A stretch of bytes with one history. Only sub-buffers make more than one.
+  struct Segment {
+    std::size_t begin, end;
+    std::vector<Current> current;
+    EventSet readers; ///< Since the last write.
+  };
+
+  bool origin_suits(Device* device, bool writes) const;
+  const Replica& own_replica(Device* device);
+  std::size_t split_at(std::size_t offset);
+  std::span<Segment> segments_of(const Use& use);
+  const Current& make_current(Segment& segment, const Replica& replica, Lane* lane);
+
+  const std::size_t bytes_, alignment_;
+  const HostData host_;
+  const bool in_place_;
+  const Replica origin_;
+  std::list<Replica> owned_;
+  std::vector<Segment> segments_;
+  bool ends_in_origin_ = true;
+  bool was_written_ = false;
+};
+
+/// Gives the host a part of a buffer for as long as it lives. The constructor waits for the data.
+class HostAccess {
+public:
+  /// Chooses the replica, unless `use` names one.
+  HostAccess(Storage& storage, Use use);
+  HostAccess(const HostAccess&) = delete;
+  HostAccess& operator=(const HostAccess&) = delete;
+  ~HostAccess();
+
+  std::byte* address() const { return address_; }
+
+private:
+  std::byte* address_;
+  EventPtr hold_;
+  /// Earlier accesses by the same thread. To wait for those would be to wait for ever.
+  std::vector<EventPtr> overlapped_;
+};
+
+} // namespace cliffless

@@ -1,0 +1,238 @@
+#include "fake_device.hpp"
+
+#include "runtime/event.hpp"
+
+#include <sycl/buffer.hpp>
+#include <sycl/usm.hpp>
+
+#include <gtest/gtest.h>
+
+#include <latch>
+
+namespace {
+
+using Status = sycl::info::event_command_status;
+using Log = std::vector<int>;
+
+const sycl::property_list in_order{sycl::property::queue::in_order()};
+
+Status status_of(const sycl::event& event) {
+  return event.get_info<sycl::info::event::command_execution_status>();
+}
+
+sycl::event log_in_kernel(sycl::queue& queue, Log& log, int entry,
+                          const std::vector<sycl::event>& after = {}) {
+  return queue.single_task(after, [&log, entry] { log.push_back(entry); });
+}
+
+template <typename Task>
+sycl::event host_task(sycl::queue& queue, Task task, const std::vector<sycl::event>& after = {}) {
+  return queue.submit([&](sycl::handler& group) {
+    group.depends_on(after);
+    group.host_task(std::move(task));
+  });
+}
+
+/// A host task that lasts until it is opened.
+struct Gate {
+  explicit Gate(sycl::queue& queue) : event(host_task(queue, [latch = latch] { latch->wait(); })) {}
+  void open() const { latch->count_down(); }
+
+  std::shared_ptr<std::latch> latch = std::make_shared<std::latch>(1);
+  sycl::event event;
+};
+
+/// Collects the messages of asynchronous errors.
+sycl::async_handler collect_in(std::vector<std::string>& messages) {
+  return [&](const sycl::exception_list& errors) {
+    for (const std::exception_ptr& error : errors) {
+      try {
+        std::rethrow_exception(error);
+      } catch (const std::exception& exception) {
+        messages.emplace_back(exception.what());
+      }
+    }
+  };
+}
+
+TEST(Scheduler, ACommandThatWaitsOnlyForItsOwnDeviceEntersItsStreamAtOnce) {
+  sycl::queue first(fake::far_device()), second(fake::far_device());
+  Log log;
+  fake::reset_counters();
+  const sycl::event last = log_in_kernel(second, log, 2, {log_in_kernel(first, log, 1)});
+  EXPECT_EQ(fake::counters().launches, 2);
+  last.wait();
+  EXPECT_EQ(log, (Log{1, 2}));
+}
+
+TEST(Scheduler, DependenciesCrossDevices) {
+  sycl::queue far(fake::far_device()), near(fake::near_device());
+  Log log;
+  log_in_kernel(far, log, 3, {log_in_kernel(near, log, 2, {log_in_kernel(far, log, 1)})}).wait();
+  EXPECT_EQ(log, (Log{1, 2, 3}));
+}
+
+TEST(Scheduler, ADeferredCommandDoesNotHoldUpAnIndependentOne) {
+  sycl::queue queue(fake::far_device());
+  Log log;
+  const Gate gate(queue);
+  const sycl::event deferred = log_in_kernel(queue, log, 2, {gate.event});
+  log_in_kernel(queue, log, 1).wait();
+  EXPECT_EQ(status_of(deferred), Status::submitted);
+  gate.open();
+  queue.wait();
+  EXPECT_EQ(log, (Log{1, 2}));
+  EXPECT_EQ(status_of(deferred), Status::complete);
+}
+
+TEST(Scheduler, AnInOrderQueueKeepsALongBacklogOfKernelsAndHostTasksInOrder) {
+  sycl::queue queue(fake::far_device(), in_order);
+  Log log, expected;
+  const Gate gate(queue);
+  for (int i = 0; i < 20000; ++i) {
+    expected.push_back(i);
+    if (i % 1000 == 7)
+      host_task(queue, [&log, i] { log.push_back(i); });
+    else
+      log_in_kernel(queue, log, i);
+  }
+  gate.open();
+  queue.wait();
+  EXPECT_EQ(log, expected);
+}
+
+TEST(Scheduler, HostTasksMayWaitForLaterOnes) {
+  constexpr int tasks = 20;
+  sycl::queue queue(fake::near_device());
+  std::latch all_started(tasks);
+  for (int i = 0; i < tasks; ++i) host_task(queue, [&] { all_started.arrive_and_wait(); });
+  queue.wait();
+  EXPECT_TRUE(all_started.try_wait());
+}
+
+TEST(Scheduler, ManyThreadsShareAQueueAndABuffer) {
+  constexpr int threads = 4, rounds = 200;
+  sycl::queue queue(fake::far_device());
+  int total = 0;
+  {
+    sycl::buffer<int> counter(&total, 1);
+    std::vector<std::jthread> submitters(threads);
+    for (std::jthread& submitter : submitters)
+      submitter = std::jthread([&] {
+        for (int i = 0; i < rounds; ++i) {
+          queue.submit([&](sycl::handler& group) {
+            group.single_task([count = sycl::accessor(counter, group)] { ++count[0]; });
+          });
+          ++sycl::host_accessor(counter)[0];
+        }
+      });
+  }
+  EXPECT_EQ(total, 2 * threads * rounds);
+}
+
+TEST(Scheduler, AFailedLaunchIsThrownAsASyclException) {
+  sycl::queue queue(fake::far_device());
+  fake::fail_next_launch();
+  EXPECT_THROW(queue.single_task([] {}), sycl::exception);
+}
+
+TEST(Scheduler, AFailedDeferredLaunchGoesToTheHandlerAndLaterCommandsRun) {
+  std::vector<std::string> messages;
+  sycl::queue queue(fake::far_device(), collect_in(messages), in_order);
+  Log log;
+  const Gate gate(queue);
+  log_in_kernel(queue, log, 1);
+  log_in_kernel(queue, log, 2);
+  fake::fail_next_launch();
+  gate.open();
+  queue.wait_and_throw();
+  EXPECT_EQ(messages, std::vector<std::string>{"the launch failed"});
+  EXPECT_EQ(log, Log{2});
+}
+
+TEST(Scheduler, AQueueDeliversUnconsumedErrorsToItsContextWhenItIsDestroyed) {
+  std::vector<std::string> messages;
+  {
+    sycl::queue queue(sycl::context(fake::far_device(), collect_in(messages)), fake::far_device());
+    host_task(queue, [] { throw std::runtime_error("lost"); }).wait();
+    EXPECT_TRUE(messages.empty());
+  }
+  EXPECT_EQ(messages, std::vector<std::string>{"lost"});
+}
+
+TEST(Scheduler, FreeWaitsForCommandsInStreams) {
+  sycl::queue queue(fake::far_device());
+  int* memory = sycl::malloc_device<int>(1, queue);
+  const sycl::event fill = queue.fill(memory, 1, 1);
+  EXPECT_NE(status_of(fill), Status::complete);
+  sycl::free(memory, queue);
+  EXPECT_EQ(status_of(fill), Status::complete);
+}
+
+TEST(Scheduler, FreedMemoryOutlivesDeferredCommands) {
+  sycl::queue queue(fake::far_device(), in_order);
+  int* memory = sycl::malloc_device<int>(1, queue);
+  int result = 0;
+  const Gate gate(queue);
+  queue.fill(memory, 5, 1);
+  queue.copy(memory, &result, 1);
+  const int live = fake::counters().live_allocations;
+  sycl::free(memory, queue);
+  EXPECT_EQ(fake::counters().live_allocations, live);
+  gate.open();
+  queue.wait();
+  EXPECT_EQ(result, 5);
+  while (fake::counters().live_allocations == live) std::this_thread::yield();
+}
+
+TEST(Scheduler, AQueueCannotCopyAnotherDevicesMemory) {
+  sycl::queue far(fake::far_device()), near(fake::near_device());
+  int* memory = sycl::malloc_device<int>(1, far);
+  int value = 0;
+  EXPECT_THROW(near.copy(memory, &value, 1), sycl::exception);
+  sycl::free(memory, far);
+}
+
+TEST(Scheduler, TheRecordOfPendingCommandsDoesNotGrow) {
+  sycl::queue queues[] = {sycl::queue(fake::far_device()), sycl::queue(fake::far_device())};
+  cliffless::EventSet in_one_stream, done_in_two;
+  for (int i = 0; i < 1000; ++i) {
+    sycl::event event = queues[0].single_task([] {});
+    in_one_stream.add(sycl::detail::Internals::state(event));
+  }
+  for (int i = 0; i < 1000; ++i) {
+    sycl::event event = queues[i % 2].single_task([] {});
+    done_in_two.add(sycl::detail::Internals::state(event));
+    event.wait();
+  }
+  EXPECT_EQ(in_one_stream.events().size(), 1U);
+  EXPECT_LE(done_in_two.events().size(), 8U);
+}
+
+class SchedulerDeathTest : public testing::Test {
+  void SetUp() override { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+};
+
+void exit_with_pending_work() {
+  static sycl::queue queue(fake::far_device(), in_order);
+  queue.single_task([] { std::fputs("first ", stderr); });
+  host_task(queue, [] { std::fputs("second ", stderr); });
+  queue.single_task([] { std::fputs("third", stderr); });
+  std::exit(0);
+}
+
+TEST_F(SchedulerDeathTest, ExitFinishesPendingWork) {
+  EXPECT_EXIT(exit_with_pending_work(), testing::ExitedWithCode(0), "first second third");
+}
+
+void throw_without_handler() {
+  sycl::queue queue(fake::far_device());
+  host_task(queue, [] { throw std::runtime_error("nobody listens"); });
+  queue.wait_and_throw();
+}
+
+TEST_F(SchedulerDeathTest, TheDefaultHandlerReportsAndTerminates) {
+  EXPECT_DEATH(throw_without_handler(), "nobody listens");
+}
+
+} // namespace
