@@ -68,7 +68,7 @@ constexpr std::size_t component(const T& operand, int dimension) noexcept {
 
 #define CLIFFLESS_INDEX_BINARY(op)                                                                 \
   template <typename L, typename R, typename Index = CommonIndex<L, R>>                            \
-  constexpr Index operator op(const L& lhs, const R& rhs) noexcept {                               \
+  constexpr CommonIndex<L, R> operator op(const L& lhs, const R& rhs) noexcept {                   \
     Index result;                                                                                  \
     for (int d = 0; d < Index::dimensions; ++d)                                                    \
       result[d] = component<Index>(lhs, d) op component<Index>(rhs, d);                            \
@@ -82,7 +82,7 @@ constexpr std::size_t component(const T& operand, int dimension) noexcept {
   }
 #define CLIFFLESS_INDEX_UNARY(op)                                                                  \
   template <typename Index, typename = std::enable_if_t<is_index<Index>>>                          \
-  constexpr Index operator op(const Index& index) noexcept {                                       \
+  constexpr std::enable_if_t<is_index<Index>, Index> operator op(const Index& index) noexcept {    \
     return 0 op index;                                                                             \
   }                                                                                                \
   template <typename Index, typename = std::enable_if_t<is_index<Index>>>                          \
