@@ -4,7 +4,6 @@
 
 #include "optimizer/compile.hpp"
 
-#include <cstring>
 #include <tuple>
 #include <type_traits>
 
@@ -79,7 +78,7 @@ template <typename T> bool read(std::string_view& bytes, T& value) {
   } else {
     static_assert(std::is_trivially_copyable_v<T> && !Optional<T>, "list the members above");
     if (bytes.size() < sizeof value) return false;
-    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     bytes.remove_prefix(sizeof value);
     return true;
   }

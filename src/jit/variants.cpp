@@ -13,11 +13,10 @@ constexpr std::uint64_t min_repeats = 3;
 VariantTable::VariantTable(Policy policy) : policy_(policy) { ranking_ = rankings_.data(); }
 
 const Executable& VariantTable::select(const LaunchFacts& launch, Build build) {
-  auto [variant, fit] = find(launch);
-  if (fit == Fit::none)
-    variant = &add_for_miss(launch, build);
-  else if (fit == Fit::loose && has_earned_exact_variant(launch, *variant))
-    variant = &add_for_repeat(launch, *variant, build);
+  const auto [variant, fit] = find(launch);
+  if (fit == Fit::none) return *add_for_miss(launch, build).code.executable;
+  if (fit == Fit::loose && has_earned_exact_variant(launch, *variant))
+    if (const Variant* exact = add_for_repeat(launch, build)) return *exact->code.executable;
   return *variant->code.executable;
 }
 
@@ -55,15 +54,14 @@ const VariantTable::Variant& VariantTable::add_for_miss(const LaunchFacts& launc
   return *latest_for_miss_;
 }
 
-const VariantTable::Variant& VariantTable::add_for_repeat(const LaunchFacts& launch,
-                                                          const Variant& fallback, Build build) {
+const VariantTable::Variant* VariantTable::add_for_repeat(const LaunchFacts& launch, Build build) {
   // This launch has code to run, so it does not wait for another thread's compilation.
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || added_for_repeats_ == max_for_repeats || find(launch).fit == Fit::exact)
-    return fallback;
+    return nullptr;
   const Variant& variant = add(launch.exact(), /*universal=*/false, build);
   ++added_for_repeats_;
-  return variant;
+  return &variant;
 }
 
 const VariantTable::Variant& VariantTable::add(const Facts& facts, bool universal, Build build) {

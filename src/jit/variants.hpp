@@ -61,7 +61,8 @@ private:
   Match find(const LaunchFacts& launch) const;
   bool has_earned_exact_variant(const LaunchFacts& launch, const Variant& variant);
   const Variant& add_for_miss(const LaunchFacts& launch, Build build);
-  const Variant& add_for_repeat(const LaunchFacts& launch, const Variant& fallback, Build build);
+  /// Null if there is no room, or if another thread is compiling.
+  const Variant* add_for_repeat(const LaunchFacts& launch, Build build);
   const Variant& add(const Facts& facts, bool universal, Build build);
 
   const Policy policy_;

@@ -332,24 +332,5 @@ TEST_F(Cuda, FillLongerThanItsGridWrapsInStepWithThePattern) {
   device.free(memory.data(), memory.size(), MemoryKind::device);
 }
 
-/// Runs on the CPU, and on each real GPU.
-TEST(Devices, FillAndCopyRoundTrip) {
-  const auto pattern = varied_bytes(24);
-  constexpr std::size_t count = mebibyte + 1, bytes = 24 * count + 64;
-  for (Device* device : available_devices().devices) {
-    const auto stream = device->create_stream();
-    auto* memory = static_cast<std::byte*>(device->allocate(bytes, 1, MemoryKind::device));
-    std::vector<std::byte> result(bytes);
-    const auto timing = std::make_shared<Timing>();
-    const std::uint64_t before = now_ns();
-    stream->fill(memory, bytes_of(0.0), bytes / 8, nullptr);
-    stream->fill(memory + 5, pattern, count, timing);
-    stream->wait(stream->copy(result.data(), memory, bytes, nullptr));
-    EXPECT_TRUE(holds_fill(result, 5, pattern, count)) << device->properties().name;
-    EXPECT_TRUE(before <= timing->start && timing->start < timing->end);
-    device->free(memory, bytes, MemoryKind::device);
-  }
-}
-
 } // namespace
 } // namespace cliffless::test

@@ -121,7 +121,9 @@ void Kernel::report_small_launch(std::uint64_t nanoseconds) const {
   if (nanoseconds > slow_launch_ns) earned_launches_ = nanoseconds / ns_per_earned_launch;
 }
 
-bool Kernel::take_earned_launch() const { return earned_launches_ > 0 && earned_launches_-- > 0; }
+bool Kernel::take_earned_launch() const {
+  return earned_launches_ > 0 && earned_launches_.fetch_sub(1) > 0;
+}
 
 std::byte* Payload::reserve(std::size_t bytes, std::size_t alignment) {
   if (bytes + alignment > capacity_) {

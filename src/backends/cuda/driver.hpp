@@ -45,7 +45,7 @@ enum class FunctionAttribute : int {
 };
 
 enum class PointerAttribute : int { memory_type = 2 };
-enum class MemoryType : unsigned { host = 1, device = 2 };
+enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2 };
 enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
 enum class JitInput : int { ptx = 1 };
 
