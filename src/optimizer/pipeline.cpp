@@ -24,6 +24,7 @@ constexpr Step steps[] = {
     {"widen", widen},
     {"entry", build_entry_points},
     {"polish", polish},
+    {"masks", lower_masks},
 };
 
 } // namespace

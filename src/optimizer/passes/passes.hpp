@@ -18,6 +18,7 @@ void mark_streaming_stores(Kernel& kernel);
 void widen(Kernel& kernel);
 void build_entry_points(Kernel& kernel);
 void polish(Kernel& kernel);
+void lower_masks(Kernel& kernel);
 
 /// Brings the control flow into the form that LaneShapes and widening need.
 void normalize_control_flow(llvm::Function& function);

@@ -63,6 +63,9 @@ void simplify(Function& function) {
 } // namespace
 
 Signature prepare_module(Module& module) {
+  for (Function& function : module)
+    if (!function.isDeclaration() && !function.getName().starts_with("cliffless."))
+      function.setLinkage(GlobalValue::InternalLinkage);
   canonicalize_math(module);
   describe_group_operations(module);
   flatten(module);
