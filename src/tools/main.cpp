@@ -1,0 +1,41 @@
+#include "tools/commands.hpp"
+
+#include <exception>
+#include <iostream>
+#include <string>
+
+namespace {
+
+constexpr const char* usage = R"(Usage: cliffless COMMAND
+
+  devices     List the SYCL devices, and say why any cannot be used
+  --help      Show this text
+  --version   Show the version
+
+Programs are compiled with cliffless++.
+)";
+
+int print(const char* text) {
+  std::cout << text;
+  return 0;
+}
+
+int reject(const std::string& problem) {
+  std::cerr << "cliffless: " << problem << "\n\n" << usage;
+  return 2;
+}
+
+} // namespace
+
+int main(int argc, char** argv) try {
+  if (argc < 2) return reject("no command");
+  const std::string command = argv[1];
+  if (argc > 2) return reject("unexpected argument \"" + std::string(argv[2]) + "\"");
+  if (command == "devices") return cliffless::list_devices();
+  if (command == "--help" || command == "-h") return print(usage);
+  if (command == "--version") return print("cliffless " CLIFFLESS_VERSION "\n");
+  return reject("unknown command \"" + command + "\"");
+} catch (const std::exception& error) {
+  std::cerr << "cliffless: " << error.what() << "\n";
+  return 1;
+}
