@@ -29,8 +29,9 @@ struct Domain {
 };
 
 constexpr Domain domains[] = {
-    {"acosh", 1e19, 1e154}, {"asinh", 1e19, 1e154}, {"cosh", 88, 709},        {"fmod", 1e7, 1e15},
-    {"log1p", 1e37, 1e306}, {"sinh", 88, 709},      {"remainder", 1e7, 1e15}, {"tgamma", 35, 171},
+    {"acosh", 1e19, 1e154},   {"asinh", 1e19, 1e154}, {"cosh", 88, 709},
+    {"fmod", 1e7, 1e15},      {"log1p", 1e37, 1e306}, {"sinh", 88, 709},
+    {"remainder", 1e7, 1e15}, {"tgamma", 30, 165},    {"lgamma", 1e36, 1e305},
 };
 
 unsigned lanes_of(const Value* value) {
@@ -129,12 +130,16 @@ private:
   }
 
   Value* call_libm(const MathFunction& function, Values operands) {
-    return for_each_lane(builder_, operands, [&](Values lane) {
+    Value* result = for_each_lane(builder_, operands, [&](Values lane) {
       auto* call = cast<CallInst>(call_pure(builder_, function.c_name(is_single(lane[0])), lane));
       call->getCalledFunction()->removeFnAttr(Attribute::Speculatable);
       call->addFnAttr(Attribute::NoBuiltin);
       return call;
     });
+    if (function.name != "remainder") return result;
+    // glibc can give a zero remainder the wrong sign.
+    return builder_.CreateSelect(builder_.CreateFCmpOEQ(result, constant(result, 0)),
+                                 builder_.CreateCopySign(result, operands[0]), result);
   }
 
   /// `wrong ? right() : value` in each lane, where `right` runs only if some lane needs it.

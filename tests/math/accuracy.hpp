@@ -55,6 +55,8 @@ template <typename T> Arguments<T> arguments(std::size_t count) {
   std::vector<T> special = {0, 0.25, 0.5, 1, 1.5, 2, 3, 10, 1000};
   special.insert(special.end(), {Limits::denorm_min(), Limits::min(), Limits::max(),
                                  Limits::infinity(), Limits::quiet_NaN()});
+  // Where SLEEF's tgamma and lgamma, and glibc's remainder, go wrong.
+  special.insert(special.end(), {T(34.9953156), T(4.03802239e36), T(1.5909985212735699e-276)});
   Arguments<T> result;
   for (const T x : special)
     for (const T y : special)
