@@ -85,8 +85,16 @@ TEST_F(Cpu, SmallLaunchRunsOnTheSubmitter) {
   EXPECT_EQ(runner, std::this_thread::get_id());
 }
 
-TEST_F(Cpu, SmallLaunchThatRanLongEarnsLaunchesOnAllCores) {
-  static_cast<const cpu::Kernel&>(*cheap_kernel).report_small_launch(1'000'000);
+TEST_F(Cpu, LoneSlowLaunchesEarnNothing) {
+  const auto& kernel = static_cast<const cpu::Kernel&>(*cheap_kernel);
+  for (const std::uint64_t nanoseconds : {1'000'000, 100, 1'000'000})
+    kernel.report_small_launch(nanoseconds);
+  EXPECT_FALSE(kernel.take_earned_launch());
+}
+
+TEST_F(Cpu, SmallLaunchesThatRanLongEarnLaunchesOnAllCores) {
+  for (int i = 0; i < 2; ++i)
+    static_cast<const cpu::Kernel&>(*cheap_kernel).report_small_launch(1'000'000);
   std::latch all_arrive(thread_count);
   const auto body = [&](Tiles) { all_arrive.arrive_and_wait(); };
   stream->wait(launch(*stream, *cheap_kernel, items(thread_count), body));

@@ -118,7 +118,11 @@ Kernel::Kernel(const CompiledKernel& compiled, const std::string& name)
 }
 
 void Kernel::report_small_launch(std::uint64_t nanoseconds) const {
-  if (nanoseconds > slow_launch_ns) earned_launches_ = nanoseconds / ns_per_earned_launch;
+  const bool slow = nanoseconds > slow_launch_ns;
+  if (slow != latest_was_slow_)
+    latest_was_slow_ = slow;
+  else if (slow)
+    earned_launches_ = nanoseconds / ns_per_earned_launch;
 }
 
 bool Kernel::take_earned_launch() const {

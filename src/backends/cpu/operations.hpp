@@ -13,7 +13,8 @@ public:
   Kernel(const CompiledKernel& compiled, const std::string& name);
 
   /// The plan can only guess the length of a loop. A launch that was taken for small and then ran
-  /// for long earns some launches on all cores, the more the longer it ran.
+  /// for long earns some launches on all cores, the more the longer it ran. It takes two in a row,
+  /// as one may only have lost its core for a while.
   void report_small_launch(std::uint64_t nanoseconds) const;
   bool take_earned_launch() const;
 
@@ -25,6 +26,7 @@ public:
   FinishFunction* finish = nullptr;
 
 private:
+  mutable std::atomic<bool> latest_was_slow_ = false;
   mutable std::atomic<std::int64_t> earned_launches_ = 0;
 };
 
