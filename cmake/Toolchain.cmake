@@ -19,7 +19,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Werror -ffunction-sections -fdata-sections)
-add_link_options(--ld-path=${LLVM_TOOLS_BINARY_DIR}/ld.lld LINKER:--gc-sections)
+add_link_options(--ld-path=${LLVM_TOOLS_BINARY_DIR}/ld.lld LINKER:--gc-sections
+  LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
 add_library(llvm_headers INTERFACE)

@@ -3,6 +3,7 @@
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/IR/Module.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
 
 using namespace llvm;
 
@@ -18,11 +19,13 @@ EntryBuilder::EntryBuilder(Kernel& kernel, Function& entry, Value* closure, Valu
     // Only code that never runs reads past the closure.
     const bool is_field = offset && *offset + entry.getDataLayout().getTypeStoreSize(type) <=
                                         kernel.facts.closure_size;
-    Value* value = Constant::getNullValue(type);
+    // To a GPU every pointer from the host is to global memory, which has cheaper instructions.
+    Type* stored = type->isPointerTy() && !kernel.is_simd() ? getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL) : type;
+    Value* value = Constant::getNullValue(stored);
     if (is_field)
-      value = CreateAlignedLoad(type, CreatePtrAdd(closure, getInt64(*offset)),
-                                commonAlignment(kernel.is_simd() ? Align(1) : Align(16), *offset),
-                                parameter.getName());
+      value = CreateAlignedLoad(stored, CreatePtrAdd(closure, getInt64(*offset)),
+                                commonAlignment(kernel.is_simd() ? Align(1) : Align(16), *offset), parameter.getName());
+    if (stored != type) value = CreateAddrSpaceCast(value, type);
     parameters.push_back(value);
   }
   parameters[index_of(Parameter::closure)] = closure;

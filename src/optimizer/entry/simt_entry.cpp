@@ -193,11 +193,6 @@ void build_simt_entry_point(Kernel& kernel) {
   Function& run = declare_kernel(kernel);
   EntryBuilder b(kernel, run, run.getArg(0), run.getArg(1));
 
-  // Every pointer from the host is to global memory, which has cheaper instructions.
-  for (Value*& field : drop_begin(b.parameters, index_of(Parameter::first_field)))
-    if (field->getType()->isPointerTy())
-      field = b.CreateAddrSpaceCast(
-          b.CreateAddrSpaceCast(field, b.getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL)), b.getPtrTy());
   if (!argument(*kernel.item, Parameter::local_memory)->use_empty())
     b.parameters[index_of(Parameter::local_memory)] =
         shared_memory(b, std::nullopt, "local_memory");

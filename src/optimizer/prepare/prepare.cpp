@@ -5,7 +5,9 @@
 #include "optimizer/math.hpp"
 #include "support/error.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
@@ -48,8 +50,20 @@ void flatten(Module& module) {
                      : "the kernel calls a function through a pointer");
 }
 
+/// At -O1 Clang forbids unrolling on every loop, which says nothing of what the author wants.
+void allow_unrolling(Function& function) {
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  const SmallVector<Loop*, 4> all = loops.getLoopsInPreorder();
+  const auto is_forbidden = [](const Loop* loop) { return findOptionMDForLoop(loop, "llvm.loop.unroll.disable"); };
+  if (!all_of(all, is_forbidden)) return;
+  for (Loop* loop : all)
+    loop->setLoopID(makePostTransformationMetadata(function.getContext(), loop->getLoopID(), {"llvm.loop.unroll."}, {}));
+}
+
 /// Loops with few rounds are unrolled now, since they often index the closure or a private array.
 void simplify(Function& function) {
+  allow_unrolling(function);
   run_passes(function, "instcombine<no-verify-fixpoint>,simplifycfg,sroa<modify-cfg>", nullptr);
   if (function.size() > 1)
     run_passes(function,
