@@ -31,7 +31,7 @@ bool allows(const Event& dependency, const Command& command) {
   return dependency.is_done();
 }
 
-template <typename Work> bool reporting(ErrorSink* errors, Work work) {
+template <typename Work> bool reporting(ErrorSink* errors, const Work& work) {
   try {
     work();
     return true;

@@ -68,7 +68,7 @@ TEST_F(Buffers, DoNotWriteBackToConstDataOrIterators) {
 }
 
 TEST_F(Buffers, SendTheirFinalDataWhereTheyAreTold) {
-  const auto run = [&](auto destination) {
+  const auto run = [&](const auto& destination) {
     sycl::buffer buffer(host);
     buffer.set_final_data(destination);
     twice(buffer);

@@ -35,8 +35,8 @@ public:
 } // namespace
 
 const std::error_category& sycl_category() noexcept {
-  static const auto* const category = new Category;
-  return *category;
+  [[clang::no_destroy]] static const Category category;
+  return category;
 }
 
 std::error_code make_error_code(errc code) noexcept {
