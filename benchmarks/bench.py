@@ -78,10 +78,8 @@ def demo(tree: Tree, programs: Sequence[Program]) -> None:
 
 
 def default_device(tree: Tree) -> Device:
-    """The GPU if Cliffless would choose it."""
-    devices = execute([tree.root / "bin/cliffless", "devices"])
-    chosen = next(line for line in devices.splitlines() if "default" in line)
-    return Device.GPU if "gpu" in chosen.lower() else Device.CPU
+    lines = execute([tree.root / "bin/cliffless", "devices"]).splitlines()
+    return next(Device(line.split()[0]) for line in lines if line.endswith("(default)"))
 
 
 def parse_arguments() -> argparse.Namespace:
