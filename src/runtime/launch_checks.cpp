@@ -3,6 +3,7 @@
 #include "runtime/accessor.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace cliffless {
 namespace {
@@ -45,6 +46,13 @@ template <typename Axes> bool fits(const Axes& group, const DeviceProperties& de
 std::string group_limits(const DeviceProperties& device, int dimensions) {
   return "the device's limits, " + shown(device.max_work_item_sizes, dimensions) + " and " +
          to_string(device.max_work_group_size) + " work-items in all";
+}
+
+void check_aspects(const KernelLaunch& launch, const DeviceProperties& device) {
+  for (std::uint64_t rest = launch.image->aspects; rest != 0; rest &= rest - 1)
+    if (const int number = std::countr_zero(rest); !has_aspect(device, sycl::aspect{number}))
+      refuse(launch, errc::kernel_not_supported,
+             "the device lacks aspect " + to_string(number) + ", which its device_has requires");
 }
 
 void check_sub_group_size(const KernelLaunch& launch, const DeviceProperties& device) {
@@ -90,6 +98,18 @@ void check_groups(const KernelLaunch& launch, const DeviceProperties& device) {
 
 } // namespace
 
+bool has_aspect(const DeviceProperties& device, sycl::aspect feature) {
+  using sycl::aspect;
+  switch (feature) {
+  case aspect::cpu: return !device.is_gpu;
+  case aspect::gpu: return device.is_gpu;
+  case aspect::usm_atomic_host_allocations:
+  case aspect::usm_atomic_shared_allocations:
+  case aspect::usm_system_allocations: return device.shares_host_memory;
+  default: return sycl::detail::support_for(feature) == sycl::detail::Support::all_devices;
+  }
+}
+
 Geometry checked_geometry(const KernelLaunch& launch, std::size_t local_bytes,
                           const DeviceProperties& device) {
   Geometry geometry = launch.geometry;
@@ -97,6 +117,7 @@ Geometry checked_geometry(const KernelLaunch& launch, std::size_t local_bytes,
     refuse(launch, errc::nd_range,
            "the range " + shown(geometry.global, launch.dimensions) +
                " has more work-items than size_t can count");
+  check_aspects(launch, device);
   check_sub_group_size(launch, device);
 
   if (launch.kind == KernelKind::single_task || launch.kind == KernelKind::range) {

@@ -2,9 +2,12 @@
 
 #include "backends/backend.hpp"
 
+#include <sycl/aspect.hpp>
 #include <sycl/detail/kernel_entry.hpp>
 
 namespace cliffless {
+
+bool has_aspect(const DeviceProperties& device, sycl::aspect feature);
 
 /// The geometry with which a device can run this launch, or the specification's exception.
 Geometry checked_geometry(const sycl::detail::KernelLaunch& launch, std::size_t local_bytes,

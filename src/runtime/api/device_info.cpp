@@ -1,6 +1,7 @@
 // What a device says of itself.
 #include "backends/backend.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/launch_checks.hpp"
 
 #include <sycl/platform.hpp>
 
@@ -48,15 +49,7 @@ std::vector<aspect> aspects_of(const device& owner) {
 } // namespace
 
 bool device::has(aspect feature) const {
-  const cliffless::DeviceProperties& properties = state_->properties();
-  switch (feature) {
-  case aspect::cpu: return !properties.is_gpu;
-  case aspect::gpu: return properties.is_gpu;
-  case aspect::usm_atomic_host_allocations:
-  case aspect::usm_atomic_shared_allocations:
-  case aspect::usm_system_allocations: return properties.shares_host_memory;
-  default: return detail::support_for(feature) == detail::Support::all_devices;
-  }
+  return cliffless::has_aspect(state_->properties(), feature);
 }
 
 // `own` is the device's properties.
