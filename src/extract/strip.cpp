@@ -82,7 +82,9 @@ Value* lower(CallInst& call) {
 
   const StringRef name = external_name(call);
   if (name == "__cliffless_on_device") return builder.getTrue();
-  if (name.starts_with("__cyg_profile_func_")) return nothing;
+  if (is_one_of(name,
+                {"__cyg_profile_func_enter", "__cyg_profile_func_exit", "__asan_handle_no_return"}))
+    return nothing;
   if (name.starts_with("__ubsan_handle_") || name == "llvm.ubsantrap") {
     bypass(*call.getParent());
     return nothing;

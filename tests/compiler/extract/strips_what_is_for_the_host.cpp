@@ -11,12 +11,15 @@
 // RUN: %host -fp-model=strict %{check}
 #include "launch.hpp"
 
+#include <assert.h>
+
 struct Guard {
   int* count;
   ~Guard() { ++*count; }
 };
 
 inline float ratio(int a, int b, unsigned c) {
+  assert(b != 0);
   const int parts[] = {a / b, a << b, a + b};
   return a < 0.5F ? 0 : parts[c + 1] / static_cast<float>(b);
 }
@@ -29,6 +32,6 @@ void test(float* out, int* in) {
 }
 
 // CHECK: store float
-// CHECK: sdiv i32
-// CHECK: fcmp olt
-// CHECK: fdiv float
+// CHECK-DAG: sdiv i32
+// CHECK-DAG: fcmp olt
+// CHECK-DAG: fdiv float
