@@ -1,0 +1,144 @@
+#include "kernel_support.hpp"
+
+namespace {
+
+using Barriers = KernelTest;
+
+/// Gives each work-item its right neighbour's value.
+int rotate(sycl::nd_item<1> at, const sycl::local_accessor<int>& ring, int value) {
+  const std::size_t self = at.get_local_id(0);
+  ring[self] = value;
+  at.barrier(sycl::access::fence_space::local_space);
+  value = ring[(self + 1) % at.get_local_range(0)];
+  sycl::group_barrier(at.get_group());
+  return value;
+}
+
+TEST_F(Barriers, WorkInNestedLoopsWhoseTripsDifferBetweenGroups) {
+  for (const std::size_t size : {1, 13, 64}) {
+    const std::size_t count = size * 7;
+    int* results = filled(count, 0);
+    queue
+        .submit([&](sycl::handler& commands) {
+          sycl::local_accessor<int> ring(size, commands);
+          commands.parallel_for(sycl::nd_range<1>(count, size), [=](sycl::nd_item<1> at) {
+            const std::size_t group = at.get_group(0), self = at.get_local_id(0);
+            int value = static_cast<int>(self), own = 0;
+            for (std::size_t outer = 0; outer < group; ++outer) {
+              for (std::size_t inner = 0; inner <= outer; ++inner) value = rotate(at, ring, value);
+              for (std::size_t k = 0; k < self % 3; ++k) own += 1000;
+              if (outer == 4) break;
+            }
+            if (group % 2 == 1) value = rotate(at, ring, value);
+            results[at.get_global_id(0)] = value + own;
+          });
+        })
+        .wait();
+    EXPECT_TRUE(holds(results, count, [&](std::size_t i) {
+      const std::size_t group = i / size, self = i % size, rounds = std::min<std::size_t>(group, 5);
+      return (self + rounds * (rounds + 1) / 2 + group % 2) % size + rounds * (self % 3) * 1000;
+    })) << size;
+  }
+}
+
+TEST_F(Barriers, ALoopMayEndOnAValueInLocalMemory) {
+  int* rounds = filled(5 * 24, 0);
+  queue
+      .submit([&](sycl::handler& commands) {
+        sycl::local_accessor<int> left(1, commands);
+        commands.parallel_for(sycl::nd_range<2>({20, 6}, {4, 6}), [=](sycl::nd_item<2> at) {
+          const sycl::group<2> group = at.get_group();
+          if (group[0] == 3) return;
+          if (group.leader()) left[0] = 1 << group[0];
+          for (int round = 1;; ++round) {
+            sycl::group_barrier(group);
+            if (left[0] == 0) return;
+            rounds[at.get_global_linear_id()] = round;
+            sycl::group_barrier(group, sycl::memory_scope::device);
+            if (at.get_local_linear_id() == static_cast<std::size_t>(round)) left[0] /= 2;
+          }
+        });
+      })
+      .wait();
+  EXPECT_TRUE(holds(rounds, 120, [](std::size_t i) { return i / 24 == 3 ? 0 : i / 24 + 1; }));
+}
+
+TEST_F(Barriers, ASubGroupBarrierOrdersItsLanes) {
+  std::size_t* errors = filled<std::size_t>(90, 1);
+  queue
+      .submit([&](sycl::handler& commands) {
+        sycl::local_accessor<std::size_t> slots(45, commands);
+        commands.parallel_for(sycl::nd_range<1>(90, 45), [=](sycl::nd_item<1> at) {
+          const sycl::sub_group lanes = at.get_sub_group();
+          const std::size_t self = at.get_local_id(0), lane = lanes.get_local_linear_id();
+          const std::size_t mirror = self - 2 * lane + lanes.get_local_linear_range() - 1;
+          std::size_t error = 0;
+          for (std::size_t round = 0; round <= lanes.get_group_linear_id(); ++round) {
+            slots[self] = self + round;
+            sycl::group_barrier(lanes);
+            error |= slots[mirror] ^ (mirror + round);
+            sycl::group_barrier(lanes);
+          }
+          errors[at.get_global_id(0)] = error;
+        });
+      })
+      .wait();
+  EXPECT_TRUE(holds(errors, 90, [](std::size_t) { return 0; }));
+}
+
+TEST_F(Barriers, AsynchronousCopiesMoveStridedElements) {
+  int* from = filled(2 * 150, 0);
+  int* to = filled(2 * 100, -1);
+  for (int i = 0; i < 300; ++i) from[i] = i;
+  queue
+      .submit([&](sycl::handler& commands) {
+        sycl::local_accessor<int> tile(50, commands);
+        commands.parallel_for(sycl::nd_range<1>(22, 11), [=](sycl::nd_item<1> at) {
+          const sycl::decorated_local_ptr<int> local(tile);
+          const sycl::decorated_global_ptr<const int> source(from + at.get_group(0) * 150);
+          at.wait_for(at.async_work_group_copy(local, source, 50, 3));
+          if (at.get_group().leader()) local[49] = -2;
+          at.barrier();
+          at.get_group()
+              .async_work_group_copy(sycl::global_ptr<int>(to) + at.get_group(0) * 100,
+                                     sycl::local_ptr<int>(tile), 50, 2)
+              .wait();
+        });
+      })
+      .wait();
+  EXPECT_TRUE(holds(to, 200, [](int i) {
+    return i % 2 == 1 ? -1 : i % 100 == 98 ? -2 : i / 2 * 3;
+  }));
+}
+
+using PrivateArrays = KernelTest;
+
+/// Keeps the whole array alive, by reading it in an order that depends on `seed`.
+template <unsigned Length, typename Pause> unsigned walk(unsigned seed, const Pause& pause) {
+  unsigned table[Length];
+  for (unsigned i = 0; i < Length; ++i) table[i] = i * 2654435761U + seed;
+  pause();
+  for (int step = 0; step < 9; ++step) seed += table[seed % Length]++;
+  return seed;
+}
+
+TEST_F(PrivateArrays, LargeOnesFitInARangeKernel) {
+  unsigned* results = filled(67, 0U);
+  queue.parallel_for(sycl::range(67), [=](unsigned i) { results[i] = walk<16384>(i, [] {}); })
+      .wait();
+  EXPECT_TRUE(holds(results, 67, [](unsigned i) { return walk<16384>(i, [] {}); }));
+}
+
+TEST_F(PrivateArrays, LargeOnesLastAcrossABarrier) {
+  unsigned* results = filled(512, 0U);
+  queue
+      .parallel_for(sycl::nd_range<1>(512, 256),
+                    [=](sycl::nd_item<1> at) {
+                      const auto i = static_cast<unsigned>(at.get_global_id(0));
+                      results[i] = walk<16384>(i, [&] { at.barrier(); });
+                    })
+      .wait();
+  EXPECT_TRUE(holds(results, 512, [](unsigned i) { return walk<16384>(i, [] {}); }));
+}
+
+} // namespace

@@ -1,0 +1,141 @@
+#define SYCL_SIMPLE_SWIZZLES
+#include "kernel_support.hpp"
+
+namespace {
+
+using sycl::half;
+using sycl::rounding_mode;
+
+template <typename Array> auto list(const Array& array) {
+  std::vector<double> elements;
+  for (std::size_t i = 0; i < array.size(); ++i) elements.push_back(static_cast<double>(array[i]));
+  return elements;
+}
+#define EXPECT_ELEMENTS(array, ...) EXPECT_EQ(list(array), (std::vector<double>{__VA_ARGS__}))
+
+static_assert(sizeof(sycl::float3) == 16 && alignof(sycl::float3) == 16);
+static_assert(sizeof(sycl::double16) == 128 && alignof(sycl::double16) == 64);
+static_assert(sizeof(sycl::mfloat3) == 12 && sizeof(sycl::half2) == 4);
+static_assert(std::is_trivially_copyable_v<sycl::half4> && std::is_standard_layout_v<sycl::int4>);
+static_assert(std::is_same_v<decltype(sycl::vec(1, 2, 3)), sycl::int3>);
+static_assert(std::is_same_v<decltype(sycl::double2() < 1), sycl::long2>);
+static_assert(!std::is_constructible_v<sycl::int4, int, sycl::int2>);
+static_assert(sycl::int4(sycl::int2(7), 1, 2.0).y() == 7);
+
+TEST(Vec, OperatorsWorkOnEachElement) {
+  sycl::int4 v{1, 2, 3, 4};
+  EXPECT_ELEMENTS(10 - v * v % 5, 9, 6, 6, 9);
+  EXPECT_ELEMENTS(v > 2 || v == 1, -1, 0, -1, -1);
+  EXPECT_ELEMENTS(!(v & 1), 0, -1, 0, -1);
+  EXPECT_ELEMENTS(v++, 1, 2, 3, 4);
+  EXPECT_ELEMENTS(~(v <<= 1), -5, -7, -9, -11);
+  EXPECT_ELEMENTS(sycl::uchar2(200, 3) + 100, 44, 103);
+  EXPECT_ELEMENTS(-sycl::half2(1, 2) * 0.5, -0.5, -1);
+  EXPECT_ELEMENTS((sycl::vec<std::byte, 2>(std::byte{6}) ^ std::byte{3}), 5, 5);
+}
+
+TEST(Vec, ASingleElementActsAsAScalar) {
+  const sycl::vec<float, 1> one = 2.5F;
+  const double wide = one;
+  EXPECT_EQ(wide, 2.5);
+  EXPECT_EQ(static_cast<half>(one + 1), 3.5F);
+  EXPECT_ELEMENTS(sycl::float2(1, 2) * one, 2.5, 5);
+}
+
+TEST(Vec, SwizzlesAreViews) {
+  sycl::float4 v{1, 2, 3, 4};
+  v.xy() = v.yx();
+  EXPECT_ELEMENTS(v, 2, 1, 3, 4);
+  v.hi() += v.swizzle<sycl::elem::w, sycl::elem::w>();
+  EXPECT_ELEMENTS(v, 2, 1, 7, 8);
+  v.abgr().lo().y() = 0;
+  ++v.odd();
+  v.swizzle<0>() = 5;
+  EXPECT_ELEMENTS(v, 5, 2, 0, 9);
+  v = v.wzyx();
+  const sycl::float8 joined(v.even() * 2, v.swizzle<3>(), 1, std::as_const(v).xxyy());
+  EXPECT_ELEMENTS(joined, 18, 4, 5, 1, 9, 9, 0, 0);
+}
+
+TEST(Vec, ConversionsRoundAsAsked) {
+  const sycl::float4 fractions{-2.5F, -0.7F, 0.5F, 3.5F};
+  EXPECT_ELEMENTS(fractions.convert<int>(), -2, 0, 0, 3);
+  EXPECT_ELEMENTS((fractions.convert<int, rounding_mode::rte>()), -2, -1, 0, 4);
+  EXPECT_ELEMENTS((fractions.convert<short, rounding_mode::rtp>()), -2, 0, 1, 4);
+  EXPECT_ELEMENTS((fractions.convert<long, rounding_mode::rtn>()), -3, -1, 0, 3);
+
+  const sycl::int3 wide{16777217, -16777219, 2147483647};
+  EXPECT_ELEMENTS(wide.convert<float>(), 16777216, -16777220, 2147483648.0);
+  EXPECT_ELEMENTS((wide.convert<float, rounding_mode::rtz>()), 16777216, -16777218, 2147483520);
+  EXPECT_ELEMENTS((wide.convert<float, rounding_mode::rtp>()), 16777218, -16777218, 2147483648.0);
+  EXPECT_ELEMENTS((sycl::double3(1e9, -1e-30, 2049).convert<half, rounding_mode::rtn>()), 65504,
+                  -0x1p-24, 2048);
+  EXPECT_ELEMENTS(sycl::float2(1, -2).as<sycl::uint2>(), 0x3F800000, 0xC0000000);
+}
+
+TEST(Marray, OperatorsWorkOnEachElement) {
+  sycl::marray<int, 5> m(sycl::mint2(1, 2), 3, sycl::mint2(4));
+  m *= 2;
+  EXPECT_ELEMENTS(m - 1, 1, 3, 5, 7, 7);
+  EXPECT_ELEMENTS(m < 6, 1, 1, 0, 0, 0);
+  EXPECT_ELEMENTS(!sycl::mbool2(true, false), 0, 1);
+  EXPECT_ELEMENTS(sycl::mhalf2(), 0, 0);
+}
+
+TEST(Half, RoundsOnceToNearestEven) {
+  EXPECT_EQ(half(2049), 2048);
+  EXPECT_EQ(half(2049 + 1e-9), 2050);
+  EXPECT_EQ(half(-2051 + 1e-9), -2050);
+  EXPECT_EQ(half(1e300), std::numeric_limits<half>::infinity());
+  half sum = 2048;
+  sum += 1;
+  EXPECT_EQ(sum, 2048);
+  static_assert(std::is_same_v<decltype(2 * sum + sum), half>);
+  static_assert(std::is_same_v<decltype(sum * 2.0F), float>);
+  static_assert(std::is_same_v<decltype(2.0 * sum), double>);
+}
+
+TEST(MultiPtr, ConvertsBetweenSpacesAndTypes) {
+  int values[] = {1, 2, 3};
+  sycl::private_ptr<int> legacy = values;
+  const sycl::raw_generic_ptr<const int> generic = ++legacy;
+  const sycl::private_ptr<void> untyped = legacy + 1;
+  EXPECT_EQ(static_cast<sycl::decorated_private_ptr<const int>>(generic)[-1], 1);
+  EXPECT_EQ(*static_cast<sycl::private_ptr<int>>(untyped), 3);
+  EXPECT_TRUE(legacy == values + 1 && legacy < legacy + 1 && nullptr < legacy);
+  static_assert(!std::is_convertible_v<int*, sycl::raw_global_ptr<int>>);
+  static_assert(!std::is_convertible_v<sycl::local_ptr<int>, sycl::global_ptr<int>>);
+}
+
+TEST(Span, PartsKeepStaticExtents) {
+  int values[] = {1, 2, 3, 4};
+  const sycl::span whole(values);
+  static_assert(decltype(whole.subspan<1>())::extent == 3);
+  EXPECT_ELEMENTS(whole.subspan<1>().first(2), 2, 3);
+  EXPECT_ELEMENTS(sycl::span<const int>(whole).last<1>(), 4);
+  EXPECT_EQ(sycl::as_bytes(whole).size(), sizeof values);
+}
+
+using VectorKernels = KernelTest;
+
+sycl::float4 mangle(const float* source, std::size_t i) {
+  sycl::float3 v;
+  v.load(i, source);
+  v.xz() = v.zx() * 2;
+  const sycl::uchar4 bytes = sycl::float4(v, 7.5F).convert<std::uint8_t, rounding_mode::rtp>();
+  const sycl::half4 halves = bytes.wzyx().convert<half>() / 3 + half(static_cast<double>(v.y()));
+  const sycl::mfloat2 pair = sycl::mfloat2(v[i % 3], 1) + 1;
+  return halves.convert<float>() + (halves > 9).convert<float>() + pair[i % 2];
+}
+
+TEST_F(VectorKernels, ComputeWhatTheHostDoes) {
+  constexpr std::size_t count = 37;
+  float* source = filled(3 * count, 0.0F);
+  for (std::size_t i = 0; i < 3 * count; ++i) source[i] = 0.75F * static_cast<float>(i);
+  auto* results = filled(count, sycl::float4(0));
+  queue.parallel_for(sycl::range(count), [=](std::size_t i) { results[i] = mangle(source, i); })
+      .wait();
+  for (std::size_t i = 0; i < count; ++i) ASSERT_EQ(list(results[i]), list(mangle(source, i))) << i;
+}
+
+} // namespace
