@@ -80,6 +80,8 @@ Function* pass_ids_as_parameters(Function& bare) {
   }
   lower_calls(module, "__cliffless_local_memory",
               [&](CallInst& call) { return ask(call, Parameter::local_memory); });
+  // Or LLVM would freeze it, and a shuffle's lanes would no longer be constants once widened.
+  argument(*item, Parameter::lane)->addAttr(Attribute::NoUndef);
   lower_calls(module, "__cliffless_sub_group_lane",
               [&](CallInst& call) { return ask(call, Parameter::lane); });
   const std::uint64_t required = module_flag(module, "cliffless.sub_group_size", 0);
