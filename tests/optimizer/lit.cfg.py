@@ -3,6 +3,7 @@
 import os
 
 import lit.formats
+from lit.TestingConfig import SubstituteCaptures
 
 build = os.path.abspath(lit_config.params["build"])
 here = os.path.dirname(__file__)
@@ -19,9 +20,11 @@ config.substitutions += [
     # Unoptimised IR of a file that split-file wrote, on standard output.
     (
         r"%ir\((\w+)\)",
-        f"clang++ -O1 -Xclang -disable-llvm-passes -gline-tables-only -fno-exceptions "
-        f"-fno-discard-value-names -emit-llvm -c -o - -I {here}/../../include "
-        f"-include {here}/Inputs/kernel.hpp %t/\\1.cpp",
+        SubstituteCaptures(
+            f"clang++ -O1 -Xclang -disable-llvm-passes -gline-tables-only -fno-exceptions "
+            f"-fno-discard-value-names -emit-llvm -c -o - -I {here}/../../include "
+            f"-include {here}/Inputs/kernel.hpp %t/\\1.cpp"
+        ),
     ),
-    (r"%check\((\w+)\)", r"FileCheck %s --check-prefix=\1"),
+    (r"%check\((\w+)\)", SubstituteCaptures(r"FileCheck %s --check-prefix=\1")),
 ]

@@ -54,7 +54,8 @@ void flatten(Module& module) {
 void allow_unrolling(Function& function) {
   const DominatorTree dominators(function);
   const LoopInfo loops(dominators);
-  const SmallVector<Loop*, 4> all = loops.getLoopsInPreorder();
+  SmallVector<Loop*, 4> all = loops.getLoopsInPreorder();
+  erase_if(all, [](const Loop* loop) { return !loop->getLoopID(); });
   const auto is_forbidden = [](const Loop* loop) { return findOptionMDForLoop(loop, "llvm.loop.unroll.disable"); };
   if (!all_of(all, is_forbidden)) return;
   for (Loop* loop : all)
