@@ -17,8 +17,8 @@ constexpr int count = 1009;
 template <typename T> void update_numbers(T* cells, int i) {
   atomically(cells[0]) += 2;
   atomically<memory_order::acq_rel>(cells[1]).fetch_sub(1);
-  atomically(cells[2]).fetch_min(static_cast<T>(i + 7));
-  atomically<memory_order::seq_cst>(cells[3]).fetch_max(static_cast<T>(i + 5000));
+  atomically(cells[2]).fetch_min(static_cast<T>(i) + 7);
+  atomically<memory_order::seq_cst>(cells[3]).fetch_max(static_cast<T>(i) + 5000);
   T seen = atomically(cells[4]);
   while (!atomically(cells[4]).compare_exchange_weak(seen, seen + 3)) continue;
 }

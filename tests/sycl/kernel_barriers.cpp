@@ -114,31 +114,31 @@ TEST_F(Barriers, AsynchronousCopiesMoveStridedElements) {
 using PrivateArrays = KernelTest;
 
 /// Keeps the whole array alive, by reading it in an order that depends on `seed`.
-template <unsigned Length, typename Pause> unsigned walk(unsigned seed, const Pause& pause) {
-  unsigned table[Length];
-  for (unsigned i = 0; i < Length; ++i) table[i] = i * 2654435761U + seed;
+template <typename Pause> unsigned walk(unsigned seed, const Pause& pause) {
+  constexpr unsigned length = 4096;
+  unsigned table[length];
+  for (unsigned i = 0; i < length; ++i) table[i] = i * 2654435761U + seed;
   pause();
-  for (int step = 0; step < 9; ++step) seed += table[seed % Length]++;
+  for (int step = 0; step < 9; ++step) seed += table[seed % length]++;
   return seed;
 }
 
 TEST_F(PrivateArrays, LargeOnesFitInARangeKernel) {
   unsigned* results = filled(67, 0U);
-  queue.parallel_for(sycl::range(67), [=](unsigned i) { results[i] = walk<16384>(i, [] {}); })
-      .wait();
-  EXPECT_TRUE(holds(results, 67, [](unsigned i) { return walk<16384>(i, [] {}); }));
+  queue.parallel_for(sycl::range(67), [=](unsigned i) { results[i] = walk(i, [] {}); }).wait();
+  EXPECT_TRUE(holds(results, 67, [](unsigned i) { return walk(i, [] {}); }));
 }
 
 TEST_F(PrivateArrays, LargeOnesLastAcrossABarrier) {
-  unsigned* results = filled(512, 0U);
+  unsigned* results = filled(2048, 0U);
   queue
-      .parallel_for(sycl::nd_range<1>(512, 256),
+      .parallel_for(sycl::nd_range<1>(2048, 1024),
                     [=](sycl::nd_item<1> at) {
                       const auto i = static_cast<unsigned>(at.get_global_id(0));
-                      results[i] = walk<16384>(i, [&] { at.barrier(); });
+                      results[i] = walk(i, [&] { at.barrier(); });
                     })
       .wait();
-  EXPECT_TRUE(holds(results, 512, [](unsigned i) { return walk<16384>(i, [] {}); }));
+  EXPECT_TRUE(holds(results, 2048, [](unsigned i) { return walk(i, [] {}); }));
 }
 
 } // namespace

@@ -10,7 +10,9 @@ TEST(Index, OperatorsWorkOnEachDimension) {
   EXPECT_TRUE(index + range(1, 2) == id(7, 11));
   EXPECT_TRUE(20 - index % 4 == id(18, 19));
   EXPECT_TRUE((index < 7) == id(1, 0));
-  EXPECT_TRUE(index++ != (index <<= 1));
+  const id<2> before = index++;
+  index <<= 1;
+  EXPECT_TRUE(before == id(6, 9));
   EXPECT_TRUE(index == id(14, 20));
   EXPECT_EQ((range(2, 3, 4) * 2).size(), 192U);
 }

@@ -16,7 +16,7 @@ protected:
 
   template <typename T> T* filled(std::size_t count, const T& value) {
     T* data = sycl::malloc_shared<T>(count, queue);
-    allocations_.push_back(data);
+    allocations_.push_back(static_cast<void*>(data));
     std::fill_n(data, count, value);
     return data;
   }

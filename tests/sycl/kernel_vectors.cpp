@@ -7,8 +7,8 @@ using sycl::half;
 using sycl::rounding_mode;
 
 template <typename Array> auto list(const Array& array) {
-  std::vector<double> elements;
-  for (std::size_t i = 0; i < array.size(); ++i) elements.push_back(static_cast<double>(array[i]));
+  std::vector<double> elements(array.size());
+  for (std::size_t i = 0; i < array.size(); ++i) elements[i] = static_cast<double>(array[i]);
   return elements;
 }
 #define EXPECT_ELEMENTS(array, ...) EXPECT_EQ(list(array), (std::vector<double>{__VA_ARGS__}))
