@@ -121,7 +121,8 @@ def main() -> None:
         return
 
     if programs:
-        results = measure(tree, plan(tree, programs, device, options.shared), device, options.rounds)
+        runs = plan(tree, programs, device, options.shared)
+        results = measure(tree, runs, device, options.rounds)
         report.print_timings(results)
         report.print_yardsticks(results)
         report.print_targets(results, device)

@@ -61,7 +61,7 @@ def print_waiting(tree: Tree, rounds: int) -> None:
     lines = [
         compared("compiling copy.cpp at -O2 (s)", 0),
         compared("first launch of copy.u32, cold cache (ms)", 1),
-        bounded("warm cache, beyond a later launch (ms)", median(Peer.CLIFFLESS, 2), WARM_LAUNCH_MS),
+        bounded("warm cache, over a later launch (ms)", median(Peer.CLIFFLESS, 2), WARM_LAUNCH_MS),
         bounded("memory with one small kernel (MB)", late, MEMORY_MB),
         bounded("its growth over a million launches (MB)", late - early, MEMORY_GROWTH_MB),
     ]
