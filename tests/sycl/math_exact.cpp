@@ -14,7 +14,7 @@ using math_runner::expect_all;
 template <typename T, typename Holds> void check_integers(int unit, Holds holds) {
   using Limits = std::numeric_limits<T>;
   constexpr int width = 8 * sizeof(T);
-  const auto of = [unit](auto value) { return static_cast<T>(value * unit); };
+  const auto of = [unit](auto value) { return static_cast<T>(unit == 1 ? value : 0); };
   const T zero = of(0), one = of(1), two = of(2), most = of(Limits::max()),
           least = of(Limits::min());
   static_assert(std::is_same_v<decltype(sycl::abs(one)), T>);
@@ -116,7 +116,7 @@ void check_arrays(int one, Holds holds) {
   holds(near(sycl::fma(x, x, x), x * x + x) && near(sycl::fmin(x, 5.0F), Floats(1, 4, 5, 5)));
   holds(near(sycl::ldexp(x, n), Floats(2, 1, 72, 1)) && near(sycl::ldexp(x, 1), x + x));
   holds(near(sycl::clamp(x, 2.0F, 5.0F), Floats(2, 4, 5, 5)) &&
-        near(sycl::mix(x, -x, 0.5F), x - x));
+        near(sycl::mix(x, -x, 0.5F), Floats(0)));
   holds(near(sycl::step(5.0F, x), Floats(0, 0, 1, 1)));
   holds(near(sycl::smoothstep(1.0F, 7.0F, x), Floats(0, 0.5F, 1, 1)));
   holds(sycl::all(sycl::abs(n) == Ints(1, 2, 3, 4)) &&
@@ -136,7 +136,7 @@ void check_arrays(int one, Holds holds) {
   const Floats p = Floats(3, 0, 4, 0) * x[0];
   holds(sycl::dot(p, x) == 39 && sycl::length(p) == 5 && near(sycl::fast_length(p), 5.0F));
   holds(near(sycl::normalize(p), p / 5.0F) && near(sycl::fast_normalize(p), p / 5.0F));
-  holds(near(sycl::normalize(p - p), p - p) && near(sycl::fast_distance(p, -p), 10.0F));
+  holds(near(sycl::normalize(p * 0.0F), Floats(0)) && near(sycl::fast_distance(p, -p), 10.0F));
   holds(near(sycl::cross(p, x), Floats(-16, -23, 12, 0)));
 }
 
@@ -184,7 +184,7 @@ TEST(MathSpellings, UnqualifiedCallsDoNotClashWithC) {
   expect_all([](int one, auto holds) {
     const auto x = static_cast<float>(4 * one);
     static_assert(std::is_same_v<decltype(sqrt(x)), float>);
-    holds(sqrt(x) == 2 && sqrt(double{x}) == 2 && sqrt(4 * one) == 2 && exp(x - x) == 1);
+    holds(sqrt(x) == 2 && sqrt(double{x}) == 2 && sqrt(4 * one) == 2 && exp(x - 4) == 1);
     holds(abs(-one) == 1 && abs(x / -8) == 0.5F && min(one, 0) == 0 && max(x, 5.0F) == 5);
   });
 }
@@ -198,7 +198,7 @@ TEST(MathSpellings, UnqualifiedCallsDoNotClashWithStd) {
   expect_all([](int one, auto holds) {
     const auto x = static_cast<float>(4 * one);
     int exponent = 0;
-    holds(sqrt(x) == 2 && sqrt(double{x}) == 2 && sqrt(4 * one) == 2 && exp(x - x) == 1);
+    holds(sqrt(x) == 2 && sqrt(double{x}) == 2 && sqrt(4 * one) == 2 && exp(x - 4) == 1);
     holds(abs(-one) == 1 && abs(-x) == 4 && fabs(-x) == 4 && pow(x, 2) == 16 && !isnan(x));
     holds(min(one, 0) == 0 && max(x, 5.0F) == 5 && clamp(one, 2, 3) == 2);
     holds(min<int>(one, x) == 1 && frexp(x, &exponent) == 0.5F && rsqrt(x) < 0.51F);

@@ -12,7 +12,7 @@
 
 // clang-format off
 #define ALL_OF_LIBM(f)                                                                             \
-  acos##f(x) + acosh##f(x) + asin##f(x) + asinh##f(x) + atan##f(x) + atan2##f(x, y) +              \
+  (acos##f(x) + acosh##f(x) + asin##f(x) + asinh##f(x) + atan##f(x) + atan2##f(x, y) +             \
   atanh##f(x) + cbrt##f(x) + ceil##f(x) + copysign##f(x, y) + cos##f(x) + cosh##f(x) + erf##f(x) + \
   erfc##f(x) + exp##f(x) + exp10##f(x) + exp2##f(x) + expm1##f(x) + fabs##f(x) + fdim##f(x, y) +   \
   floor##f(x) + fma##f(x, y, y) + fmax##f(x, y) + fmin##f(x, y) + fmod##f(x, y) + frexp##f(x, n) + \
@@ -22,7 +22,7 @@
   pow##f(x, y) + remainder##f(x, y) + remquo##f(x, y, n) + rint##f(x) + round##f(x) +              \
   roundeven##f(x) + scalbln##f(x, *n) + scalbn##f(x, *n) + sin##f(x) +                             \
   (sincos##f(x, out, out + 1), sinh##f(x)) + sqrt##f(x) + tan##f(x) + tanh##f(x) + tgamma##f(x) +  \
-  trunc##f(x)
+  trunc##f(x))
 // clang-format on
 
 float floats(float x, float y, int* n, float* out) { return ALL_OF_LIBM(f); }
