@@ -6,9 +6,11 @@
 
 CLIFFLESS_BEGIN_SYCL
 
+// clang-format off
 #define CLIFFLESS_FOR_EACH_UPDATE(X)                                                               \
-  X(exchange)                                                                                      \
-  X(fetch_add) X(fetch_sub) X(fetch_and) X(fetch_or) X(fetch_xor) X(fetch_min) X(fetch_max)
+  X(exchange) X(fetch_add) X(fetch_sub) X(fetch_and) X(fetch_or) X(fetch_xor)                      \
+  X(fetch_min) X(fetch_max)
+// clang-format on
 
 template <typename T, access::address_space AddressSpace = access::address_space::global_space>
 class atomic {

@@ -161,11 +161,12 @@ constexpr MaskOf<Array> operator!(const T& operand) {
 CLIFFLESS_END_SYCL
 
 // The names of the element types in the aliases, such as `uint4` and `mfloat3`.
+// clang-format off
 #define CLIFFLESS_FOR_EACH_ELEMENT_NAME(X)                                                         \
-  X(char, std::int8_t)                                                                             \
-  X(uchar, std::uint8_t) X(short, std::int16_t) X(ushort, std::uint16_t) X(int, std::int32_t)      \
-      X(uint, std::uint32_t) X(long, std::int64_t) X(ulong, std::uint64_t) X(half, half)           \
-          X(float, float) X(double, double)
+  X(char, std::int8_t) X(uchar, std::uint8_t) X(short, std::int16_t) X(ushort, std::uint16_t)      \
+  X(int, std::int32_t) X(uint, std::uint32_t) X(long, std::int64_t) X(ulong, std::uint64_t)        \
+  X(half, half) X(float, float) X(double, double)
+// clang-format on
 
 #define CLIFFLESS_ARRAY_ALIASES(Array, name, T)                                                    \
   using name##2 = Array<T, 2>;                                                                     \

@@ -7,13 +7,15 @@
 #include <utility>
 
 // X(name, index, available) for each name of an element of a vec of N.
+// clang-format off
 #define CLIFFLESS_FOR_EACH_VEC_ELEMENT(X)                                                          \
-  X(x, 0, N <= 4)                                                                                  \
-  X(y, 1, N <= 4) X(z, 2, N <= 4) X(w, 3, N <= 4) X(r, 0, N == 4) X(g, 1, N == 4) X(b, 2, N == 4)  \
-      X(a, 3, N == 4) X(s0, 0, true) X(s1, 1, true) X(s2, 2, true) X(s3, 3, true) X(s4, 4, true)   \
-          X(s5, 5, true) X(s6, 6, true) X(s7, 7, true) X(s8, 8, true) X(s9, 9, true)               \
-              X(sA, 10, true) X(sB, 11, true) X(sC, 12, true) X(sD, 13, true) X(sE, 14, true)      \
-                  X(sF, 15, true)
+  X(x, 0, N <= 4) X(y, 1, N <= 4) X(z, 2, N <= 4) X(w, 3, N <= 4)                                  \
+  X(r, 0, N == 4) X(g, 1, N == 4) X(b, 2, N == 4) X(a, 3, N == 4)                                  \
+  X(s0, 0, true) X(s1, 1, true) X(s2, 2, true) X(s3, 3, true)                                      \
+  X(s4, 4, true) X(s5, 5, true) X(s6, 6, true) X(s7, 7, true)                                      \
+  X(s8, 8, true) X(s9, 9, true) X(sA, 10, true) X(sB, 11, true)                                    \
+  X(sC, 12, true) X(sD, 13, true) X(sE, 14, true) X(sF, 15, true)
+// clang-format on
 
 CLIFFLESS_BEGIN_SYCL
 namespace detail {
@@ -90,23 +92,23 @@ public:
 #define CLIFFLESS_LEVEL_4(p, q, r, s, name, ...)                                                   \
   CLIFFLESS_SWIZZLE(name, __VA_ARGS__)                                                             \
   CLIFFLESS_SWIZZLE(name##p, __VA_ARGS__, 0)                                                       \
-  CLIFFLESS_SWIZZLE(name##q, __VA_ARGS__, 1) CLIFFLESS_SWIZZLE(name##r, __VA_ARGS__, 2)            \
-      CLIFFLESS_SWIZZLE(name##s, __VA_ARGS__, 3)
+  CLIFFLESS_SWIZZLE(name##q, __VA_ARGS__, 1)                                                       \
+  CLIFFLESS_SWIZZLE(name##r, __VA_ARGS__, 2) CLIFFLESS_SWIZZLE(name##s, __VA_ARGS__, 3)
 #define CLIFFLESS_LEVEL_3(p, q, r, s, name, ...)                                                   \
   CLIFFLESS_SWIZZLE(name, __VA_ARGS__)                                                             \
   CLIFFLESS_LEVEL_4(p, q, r, s, name##p, __VA_ARGS__, 0)                                           \
   CLIFFLESS_LEVEL_4(p, q, r, s, name##q, __VA_ARGS__, 1)                                           \
-      CLIFFLESS_LEVEL_4(p, q, r, s, name##r, __VA_ARGS__, 2)                                       \
-          CLIFFLESS_LEVEL_4(p, q, r, s, name##s, __VA_ARGS__, 3)
+  CLIFFLESS_LEVEL_4(p, q, r, s, name##r, __VA_ARGS__, 2)                                           \
+  CLIFFLESS_LEVEL_4(p, q, r, s, name##s, __VA_ARGS__, 3)
 #define CLIFFLESS_LEVEL_2(p, q, r, s, name, index)                                                 \
   CLIFFLESS_LEVEL_3(p, q, r, s, name##p, index, 0)                                                 \
   CLIFFLESS_LEVEL_3(p, q, r, s, name##q, index, 1)                                                 \
-      CLIFFLESS_LEVEL_3(p, q, r, s, name##r, index, 2)                                             \
-          CLIFFLESS_LEVEL_3(p, q, r, s, name##s, index, 3)
+  CLIFFLESS_LEVEL_3(p, q, r, s, name##r, index, 2)                                                 \
+  CLIFFLESS_LEVEL_3(p, q, r, s, name##s, index, 3)
 #define CLIFFLESS_LEVEL_1(p, q, r, s)                                                              \
   CLIFFLESS_LEVEL_2(p, q, r, s, p, 0)                                                              \
-  CLIFFLESS_LEVEL_2(p, q, r, s, q, 1) CLIFFLESS_LEVEL_2(p, q, r, s, r, 2)                          \
-      CLIFFLESS_LEVEL_2(p, q, r, s, s, 3)
+  CLIFFLESS_LEVEL_2(p, q, r, s, q, 1)                                                              \
+  CLIFFLESS_LEVEL_2(p, q, r, s, r, 2) CLIFFLESS_LEVEL_2(p, q, r, s, s, 3)
 
   CLIFFLESS_LEVEL_1(x, y, z, w)
   CLIFFLESS_LEVEL_1(r, g, b, a)
