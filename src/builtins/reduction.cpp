@@ -13,6 +13,7 @@ namespace {
 
 constexpr unsigned warp_size = 32;
 constexpr int device_scope = 3;
+constexpr std::size_t header_words = cliffless::reduction_header / 4;
 
 struct Block {
   const void* closure;
@@ -50,20 +51,19 @@ struct Block {
 } // namespace
 
 /// Each block leaves its total in `memory`, and the last to do so adds them up. `shared` is local
-/// memory for a flag and, unless the state is too large for that, `meeting` for a state.
+/// memory for a flag, and after two words for a state if that is small enough.
 extern "C" void cliffless_reduce_grid(const void* closure, Word* state, Word* spare, unsigned words,
                                       unsigned thread, unsigned threads, unsigned block,
-                                      unsigned blocks, Word* memory, Word* shared, Word* meeting) {
+                                      unsigned blocks, Word* memory, Word* shared,
+                                      bool shared_holds_state) {
   const Block self{closure, words, thread, threads, state, spare};
-  const auto total_of = [&](std::size_t index) {
-    return memory + cliffless::reduction_header / sizeof(Word) + index * words;
-  };
-  Word* total = meeting ? meeting : total_of(block);
+  const auto total_of = [&](std::size_t index) { return memory + header_words + index * words; };
+  Word* total = shared_holds_state ? shared + 2 : total_of(block);
   self.reduce(total);
 
   Word& is_last = *shared;
   if (thread == 0) {
-    if (meeting) self.copy(total_of(block), meeting);
+    if (shared_holds_state) self.copy(total_of(block), total);
     __cliffless_fence(__ATOMIC_ACQ_REL, device_scope);
     auto* arrived = static_cast<Word*>(__cliffless_scoped(memory, device_scope));
     is_last = __atomic_fetch_add(arrived, 1, __ATOMIC_RELAXED) == blocks - 1;

@@ -40,6 +40,8 @@ struct Kernel {
   llvm::Function* remainder = nullptr;
 
   unsigned lanes = 1;
+  /// How many rows `item` runs. Position and extent along axis 1 count such bands.
+  unsigned rows = 1;
   /// The extents that Parameter::position counts through.
   std::array<IntegerFact, 3> extents;
   /// A work-group is walked as one row, as its own rows are no multiple of `lanes`.

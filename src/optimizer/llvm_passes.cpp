@@ -1,5 +1,6 @@
 #include "optimizer/llvm_passes.hpp"
 
+#include "optimizer/ptx_stores.hpp"
 #include "support/error.hpp"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -124,7 +125,8 @@ std::string generate_code(Module& module, TargetMachine& machine, bool as_text) 
   if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
     throw Error(Error::Kind::build, "LLVM cannot write code for " + machine.getTargetCPU().str());
   passes.run(module);
-  return std::string(code);
+  return machine.getTargetTriple().isNVPTX() ? truncate_before_stores(code.str())
+                                             : std::string(code);
 }
 
 } // namespace cliffless

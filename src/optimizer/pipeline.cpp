@@ -17,6 +17,7 @@ constexpr Step steps[] = {
     {"simplify", simplify},
     {"shape", shape_range, Pass::shape},
     {"lanes", choose_lanes},
+    {"rows", join_rows, Pass::shape},
     {"private", place_private_memory},
     {"narrow", narrow_indices},
     {"split", split_borders, Pass::split},

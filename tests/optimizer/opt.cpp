@@ -46,9 +46,17 @@ Target target_named(const std::string& name) {
             false};
   const std::string triple = "x86_64-unknown-linux-gnu";
   if (name == "avx512")
-    return {Target::Model::simd, triple, "icelake-server", "", "", 64, 32 << 20, true, true};
+    return {Target::Model::simd,
+            triple,
+            "icelake-server",
+            "+avx2,+avx512f,+avx512vl",
+            "",
+            64,
+            32 << 20,
+            true,
+            true};
   if (name == "avx2")
-    return {Target::Model::simd, triple, "znver3", "", "", 32, 32 << 20, true, false};
+    return {Target::Model::simd, triple, "znver3", "+avx2", "", 32, 32 << 20, true, false};
   return {Target::Model::simd, triple, "x86-64", "", "", 16, 8 << 20, false, false};
 }
 

@@ -2,6 +2,7 @@
 
 #include "optimizer/passes/passes.hpp"
 
+#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
@@ -20,11 +21,13 @@ EntryBuilder::EntryBuilder(Kernel& kernel, Function& entry, Value* closure, Valu
     const bool is_field = offset && *offset + entry.getDataLayout().getTypeStoreSize(type) <=
                                         kernel.facts.closure_size;
     // To a GPU every pointer from the host is to global memory, which has cheaper instructions.
-    Type* stored = type->isPointerTy() && !kernel.is_simd() ? getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL) : type;
+    Type* stored =
+        type->isPointerTy() && !kernel.is_simd() ? getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL) : type;
     Value* value = Constant::getNullValue(stored);
     if (is_field)
       value = CreateAlignedLoad(stored, CreatePtrAdd(closure, getInt64(*offset)),
-                                commonAlignment(kernel.is_simd() ? Align(1) : Align(16), *offset), parameter.getName());
+                                commonAlignment(kernel.is_simd() ? Align(1) : Align(16), *offset),
+                                parameter.getName());
     if (stored != type) value = CreateAddrSpaceCast(value, type);
     parameters.push_back(value);
   }
@@ -46,6 +49,13 @@ EntryBuilder::EntryBuilder(Kernel& kernel, Function& entry, Value* closure, Valu
                         : known_or(kernel.extents[axis], offsetof(LaunchArguments, space), axis);
 
     Value* space = plan.tile_is_group ? global : extents[axis];
+    if (axis == 1 && kernel.rows > 1) {
+      Value* rows = getInt64(kernel.rows);
+      if (kernel.extents[axis].value)
+        space = CreateMul(space, rows);
+      else
+        extents[axis] = CreateUDiv(CreateAdd(space, getInt64(kernel.rows - 1)), rows);
+    }
     const auto* tile =
         dyn_cast<ConstantInt>(plan.tile_is_group ? local : getInt64(plan.tile[axis]));
     if (isa<ConstantInt>(space) && tile && !tile->isZero())
@@ -102,13 +112,16 @@ void EntryBuilder::run_lanes() {
   const auto one_by_one = [&] {
     SmallVector<Value*> own = parameters;
     Value*& position = own[index_of(Parameter::position)];
-    emit_for(*this, position, extents[0], getInt64(1), [&](Value* next) {
-      position = next;
-      CreateCall(kernel.remainder, own);
-    });
+    emit_for(*this, position, CreateAdd(position, CreateZExt(count, getInt64Ty())), getInt64(1),
+             [&](Value* next) {
+               position = next;
+               CreateCall(kernel.remainder, own);
+             });
   };
   const auto general = [&] {
-    if (kernel.remainder)
+    if (kernel.remainder == kernel.item)
+      one_by_one();
+    else if (kernel.remainder)
       emit_if(*this, is_full, [&] { run(kernel.item); }, one_by_one, Odds::likely);
     else
       run(kernel.item);
@@ -116,6 +129,11 @@ void EntryBuilder::run_lanes() {
   if (!kernel.interior) return general();
   Value* is_interior =
       kernel.is_interior ? CreateAnd(CreateCall(kernel.is_interior, parameters), is_full) : is_full;
+  if (!kernel.is_simd() && !getenv("T_NV")) {
+    // A warp that needs the general body at all would otherwise run both.
+    Value* warp = CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+    is_interior = CreateIntrinsic(Intrinsic::nvvm_vote_all_sync, {warp, is_interior});
+  }
   emit_if(*this, is_interior, [&] { run(kernel.interior); }, general, Odds::likely);
 }
 

@@ -28,23 +28,26 @@ constexpr Registers block_id = {Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
                                 Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
                                 Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
 
-/// Rows are as long as wastes few threads. The rest of the block takes further rows, whose
-/// neighbours then meet in the block's cache.
+/// Rows are as long as wastes few threads, and further rows fill the block. A kernel with loops
+/// gets a squarer block, whose threads find more of each other's data in its cache.
 void choose_block(Kernel& kernel) {
   LaunchPlan& plan = kernel.plan;
-  const bool is_small_and_slow =
-      kernel.facts.volume == 0 && plan.item_cost > 1000 && plan.state_size == 0;
-  std::uint64_t left = is_small_and_slow ? 128 : 256;
+  const bool is_long = plan.item_cost > 1000;
+  const bool wants_small_blocks =
+      kernel.rows > 1 || (is_long && kernel.facts.volume == 0 && plan.state_size == 0);
+  std::uint64_t left = wants_small_blocks ? 128 : 256;
+  if (getenv("T_B")) left = atoi(getenv("T_B"));
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t step = axis == 0 ? kernel.lanes : 1;
     const std::uint64_t extent = divideCeil(kernel.extents[axis].value.value_or(1 << 16), step);
     std::uint64_t threads = std::min({left, bit_ceil(extent), axis == 2 ? 64 : left});
     if (axis == 0 && kernel.extents[1].value != 1 && !kernel.disabled.contains(Pass::shape)) {
-      threads = std::min<std::uint64_t>(threads, 64);
+      if (is_long || !kernel.extents[0].value)
+        threads = std::min<std::uint64_t>(threads, is_long ? 32 : 64);
       while (threads > 32 && alignTo(extent, threads) * 16 > extent * 17) threads /= 2;
     }
     plan.threads[axis] = threads;
-    plan.tile[axis] = threads * step;
+    plan.tile[axis] = threads * (axis == 1 ? kernel.rows : step);
     left /= threads;
   }
 }
@@ -84,11 +87,11 @@ void run_tile(EntryBuilder& b, const Axes& tile, const Threads& threads) {
   Axes position{};
   Value* is_inside = b.getTrue();
   for (unsigned axis = 0; axis < 3; ++axis) {
+    const unsigned step = axis == 0 ? b.kernel.lanes : 1;
     Value* thread = b.CreateAdd(b.CreateMul(tile[axis], threads.count[axis], "", true, true),
                                 threads.id[axis], "", true, true);
-    position[axis] =
-        b.CreateMul(thread, b.getInt64(plan.tile[axis] / plan.threads[axis]), "", true, true);
-    if (!is_multiple_of(b.kernel.extents[axis], plan.tile[axis]))
+    position[axis] = b.CreateMul(thread, b.getInt64(step), "", true, true);
+    if (!is_multiple_of(b.kernel.extents[axis], std::uint64_t{step} * plan.threads[axis]))
       is_inside = b.CreateAnd(b.CreateICmpULT(position[axis], b.extents[axis]), is_inside);
   }
   b.set(Parameter::position, position);
@@ -156,13 +159,12 @@ void run_all_tiles_and_reduce(EntryBuilder& b, const Threads& threads) {
   const auto word = [&](Value* value) { return b.CreateTrunc(value, b.getInt32Ty()); };
   Value* memory =
       b.CreateIntToPtr(b.launch_member(offsetof(LaunchArguments, reduction_memory)), b.getPtrTy());
+  const bool is_small = size <= largest_shared_state;
   Value* spare = b.new_state("spare");
   b.CreateCall(link_grid_reduction(kernel.module),
                {b.parameters[index_of(Parameter::closure)], total, spare, b.getInt32(size / 4),
                 word(thread), word(volume(threads.count)), word(block), word(blocks), memory,
-                shared_memory(b, 4, "is_last"),
-                size <= largest_shared_state ? shared_memory(b, size, "meeting")
-                                             : Constant::getNullValue(b.getPtrTy())});
+                shared_memory(b, is_small ? 8 + size : 4, "meeting"), b.getInt1(is_small)});
 }
 
 Function& declare_kernel(Kernel& kernel) {

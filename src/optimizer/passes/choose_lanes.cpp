@@ -119,7 +119,8 @@ Choice choose_for_simd(const Kernel& kernel, const LaneShapes& shapes) {
   const bool computes_in_floats = any_of(instructions(item), [&](const Instruction& instruction) {
     return instruction.getType()->isFloatingPointTy() && !shapes[&instruction].is_regular();
   });
-  unsigned lanes = native * vectors_in_flight(kernel, shapes);
+  unsigned lanes =
+      native * (getenv("T_V") ? atoi(getenv("T_V")) : vectors_in_flight(kernel, shapes));
   lanes = std::max<unsigned>(
       lanes, native * std::min<unsigned>(4 / narrowest, computes_in_floats ? 2 : 4));
   lanes = std::min(lanes, most_lanes);
@@ -179,9 +180,11 @@ Choice choose_for_simt(const Kernel& kernel, const LaneShapes& shapes) {
   if (!shapes.loops.empty() && narrowest >= 4) return {1, "the time goes into a loop"};
 
   unsigned lanes = kernel.target.vector_bytes / MinAlign(narrowest, kernel.target.vector_bytes);
+  const bool has_narrow_elements = any_of(
+      accesses, [](const SharedAccess& access) { return access.is_dense() && access.size < 4; });
   // Threads that lie far apart coalesce badly, and much data in flight takes many registers.
-  while (lanes > 1 &&
-         (lanes * widest > 48 || lanes * bytes > 512 || lanes * item.getInstructionCount() > 4000))
+  while (lanes > 1 && (lanes * widest > (has_narrow_elements ? 32 : 16) || lanes * bytes > 512 ||
+                       lanes * item.getInstructionCount() > 4000))
     lanes /= 2;
   if (kernel.extents[0].value && *kernel.extents[0].value < 4 * lanes)
     return {1, "the rows are short"};

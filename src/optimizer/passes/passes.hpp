@@ -11,6 +11,7 @@ void bind_facts(Kernel& kernel);
 void simplify(Kernel& kernel);
 void shape_range(Kernel& kernel);
 void choose_lanes(Kernel& kernel);
+void join_rows(Kernel& kernel);
 void place_private_memory(Kernel& kernel);
 void narrow_indices(Kernel& kernel);
 void split_borders(Kernel& kernel);

@@ -74,9 +74,10 @@ void polish(Kernel& kernel) {
     if (kernel.lanes == 1 && !kernel.disabled.contains(Pass::widen))
       pipeline += "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,";
   } else {
-    pipeline += "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
-                "load-store-vectorizer,loop(indvars),loop-unroll<O3>,sroa<modify-cfg>,"
-                "instcombine<no-verify-fixpoint>,simplifycfg,";
+    pipeline +=
+        "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+        "infer-alignment,load-store-vectorizer,loop(indvars),loop-unroll<O3>,sroa<modify-cfg>,"
+        "instcombine<no-verify-fixpoint>,simplifycfg,";
   }
   for (Function& function : kernel.module)
     if (!function.isDeclaration()) run_passes(function, pipeline + "adce", &kernel.machine);

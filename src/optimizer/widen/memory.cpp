@@ -27,7 +27,7 @@ public:
 
   Value* load() {
     if (!has_vector_form()) return b_.replicate(instruction_);
-    if (!is_simd()) return shape_.is_regular() ? lane_by_lane() : b_.replicate(instruction_);
+    if (!is_simd()) return shape_.is_regular() ? lane_by_lane() : gather();
     if (shape_.stride == size_ && is_interleaved(instruction_)) return load_run(0);
     if (shape_.stride == size_ && !b_.all_active() && has_masked_form())
       return annotated(

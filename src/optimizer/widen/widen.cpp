@@ -65,6 +65,10 @@ void widen(Kernel& kernel) {
     scalar->eraseFromParent();
   }
   Function* scalar = kernel.item;
+  if (getenv("T_G") && kernel.interior && !kernel.is_simd()) {
+    kernel.remainder = scalar;
+    return;
+  }
   // Threads have no masked accesses, so there a short run takes its work-items one by one.
   const bool has_remainder = kernel.has_tail() && !kernel.is_simd();
   kernel.item = widened(kernel, *scalar, kernel.has_tail() && !has_remainder);
