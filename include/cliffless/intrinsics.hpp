@@ -27,6 +27,9 @@ void* __cliffless_local_memory() noexcept;
 /// Local memory for the group algorithms, aligned to 128. All calls in a kernel return the same
 /// area, as large as the largest request. `bytes` must be a constant once everything is inlined.
 void* __cliffless_group_scratch(std::size_t bytes) noexcept;
+/// Local memory of its own for each call that is left once everything is inlined. Both arguments
+/// must be constants at the call, and the alignment at most 128.
+void* __cliffless_group_variable(std::size_t bytes, std::size_t alignment) noexcept;
 
 /// A sub-group is a run of this many work-items in the order of their linear local ids; the last
 /// of a work-group may be shorter. A power of two, at most 32, and a constant in the kernel.

@@ -21,6 +21,9 @@ struct KernelImage {
   std::uint32_t sub_group_size;     ///< Required. Zero: any.
   void* runtime_slot;               ///< Null at first. The runtime's own, accessed atomically.
   std::uint64_t aspects = 0;        ///< Required: bit n is the sycl::aspect whose value is n.
+  /// An image for each SYCL_EXTERNAL function that the bitcode calls. It defines that function.
+  const KernelImage* const* imports = nullptr;
+  std::uint64_t import_count = 0;
 };
 
 /// The size of a launch, fastest dimension first: the reverse of SYCL's order. Unused dimensions

@@ -5,6 +5,9 @@
 
 namespace cliffless {
 
+/// complex.cpp: each function for which is_complex_function() holds.
+std::string_view complex_math_bitcode();
+
 /// derived.cpp: each derived function of the table, under this prefix and its C name.
 std::string_view derived_math_bitcode();
 inline constexpr const char* derived_prefix = "cliffless_derived_";

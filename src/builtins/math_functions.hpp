@@ -1,6 +1,7 @@
 // The one table of the math functions that kernels may call.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -134,10 +135,23 @@ constexpr bool is_integer_abs(std::string_view symbol) {
   return symbol == "abs" || symbol == "labs" || symbol == "llabs";
 }
 
+/// What std::complex<float> and std::complex<double> call.
+constexpr bool is_complex_function(std::string_view symbol) {
+  if (symbol.starts_with("__"))
+    return symbol == "__mulsc3" || symbol == "__muldc3" || symbol == "__divsc3" ||
+           symbol == "__divdc3";
+  if (symbol.ends_with('f')) symbol.remove_suffix(1);
+  constexpr std::string_view names[] = {
+      "cabs", "cacos", "cacosh", "carg",  "casin", "casinh", "catan", "catanh", "ccos", "ccosh",
+      "cexp", "clog",  "cpow",   "cproj", "csin",  "csinh",  "csqrt", "ctan",   "ctanh"};
+  return std::ranges::count(names, symbol) > 0;
+}
+
 /// Whether kernels may call this function of the C library. No long double version is among them.
 inline bool is_libm_function(std::string_view name) {
   const MathFunction* function = find_math_symbol(name);
-  return function ? function->form != MathFunction::Form::extra : is_integer_abs(name);
+  if (function) return function->form != MathFunction::Form::extra;
+  return is_integer_abs(name) || is_complex_function(name);
 }
 
 } // namespace cliffless

@@ -44,13 +44,12 @@ Offence check_external(const Function& callee) {
       is_contained({"malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"},
                    name))
     return "allocate or free memory (" + quoted_name(callee) + ")";
-  if (is_contained({"printf", "__printf_chk", "fprintf", "__fprintf_chk", "puts", "putchar"}, name))
-    return "print with " + quoted_name(callee) + ": output from kernels is not supported";
-  if (is_contained({"__mulsc3", "__muldc3", "__divsc3", "__divdc3"}, name))
-    return "multiply or divide complex numbers without -fcx-limited-range";
+  if (is_contained({"fprintf", "__fprintf_chk", "fputs", "putc", "putchar"}, name))
+    return "print with " + quoted_name(callee) + ", only with 'printf' and 'puts'";
   if (name == "__dynamic_cast") return "use dynamic_cast";
   if (name.starts_with("__cxa_guard_")) return "initialise a static variable";
-  return "call " + quoted_name(callee) + ", which is not defined in this translation unit";
+  return "call " + quoted_name(callee) +
+         ", which is not defined in this translation unit nor SYCL_EXTERNAL";
 }
 
 Offence check_call(const CallBase& call) {

@@ -1,5 +1,6 @@
 #include "extract/copy.hpp"
 
+#include "extract/externals.hpp"
 #include "extract/simplify.hpp"
 #include "extract/source.hpp"
 #include "extract/strip.hpp"
@@ -87,9 +88,14 @@ public:
     const SmallVector<Value*> arguments(make_pointer_range(wrapper->args()));
     CallInst* call =
         CallInst::Create(wrapper->getFunctionType(), map(entry.function), arguments, "", block);
+    // They say how a struct is passed or returned.
+    if (is_marked_external(*entry.function)) {
+      call->setAttributes(call->getCalledFunction()->getAttributes());
+      wrapper->setAttributes(call->getAttributes());
+    }
     call->setDebugLoc(DILocation::get(module_.getContext(), wrapper->getSubprogram()->getLine(), 0,
                                       wrapper->getSubprogram()));
-    ReturnInst::Create(module_.getContext(), block);
+    ReturnInst::Create(module_.getContext(), call->getType()->isVoidTy() ? nullptr : call, block);
   }
 
   void define_all() {
@@ -118,6 +124,8 @@ private:
         function->setCallingConv(source->getCallingConv());
         function->setAlignment(source->getAlign() ? MaybeAlign(2) : std::nullopt);
         strip_attributes(*function, source->isDeclaration());
+        if (source->isDeclaration() && is_marked_external(*source))
+          function->setName(external_prefix + source->getName());
       }
       copy = function;
     } else {

@@ -1,5 +1,6 @@
 #include "extract/image.hpp"
 
+#include "extract/externals.hpp"
 #include "extract/source.hpp"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -70,6 +71,11 @@ GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, M
   const auto integer = [&](auto value) {
     return ConstantInt::get(Type::getIntNTy(context, 8 * sizeof value), value);
   };
+  auto* pointer = PointerType::getUnqual(context);
+  const SmallVector<Constant*> imports = imports_of(*kernel.module, host);
+  Constant* import_list = ConstantPointerNull::get(pointer);
+  if (!imports.empty())
+    import_list = add_global(host, ConstantStruct::getAnon(imports), true, "cliffless.imports");
   // The fields of cliffless::KernelImage.
   Constant* image = ConstantStruct::getAnon({
       add_global(host, array(bytes), true, "cliffless.bitcode"),
@@ -78,8 +84,10 @@ GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, M
       add_global(host, ConstantDataArray::getString(context, name), true, "cliffless.name"),
       array(attributes.work_group_size),
       integer(attributes.sub_group_size),
-      ConstantPointerNull::get(PointerType::getUnqual(context)),
+      ConstantPointerNull::get(pointer),
       integer(attributes.aspects),
+      import_list,
+      integer(std::uint64_t{imports.size()}),
   });
   return add_global(host, image, false, "cliffless.image");
 }

@@ -1,5 +1,6 @@
 #include "extract/kernel_attributes.hpp"
 
+#include "extract/externals.hpp"
 #include "extract/markers.hpp"
 #include "extract/source.hpp"
 
@@ -88,10 +89,15 @@ AttributeMap take_kernel_attributes(Module& host) {
   std::map<std::pair<const Function*, StringRef>, Numbers> seen;
   for (Value* operand : list->getInitializer()->operand_values()) {
     auto* annotation = cast<Constant>(operand);
-    const auto* function = dyn_cast<Function>(annotation->getAggregateElement(0U));
+    auto* function = dyn_cast<Function>(annotation->getAggregateElement(0U));
     StringRef name = text_of(*annotation);
     if (!function || !name.consume_front(annotation_prefix)) {
       others.push_back(annotation);
+      continue;
+    }
+
+    if (name == "external") {
+      mark_external(*function);
       continue;
     }
 

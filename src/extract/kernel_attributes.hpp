@@ -22,7 +22,7 @@ struct KernelAttributes {
 using AttributeMap = llvm::DenseMap<const llvm::Function*, KernelAttributes>;
 
 /// Reads the front end's annotations, and reports those that are wrong. Removes them, as they would
-/// keep the kernels alive in host code.
+/// keep the kernels alive in host code. Marks the functions that are SYCL_EXTERNAL.
 AttributeMap take_kernel_attributes(llvm::Module& host);
 
 } // namespace cliffless::extract

@@ -5,6 +5,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 namespace cliffless::extract {
@@ -58,6 +59,21 @@ Value* unconstrained(ConstrainedFPIntrinsic& call, IRBuilder<>& builder) {
   }
 }
 
+Value* print(IRBuilder<>& builder, ArrayRef<Value*> operands) {
+  auto* type = FunctionType::get(builder.getInt32Ty(), builder.getPtrTy(), /*isVarArg=*/true);
+  Module& module = *builder.GetInsertBlock()->getModule();
+  return builder.CreateCall(module.getOrInsertFunction("__cliffless_printf", type), operands);
+}
+
+/// Takes the condition, the file, the line and the function.
+void fail_assertion(IRBuilder<>& builder, ArrayRef<Value*> report) {
+  Type* text = builder.getPtrTy();
+  Module& module = *builder.GetInsertBlock()->getModule();
+  builder.CreateCall(module.getOrInsertFunction("__cliffless_assert_fail", builder.getVoidTy(),
+                                                text, text, builder.getInt32Ty(), text),
+                     report);
+}
+
 /// Emits what a call means on a device and returns its result, poison if it has none. Returns null
 /// for a call that stays.
 Value* lower(CallInst& call) {
@@ -90,9 +106,15 @@ Value* lower(CallInst& call) {
     return nothing;
   }
   if (name == "__assert_fail" || name.starts_with("_ZSt21__glibcxx_assert_fail")) {
-    builder.CreateIntrinsic(Intrinsic::trap, {});
+    // The C++ library passes the condition last.
+    SmallVector<Value*> report(call.args());
+    if (name != "__assert_fail") std::ranges::rotate(report, report.end() - 1);
+    fail_assertion(builder, report);
     return nothing;
   }
+  if (is_one_of(name, {"printf", "__printf_chk"}))
+    return print(builder, SmallVector<Value*>(drop_begin(call.args(), name == "printf" ? 0 : 1)));
+  if (name == "puts") return print(builder, {builder.CreateGlobalString("%s\n"), operand(0)});
   if (is_one_of(name, {"abs", "labs", "llabs"}))
     return builder.CreateBinaryIntrinsic(Intrinsic::abs, operand(0), builder.getFalse());
 

@@ -1,6 +1,7 @@
 #include "jit/jit.hpp"
 
 #include "jit/compiler.hpp"
+#include "jit/linked_image.hpp"
 #include "jit/variants.hpp"
 
 #include <map>
@@ -95,7 +96,7 @@ Kernel& kernel_of(KernelImage& image) {
   const std::atomic_ref slot(image.runtime_slot);
   if (void* known = slot.load(std::memory_order_acquire)) return *static_cast<Kernel*>(known);
   static auto* const registry = new Registry;
-  Kernel& kernel = registry->prepared_kernel(image);
+  Kernel& kernel = registry->prepared_kernel(LinkedImage(image).image());
   slot.store(&kernel, std::memory_order_release);
   return kernel;
 }

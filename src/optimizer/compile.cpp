@@ -10,6 +10,7 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
 
 using namespace llvm;
 
@@ -22,14 +23,18 @@ public:
   explicit Workspace(std::string_view bitcode) {
     context_.setDiscardValueNames(true);
     context_.setDiagnosticHandlerCallBack(collect, &errors_);
+    module_ = parse(bitcode);
+  }
+
+  Module& module() { return *module_; }
+
+  std::unique_ptr<Module> parse(std::string_view bitcode) {
     Expected<std::unique_ptr<Module>> parsed = parseBitcodeFile({bitcode, "kernel"}, context_);
     if (!parsed)
       throw Error(Error::Kind::build,
                   "the kernel's code is damaged: " + toString(parsed.takeError()));
-    module_ = std::move(*parsed);
+    return std::move(*parsed);
   }
-
-  Module& module() { return *module_; }
 
   void throw_errors() const {
     if (!errors_.empty()) throw Error(Error::Kind::build, errors_);
@@ -49,6 +54,17 @@ private:
 };
 
 } // namespace
+
+std::string link_images(std::span<const std::string_view> parts) {
+  Workspace workspace(parts.front());
+  Linker linker(workspace.module());
+  for (const std::string_view part : parts.subspan(1)) linker.linkInModule(workspace.parse(part));
+  workspace.throw_errors();
+  std::string bitcode;
+  raw_string_ostream stream(bitcode);
+  WriteBitcodeToFile(workspace.module(), stream);
+  return bitcode;
+}
 
 PreparedKernel prepare(std::string_view bitcode) {
   Workspace workspace(bitcode);

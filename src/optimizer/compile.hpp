@@ -8,6 +8,7 @@
 #include "optimizer/target.hpp"
 
 #include <bitset>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,6 +51,9 @@ struct CompiledKernel {
   LaunchPlan plan;
   std::vector<Remark> remarks;
 };
+
+/// Joins the bitcode of a KernelImage, which comes first, and that of the images that it imports.
+std::string link_images(std::span<const std::string_view> parts);
 
 /// Takes the bitcode of a KernelImage.
 PreparedKernel prepare(std::string_view bitcode);

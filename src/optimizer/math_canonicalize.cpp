@@ -5,6 +5,7 @@
 //   call @llvm.sin.f32(x)    ->  call @cliffless.math.sin.f32(x)
 //   call afn @sinf(x)        ->  call afn @cliffless.math.native_sin.f32(x)
 //   call @frexpf(x, p)       ->  a body from builtins/derived.cpp
+//   call @cexpf(z)           ->  a body from builtins/complex.cpp
 //
 // A function that the program defines itself stays, and so does long double.
 #include "builtins/bitcode.hpp"
@@ -177,6 +178,8 @@ void rewrite_remainders(Function& function) {
 } // namespace
 
 void canonicalize_math(Module& module) {
+  if (any_of(module, [](const Function& callee) { return is_complex_function(callee.getName()); }))
+    link_math_library(module, complex_math_bitcode(), "the complex functions");
   if (rewrite_calls(module)) {
     link_math_library(module, derived_math_bitcode(), "the derived math functions");
     rewrite_calls(module);

@@ -24,6 +24,7 @@ constexpr Step steps[] = {
     {"stream", mark_streaming_stores, Pass::stream},
     {"widen", widen},
     {"entry", build_entry_points},
+    {"output", lower_output},
     {"polish", polish},
     {"masks", lower_masks},
 };

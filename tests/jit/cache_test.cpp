@@ -4,6 +4,7 @@
 #include "jit/encoding.hpp"
 #include "jit/identity.hpp"
 #include "jit/jit.hpp"
+#include "jit/linked_image.hpp"
 #include "support/arithmetic.hpp"
 
 #include <atomic>
@@ -21,6 +22,12 @@ PassSet PassSet::parse(std::string_view) {
 }
 
 std::string_view name_of(Pass) { return "pass"; }
+
+std::string link_images(std::span<const std::string_view> parts) {
+  std::string linked;
+  for (const std::string_view part : parts) linked += part;
+  return linked;
+}
 
 PreparedKernel prepare(std::string_view bitcode) {
   ++prepare_calls;
@@ -219,6 +226,18 @@ TEST_F(Compiler, AnyChangeThatCanAffectTheCodeMisses) {
     compile_afresh();
     EXPECT_EQ(compile_calls, 1) << "change " << &change - changes;
   }
+}
+
+TEST(LinkedImage, HoldsEachImportOnceAndItsHashCoversThemAll) {
+  KernelImage kernel = image_of("k"), first = image_of("f"), second = image_of("s");
+  const KernelImage* const imports[] = {&first, &second};
+  kernel.imports = first.imports = imports;
+  kernel.import_count = 1;
+  first.import_count = 2;
+  const LinkedImage before(kernel);
+  EXPECT_EQ(before.image().bitcode_size, 3U);
+  second = image_of("t");
+  EXPECT_NE(LinkedImage(kernel).image().hash[0], before.image().hash[0]);
 }
 
 TEST_F(Compiler, ErrorNamesTheKernel) {

@@ -17,6 +17,9 @@ inline namespace cliffless_v1 {
 namespace sycl {}
 } // namespace cliffless_v1
 
+/// Lets kernels in other files and libraries call a function.
+#define SYCL_EXTERNAL __attribute__((annotate("sycl::external")))
+
 // Each header puts its declarations between these two.
 #define CLIFFLESS_BEGIN_SYCL                                                                       \
   inline namespace cliffless_v1 {                                                                  \

@@ -1,6 +1,7 @@
 #include "optimizer/analysis/lane_shapes.hpp"
 
 #include "optimizer/item_function.hpp"
+#include "optimizer/output.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -140,7 +141,7 @@ Shape LaneShapes::shape_of_phi(PHINode& phi) const {
 Shape LaneShapes::shape_of(Instruction& instruction) const {
   const auto operand = [&](unsigned index) { return (*this)[instruction.getOperand(index)]; };
   if (auto* phi = dyn_cast<PHINode>(&instruction)) return shape_of_phi(*phi);
-  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) return varying;
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) || is_output(instruction)) return varying;
   if (const std::optional<GroupOperation> operation = group_operation(instruction))
     return operation != GroupOperation::shuffle || operand(0).is_uniform() ||
                    operand(1).is_uniform()

@@ -18,6 +18,7 @@ void split_borders(Kernel& kernel);
 void mark_streaming_stores(Kernel& kernel);
 void widen(Kernel& kernel);
 void build_entry_points(Kernel& kernel);
+void lower_output(Kernel& kernel);
 void polish(Kernel& kernel);
 void lower_masks(Kernel& kernel);
 

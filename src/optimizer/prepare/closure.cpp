@@ -6,6 +6,7 @@
 //
 // A load at a varying offset, from a captured array say, stays as it is.
 #include "optimizer/analysis/slice.hpp"
+#include "optimizer/output.hpp"
 #include "optimizer/prepare/prepare.hpp"
 
 #include <llvm/ADT/MapVector.h>
@@ -33,6 +34,9 @@ void for_each_accessed_object(Function& item, function_ref<void(const Value*, bo
       visit_objects(fill->getRawDest(), false, true);
     if (auto* copy = dyn_cast<MemTransferInst>(&instruction))
       visit_objects(copy->getRawSource(), true, false);
+    if (is_output(instruction))
+      for (const Value* printed : cast<CallInst>(instruction).args())
+        if (printed->getType()->isPointerTy()) visit_objects(printed, true, false);
   }
 }
 

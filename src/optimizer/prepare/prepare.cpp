@@ -84,6 +84,7 @@ Signature prepare_module(Module& module) {
   canonicalize_math(module);
   describe_group_operations(module);
   flatten(module);
+  place_group_variables(module);
   Function* item = pass_ids_as_parameters(*module.getFunction("cliffless.item"));
   // That lets LLVM load both fields where the kernel chooses between two.
   item->addDereferenceableParamAttr(index_of(Parameter::closure), 1 << 16);

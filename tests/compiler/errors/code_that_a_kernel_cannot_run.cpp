@@ -24,7 +24,7 @@ inline int first(int count, ...) {
   return value;
 }
 
-void test(int* p, const Shape* shape, int (*function)()) {
+void test(int* p, const Shape* shape, int (*function)(), FILE* file) {
   launch([=] {
     // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: a kernel cannot throw an exception
     if (*p == 1) throw 1;
@@ -56,8 +56,8 @@ void test(int* p, const Shape* shape, int (*function)()) {
     *p += first(1, 2);
     // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: a kernel cannot use long double
     *p = static_cast<int>(*p * 1.5L);
-    // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: a kernel cannot print with '{{.*}}printf{{.*}}'
-    printf("%d\n", *p);
+    // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: a kernel cannot print with '{{.*}}fprintf{{.*}}', only
+    fprintf(file, "%d\n", *p);
     // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: a kernel cannot use a variable-length array
     volatile int scratch[*p];
     scratch[0] = 1;

@@ -1,5 +1,4 @@
-// RUN: %host -fcx-limited-range %s | %images | FileCheck %s
-// RUN: %refuse %s 2>&1 | FileCheck %s --check-prefix=COMPLEX --implicit-check-not=error:
+// RUN: %host %s | %images | FileCheck %s
 #include "launch.hpp"
 
 #include <complex>
@@ -20,6 +19,5 @@ void test(int* p, std::complex<float>* z) {
     const Derived derived;
     *p = static_cast<const Base&>(derived).value();
   });
-  // COMPLEX: :[[@LINE+1]]:{{.*}} error: a kernel cannot multiply or divide complex numbers without
   launch([=] { z[0] = z[1] * z[2] / z[3]; });
 }

@@ -10,7 +10,7 @@ extern "C" float sinf(float) noexcept;
 
 void test(int* to, const int* from, float* angle, std::size_t size) {
   launch([=] {
-    // CHECK-DAG: call void @llvm.trap()
+    // CHECK-DAG: call void @__cliffless_assert_fail(
     assert(size > 0);
     // CHECK-DAG: call void @llvm.memcpy
     memcpy(to, from, size);
