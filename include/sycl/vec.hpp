@@ -24,6 +24,12 @@ public:
 
   template <int N = NumElements, std::enable_if_t<N == 1, int> = 0>
   constexpr vec(const DataT& value) : elements_{value} {}
+  /// Like the constructor from several parts, this converts a number even between braces.
+  template <typename T,
+            std::enable_if_t<NumElements == 1 && std::is_arithmetic_v<T> &&
+                                 std::is_convertible_v<T, DataT> && !std::is_same_v<T, DataT>,
+                             int> = 0>
+  constexpr vec(T value) : elements_{static_cast<DataT>(value)} {}
 
   template <int N = NumElements, std::enable_if_t<N != 1, int> = 0>
   constexpr explicit vec(const DataT& value) : elements_{} {

@@ -21,6 +21,7 @@ static_assert(std::is_same_v<decltype(sycl::vec(1, 2, 3)), sycl::int3>);
 static_assert(std::is_same_v<decltype(sycl::double2() < 1), sycl::long2>);
 static_assert(!std::is_constructible_v<sycl::int4, int, sycl::int2>);
 static_assert(sycl::int4(sycl::int2(7), 1, 2.0).y() == 7);
+static_assert(sycl::vec<float, 1>{INT_MAX}[0] == 0x1p31F);
 
 TEST(Vec, OperatorsWorkOnEachElement) {
   sycl::int4 v{1, 2, 3, 4};
