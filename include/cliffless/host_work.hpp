@@ -9,20 +9,23 @@
 namespace cliffless {
 
 /// The callable of a host task. Unlike a std::function, it need not be copyable.
-class CLIFFLESS_API HostWork {
+template <typename... Arguments> class CLIFFLESS_API Work {
 public:
-  virtual ~HostWork() = default;
-  virtual void run() = 0;
+  virtual ~Work() = default;
+  virtual void run(const Arguments&... arguments) = 0;
 };
 
-template <typename Callable> std::unique_ptr<HostWork> make_host_work(Callable&& callable) {
-  struct Work final : HostWork {
-    explicit Work(Callable&& source) : stored(std::forward<Callable>(source)) {}
-    void run() override { stored(); }
+using HostWork = Work<>;
+
+template <typename... Arguments, typename Callable>
+std::unique_ptr<Work<Arguments...>> make_host_work(Callable&& callable) {
+  struct Stored final : Work<Arguments...> {
+    explicit Stored(Callable&& source) : stored(std::forward<Callable>(source)) {}
+    void run(const Arguments&... arguments) override { stored(arguments...); }
 
     std::decay_t<Callable> stored;
   };
-  return std::make_unique<Work>(std::forward<Callable>(callable));
+  return std::make_unique<Stored>(std::forward<Callable>(callable));
 }
 
 } // namespace cliffless

@@ -27,7 +27,7 @@ public:
   explicit context(const std::vector<device>& members, const async_handler& on_error,
                    const property_list& properties = {});
 
-  backend get_backend() const noexcept { return backend::ext_cliffless; }
+  backend get_backend() const noexcept;
   platform get_platform() const;
   std::vector<device> get_devices() const;
 

@@ -28,7 +28,7 @@ public:
                       })) {}
   explicit device(int (&selector)(const device&)) : device(&selector) {}
 
-  backend get_backend() const noexcept { return backend::ext_cliffless; }
+  backend get_backend() const noexcept;
   bool is_cpu() const { return has(aspect::cpu); }
   bool is_gpu() const { return has(aspect::gpu); }
   bool is_accelerator() const { return has(aspect::accelerator); }

@@ -15,7 +15,7 @@ class CLIFFLESS_API event : public detail::Handle<event, std::shared_ptr<cliffle
 public:
   event();
 
-  backend get_backend() const noexcept { return backend::ext_cliffless; }
+  backend get_backend() const noexcept;
   std::vector<event> get_wait_list() const;
 
   void wait() const;

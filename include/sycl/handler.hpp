@@ -5,7 +5,13 @@
 #include <sycl/detail/kernel_entry.hpp>
 #include <sycl/event.hpp>
 
+namespace cliffless {
+struct InteropSite;
+} // namespace cliffless
+
 CLIFFLESS_BEGIN_SYCL
+
+class interop_handle;
 
 namespace detail {
 
@@ -72,8 +78,15 @@ public:
   }
 
   template <typename Callable> void host_task(Callable&& callable) {
-    set_host_task(cliffless::make_host_work(std::forward<Callable>(callable)));
+    if constexpr (std::is_invocable_v<std::decay_t<Callable>&>)
+      set_host_task(cliffless::make_host_work(std::forward<Callable>(callable)));
+    else
+      set_interop_task(cliffless::make_host_work<interop_handle>(std::forward<Callable>(callable)));
   }
+
+  /// Later commands of the queue wait for all earlier ones, or for these events.
+  void ext_oneapi_barrier();
+  void ext_oneapi_barrier(const std::vector<event>& events);
 
   void memcpy(void* to, const void* from, std::size_t bytes);
   void memset(void* to, int value, std::size_t bytes);
@@ -145,6 +158,7 @@ private:
   void keep_alive(std::shared_ptr<const void> owner);
   void set_launch(const detail::KernelLaunch& launch);
   void set_host_task(std::unique_ptr<cliffless::HostWork> work);
+  void set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work);
   void set_copy(const cliffless::Operand& to, const cliffless::Operand& from);
   void set_fill(const cliffless::Operand& to, const void* pattern, std::size_t pattern_size);
   void set_update_host(cliffless::Binding* binding);

@@ -15,7 +15,7 @@ public:
   template <typename Selector, detail::IfSelector<Selector> = 0>
   explicit platform(const Selector& selector) : platform(device(selector).get_platform()) {}
 
-  backend get_backend() const noexcept { return backend::ext_cliffless; }
+  backend get_backend() const noexcept;
   std::vector<device> get_devices(info::device_type type = info::device_type::all) const;
   bool has(aspect feature) const;
   bool has_extension(const std::string&) const { return false; }

@@ -68,7 +68,7 @@ public:
                  const property_list& properties = {})
       : queue(owner, device(selector), on_error, properties) {}
 
-  backend get_backend() const noexcept { return backend::ext_cliffless; }
+  backend get_backend() const noexcept;
   context get_context() const;
   device get_device() const;
   bool is_in_order() const { return has_property<property::queue::in_order>(); }
@@ -134,6 +134,9 @@ public:
                      const First& first, const Rest&... rest) {
     return submit_after(after, [&](handler& group) { group.parallel_for(extent, first, rest...); });
   }
+
+  event ext_oneapi_submit_barrier();
+  event ext_oneapi_submit_barrier(const std::vector<event>& events);
 
   event memcpy(void* to, const void* from, std::size_t bytes,
                const detail::Dependencies& after = {});

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,10 +17,20 @@ namespace cliffless {
 
 enum class MemoryKind : std::uint8_t { host, device, shared };
 
+/// The API through which programs can share a device with Cliffless.
+enum class NativeApi : std::uint8_t { none, cuda };
+
+struct NativeHandles {
+  int device = 0;
+  void* context = nullptr;
+  void* stream = nullptr;
+};
+
 struct DeviceProperties {
   bool is_gpu = false;
   /// The host can use the device's memory directly, and kernels can use any host memory.
   bool shares_host_memory = false;
+  NativeApi native_api = NativeApi::none;
   std::string name, vendor, driver_version, platform_name;
   std::uint32_t vendor_id = 0, compute_units = 0, clock_mhz = 0;
   std::uint64_t memory_bytes = 0, local_memory_bytes = 0;
@@ -65,6 +76,12 @@ public:
   /// Both throw if a command failed while it ran. wait() may run commands on the calling thread.
   virtual bool done(Ticket ticket) = 0;
   virtual void wait(Ticket ticket) = 0;
+
+  /// Empty for a device without a native API.
+  virtual NativeHandles native_handles() { return {}; }
+  /// Runs the program's code with the native context current, and then waits for all that is in the
+  /// native stream.
+  virtual void run_native(const std::function<void()>& work) { work(); }
 };
 
 class Device {

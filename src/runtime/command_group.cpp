@@ -114,13 +114,15 @@ void CommandGroup::set_address(Requirement& requirement, void* address) {
 /// Chooses one replica of each buffer, now that all its accessors and the operation are known.
 /// Returns whether any choice has changed.
 bool CommandGroup::place_buffers() {
-  Device* site = std::holds_alternative<HostTask>(command_.operation) ? nullptr : &device();
+  const bool on_host = std::holds_alternative<HostTask>(command_.operation);
   bool changed = false;
   for (Requirement& requirement : requirements_) {
     Storage& storage = *requirement.buffer->storage;
     const bool writes = std::ranges::any_of(requirements_, [&](const Requirement& other) {
       return other.use.writes && other.buffer->storage.get() == &storage;
     });
+    const bool is_native = interop_ && requirement.accessor->request.site == Site::device;
+    Device* site = on_host && !is_native ? nullptr : &device();
     const Replica* replica = updates_host_ ? storage.writable_origin() : nullptr;
     if (!replica) replica = &storage.replica_for(site, writes);
     if (std::exchange(requirement.use.replica, replica) == replica) continue;
@@ -149,6 +151,10 @@ void CommandGroup::bind_host_task(HostTask& task) {
   addresses.reserve(requirements_.size());
   for (Requirement& requirement : requirements_)
     addresses.emplace_back(share(*requirement.accessor), requirement.address);
+  if (interop_)
+    for (const auto& [accessor, address] : addresses)
+      interop_->buffers[accessor.get()] =
+          static_cast<std::byte*>(address) - (address ? accessor->request.offset : 0);
   task.work = make_host_work([addresses = std::move(addresses), work = std::move(task.work)] {
     {
       const std::lock_guard lock(coherence_mutex());
@@ -157,6 +163,15 @@ void CommandGroup::bind_host_task(HostTask& task) {
     }
     work->run();
   });
+}
+
+EventPtr CommandGroup::enqueue() {
+  EventPtr event = queue_.enqueue(command_, barrier_);
+  for (std::function<void()>& work : epilogues_) {
+    Command epilogue{nullptr, HostTask{make_host_work(std::move(work))}, {event}, nullptr};
+    event = queue_.enqueue(epilogue);
+  }
+  return event;
 }
 
 EventPtr CommandGroup::submit_with_buffers() {
@@ -176,7 +191,7 @@ EventPtr CommandGroup::submit_with_buffers() {
     storage.errors = queue_.errors;
     storage.prepare(requirement.use, &queue_.lane, command_.dependencies);
   }
-  EventPtr event = queue_.enqueue(command_);
+  EventPtr event = enqueue();
   for (const Requirement& requirement : requirements_)
     requirement.buffer->storage->record(requirement.use, event);
   return event;
@@ -188,7 +203,7 @@ EventPtr CommandGroup::submit() {
   EventPtr event;
   if (requirements_.empty()) {
     choose_executable();
-    event = queue_.enqueue(command_);
+    event = enqueue();
   } else {
     event = submit_with_buffers();
   }

@@ -5,11 +5,18 @@
 
 namespace cliffless {
 
+/// What a host task with an interop_handle may ask for.
+struct InteropSite {
+  Lane* lane;
+  std::map<const Binding*, void*> buffers{}; ///< Where each accessor's buffer starts on the device.
+};
+
 /// What a handler collects: one operation, with the events and the buffers that it needs.
 class CommandGroup {
 public:
   explicit CommandGroup(Queue& queue) : queue_(queue) {}
 
+  Queue& queue() const { return queue_; }
   Device& device() const { return queue_.device; }
   std::size_t local_bytes() const { return local_bytes_; }
 
@@ -31,6 +38,14 @@ public:
   }
   /// The operation is to bring this accessor's data to the program's memory.
   void set_update_host(Binding* binding);
+  void set_barrier(Barrier barrier) {
+    set_operation<Marker>();
+    barrier_ = barrier;
+  }
+  /// The host task needs the buffers of the device's accessors on the device, and finds them here.
+  void set_interop_site(std::shared_ptr<InteropSite> site) { interop_ = std::move(site); }
+  /// Runs on the host after the operation, and before the command counts as complete.
+  void add_epilogue(std::function<void()> work) { epilogues_.push_back(std::move(work)); }
 
   EventPtr submit();
 
@@ -48,13 +63,17 @@ private:
   void set_address(Requirement& requirement, void* address);
   void choose_executable();
   void bind_host_task(HostTask& task);
+  EventPtr enqueue();
   EventPtr submit_with_buffers();
 
   Queue& queue_;
   Command command_;
   std::vector<Requirement> requirements_;
   std::shared_ptr<const void> kept_alive_;
+  std::shared_ptr<InteropSite> interop_;
+  std::vector<std::function<void()>> epilogues_;
   std::size_t local_bytes_ = 0;
+  Barrier barrier_ = Barrier::none;
   bool has_operation_ = false;
   bool updates_host_ = false;
 };

@@ -44,6 +44,7 @@ public:
   void wait() const;
 
   // These are set before the event is shared with the program.
+  const Device* device = nullptr; ///< Of its queue, if it has one.
   std::shared_ptr<ErrorSink> errors;
   std::unique_ptr<Profile> profile;
   std::vector<std::weak_ptr<Event>> wait_list;

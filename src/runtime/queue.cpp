@@ -17,18 +17,21 @@ Queue::~Queue() {
   lane.give_back();
 }
 
-EventPtr Queue::enqueue(Command& command) {
+EventPtr Queue::enqueue(Command& command, Barrier barrier) {
   command.lane = &lane;
   command.errors = errors;
   command.profiled = profiled_;
 
   const std::lock_guard lock(mutex_);
-  if (in_order_) {
+  if (in_order_ || barrier == Barrier::after_all) {
     const bool in_stream = !std::holds_alternative<HostTask>(command.operation);
     for (const EventPtr& last : pending_.events())
       if (!in_stream || last->lane() != &lane) command.dependencies.push_back(last);
   }
+  if (barrier_) command.dependencies.push_back(barrier_);
   EventPtr event = scheduler().submit(command);
+  event->device = &device;
+  if (barrier != Barrier::none && !in_order_) barrier_ = event;
   if (in_order_) pending_.clear();
   pending_.add(event);
   return event;
@@ -39,6 +42,7 @@ void Queue::wait() {
   const std::vector<EventPtr> events = pending_.events();
   lock.unlock();
   for (const EventPtr& event : events) event->wait();
+  if (shares_stream) lane.stream().run_native([] {});
 }
 
 } // namespace cliffless

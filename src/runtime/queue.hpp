@@ -6,6 +6,9 @@
 
 namespace cliffless {
 
+/// Whether all later commands of a queue wait for a command, and what that one waits for.
+enum class Barrier : std::uint8_t { none, after_dependencies, after_all };
+
 /// Thread-safe. Even an out-of-order queue has one lane, as a command that would hold others up for
 /// long is deferred and stays out of it.
 class Queue {
@@ -18,7 +21,7 @@ public:
   ~Queue();
 
   /// Adds the queue's own order, lane and settings to the command, and submits it.
-  EventPtr enqueue(Command& command);
+  EventPtr enqueue(Command& command, Barrier barrier = Barrier::none);
   void wait();
 
   const std::shared_ptr<Context> context;
@@ -26,11 +29,14 @@ public:
   const sycl::property_list properties;
   const std::shared_ptr<ErrorSink> errors;
   Lane& lane;
+  /// The program has the native stream, so wait() also waits for what it puts there.
+  std::atomic<bool> shares_stream = false;
 
 private:
   const bool in_order_, profiled_;
   std::mutex mutex_; ///< Taken after coherence_mutex().
   EventSet pending_; ///< In order, only the last command.
+  EventPtr barrier_; ///< The latest, if the queue is out of order.
 };
 
 } // namespace cliffless

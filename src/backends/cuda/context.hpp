@@ -46,6 +46,8 @@ public:
   /// The name must live as long as the process.
   void note_launch(const std::string& kernel_name);
 
+  DeviceHandle device() const { return device_; }
+  ContextHandle handle();
   unsigned attribute(DeviceAttribute attribute) const;
 
   Event record_event(StreamHandle stream, bool timed);
@@ -62,8 +64,6 @@ public:
   const Driver& driver;
 
 private:
-  ContextHandle handle();
-
   const DeviceHandle device_;
   std::atomic<ContextHandle> handle_ = nullptr;
   std::atomic<const std::string*> latest_kernel_ = nullptr;

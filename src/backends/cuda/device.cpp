@@ -45,6 +45,7 @@ DeviceProperties properties_of(const Context& context, DeviceHandle handle) {
 
   DeviceProperties properties;
   properties.is_gpu = true;
+  properties.native_api = NativeApi::cuda;
   properties.name = name.data();
   properties.vendor = "NVIDIA";
   properties.vendor_id = 0x10de;

@@ -88,6 +88,16 @@ public:
     observe(ticket, driver_.cuEventSynchronize, driver_.cuStreamSynchronize);
   }
 
+  NativeHandles native_handles() override {
+    return {context_.device(), context_.handle(), handle_};
+  }
+
+  void run_native(const std::function<void()>& work) override {
+    const Context::Current current(context_);
+    work();
+    context_.check_unless_exiting(driver_.cuStreamSynchronize(handle_));
+  }
+
 private:
   /// Once its event has happened, so have the commands up to `number`. Without an event it stands
   /// for the end of the stream.

@@ -64,6 +64,13 @@ void handler::set_host_task(std::unique_ptr<cliffless::HostWork> work) {
   state_->set_operation<cliffless::HostTask>(std::move(work));
 }
 
+void handler::ext_oneapi_barrier() { state_->set_barrier(cliffless::Barrier::after_all); }
+
+void handler::ext_oneapi_barrier(const std::vector<event>& events) {
+  depends_on(events);
+  state_->set_barrier(cliffless::Barrier::after_dependencies);
+}
+
 void handler::set_copy(const Operand& to, const Operand& from) {
   if (to.box.bytes() < from.box.bytes())
     throw exception(errc::invalid, "cannot copy " + std::to_string(from.box.bytes()) +

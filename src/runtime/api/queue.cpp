@@ -62,6 +62,14 @@ void queue::wait_and_throw() const {
 
 void queue::throw_asynchronous() const { state_->errors->deliver(); }
 
+event queue::ext_oneapi_submit_barrier() {
+  return submit([](handler& group) { group.ext_oneapi_barrier(); });
+}
+
+event queue::ext_oneapi_submit_barrier(const std::vector<event>& events) {
+  return submit([&](handler& group) { group.ext_oneapi_barrier(events); });
+}
+
 event queue::memcpy(void* to, const void* from, std::size_t bytes,
                     const detail::Dependencies& after) {
   return submit_after(after, [&](handler& group) { group.memcpy(to, from, bytes); });

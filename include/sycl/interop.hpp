@@ -1,0 +1,97 @@
+// The native objects behind SYCL's: get_native, and the interop_handle of a host task.
+#pragma once
+
+#include <sycl/accessor.hpp>
+#include <sycl/queue.hpp>
+
+// What CUstream and CUcontext point to.
+struct CUstream_st;
+struct CUctx_st;
+
+CLIFFLESS_BEGIN_SYCL
+
+namespace detail {
+
+template <backend Backend, typename Object> struct Native {};
+template <typename T, int Dimensions, typename Allocator>
+struct Native<backend::ext_cliffless_cpu, buffer<T, Dimensions, Allocator>> {
+  using Type = T*;
+};
+template <typename T, int Dimensions, typename Allocator>
+struct Native<backend::ext_oneapi_cuda, buffer<T, Dimensions, Allocator>> {
+  using Type = unsigned long long; ///< CUdeviceptr.
+};
+template <> struct Native<backend::ext_oneapi_cuda, device> {
+  using Type = int; ///< CUdevice.
+};
+template <> struct Native<backend::ext_oneapi_cuda, context> {
+  using Type = CUctx_st*;
+};
+template <> struct Native<backend::ext_oneapi_cuda, queue> {
+  using Type = CUstream_st*;
+};
+
+// These throw errc::backend_mismatch unless the object belongs to `expected`.
+CLIFFLESS_API int native(backend expected, const device& object);
+CLIFFLESS_API CUctx_st* native(backend expected, const context& object);
+CLIFFLESS_API CUstream_st* native(backend expected, const queue& object);
+
+} // namespace detail
+
+template <backend Backend> class backend_traits {
+public:
+  template <typename Object> using return_type = typename detail::Native<Backend, Object>::Type;
+};
+
+template <backend Backend, typename Object>
+using backend_return_t = typename backend_traits<Backend>::template return_type<Object>;
+
+/// For a device, a context or a queue.
+template <backend Backend, typename Object>
+backend_return_t<Backend, Object> get_native(const Object& object) {
+  return detail::native(Backend, object);
+}
+
+/// While its host task runs, the device's native context is current. The task is complete once all
+/// that it put in the native queue is.
+class CLIFFLESS_API interop_handle {
+public:
+  interop_handle() = delete;
+
+  backend get_backend() const noexcept;
+
+  /// The start of the buffer, whatever the accessor's offset.
+  template <backend Backend, typename DataT, int Dimensions, access_mode Mode, target Target,
+            access::placeholder IsPlaceholder>
+  auto
+  get_native_mem(const accessor<DataT, Dimensions, Mode, Target, IsPlaceholder>& access) const {
+    static_assert(Target == target::device || Target == target::constant_buffer,
+                  "only an accessor for the device has native memory");
+    using Result = typename detail::Native<Backend, buffer<DataT, 1, void>>::Type;
+    return reinterpret_cast<Result>(memory(Backend, detail::Internals::state(access).binding()));
+  }
+
+  template <backend Backend> backend_return_t<Backend, queue> get_native_queue() const {
+    return stream(Backend);
+  }
+  template <backend Backend> backend_return_t<Backend, device> get_native_device() const {
+    return detail::native(Backend, target_device());
+  }
+  template <backend Backend> backend_return_t<Backend, context> get_native_context() const {
+    return device_context(Backend);
+  }
+
+private:
+  friend struct detail::Internals;
+
+  interop_handle(detail::Internals, const cliffless::InteropSite* state) : state_(state) {}
+
+  device target_device() const;
+  void* memory(backend expected, const cliffless::Binding* binding) const;
+  CUstream_st* stream(backend expected) const;
+  CUctx_st* device_context(backend expected) const;
+
+  const cliffless::InteropSite* state_;
+};
+
+CLIFFLESS_END_SYCL

@@ -1,0 +1,117 @@
+// Back ends, and their native objects.
+#include "runtime/command_group.hpp"
+#include "runtime/exposure.hpp"
+
+#include <sycl/interop.hpp>
+
+#include <ostream>
+
+CLIFFLESS_BEGIN_SYCL
+
+using detail::Internals;
+
+namespace {
+
+backend backend_of(const cliffless::Device& device) {
+  return device.properties().native_api == cliffless::NativeApi::cuda ? backend::ext_oneapi_cuda
+                                                                      : backend::ext_cliffless_cpu;
+}
+
+std::string name_of(backend which) {
+  return which == backend::ext_oneapi_cuda ? "ext_oneapi_cuda" : "ext_cliffless_cpu";
+}
+
+void expect_backend(backend expected, const cliffless::Device& device) {
+  if (backend_of(device) != expected)
+    throw exception(errc::backend_mismatch, device.properties().name + " has the back end " +
+                                                name_of(backend_of(device)) + ", not " +
+                                                name_of(expected));
+}
+
+cliffless::NativeHandles take_handles(backend expected, cliffless::Lane& lane) {
+  expect_backend(expected, lane.device());
+  return cliffless::translated([&] {
+    cliffless::note_native_handle("a CUDA handle");
+    return lane.stream().native_handles();
+  });
+}
+
+cliffless::NativeHandles take_handles(backend expected, cliffless::Device& device) {
+  return cliffless::translated(
+      [&] { return take_handles(expected, cliffless::Lane::for_transfers(device)); });
+}
+
+} // namespace
+
+std::ostream& operator<<(std::ostream& out, backend which) { return out << name_of(which); }
+
+backend device::get_backend() const noexcept { return backend_of(*state_); }
+backend platform::get_backend() const noexcept { return backend_of(*state_->devices.front()); }
+backend context::get_backend() const noexcept { return backend_of(*state_->devices.front()); }
+backend queue::get_backend() const noexcept { return backend_of(state_->device); }
+backend event::get_backend() const noexcept {
+  const std::vector<cliffless::Device*>& all = cliffless::available_devices().devices;
+  if (state_->device) return backend_of(*state_->device);
+  return all.empty() ? backend::ext_cliffless_cpu : backend_of(*all.front());
+}
+
+int detail::native(backend expected, const device& object) {
+  return take_handles(expected, *Internals::state(object)).device;
+}
+
+CUctx_st* detail::native(backend expected, const context& object) {
+  cliffless::Device& first = *Internals::state(object)->devices.front();
+  return static_cast<CUctx_st*>(take_handles(expected, first).context);
+}
+
+CUstream_st* detail::native(backend expected, const queue& object) {
+  cliffless::Queue& state = *Internals::state(object);
+  void* stream = take_handles(expected, state.lane).stream;
+  state.shares_stream = true;
+  return static_cast<CUstream_st*>(stream);
+}
+
+backend interop_handle::get_backend() const noexcept { return backend_of(state_->lane->device()); }
+
+device interop_handle::target_device() const {
+  return Internals::wrap<device>(&state_->lane->device());
+}
+
+void* interop_handle::memory(backend expected, const cliffless::Binding* binding) const {
+  expect_backend(expected, state_->lane->device());
+  const auto found = state_->buffers.find(binding);
+  if (found == state_->buffers.end())
+    throw exception(errc::invalid, "the accessor is not required by the host task's command group");
+  return found->second;
+}
+
+CUstream_st* interop_handle::stream(backend expected) const {
+  return static_cast<CUstream_st*>(take_handles(expected, *state_->lane).stream);
+}
+
+CUctx_st* interop_handle::device_context(backend expected) const {
+  return static_cast<CUctx_st*>(take_handles(expected, *state_->lane).context);
+}
+
+void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work) {
+  cliffless::translated([] { cliffless::note_native_handle("an interop_handle"); });
+  auto site = std::make_shared<cliffless::InteropSite>(&state_->queue().lane);
+  set_host_task(cliffless::make_host_work([site, work = std::move(work)] {
+    const auto handle = Internals::wrap<interop_handle>(site.get());
+    std::exception_ptr failure;
+    cliffless::translated([&] {
+      site->lane->stream().run_native([&] {
+        try {
+          work->run(handle);
+        } catch (...) {
+          failure = std::current_exception();
+        }
+      });
+    });
+    // The program's own exception goes to its handler as it was thrown.
+    if (failure) std::rethrow_exception(failure);
+  }));
+  state_->set_interop_site(std::move(site));
+}
+
+CLIFFLESS_END_SYCL
