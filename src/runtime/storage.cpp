@@ -54,20 +54,27 @@ Storage::~Storage() {
   }
 }
 
+bool Storage::has_host_replica() const {
+  return std::ranges::find(owned_, nullptr, &Replica::device) != owned_.end();
+}
+
 /// Whether to use the program's memory in place. It saves a copy each way, but our own is aligned
 /// and has huge pages, which matters most to a kernel that writes.
 bool Storage::origin_suits(Device* device, bool writes) const {
   if (!origin_.address) return false;
-  if (std::ranges::find(owned_, nullptr, &Replica::device) != owned_.end()) return false;
+  // Programs make a host accessor only to wait, and then read their own array.
+  if (host_.writable && ends_in_origin_ && (!device || host_uses_results_)) return true;
+  if (has_host_replica()) return false;
   if (!writes && !was_written_) return true;
   if (!host_.writable) return false;
   if (in_place_) return true;
   const bool aligned = reinterpret_cast<std::uintptr_t>(origin_.address) % cache_line == 0;
-  return ends_in_origin_ && (!device || !writes || aligned);
+  return ends_in_origin_ && (!writes || aligned);
 }
 
 const Replica& Storage::replica_for(Device* device, bool writes) {
   if (bytes_ == 0) return origin_;
+  if (!device && has_host_replica()) host_uses_results_ = true;
   if (device && !device->properties().shares_host_memory) return own_replica(device);
   return origin_suits(device, writes) ? origin_ : own_replica(nullptr);
 }

@@ -73,6 +73,7 @@ private:
     EventSet readers; ///< Since the last write.
   };
 
+  bool has_host_replica() const;
   bool origin_suits(Device* device, bool writes) const;
   const Replica& own_replica(Device* device);
   std::size_t split_at(std::size_t offset);
@@ -87,6 +88,8 @@ private:
   std::vector<Segment> segments_;
   bool ends_in_origin_ = true;
   bool was_written_ = false;
+  /// The CPU device then stays in the program's memory, lest each turn of the host cost two copies.
+  bool host_uses_results_ = false;
 };
 
 /// Gives the host a part of a buffer for as long as it lives. The constructor waits for the data.

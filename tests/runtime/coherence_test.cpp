@@ -102,6 +102,14 @@ TEST_F(Coherence, ANearDeviceReadsInPlaceAndWritesInPlaceIfAlignedOrAskedTo) {
   EXPECT_EQ(address_in_kernel(near, buffer, sycl::read_write), unaligned);
 }
 
+TEST_F(Coherence, AHostAccessorBringsTheDataToTheProgramsMemoryWhereItThenStays) {
+  Buffer buffer(unaligned, size);
+  add(near, buffer, 1);
+  EXPECT_EQ(&sycl::host_accessor(buffer)[0], unaligned);
+  EXPECT_EQ(unaligned[size - 1], 1);
+  EXPECT_EQ(address_in_kernel(near, buffer, sycl::read_write), unaligned);
+}
+
 TEST_F(Coherence, MemoryThatIsConstOrGetsNoWriteBackIsNeverWritten) {
   for (sycl::queue queue : {far, near}) {
     Buffer constant(static_cast<const int*>(aligned), size / 2),
