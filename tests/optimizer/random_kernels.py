@@ -4,8 +4,8 @@
 Usage: random_kernels.py SEED COUNT > program.cpp
 
 The kernels have divergent and uniform branches and loops, early exits, gotos, private arrays,
-clamped, wrapped, strided and gathered loads, divisions, records and reductions, all on integers and
-free of undefined behaviour.
+clamped, wrapped, strided and gathered loads, divisions, records, reductions, barriers in loops and
+group algorithms. They compute on integers of mixed widths, and are free of undefined behaviour.
 """
 
 import random
@@ -19,6 +19,9 @@ class Writer:
         self.random = random.Random(seed)
         self.counters: list[str] = []
         self.names = 0
+        #: How many of the enclosing loops the whole work-group goes round together.
+        self.group_loops = 0
+        self.cooperates = False
 
     def pick(self, *choices: str) -> str:
         return self.random.choice(choices)
@@ -68,6 +71,8 @@ class Writer:
             f"({self.condition(depth + 1)} ? {left} : {right})",
             f"sycl::{self.pick('min', 'max')}({left}, {right})",
             f"own[{self.pick(left, self.uniform())} % 6]",
+            f"unsigned({self.pick('std::int8_t', 'std::uint16_t')}({left}))",
+            f"unsigned((wide * {left} + {right}) >> {self.pick('7', '32')})",
         )
 
     def condition(self, depth: int = 1) -> str:
@@ -88,6 +93,8 @@ class Writer:
 
     def statement(self, depth: int) -> str:
         kind = self.random.randrange(14 if depth < 3 else 7)
+        if kind == 0:
+            return f"{self.pick('wide += ', 'wide = wide * 3 + ', 'narrow ^= ')}{self.value(1)};"
         if kind < 3:
             return f"{self.pick(*VARIABLES)} {self.pick('=', '+=', '^=')} {self.value()};"
         if kind == 3:
@@ -97,8 +104,10 @@ class Writer:
         if kind == 5:
             return f"flags[{self.pick('at', 'y * n + (n - 1 - x) + total')}] = {self.value(1)};"
         if kind == 6:
-            exits = ["break;", "continue;", "break;"] if self.counters else []
-            return f"if ({self.condition()}) {self.pick('return a;', 'goto done;', *exits)}"
+            exits = ["++d;"] if self.cooperates else ["return a;", "goto done;"]
+            if len(self.counters) > self.group_loops:
+                exits += ["break;", "continue;", "break;"]
+            return f"if ({self.condition()}) {self.pick(*exits)}"
         if kind < 9:
             return f"if ({self.condition()}) {self.block(depth + 1)}"
         if kind < 11:
@@ -112,31 +121,66 @@ class Writer:
         count = self.random.randint(1, 4 if depth == 0 else 2)
         return "{\n" + "\n".join(self.statement(depth) for _ in range(count)) + "\n}"
 
+    def group_statement(self, depth: int) -> str:
+        """One that the whole work-group reaches together."""
+        kind = self.random.randrange(8 if depth < 2 else 5)
+        shared = self.pick("k", "group.id()", "3", *self.counters)
+        if kind < 2:
+            return self.statement(depth + 1)
+        if kind < 4:
+            source = f"group.place() + {self.pick('1', 'k', self.value(2))}"
+            return f"{self.pick(*VARIABLES)} += group.exchange({self.value(2)}, {source});"
+        if kind == 4:
+            operation = self.pick("sum", "scan", "any", "sub_sum", "sub_scan", "sub_shift", "sub_select")
+            return f"{self.pick(*VARIABLES)} ^= group.{operation}({self.value(2)});"
+        if kind == 5:
+            other = self.pick("", f" else {self.group_block(depth + 1)}")
+            return f"if ({shared} % 2 == 0) {self.group_block(depth + 1)}{other}"
+        counter = self.name("i")
+        self.counters.append(counter)
+        self.group_loops += 1
+        leave = self.pick("", f"if ({counter} == group.id() % 3) {self.pick('break', 'continue')};")
+        body = f"{self.group_block(depth + 1)} {leave} {self.group_statement(depth + 1)}"
+        self.group_loops -= 1
+        self.counters.pop()
+        return f"for (int {counter} = 0; {counter} < {shared} % 4 + 1; ++{counter}) {{ {body} }}"
+
+    def group_block(self, depth: int) -> str:
+        count = self.random.randint(1, 3 if depth == 0 else 1)
+        return "{\n" + "\n".join(self.group_statement(depth) for _ in range(count)) + "\n}"
+
     def kernel(self, name: str) -> str:
+        launch = self.pick("range", "reduction", "guarded_nd_range", "groups")
+        self.cooperates = launch == "groups"
         ending = self.pick("", "".join(f"out[4 * at + {i}] ^= {v};" for i, v in enumerate(VARIABLES)))
         return f"""
 struct {name} : Arguments {{
-  unsigned operator()(int x, int y) const {{
+  static constexpr Launch launch = Launch::{launch};
+  static constexpr int sub_group_size = {self.pick("4", "8", "16", "32", "32", "32")};
+  {"template <typename Group>" if self.cooperates else ""}
+  unsigned operator()(int x, int y{", const Group& group" if self.cooperates else ""}) const {{
     const int at = y * n + x;
     unsigned a = words[at], b = x, c = y + k, d = 1, own[6] = {{a, b, 3}};
-    {self.block(0)}
+    std::uint64_t wide = a;
+    std::uint8_t narrow = x;
+    {self.group_block(0) if self.cooperates else self.block(0)}
   done:
     {ending}
-    return a + 3 * b + 5 * c + 7 * d;
+    return a + 3 * b + 5 * c + 7 * d + (wide >> 20) + narrow;
   }}
 }};"""
 
 
 def main() -> None:
-    seed, count = int(sys.argv[1]), int(sys.argv[2])
+    first, count = int(sys.argv[1]), int(sys.argv[2])
+    seeds = range(first, first + count)
     print('#include "random_kernels.hpp"')
-    names = [f"Seed{seed + i}" for i in range(count)]
-    for i, name in enumerate(names):
-        print(Writer(seed + i).kernel(name))
+    for seed in seeds:
+        print(Writer(seed).kernel(f"Seed{seed}"))
     print("int main() {\n  Checker checker;")
-    for i, name in enumerate(names):
-        print(f"  checker.check<{name}, Launch({(seed + i) % 3})>({seed + i});")
-    print("  return checker.status();\n}")
+    for seed in seeds:
+        print(f"  checker.check<Seed{seed}>({seed});")
+    print("  return checker.report();\n}")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ namespace cliffless {
 namespace {
 
 constexpr unsigned most_lanes = 64;
+constexpr std::uint64_t most_instructions_in_flight = 1000;
 /// Beyond this, the lanes' private arrays no longer fit the inner caches.
 constexpr std::uint64_t most_private_bytes = 256 << 10;
 /// A GPU needs about this many work-items before it has any to spare.
@@ -99,7 +100,9 @@ unsigned vectors_in_flight(const Kernel& kernel, const LaneShapes& shapes) {
     most_live = std::max(most_live, words);
   }
   if (most_live == 0) return kernel.plan.state_size > 0 && kernel.plan.state_size <= 8 ? 2 : 1;
-  return std::clamp<unsigned>(bit_floor(registers / most_live), 1, 4);
+  // A long body has independent work of its own, and each copy of it takes time to compile.
+  const std::uint64_t affordable = most_instructions_in_flight / kernel.item->getInstructionCount();
+  return std::clamp<unsigned>(bit_floor(std::min(registers / most_live, affordable)), 1, 4);
 }
 
 Choice choose_for_simd(const Kernel& kernel, const LaneShapes& shapes) {
@@ -120,7 +123,7 @@ Choice choose_for_simd(const Kernel& kernel, const LaneShapes& shapes) {
     return instruction.getType()->isFloatingPointTy() && !shapes[&instruction].is_regular();
   });
   unsigned lanes =
-      native * (getenv("T_V") ? atoi(getenv("T_V")) : vectors_in_flight(kernel, shapes));
+      native * vectors_in_flight(kernel, shapes);
   lanes = std::max<unsigned>(
       lanes, native * std::min<unsigned>(4 / narrowest, computes_in_floats ? 2 : 4));
   lanes = std::min(lanes, most_lanes);

@@ -42,11 +42,9 @@ void mark_streaming_stores(Kernel& kernel) {
     for (Instruction* access : loads_and_stores(*body)) {
       const Value* address = *address_of(*access);
       const std::uint64_t size = access_size(*access);
-      const std::uint64_t run =
-          std::min<std::uint64_t>(size * kernel.lanes, kernel.target.vector_bytes);
       if (isa<StoreInst>(access) && !access->isAtomic() &&
           !shapes.loops.getLoopFor(access->getParent()) && shapes[address].stride == size &&
-          run >= 16 && shapes[address].zero_bits >= Log2_64(run) &&
+          size * kernel.lanes >= 16 && shapes[address].zero_bits >= 4 &&
           is_write_only(kernel, *getUnderlyingObject(address))) {
         stores.push_back(access);
         bytes += size * kernel.facts.volume;

@@ -76,8 +76,16 @@ Value* widen_group_operation(LaneBuilder& b, CallInst& call, GroupOperation oper
     return b.CreateExtractElement(values, b.CreateAnd(lane, b.lanes - 1));
   };
   if (b.shapes[source].is_uniform()) return from(b.first(source));
-  return b.for_all_lanes(call.getType(),
-                         [&](Value* lane) { return from(b.in_lane(source, lane)); });
+  Value* lanes = b.CreateAnd(b.wide(source), b.lanes - 1);
+  if (auto* pattern = dyn_cast<Constant>(lanes)) return b.CreateShuffleVector(values, PoisonValue::get(values->getType()), pattern);
+  lanes = b.CreateAnd(b.CreateFreeze(lanes), b.lanes - 1);
+  AllocaInst* table = emit_variable(b, values->getType(), "shuffled");
+  b.CreateStore(values, table);
+  if (b.target.fast_gather)
+    return b.CreateMaskedGather(values->getType(), b.CreateGEP(call.getType(), table, lanes), Align(4));
+  return b.for_all_lanes(call.getType(), [&](Value* lane) {
+    return b.CreateLoad(call.getType(), b.CreateGEP(call.getType(), table, b.CreateExtractElement(lanes, lane)));
+  });
 }
 
 Value* widen_call(LaneBuilder& b, CallInst& call) {
