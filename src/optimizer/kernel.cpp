@@ -43,7 +43,7 @@ Kernel::Kernel(Module& module, const Signature& signature, const Facts& facts, c
   plan.state_size = alignTo(module_flag(module, "cliffless.state_size", 0), 4);
 }
 
-bool Kernel::has_tail() const { return !is_multiple_of(extents[0], lanes); }
+bool Kernel::has_tail() const { return output || !is_multiple_of(extents[0], lanes); }
 
 SmallVector<Function*, 2> Kernel::bodies() const {
   if (interior) return {item, interior};

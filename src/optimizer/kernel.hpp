@@ -42,6 +42,14 @@ struct Kernel {
   unsigned lanes = 1;
   /// How many rows `item` runs. Position and extent along axis 1 count such bands.
   unsigned rows = 1;
+  /// How many runs of lanes take turns in a tile of a range kernel.
+  unsigned runs_in_tile = 1;
+  /// If set, the runs of lanes in a row start where this store is aligned.
+  struct Output {
+    llvm::Function* address;
+    std::uint64_t element_size;
+  };
+  std::optional<Output> output;
   /// The extents that Parameter::position counts through.
   std::array<IntegerFact, 3> extents;
   /// A work-group is walked as one row, as its own rows are no multiple of `lanes`.
@@ -55,7 +63,7 @@ struct Kernel {
   std::vector<Remark> remarks;
 
   bool is_simd() const { return target.model == Target::Model::simd; }
-  /// Whether the last run of a row may hold fewer than `lanes` work-items.
+  /// Whether a run at either end of a row may hold fewer than `lanes` work-items.
   bool has_tail() const;
   /// `item`, and `interior` if there is one.
   llvm::SmallVector<llvm::Function*, 2> bodies() const;

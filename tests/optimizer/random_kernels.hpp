@@ -42,15 +42,20 @@ private:
     sycl::range<2> group;
   };
 
-  template <typename T> using Shared = std::vector<T, sycl::usm_allocator<T, sycl::usm::alloc::shared>>;
-  template <typename T> Shared<T> shared(std::size_t count) { return Shared<T>(count, typename Shared<T>::allocator_type(queue_)); }
+  template <typename T>
+  using Shared = std::vector<T, sycl::usm_allocator<T, sycl::usm::alloc::shared>>;
+  template <typename T> Shared<T> shared(std::size_t count) {
+    return Shared<T>(count, typename Shared<T>::allocator_type(queue_));
+  }
 
-  static void for_each_group(const Run& run, int sub_group_size, const std::function<unsigned(int, int, const HostGroup&)>& item) {
+  static void for_each_group(const Run& run, int sub_group_size,
+                             const std::function<unsigned(int, int, const HostGroup&)>& item) {
     const int height = run.group[0], width = run.group[1], n = run.arguments.n;
     HostGroup group(height * width, sub_group_size);
     for (int id = 0; id < run.arguments.total / (height * width); ++id)
       group.run(id, [&] {
-        const int x = id % (n / width) * width + group.place() % width, y = id / (n / width) * height + group.place() / width;
+        const int x = id % (n / width) * width + group.place() % width,
+                  y = id / (n / width) * height + group.place() / width;
         run.values[y * n + x] = item(x, y, group);
       });
   }
@@ -61,7 +66,8 @@ private:
       for_each_group(run, Kernel::sub_group_size, kernel);
     else
       for (int at = 0; at < kernel.total; ++at)
-        run.values[Kernel::launch == Launch::reduction ? 0 : at] += kernel(at % kernel.n, at / kernel.n);
+        run.values[Kernel::launch == Launch::reduction ? 0 : at] +=
+            kernel(at % kernel.n, at / kernel.n);
   }
 
   template <typename Kernel> static void run_on_device(sycl::handler& commands, const Run& run) {
@@ -69,21 +75,26 @@ private:
     unsigned* values = run.values;
     const sycl::range<2> range(run.rows, kernel.n);
     if constexpr (Kernel::launch == Launch::range) {
-      commands.parallel_for(range, [=](sycl::id<2> at) { values[at[0] * kernel.n + at[1]] = kernel(at[1], at[0]); });
+      commands.parallel_for(
+          range, [=](sycl::id<2> at) { values[at[0] * kernel.n + at[1]] = kernel(at[1], at[0]); });
     } else if constexpr (Kernel::launch == Launch::reduction) {
-      commands.parallel_for(range, sycl::reduction(values, sycl::plus<>()), [=](sycl::id<2> at, auto& sum) { sum += kernel(at[1], at[0]); });
+      commands.parallel_for(range, sycl::reduction(values, sycl::plus<>()),
+                            [=](sycl::id<2> at, auto& sum) { sum += kernel(at[1], at[0]); });
     } else if constexpr (Kernel::launch == Launch::guarded_nd_range) {
       const std::size_t size = run.group.size();
-      commands.parallel_for(sycl::nd_range<1>((kernel.total + size) / size * size, size), [=](sycl::nd_item<1> item) {
-        const int at = item.get_group(0) * item.get_local_range(0) + item.get_local_id(0);
-        if (at < kernel.total) values[at] = kernel(at % kernel.n, at / kernel.n);
-      });
+      commands.parallel_for(
+          sycl::nd_range<1>((kernel.total + size) / size * size, size), [=](sycl::nd_item<1> item) {
+            const int at = item.get_group(0) * item.get_local_range(0) + item.get_local_id(0);
+            if (at < kernel.total) values[at] = kernel(at % kernel.n, at / kernel.n);
+          });
     } else {
       const sycl::local_accessor<unsigned> memory(run.group.size(), commands);
-      commands.parallel_for(sycl::nd_range<2>(range, run.group),
-                            [=](sycl::nd_item<2> item) [[sycl::reqd_sub_group_size(Kernel::sub_group_size)]] {
-                              values[item.get_global_linear_id()] = kernel(item.get_global_id(1), item.get_global_id(0), DeviceGroup{item, memory});
-                            });
+      commands.parallel_for(
+          sycl::nd_range<2>(range, run.group),
+          [=](sycl::nd_item<2> item) [[sycl::reqd_sub_group_size(Kernel::sub_group_size)]] {
+            values[item.get_global_linear_id()] =
+                kernel(item.get_global_id(1), item.get_global_id(0), DeviceGroup{item, memory});
+          });
     }
   }
 
@@ -93,14 +104,21 @@ private:
     const int width = pick(0, 1) ? 1 << pick(2, 6) : pick(1, 50), height = pick(1, 4);
     int n = pick(0, 1) ? 16 * pick(1, 40) : pick(5, 700), rows = pick(1, 9);
     if (launch == Launch::groups) n = width * pick(5, 7), rows = height * pick(1, 2);
-    // A GPU widens only large launches, which would be slow to check elsewhere.
-    else if (queue_.get_device().is_gpu() && pick(0, 1)) rows = capacity / n;
-    return {{words_.data(), bytes_.data(), longs_.data(), nullptr, nullptr, n, pick(1, 4), n * rows}, nullptr, rows, sycl::range<2>(height, width)};
+    // Some optimisations are for large launches only, which are slow to check.
+    else if (pick(0, queue_.get_device().is_gpu() ? 1 : 5) == 0)
+      rows = capacity / n;
+    return {
+        {words_.data(), bytes_.data(), longs_.data(), nullptr, nullptr, n, pick(1, 4), n * rows},
+        nullptr,
+        rows,
+        sycl::range<2>(height, width)};
   }
 
-  void check(int seed, Launch launch, std::size_t sub_group_size, void (*on_host)(const Run&), void (*on_device)(sycl::handler&, const Run&)) {
+  void check(int seed, Launch launch, std::size_t sub_group_size, void (*on_host)(const Run&),
+             void (*on_device)(sycl::handler&, const Run&)) {
     const auto sizes = queue_.get_device().get_info<sycl::info::device::sub_group_sizes>();
-    if (launch == Launch::groups && std::count(sizes.begin(), sizes.end(), sub_group_size) == 0) return;
+    if (launch == Launch::groups && std::count(sizes.begin(), sizes.end(), sub_group_size) == 0)
+      return;
     random_.seed(seed);
     ++checked_;
     // A second shape gets a variant that knows less.
@@ -108,7 +126,8 @@ private:
       const Run shape = random_shape(launch);
       const auto results_of = [&](const std::function<void(const Run&)>& execute) {
         const int total = shape.arguments.total;
-        std::tuple results(shared<unsigned>(total), shared<unsigned>(4 * total), shared<std::uint8_t>(2 * total));
+        std::tuple results(shared<unsigned>(total), shared<unsigned>(4 * total),
+                           shared<std::uint8_t>(2 * total));
         Run run = shape;
         run.values = std::get<0>(results).data();
         run.arguments.out = std::get<1>(results).data();
@@ -121,7 +140,8 @@ private:
       };
       try {
         if (results_of(on_host) == results_of(submit)) continue;
-        std::printf("seed %d differs with %d x %d work-items\n", seed, shape.rows, shape.arguments.n);
+        std::printf("seed %d differs with %d x %d work-items\n", seed, shape.rows,
+                    shape.arguments.n);
       } catch (const sycl::exception& error) {
         std::printf("seed %d fails: %s\n", seed, error.what());
       }

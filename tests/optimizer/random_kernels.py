@@ -89,6 +89,13 @@ class Writer:
         self.counters.append(counter)
         body = self.block(depth + 1)
         self.counters.pop()
+        if depth == 0 and self.random.random() < 0.4:
+            kind, step = self.pick("int", "unsigned", "std::size_t"), self.pick("total", "std::size_t(total)", "n * 40")
+            test = self.pick("< 3 * total + k", "<= 2 * total - 7")
+            return (
+                f"for ({kind} far = at, round = 0; far {test}; far += {step}, ++round) "
+                f"{{ const int {counter} = round % 5; a += {self.pick('words', 'bytes')}[far]; {body} }}"
+            )
         return f"for (int {counter} = 0, end = {end}; {counter} < end; ++{counter}) {body}"
 
     def statement(self, depth: int) -> str:

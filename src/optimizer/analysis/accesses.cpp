@@ -69,8 +69,8 @@ std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, const Linear
 } // namespace
 
 std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, Value* address) {
-  return likely_stride(shapes, LinearForm::of(address, shapes.blocks().front()->getDataLayout()),
-                       0);
+  const LinearForm form = LinearForm::of(address, shapes.blocks().front()->getDataLayout());
+  return likely_stride(shapes, form.low_half(), 0);
 }
 
 bool is_private(const Value* address) {

@@ -18,6 +18,7 @@ namespace cliffless {
 namespace {
 
 constexpr StringRef regular_mark = "cliffless.regular";
+constexpr StringRef any_start_mark = "cliffless-any-start";
 constexpr Shape varying{}, uniform{0};
 
 unsigned width_of(const Value& value) {
@@ -55,6 +56,8 @@ bool is_marked_regular(const Instruction& instruction) {
   return instruction.hasMetadata(regular_mark);
 }
 
+void allow_any_start(Function& item) { item.addFnAttr(any_start_mark); }
+
 LaneShapes::LaneShapes(Function& item, unsigned lanes, unsigned axis)
     : dominators(item), loops(dominators), lanes_(lanes) {
   for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&item)) {
@@ -64,7 +67,8 @@ LaneShapes::LaneShapes(Function& item, unsigned lanes, unsigned axis)
   const DataLayout& layout = item.getDataLayout();
   for (Argument& parameter : item.args())
     shapes_[&parameter] = {0, known_zero_bits(parameter, layout)};
-  shapes_[argument(item, Parameter::position, axis)] = {1, Log2_32(lanes)};
+  shapes_[argument(item, Parameter::position, axis)] = {
+      1, item.hasFnAttribute(any_start_mark) ? 0 : Log2_32(lanes)};
   shapes_[argument(item, Parameter::lane)] = {1, 32};
 
   // Shapes start as regular as they can be and only get worse, so this ends.

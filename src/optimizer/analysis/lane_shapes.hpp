@@ -28,7 +28,10 @@ struct Shape {
 void mark_regular(llvm::Instruction& instruction);
 bool is_marked_regular(const llvm::Instruction& instruction);
 
-/// The shapes in an item function whose lanes start at a multiple of `lanes` along `axis`. The
+/// A run of lanes starts at a multiple of their number, unless this says otherwise.
+void allow_any_start(llvm::Function& item);
+
+/// The shapes in an item function whose lanes lie along `axis`. The
 /// function's loops must be reducible, and in LoopSimplify and LCSSA form.
 class LaneShapes {
 public:

@@ -135,6 +135,14 @@ std::uint64_t LinearForm::factor_of(const Value* value) const {
   return term == terms.end() ? 0 : term->factor;
 }
 
+LinearForm LinearForm::low_half() const {
+  LinearForm half(32);
+  half.root = root;
+  half.constant = constant;
+  for (const Term& term : terms) half.add(term.value, term.extension, term.factor);
+  return half;
+}
+
 Value* LinearForm::emit_terms(IRBuilderBase& builder) const {
   Value* sum = nullptr;
   for (const Term& term : terms) {

@@ -25,6 +25,9 @@ struct LinearForm {
   void add(llvm::Value* value, Extension extension, std::uint64_t factor, unsigned depth = 0);
   std::uint64_t factor_of(const llvm::Value* value) const;
 
+  /// The same modulo 2^32, where more can be taken apart.
+  LinearForm low_half() const;
+
   /// Computes the terms alone, in their order.
   llvm::Value* emit_terms(llvm::IRBuilderBase& builder) const;
   /// Computes the whole. The constant comes last, so that neighbouring addresses share the rest.

@@ -65,6 +65,7 @@ EntryBuilder::EntryBuilder(Kernel& kernel, Function& entry, Value* closure, Valu
       tiles[axis] = launch_member(offsetof(LaunchArguments, tiles), axis);
   }
   if (kernel.walks_group_linearly) extents = {group_size, getInt64(1), getInt64(1)};
+  run_limit = extents[0];
 }
 
 void EntryBuilder::set(Parameter parameter, const Axes& values) {
@@ -92,9 +93,17 @@ Axes EntryBuilder::split(Value* index, const Axes& sizes) {
 
 Value* EntryBuilder::lane_count() {
   if (!kernel.has_tail()) return getInt32(kernel.lanes);
-  Value* rest = CreateSub(extents[0], parameters[index_of(Parameter::position)]);
+  Value* rest = CreateSub(run_limit, parameters[index_of(Parameter::position)]);
   return CreateTrunc(CreateBinaryIntrinsic(Intrinsic::umin, rest, getInt64(kernel.lanes)),
                      getInt32Ty());
+}
+
+Value* may_use_interior(IRBuilderBase& builder, const Kernel& kernel, ArrayRef<Value*> parameters,
+                        Value* count) {
+  Value* is_full = builder.CreateICmpEQ(count, builder.getInt32(kernel.lanes));
+  return kernel.is_interior
+             ? builder.CreateAnd(builder.CreateCall(kernel.is_interior, parameters), is_full)
+             : is_full;
 }
 
 void EntryBuilder::run_lanes() {
@@ -127,8 +136,7 @@ void EntryBuilder::run_lanes() {
       run(kernel.item);
   };
   if (!kernel.interior) return general();
-  Value* is_interior =
-      kernel.is_interior ? CreateAnd(CreateCall(kernel.is_interior, parameters), is_full) : is_full;
+  Value* is_interior = may_use_interior(*this, kernel, parameters, count);
   if (!kernel.is_simd() && !getenv("T_NV")) {
     // A warp that needs the general body at all would otherwise run both.
     Value* warp = CreateIntrinsic(Intrinsic::nvvm_activemask, {});

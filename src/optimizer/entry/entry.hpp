@@ -20,6 +20,8 @@ public:
   llvm::SmallVector<llvm::Value*> parameters;
   /// The extents of the position and of the grid of tiles. Constants where they are known.
   Axes extents, tiles;
+  /// Where the current run of lanes must end at the latest: at first, the end of the row.
+  llvm::Value* run_limit;
 
   void set(Parameter parameter, const Axes& values);
   /// Reads a 64-bit member of LaunchArguments.
@@ -45,6 +47,10 @@ private:
 
   llvm::Value* launch_;
 };
+
+/// Whether a run of `count` work-items may use the kernel's interior body.
+llvm::Value* may_use_interior(llvm::IRBuilderBase& builder, const Kernel& kernel,
+                              llvm::ArrayRef<llvm::Value*> parameters, llvm::Value* count);
 
 void build_simd_entry_points(Kernel& kernel);
 void build_simt_entry_point(Kernel& kernel);

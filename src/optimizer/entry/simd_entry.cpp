@@ -1,5 +1,5 @@
 // The loops that take one CPU thread through its share of a launch.
-#include "optimizer/entry/entry.hpp"
+#include "optimizer/entry/barrier_walk.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
@@ -11,8 +11,6 @@ using namespace llvm;
 
 namespace cliffless {
 namespace {
-
-constexpr std::uint64_t largest_group = 1024;
 
 /// A work-group runs on one thread, so nothing that only the group sees needs to be atomic.
 void relax_group_atomics(Function& body) {
@@ -31,18 +29,63 @@ void relax_group_atomics(Function& body) {
   }
 }
 
-/// A tile is one run of lanes. Rows are walked whole, so that their set-up leaves the inner loop.
-void run_rows(EntryBuilder& b, Value* first, Value* end) {
+/// Runs the lanes from `from` to `to` of the current row, where runs start at aligned addresses of
+/// the output. The first of a row is short instead.
+void run_aligned(EntryBuilder& b, Value* from, Value* to) {
+  const auto [address_of, size] = *b.kernel.output;
+  Value*& x = b.parameters[index_of(Parameter::position)];
+  x = b.getInt64(0);
+  Value* start = b.CreatePtrToInt(b.CreateCall(address_of, b.parameters), b.getInt64Ty());
+  Value* shift = b.CreateAnd(b.CreateUDiv(start, b.getInt64(size)), b.kernel.lanes - 1);
+  Value* is_last = b.CreateICmpUGE(to, b.extents[0]);
+  Value* lanes = b.getInt64(b.kernel.lanes);
+  const auto unshifted = [&](Value* place) {
+    return b.CreateBinaryIntrinsic(Intrinsic::usub_sat, place, shift);
+  };
+  Value* begin = unshifted(from);
+  Value* end = b.CreateSelect(is_last, b.extents[0], unshifted(to));
+  Value* middle =
+      b.CreateBinaryIntrinsic(Intrinsic::umin, unshifted(b.CreateAdd(from, lanes)), end);
+  // Two rounds of one loop, so that each body is there only once.
+  emit_for(b, b.getInt32(0), b.getInt32(2), b.getInt32(1), [&](Value* round) {
+    Value* is_first = b.CreateIsNull(round);
+    b.run_limit = b.CreateSelect(is_first, middle, end);
+    emit_for(b, b.CreateSelect(is_first, begin, middle), b.run_limit, lanes, [&](Value* start) {
+      x = start;
+      b.run_lanes();
+    });
+  });
+}
+
+/// Runs the work-items from `from` to `to` of the current row.
+void run_stretch(EntryBuilder& b, std::optional<BarrierWalk>& walk, Value* from, Value* to) {
+  if (b.kernel.output) return run_aligned(b, from, to);
+  Value*& x = b.parameters[index_of(Parameter::position)];
+  Value* lanes = b.getInt64(b.kernel.lanes);
+  Value* tile = b.getInt64(b.kernel.plan.tile[0]);
+  emit_for(b, from, to, tile, [&](Value* start) {
+    x = start;
+    if (!walk) return b.run_lanes();
+    Value* items = b.CreateBinaryIntrinsic(Intrinsic::umin, b.CreateSub(b.extents[0], start), tile);
+    walk->run_tile([&](RunEmitter emit) {
+      emit_for(b, b.getInt64(0), items, lanes, [&](Value* offset) {
+        x = b.CreateNUWAdd(start, offset);
+        emit(b.CreateExactUDiv(offset, lanes));
+      });
+    });
+  });
+}
+
+/// Rows are walked whole, so that their set-up leaves the inner loop.
+void run_rows(EntryBuilder& b, std::optional<BarrierWalk>& walk, Value* first, Value* end) {
   Value* zero = b.getInt64(0);
   Value* one = b.getInt64(1);
   Value* row_length = b.CreateBinaryIntrinsic(Intrinsic::umax, b.tiles[0], one);
   const auto run_row = [&](Value* row, Value* from, Value* to) {
     const Axes rest = b.split(row, {b.tiles[1], b.tiles[2], one});
-    Value* lanes = b.getInt64(b.kernel.lanes);
-    emit_for(b, b.CreateNUWMul(from, lanes), b.CreateNUWMul(to, lanes), lanes, [&](Value* x) {
-      b.set(Parameter::position, {x, rest[0], rest[1]});
-      b.run_lanes();
-    });
+    b.set(Parameter::position, {zero, rest[0], rest[1]});
+    Value* tile = b.getInt64(b.kernel.plan.tile[0]);
+    run_stretch(b, walk, b.CreateNUWMul(from, tile), b.CreateNUWMul(to, tile));
   };
   if (b.tiles[1] == one && b.tiles[2] == one) return run_row(zero, first, end);
 
@@ -55,7 +98,7 @@ void run_rows(EntryBuilder& b, Value* first, Value* end) {
 }
 
 /// Sets the position for each run of lanes in a work-group, and passes the run's number.
-void for_each_run(EntryBuilder& b, function_ref<void(Value*)> emit) {
+void for_each_run_of_group(EntryBuilder& b, RunEmitter emit) {
   Value* zero = b.getInt64(0);
   Value* one = b.getInt64(1);
   Value* lanes = b.getInt64(b.kernel.lanes);
@@ -77,82 +120,13 @@ void for_each_run(EntryBuilder& b, function_ref<void(Value*)> emit) {
   });
 }
 
-/// Takes a work-group through its regions: all its runs of lanes pass one before any starts the
-/// next.
-class BarrierWalk {
-public:
-  explicit BarrierWalk(EntryBuilder& builder)
-      : b_(builder), regions_(cut_at_barriers(*builder.kernel.item)) {
-    Kernel& kernel = b_.kernel;
-    kernel.item = regions_.function;
-    std::uint64_t items = 1;
-    for (const IntegerFact& extent : kernel.extents) items *= extent.value.value_or(largest_group);
-    const std::uint64_t runs = divideCeil(std::min(items, largest_group), kernel.lanes);
-    contexts_ =
-        emit_bytes(b_, runs * regions_.context_size, regions_.context_alignment, "contexts");
-    places_ = emit_bytes(b_, runs * sizeof(std::uint32_t), Align(4), "places");
-    next_ = emit_variable(b_, b_.getInt32Ty(), "next");
-    kernel.plan.stack_bytes += runs * regions_.context_size;
-  }
-
-  void run_group() {
-    run_region(0);
-    BasicBlock* dispatch = new_block(b_, "dispatch");
-    BasicBlock* done = new_block(b_, "done");
-    b_.CreateBr(dispatch);
-    b_.SetInsertPoint(dispatch);
-    SwitchInst* choice = b_.CreateSwitch(b_.CreateLoad(b_.getInt32Ty(), next_), done);
-    for (unsigned region = 1; region < regions_.count; ++region) {
-      b_.SetInsertPoint(new_block(b_, "region"));
-      choice->addCase(b_.getInt32(region), b_.GetInsertBlock());
-      run_region(region);
-      b_.CreateBr(dispatch);
-    }
-    b_.SetInsertPoint(done);
-  }
-
-private:
-  /// Each run remembers its own place, so that one which has returned stays so, as on a GPU.
-  void run_region(unsigned region) {
-    Type* place_type = b_.getInt32Ty();
-    b_.CreateStore(b_.getInt32(0), next_);
-    for_each_run(b_, [&](Value* run) {
-      Value* place = b_.CreateGEP(place_type, places_, run);
-      Value* is_here = region == 0
-                           ? b_.getTrue()
-                           : b_.CreateICmpEQ(b_.CreateLoad(place_type, place), b_.getInt32(region));
-      const auto resume = [&] {
-        SmallVector<Value*> operands = b_.parameters;
-        if (b_.kernel.lanes > 1) operands.push_back(b_.lane_count());
-        operands.push_back(
-            b_.CreatePtrAdd(contexts_, b_.CreateMul(run, b_.getInt64(regions_.context_size))));
-        operands.push_back(b_.getInt32(region));
-        b_.CreateStore(b_.CreateCall(regions_.function, operands), place);
-      };
-      emit_if(b_, is_here, resume, nullptr, Odds::likely);
-      Value* earlier = b_.CreateLoad(place_type, next_);
-      b_.CreateStore(
-          b_.CreateBinaryIntrinsic(Intrinsic::umax, earlier, b_.CreateLoad(place_type, place)),
-          next_);
-    });
-  }
-
-  EntryBuilder& b_;
-  Regions regions_;
-  Value* contexts_;
-  Value* places_;
-  Value* next_;
-};
-
-void run_groups(EntryBuilder& b, Value* first, Value* end) {
-  std::optional<BarrierWalk> walk;
-  if (has_barriers(*b.kernel.item)) walk.emplace(b);
+void run_groups(EntryBuilder& b, std::optional<BarrierWalk>& walk, Value* first, Value* end) {
   emit_for(b, first, end, b.getInt64(1), [&](Value* tile) {
     b.set(Parameter::group_id, b.split(tile, b.tiles));
     if (walk)
-      walk->run_group();
+      walk->run_tile([&](RunEmitter emit) { for_each_run_of_group(b, emit); });
     else
-      for_each_run(b, [&](Value*) { b.run_lanes(); });
+      for_each_run_of_group(b, [&](Value*) { b.run_lanes(); });
   });
 }
 
@@ -170,7 +144,7 @@ void lower_lone_sub_groups(Module& module) {
 
 void build_simd_entry_points(Kernel& kernel) {
   Module& module = kernel.module;
-  kernel.plan.tile = {kernel.lanes, 1, 1};
+  kernel.plan.tile = {kernel.lanes * kernel.runs_in_tile, 1, 1};
   lower_lone_sub_groups(module);
   for (Function* body : kernel.bodies()) relax_group_atomics(*body);
 
@@ -188,11 +162,13 @@ void build_simd_entry_points(Kernel& kernel) {
     kernel.plan.stack_bytes += size;
   }
 
+  std::optional<BarrierWalk> walk;
+  if (has_barriers(*kernel.item)) walk.emplace(b);
   b.begin_reductions();
   if (kernel.plan.tile_is_group)
-    run_groups(b, first, end);
+    run_groups(b, walk, first, end);
   else
-    run_rows(b, first, end);
+    run_rows(b, walk, first, end);
   if (kernel.plan.state_size > 0) b.fold_reductions(run->getArg(5));
   if (kernel.streams) b.CreateIntrinsic(Intrinsic::x86_sse_sfence, {});
   b.CreateRetVoid();

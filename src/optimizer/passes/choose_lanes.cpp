@@ -113,7 +113,7 @@ Choice choose_for_simd(const Kernel& kernel, const LaneShapes& shapes) {
   if (const Instruction* store = own_stream(accesses, shapes))
     return {1, "each work-item has a loop over memory of its own, which is vectorised instead",
             store};
-  if (kernel.plan.state_size > 64) return {1, "the reductions are arrays"};
+  if (kernel.plan.state_size > 128) return {1, "the reductions are long arrays"};
 
   const unsigned native = kernel.target.vector_bytes / 4;
   std::uint64_t narrowest = 4;
@@ -122,8 +122,7 @@ Choice choose_for_simd(const Kernel& kernel, const LaneShapes& shapes) {
   const bool computes_in_floats = any_of(instructions(item), [&](const Instruction& instruction) {
     return instruction.getType()->isFloatingPointTy() && !shapes[&instruction].is_regular();
   });
-  unsigned lanes =
-      native * vectors_in_flight(kernel, shapes);
+  unsigned lanes = native * vectors_in_flight(kernel, shapes);
   lanes = std::max<unsigned>(
       lanes, native * std::min<unsigned>(4 / narrowest, computes_in_floats ? 2 : 4));
   lanes = std::min(lanes, most_lanes);
@@ -152,7 +151,7 @@ Choice choose_for_simt(const Kernel& kernel, const LaneShapes& shapes) {
   Function& item = *kernel.item;
   if (kernel.plan.tile_is_group) return {1, "each work-item of a group is a thread"};
   if (kernel.facts.volume < volume_that_fills_a_gpu) return {1, "the launch is small"};
-  if (private_bytes(kernel) > std::min(kernel.plan.state_size, 32U))
+  if (private_bytes(kernel) > std::min(kernel.plan.state_size, 64U))
     return {1, "there are private arrays"};
   for (const Instruction& instruction : instructions(item))
     if (instruction.isAtomic() || instruction.isVolatile())

@@ -3,16 +3,12 @@
 #include "optimizer/item_function.hpp"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
 
 namespace cliffless {
 namespace {
 
-constexpr unsigned depth_limit = 32;
 /// A wider span would leave little of any range as its interior.
 constexpr std::uint64_t widest_span = 1024;
 
@@ -23,44 +19,15 @@ InteriorTest::InteriorTest(Function& body)
                                                body.getFunctionType()->params(), false),
                              GlobalValue::InternalLinkage, "cliffless.is_interior",
                              body.getParent())),
-      builder_(BasicBlock::Create(body.getContext(), "", test_)), holds_(builder_.getTrue()) {
+      builder_(BasicBlock::Create(body.getContext(), "", test_)), first_lane_(builder_),
+      holds_(builder_.getTrue()) {
   for (auto [own, bodys] : zip(test_->args(), body.args())) own.setName(bodys.getName());
 }
 
 void InteriorTest::use_analyses(const LaneShapes& shapes, ScalarEvolution& evolution) {
   shapes_ = &shapes;
   evolution_ = &evolution;
-  copies_.clear();
-}
-
-/// Repeats in the test how the body computes a value, without anything that could trap or be poison
-/// where the body would not have got that far.
-Value* InteriorTest::first_lane(Value* value, unsigned depth) {
-  if (auto* parameter = dyn_cast<Argument>(value)) return test_->getArg(parameter->getArgNo());
-  auto* instruction = dyn_cast<Instruction>(value);
-  if (!instruction) return value;
-  if (const auto known = copies_.find(value); known != copies_.end()) return known->second;
-  const bool is_pure = isa<BinaryOperator, CastInst, CmpInst, SelectInst, FreezeInst,
-                           MinMaxIntrinsic, SaturatingInst>(instruction);
-  if (!is_pure || depth > depth_limit) return nullptr;
-
-  SmallVector<Value*> operands;
-  for (Value* operand : instruction->operands()) operands.push_back(first_lane(operand, depth + 1));
-  if (is_contained(operands, nullptr)) return copies_[value] = nullptr;
-  if (instruction->isIntDivRem() &&
-      !PatternMatch::match(operands[1], PatternMatch::m_StrictlyPositive())) {
-    Value* one = ConstantInt::get(value->getType(), 1);
-    require(builder_.CreateICmpSGE(operands[1], one));
-    operands[1] = builder_.CreateBinaryIntrinsic(Intrinsic::smax, operands[1], one);
-  }
-  Instruction* copy = instruction->clone();
-  for (auto [index, operand] : enumerate(operands)) copy->setOperand(index, operand);
-  copy->dropPoisonGeneratingAnnotations();
-  copy->dropUnknownNonDebugMetadata();
-  copy->setDebugLoc({});
-  builder_.Insert(copy);
-  return copies_[value] =
-             canCreatePoison(cast<Operator>(copy)) ? builder_.CreateFreeze(copy) : copy;
+  first_lane_.forget();
 }
 
 std::optional<InteriorTest::Span> InteriorTest::span(Value* value, unsigned depth) {
@@ -75,7 +42,7 @@ std::optional<InteriorTest::Span> InteriorTest::span(Value* value, unsigned dept
   if (*shape.stride > std::int64_t(widest_span) || *shape.stride < -std::int64_t(widest_span))
     return std::nullopt;
 
-  if (Value* first = first_lane(value)) {
+  if (Value* first = first_lane_.copy(value)) {
     const std::int64_t reach = *shape.stride * (shapes_->lanes() - 1);
     return bounded(
         {reach < 0 ? builder_.CreateAdd(first, ConstantInt::getSigned(type, reach, true)) : first,
@@ -100,6 +67,20 @@ std::optional<InteriorTest::Span> InteriorTest::span(Value* value, unsigned dept
   if (!b) return std::nullopt;
   return bounded({adds ? builder_.CreateAdd(a->low, b->low) : builder_.CreateSub(a->low, high(*b)),
                   a->width + b->width});
+}
+
+std::optional<InteriorTest::Span> InteriorTest::span(const LinearForm& form) {
+  LinearForm low = form;
+  std::uint64_t width = 0;
+  for (Term& term : low.terms) {
+    const std::optional<Span> part = span(term.value);
+    if (!part ||
+        (part->width > 0 && (term.factor > widest_span || term.extension != Extension::none)))
+      return std::nullopt;
+    term.value = part->low;
+    width += part->width * term.factor;
+  }
+  return Span{low.emit(builder_), width};
 }
 
 /// A counter with a constant step and a bounded number of rounds.
@@ -159,10 +140,23 @@ Value* InteriorTest::has_one_quotient(Span dividend, Value* divisor, bool is_sig
   return is_signed ? builder_.CreateAnd(holds, builder_.CreateIsNotNeg(dividend.low)) : holds;
 }
 
+Value* InteriorTest::end_together(CmpInst::Predicate predicate, Span first, Value* step,
+                                  Value* limit) {
+  Value* last = CmpInst::isStrictPredicate(predicate)
+                    ? builder_.CreateSub(limit, ConstantInt::get(limit->getType(), 1))
+                    : limit;
+  Value* later = builder_.CreateAnd(
+      {always(predicate, first, {limit, 0}),
+       has_one_quotient({builder_.CreateSub(last, high(first)), first.width}, step, false),
+       builder_.CreateICmp(predicate, limit, builder_.CreateAdd(limit, step))});
+  return builder_.CreateOr(always(CmpInst::getInversePredicate(predicate), first, {limit, 0}),
+                           later);
+}
+
 void InteriorTest::require(Value* condition) { holds_ = builder_.CreateAnd(holds_, condition); }
 
 Function* InteriorTest::finish() {
-  builder_.CreateRet(holds_);
+  builder_.CreateRet(builder_.CreateAnd(holds_, first_lane_.is_exact()));
   erase_dead_code(*test_);
   return test_;
 }

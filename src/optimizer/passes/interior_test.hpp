@@ -1,8 +1,8 @@
 #pragma once
 
 #include "optimizer/analysis/lane_shapes.hpp"
-
-#include <llvm/IR/IRBuilder.h>
+#include "optimizer/analysis/linear_form.hpp"
+#include "optimizer/analysis/pure_copier.hpp"
 
 namespace llvm {
 class ScalarEvolution;
@@ -29,25 +29,31 @@ public:
   /// Nothing if the value depends on memory, is varying, or spans too much.
   std::optional<Span> span(llvm::Value* value, unsigned depth = 0);
 
+  std::optional<Span> span(const LinearForm& form);
+
   llvm::Value* always(llvm::CmpInst::Predicate predicate, Span left, Span right);
   llvm::Value* has_one_answer(llvm::CmpInst::Predicate predicate, Span left, Span right);
   llvm::Value* never_wraps(Span span, bool is_signed);
   llvm::Value* has_one_quotient(Span dividend, llvm::Value* divisor, bool is_signed);
 
+  /// Whether counters that start in `first` and rise by `step` all fail `counter predicate limit`
+  /// in the same round. The predicate is a "less".
+  llvm::Value* end_together(llvm::CmpInst::Predicate predicate, Span first, llvm::Value* step,
+                            llvm::Value* limit);
+
   void require(llvm::Value* condition);
   llvm::Function* finish();
 
 private:
-  llvm::Value* first_lane(llvm::Value* value, unsigned depth = 0);
   std::optional<Span> span_in_loop(llvm::PHINode& counter, unsigned depth);
   llvm::Value* high(Span span);
 
   llvm::Function* test_;
   llvm::IRBuilder<> builder_;
+  PureCopier first_lane_;
   llvm::Value* holds_;
   const LaneShapes* shapes_ = nullptr;
   llvm::ScalarEvolution* evolution_ = nullptr;
-  llvm::DenseMap<const llvm::Value*, llvm::Value*> copies_;
 };
 
 } // namespace cliffless

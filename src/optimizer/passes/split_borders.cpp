@@ -7,15 +7,13 @@
 // The entry point asks the test for each run of lanes, so nothing here needs constant extents, and
 // a clamp inside a loop with few rounds goes too. Only the first axis matters: whatever depends on
 // the others is the same for all lanes. A condition that depends on memory stays as it is.
+#include "optimizer/analysis/evolution.hpp"
 #include "optimizer/analysis/slice.hpp"
 #include "optimizer/passes/interior_test.hpp"
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
-#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/InstructionSimplify.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -79,6 +77,8 @@ private:
   Value* split_comparison(ICmpInst& comparison) {
     Value* left = comparison.getOperand(0);
     Value* right = comparison.getOperand(1);
+    const Loop* loop = shapes_.loops.getLoopFor(comparison.getParent());
+    if (loop && loop->getLatchCmpInst() == &comparison) return split_loop_test(comparison, *loop);
     if (const std::optional<bool> answer = interior_answer(comparison)) {
       const auto predicate = *answer ? comparison.getPredicate() : comparison.getInversePredicate();
       return require_always(predicate, left, right)
@@ -86,11 +86,43 @@ private:
                  : nullptr;
     }
     const auto both = spans(left, right);
-    // A counter meets its limit in some round of every run, so a loop's own test never qualifies.
-    const Loop* loop = shapes_.loops.getLoopFor(comparison.getParent());
-    if (!both || (loop && loop->getLatchCmpInst() == &comparison)) return nullptr;
+    if (!both) return nullptr;
     return mark(comparison,
                 test_.has_one_answer(comparison.getPredicate(), both->first, both->second));
+  }
+
+  /// Most runs of lanes leave a loop such as `for (i = x; i < n; i += step)` together.
+  Value* split_loop_test(ICmpInst& comparison, const Loop& loop) {
+    const bool exits_if_true =
+        cast<BranchInst>(loop.getLoopLatch()->getTerminator())->getSuccessor(0) != loop.getHeader();
+    const CmpInst::Predicate predicate =
+        exits_if_true ? comparison.getInversePredicate() : comparison.getPredicate();
+    if (!shapes_[comparison.getOperand(0)].is_strided() ||
+        !shapes_[comparison.getOperand(1)].is_uniform() ||
+        (!ICmpInst::isLT(predicate) && !ICmpInst::isLE(predicate)))
+      return nullptr;
+    const DataLayout& layout = comparison.getDataLayout();
+    LinearForm first = LinearForm::of(comparison.getOperand(0), layout);
+    for (PHINode& counter : loop.getHeader()->phis()) {
+      if (counter.getType() != comparison.getOperand(0)->getType() ||
+          first.factor_of(&counter) != 1)
+        continue;
+      LinearForm step =
+          LinearForm::of(counter.getIncomingValueForBlock(loop.getLoopLatch()), layout);
+      step.add(&counter, Extension::none, -1);
+      first.add(&counter, Extension::none, -1);
+      first.add(counter.getIncomingValueForBlock(loop.getLoopPreheader()), Extension::none, 1);
+      const std::optional<Span> firsts = test_.span(first), steps = test_.span(step),
+                                limit = test_.span(comparison.getOperand(1));
+      const auto is_invariant = [&](const Term& term) { return loop.isLoopInvariant(term.value); };
+      if (!firsts || !steps || !limit || steps->width + limit->width > 0 ||
+          !all_of(first.terms, is_invariant))
+        return nullptr;
+      const auto* number = dyn_cast<ConstantInt>(steps->low);
+      if (number && number->getValue().sle(2 * firsts->width)) return nullptr;
+      return mark(comparison, test_.end_together(predicate, *firsts, steps->low, limit->low));
+    }
+    return nullptr;
   }
 
   Value* split_clamp(IntrinsicInst& call) {
@@ -161,11 +193,8 @@ private:
 /// Returns whether anything changed.
 bool split_once(Kernel& kernel, Function& body, InteriorTest& test) {
   LaneShapes shapes(body, kernel.lanes);
-  const TargetLibraryInfoImpl no_library(kernel.module.getTargetTriple());
-  TargetLibraryInfo library(no_library);
-  AssumptionCache assumptions(body);
-  ScalarEvolution evolution(body, library, assumptions, shapes.dominators, shapes.loops);
-  test.use_analyses(shapes, evolution);
+  Evolution evolution(body, shapes);
+  test.use_analyses(shapes, *evolution);
 
   const auto steering = values_that_steer(body, Steering::addresses_and_branches);
   Splitter splitter(shapes, test);
@@ -203,7 +232,7 @@ void fold_decided(Function& body) {
 
 void split_borders(Kernel& kernel) {
   // Sub-groups that meet at a barrier must all be in the same body.
-  if (kernel.lanes == 1 || has_barriers(*kernel.item)) return;
+  if (kernel.lanes == 1 || (kernel.plan.tile_is_group && has_barriers(*kernel.item))) return;
 
   ValueToValueMapTy map;
   Function* body = CloneFunction(kernel.item, map);

@@ -3,9 +3,13 @@
 //   out[x] = ...     =>     out[x] = ..., !nontemporal
 //
 // An ordinary store first reads its cache line, so a copy moves three bytes for every two. This
-// applies to arrays that the kernel never reads, that every lane writes in aligned runs, and that
-// are too large to be still in the cache when the next kernel wants them.
+// applies to arrays that the kernel never reads, that neighbouring lanes write side by side, and
+// that are too large to be still in the cache when the next kernel wants them.
+//
+// Such stores must be aligned. If a lone output's rows are not, each row starts with a short run of
+// lanes, after which they are.
 #include "optimizer/analysis/accesses.hpp"
+#include "optimizer/analysis/pure_copier.hpp"
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -19,6 +23,7 @@ namespace {
 constexpr std::uint64_t largest_useful_cache = 32 << 20;
 /// More streams than a core has write-combining buffers evict each other half filled.
 constexpr std::size_t most_streams = 4;
+constexpr unsigned needed_zero_bits = 4;
 
 bool is_write_only(const Kernel& kernel, const Value& pointer) {
   const PointerFact* fact = kernel.pointer_fact(pointer);
@@ -30,33 +35,94 @@ bool is_write_only(const Kernel& kernel, const Value& pointer) {
   });
 }
 
+/// The stores that would gain, if they were aligned.
+SmallVector<Instruction*> large_outputs(const Kernel& kernel, Function& body,
+                                        const LaneShapes& shapes) {
+  if (!kernel.is_simd() || kernel.lanes == 1 || kernel.plan.tile_is_group) return {};
+  SmallVector<Instruction*> stores;
+  std::uint64_t bytes = 0;
+  for (Instruction* access : loads_and_stores(body)) {
+    Value* address = *address_of(*access);
+    const std::uint64_t size = access_size(*access);
+    if (isa<StoreInst>(access) && !access->isAtomic() && likely_stride(shapes, address) == size &&
+        size * kernel.lanes >= 1 << needed_zero_bits &&
+        is_write_only(kernel, *getUnderlyingObject(address))) {
+      const bool repeats = shapes.loops.getLoopFor(access->getParent());
+      if (repeats && kernel.runs_in_tile == 1) continue;
+      stores.push_back(access);
+      bytes += size * kernel.facts.volume * (repeats ? 4 : 1);
+    }
+  }
+  const bool gains = stores.size() <= most_streams &&
+                     bytes >= std::min(kernel.target.cache_bytes, largest_useful_cache) / 2;
+  return gains ? stores : SmallVector<Instruction*>();
+}
+
+void stream(Kernel& kernel, Instruction& store) {
+  Constant* one = ConstantInt::get(Type::getInt32Ty(store.getContext()), 1);
+  store.setMetadata(LLVMContext::MD_nontemporal,
+                    MDNode::get(store.getContext(), ConstantAsMetadata::get(one)));
+  kernel.streams = true;
+  kernel.remark(Pass::stream, true, &store, "this store bypasses the cache");
+}
+
+/// A function of the item's parameters that computes a pure value of it. Null for any other value.
+Function* function_for(Value& value, Function& item) {
+  Function* function =
+      Function::Create(FunctionType::get(value.getType(), item.getFunctionType()->params(), false),
+                       GlobalValue::InternalLinkage, "cliffless.output", item.getParent());
+  IRBuilder<> builder(BasicBlock::Create(item.getContext(), "", function));
+  PureCopier copier(builder);
+  if (Value* copy = copier.copy(&value); copy && copier.is_exact() == builder.getTrue()) {
+    builder.CreateRet(copy);
+    return function;
+  }
+  function->eraseFromParent();
+  return nullptr;
+}
+
 } // namespace
 
+void align_output_rows(Kernel& kernel) {
+  Function& item = *kernel.item;
+  const LaneShapes shapes(item, kernel.lanes);
+  const SmallVector<Instruction*> stores = large_outputs(kernel, item, shapes);
+  if (stores.size() != 1 || kernel.runs_in_tile > 1 ||
+      kernel.extents[0].value.value_or(UINT64_MAX) < 32 * kernel.lanes)
+    return;
+
+  // The address must follow x exactly, or the row's first element would say nothing of the rest.
+  LinearForm address = LinearForm::of(*address_of(*stores[0]), item.getDataLayout());
+  const Value* x = argument(item, Parameter::position);
+  const std::uint64_t size = access_size(*stores[0]);
+  unsigned zero_bits =
+      std::min<unsigned>(shapes[address.root].zero_bits, countr_zero(address.constant));
+  for (const Term& term : address.terms) {
+    if (term.value == x) continue;
+    if (!shapes[term.value].is_uniform()) return;
+    zero_bits = std::min(zero_bits, shapes[term.value].zero_bits + countr_zero(term.factor));
+  }
+  if (zero_bits >= needed_zero_bits || zero_bits < Log2_64(size) || address.factor_of(x) != size)
+    return;
+
+  IRBuilder<> builder(stores[0]);
+  Value* plain = address.emit(builder);
+  Function* output = function_for(*plain, item);
+  erase_dead_code(item);
+  if (!output) return;
+  kernel.output = {output, size};
+  allow_any_start(item);
+  stream(kernel, *stores[0]);
+}
+
 void mark_streaming_stores(Kernel& kernel) {
-  if (!kernel.is_simd() || kernel.lanes == 1 || kernel.plan.tile_is_group) return;
-  const std::uint64_t cache = std::min(kernel.target.cache_bytes, largest_useful_cache);
+  if (kernel.output) return;
   for (Function* body : kernel.bodies()) {
     const LaneShapes shapes(*body, kernel.lanes);
-    SmallVector<Instruction*> stores;
-    std::uint64_t bytes = 0;
-    for (Instruction* access : loads_and_stores(*body)) {
-      const Value* address = *address_of(*access);
-      const std::uint64_t size = access_size(*access);
-      if (isa<StoreInst>(access) && !access->isAtomic() &&
-          !shapes.loops.getLoopFor(access->getParent()) && shapes[address].stride == size &&
-          size * kernel.lanes >= 16 && shapes[address].zero_bits >= 4 &&
-          is_write_only(kernel, *getUnderlyingObject(address))) {
-        stores.push_back(access);
-        bytes += size * kernel.facts.volume;
-      }
-    }
-    if (stores.size() > most_streams || bytes < cache / 2) continue;
-    for (Instruction* store : stores) {
-      Constant* one = ConstantInt::get(Type::getInt32Ty(store->getContext()), 1);
-      store->setMetadata(LLVMContext::MD_nontemporal,
-                         MDNode::get(store->getContext(), ConstantAsMetadata::get(one)));
-      kernel.streams = true;
-      kernel.remark(Pass::stream, true, store, "this store bypasses the cache");
+    for (Instruction* store : large_outputs(kernel, *body, shapes)) {
+      const Shape shape = shapes[*address_of(*store)];
+      if (shape.stride != access_size(*store) || shape.zero_bits < needed_zero_bits) continue;
+      stream(kernel, *store);
     }
   }
 }

@@ -111,7 +111,10 @@ private:
   }
 
   Value* store_run(Value* values, std::int64_t offset) {
-    return annotated(b_.CreateAlignedStore(values, at(offset), alignment_at(offset)));
+    Align alignment = alignment_at(offset);
+    if (instruction_.hasMetadata(LLVMContext::MD_nontemporal))
+      alignment = std::max(alignment, Align(16));
+    return annotated(b_.CreateAlignedStore(values, at(offset), alignment));
   }
 
   /// With all lanes active.
@@ -137,7 +140,8 @@ private:
       return annotated(b_.CreateMaskedStore(values, b_.first(address_), alignment_at(0), b_.mask));
     };
     // Before AVX-512 a masked store is slow enough to be worth a branch.
-    if (!b_.all_active() && b_.target.vector_bytes == 64)
+    if (!b_.all_active() && b_.target.vector_bytes == 64 &&
+        !instruction_.hasMetadata(LLVMContext::MD_nontemporal))
       masked();
     else
       b_.if_all_active([&] { return store_run(values, 0); }, masked);

@@ -20,13 +20,8 @@ constexpr std::int64_t most_fields = 8;
 /// How many bytes the second address lies after the first, if that is a constant.
 std::optional<std::int64_t> distance(Instruction& from, Instruction& to) {
   const auto form_of = [](Instruction& access) {
-    LinearForm wide = LinearForm::of(*address_of(access), access.getDataLayout());
     // Narrowed indices are separate instructions with the same terms.
-    LinearForm form(32);
-    form.root = wide.root;
-    form.constant = wide.constant;
-    for (const Term& term : wide.terms) form.add(term.value, term.extension, term.factor);
-    return form;
+    return LinearForm::of(*address_of(access), access.getDataLayout()).low_half();
   };
   LinearForm difference = form_of(to);
   const LinearForm start = form_of(from);

@@ -1,0 +1,66 @@
+// Makes neighbouring runs of lanes take turns in a loop that leaps through memory.
+//
+//   for (i = x; i < n; i += range) b[i] = a[i]     =>     for (...) { b[i] = a[i]; barrier; }
+//
+// One run at a time, such a loop uses a few bytes of each page that it visits. With a barrier in
+// it, all the runs of a tile make one round before any makes the next, and so they stream through
+// memory as a GPU's threads would. A loop whose data stays in the cache is left alone.
+#include "optimizer/analysis/accesses.hpp"
+#include "optimizer/analysis/evolution.hpp"
+#include "optimizer/passes/passes.hpp"
+
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+constexpr std::uint64_t shortest_leap = 16 << 10;
+constexpr std::uint64_t most_runs = 64, fewest_runs = 4, fewest_tiles = 32;
+
+bool leaps(Instruction& access, const Loop& loop, Evolution& evolution) {
+  const LinearForm address = LinearForm::of(*address_of(access), access.getDataLayout()).low_half();
+  return any_of(address.terms, [&](const Term& term) {
+    const auto* counter = dyn_cast<SCEVAddRecExpr>(evolution->getSCEV(term.value));
+    if (!counter || counter->getLoop() != &loop) return false;
+    const auto* step = dyn_cast<SCEVConstant>(counter->getStepRecurrence(*evolution));
+    return !step ||
+           step->getAPInt().abs().getLimitedValue(UINT32_MAX) * term.factor >= shortest_leap;
+  });
+}
+
+} // namespace
+
+void take_turns(Kernel& kernel) {
+  Function& item = *kernel.item;
+  const std::uint64_t row =
+      kernel.extents[0].value.value_or(std::max<std::uint64_t>(kernel.facts.volume, 1 << 14));
+  const std::uint64_t rows =
+      kernel.extents[1].value.value_or(1) * kernel.extents[2].value.value_or(1);
+  const std::uint64_t runs = bit_floor(
+      std::min({most_runs, row / kernel.lanes, row * rows / kernel.lanes / fewest_tiles}));
+  if (!kernel.is_simd() || kernel.lanes == 1 || kernel.plan.tile_is_group || runs < fewest_runs)
+    return;
+
+  LaneShapes shapes(item, kernel.lanes);
+  Evolution evolution(item, shapes);
+  for (Loop* loop : shapes.loops) {
+    const SmallVector<Instruction*> accesses = loads_and_stores(item);
+    const auto* leaping = find_if(accesses, [&](Instruction* access) {
+      return loop->contains(access) &&
+             likely_stride(shapes, *address_of(*access)) == access_size(*access) &&
+             leaps(*access, *loop, evolution);
+    });
+    if (leaping == accesses.end()) continue;
+    IRBuilder<> builder(&*loop->getHeader()->getFirstInsertionPt());
+    builder.CreateCall(
+        kernel.module.getOrInsertFunction("__cliffless_group_barrier", builder.getVoidTy()));
+    kernel.runs_in_tile = runs;
+    kernel.remark(
+        Pass::shape, true, *leaping,
+        "work-items take turns in this loop, so that together they stream through memory");
+  }
+}
+
+} // namespace cliffless
