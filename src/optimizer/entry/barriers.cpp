@@ -7,6 +7,7 @@
 // barriers in nested loops and under conditions need no rules of their own. A value that is cheap
 // to compute from the parameters, such as an address, is computed again instead of being saved.
 #include "optimizer/entry/entry.hpp"
+#include "optimizer/llvm_passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -132,7 +133,8 @@ void save(Survivor& survivor, ArrayRef<Cut> cuts, ArrayRef<Cut> crossed, Context
 } // namespace
 
 Regions cut_at_barriers(Function& body) {
-  IRBuilder<> builder(body.getContext());
+  run_passes(body, "early-cse,adce", nullptr); // What is dead or doubled would be saved too.
+IRBuilder<> builder(body.getContext());
   Function& function =
       *extend_signature(body, {builder.getPtrTy(), builder.getInt32Ty()}, builder.getInt32Ty());
   Argument& base = *function.getArg(function.arg_size() - 2);

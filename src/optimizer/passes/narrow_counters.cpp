@@ -9,6 +9,7 @@
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
@@ -62,6 +63,19 @@ void narrow(PHINode& counter, BasicBlock& latch) {
   counter.eraseFromParent();
 }
 
+/// The same for the sums that use such counters, or any id.
+void restore_conversion(Instruction& instruction) {
+  Value* wide = nullptr;
+  const bool extends = match(&instruction, m_Exact(m_AShr(m_Value(wide), m_SpecificInt(32))));
+  const bool truncates = match(&instruction, m_Trunc(m_Value(wide))) && instruction.getType()->isIntegerTy(32);
+  if ((!extends && !truncates) || !wide->getType()->isIntegerTy(64)) return;
+  LinearForm low_half(32);
+  low_half.add(&instruction, Extension::none, 1);
+  if (low_half.factor_of(&instruction) || low_half.factor_of(wide)) return;
+  IRBuilder<> builder(&instruction);
+  instruction.replaceAllUsesWith(builder.CreateSExt(low_half.emit(builder), instruction.getType()));
+}
+
 } // namespace
 
 void narrow_counters(Kernel& kernel) {
@@ -70,7 +84,8 @@ void narrow_counters(Kernel& kernel) {
   for (Loop* loop : loops.getLoopsInPreorder())
     for (PHINode& counter : make_early_inc_range(loop->getHeader()->phis()))
       if (counter.getType()->isIntegerTy(64)) narrow(counter, *loop->getLoopLatch());
-  erase_dead_code(*kernel.item);
+  for (Instruction& instruction : instructions(*kernel.item)) restore_conversion(instruction);
+erase_dead_code(*kernel.item);
 }
 
 } // namespace cliffless
