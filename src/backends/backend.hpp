@@ -1,6 +1,7 @@
 // What the runtime needs of a device. Every member is thread-safe, and fails with cliffless::Error.
 #pragma once
 
+#include "backends/overlay_memory.hpp"
 #include "optimizer/compile.hpp"
 
 #include <cliffless/kernel_image.hpp>
@@ -95,6 +96,8 @@ public:
   virtual void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) = 0;
   /// No command may still use the memory.
   virtual void free(void* address, std::size_t bytes, MemoryKind kind) = 0;
+  /// Null if the device has none.
+  virtual OverlayMemory* overlay_memory() { return nullptr; }
 
   virtual std::unique_ptr<Stream> create_stream() = 0;
 

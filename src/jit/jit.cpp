@@ -30,6 +30,8 @@ public:
     compiler_ = &compiler;
   }
 
+  const Signature& signature() const { return source_.prepared.signature; }
+
   const Executable& executable_for(Device& device, std::span<const std::byte> closure,
                                    const Geometry& geometry, const AllocationFinder& allocations) {
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
@@ -108,5 +110,7 @@ const Executable& executable_for(Device& device, KernelImage& image,
                                  const AllocationFinder& allocations) {
   return kernel_of(image).executable_for(device, closure, geometry, allocations);
 }
+
+const Signature& signature_of(KernelImage& image) { return kernel_of(image).signature(); }
 
 } // namespace cliffless

@@ -27,4 +27,7 @@ const Executable& executable_for(Device& device, KernelImage& image,
                                  std::span<const std::byte> closure, const Geometry& geometry,
                                  const AllocationFinder& allocations);
 
+/// It lives as long as the process.
+const Signature& signature_of(KernelImage& image);
+
 } // namespace cliffless

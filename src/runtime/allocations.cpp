@@ -1,5 +1,6 @@
 #include "runtime/allocations.hpp"
 
+#include "coherence/shared_memory.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -9,6 +10,10 @@ namespace cliffless {
 namespace {
 
 std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+bool needs_coherence(const Device& device, MemoryKind kind) {
+  return kind == MemoryKind::shared && !device.properties().shares_host_memory;
+}
 
 /// What find() last answered on this thread.
 struct RecentExtents {
@@ -26,7 +31,9 @@ void* AllocationTable::allocate(Device& device, std::size_t bytes, std::size_t a
   if (bytes > PTRDIFF_MAX)
     throw Error(Error::Kind::out_of_memory,
                 "cannot allocate " + std::to_string(bytes) + " bytes: no object can be so large");
-  auto* address = static_cast<std::byte*>(device.allocate(bytes, alignment, kind));
+  auto* address = static_cast<std::byte*>(needs_coherence(device, kind)
+                                              ? coherence::allocate(device, bytes, alignment)
+                                              : device.allocate(bytes, alignment, kind));
   const std::lock_guard lock(mutex_);
   owned_.emplace(number_of(address), Allocation{address, bytes, &device, kind, context});
   return address;
@@ -41,7 +48,10 @@ std::optional<Allocation> AllocationTable::forget(const void* address) {
 }
 
 void AllocationTable::free(const Allocation& allocation) {
-  allocation.device->free(allocation.address, allocation.bytes, allocation.kind);
+  if (needs_coherence(*allocation.device, allocation.kind))
+    coherence::free(*allocation.device, allocation.address);
+  else
+    allocation.device->free(allocation.address, allocation.bytes, allocation.kind);
 }
 
 const Allocation* AllocationTable::find_owned(std::uintptr_t address) const {

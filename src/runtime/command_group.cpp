@@ -1,5 +1,7 @@
 #include "runtime/command_group.hpp"
 
+#include "coherence/shared_memory.hpp"
+
 #include <sycl/buffer.hpp>
 
 #include <algorithm>
@@ -198,6 +200,7 @@ EventPtr CommandGroup::submit_with_buffers() {
 }
 
 EventPtr CommandGroup::submit() {
+  coherence::notice_new_libraries();
   std::vector<std::weak_ptr<Event>> wait_list(command_.dependencies.begin(),
                                               command_.dependencies.end());
   EventPtr event;

@@ -1,5 +1,8 @@
 #include "runtime/operation.hpp"
 
+#include "coherence/shared_memory.hpp"
+#include "runtime/allocations.hpp"
+
 #include <algorithm>
 #include <cassert>
 #include <cstring>
@@ -35,11 +38,23 @@ private:
 
 class Issuer {
 public:
-  Issuer(Stream& stream, Profile* profile) : stream_(stream), profile_(profile) {}
+  Issuer(const Lane& lane, Profile* profile) : stream_(lane.stream()), profile_(profile) {
+    // A device that shares the host's memory faults on shared memory as the host does.
+    if (coherence::is_active() && !lane.device().properties().shares_host_memory)
+      coherent_.emplace(lane.device(), stream_);
+  }
 
   Ticket operator()(const Marker&) { return stream_.copy(nullptr, nullptr, 0, timing(true, true)); }
 
+  Ticket operator()(const Prefetch& prefetch) {
+    if (coherent_) coherent_->prefetch(prefetch.address, prefetch.bytes);
+    return (*this)(Marker{});
+  }
+
   Ticket operator()(Launch& launch) {
+    if (coherent_)
+      return coherent_->launch(*launch.executable, launch.closure.span(), launch.geometry,
+                               timing(true, true), signature_of(*launch.image), allocations());
     return stream_.launch(*launch.executable, launch.closure.span(), launch.geometry,
                           timing(true, true));
   }
@@ -49,9 +64,11 @@ public:
     return in_runs(
         copy.from.box.bytes(),
         [&](std::size_t position) {
-          return std::min(to.run_bytes(position), from.run_bytes(position));
+          const std::size_t bytes = std::min(to.run_bytes(position), from.run_bytes(position));
+          return coherent_ ? coherent_->bytes_in_one_place(from.at(position), bytes) : bytes;
         },
         [&](std::size_t position, std::size_t bytes, const std::shared_ptr<Timing>& timing) {
+          if (coherent_) return coherent_->copy(to.at(position), from.at(position), bytes, timing);
           return stream_.copy(to.at(position), from.at(position), bytes, timing);
         });
   }
@@ -62,7 +79,9 @@ public:
     return in_runs(
         fill.to.box.bytes(), [&](std::size_t position) { return to.run_bytes(position); },
         [&](std::size_t position, std::size_t bytes, const std::shared_ptr<Timing>& timing) {
-          return stream_.fill(to.at(position), pattern, bytes / pattern.size(), timing);
+          const std::size_t count = bytes / pattern.size();
+          if (coherent_) return coherent_->fill(to.at(position), pattern, count, timing);
+          return stream_.fill(to.at(position), pattern, count, timing);
         });
   }
 
@@ -92,6 +111,7 @@ private:
 
   Stream& stream_;
   Profile* profile_;
+  std::optional<coherence::Commands> coherent_;
 };
 
 } // namespace
@@ -101,8 +121,8 @@ Bytes::Bytes(const void* data, std::size_t size) : size_(size) {
   std::memcpy(span().data(), data, size);
 }
 
-Ticket put_in_stream(Operation& operation, Stream& stream, Profile* profile) {
-  return std::visit(Issuer(stream, profile), operation);
+Ticket put_in_stream(Operation& operation, const Lane& lane, Profile* profile) {
+  return std::visit(Issuer(lane, profile), operation);
 }
 
 } // namespace cliffless

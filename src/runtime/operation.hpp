@@ -26,6 +26,12 @@ private:
 /// Does nothing, in its turn.
 struct Marker {};
 
+/// A marker that first brings shared memory to the device.
+struct Prefetch {
+  const void* address;
+  std::size_t bytes;
+};
+
 struct Launch {
   Launch(KernelImage& image, const void* closure, std::size_t closure_size,
          const Geometry& geometry)
@@ -52,9 +58,9 @@ struct HostTask {
   std::unique_ptr<HostWork> work;
 };
 
-using Operation = std::variant<Marker, Launch, Copy, Fill, HostTask>;
+using Operation = std::variant<Marker, Prefetch, Launch, Copy, Fill, HostTask>;
 
-/// Puts a device's operation in a stream, and returns its last ticket. `profile` may be null.
-Ticket put_in_stream(Operation& operation, Stream& stream, Profile* profile);
+/// Puts a device's operation in a lane, and returns its last ticket. `profile` may be null.
+Ticket put_in_stream(Operation& operation, const Lane& lane, Profile* profile);
 
 } // namespace cliffless

@@ -1,5 +1,6 @@
 #include "runtime/scheduler.hpp"
 
+#include "coherence/shared_memory.hpp"
 #include "runtime/errors.hpp"
 
 #include <algorithm>
@@ -69,7 +70,7 @@ void Scheduler::issue(Command& command, Event& event) {
     if (const Lane* other = dependency->lane();
         other && other != &lane && &other->device() == &lane.device())
       lane.stream().wait_for(other->stream(), dependency->ticket());
-  event.ticket_ = put_in_stream(command.operation, lane.stream(), event.profile.get());
+  event.ticket_ = put_in_stream(command.operation, lane, event.profile.get());
   event.lane_ = &lane;
   lane.note(event.ticket_);
 }
@@ -195,7 +196,7 @@ void Scheduler::after_all_commands(std::function<void()> work) {
 /// What a live host accessor holds back can never run, and is left alone.
 void Scheduler::finish_at_exit() {
   threads_.wait_until_idle();
-  reporting(nullptr, Lane::drain_all);
+  if (reporting(nullptr, Lane::drain_all)) reporting(nullptr, coherence::prepare_for_exit);
 }
 
 Scheduler& scheduler() {

@@ -86,6 +86,8 @@ Settings Settings::read(const Environment& environment) {
       .threads = thread_count(variable("CLIFFLESS_THREADS")),
       .simd_limit = choice<SimdLevel>(variable("CLIFFLESS_SIMD"), {"sse2", "avx2", "avx512"})
                         .value_or(SimdLevel::avx512),
+      .shared_memory = choice<SharedPlacement>(variable("CLIFFLESS_SHARED"), {"auto", "host"})
+                           .value_or(SharedPlacement::automatic),
       .disabled_passes = environment("CLIFFLESS_DISABLE"),
       .cache_folder = cliffless::cache_folder(environment),
       .dump_folder = absolute_path(environment("CLIFFLESS_DUMP")),

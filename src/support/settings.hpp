@@ -10,6 +10,7 @@ namespace cliffless {
 
 enum class DeviceKind : std::uint8_t { cpu, gpu };
 enum class SimdLevel : std::uint8_t { sse2, avx2, avx512 };
+enum class SharedPlacement : std::uint8_t { automatic, host };
 
 struct Settings {
   /// Gives a variable's value, which is empty if it is not set.
@@ -21,6 +22,7 @@ struct Settings {
   std::optional<DeviceKind> device;
   std::optional<unsigned> threads;
   SimdLevel simd_limit = SimdLevel::avx512;
+  SharedPlacement shared_memory = SharedPlacement::automatic;
   std::string disabled_passes; ///< For PassSet::parse.
   std::string cache_folder;    ///< Empty: no disk cache.
   std::string dump_folder;     ///< Empty: no dumps.

@@ -119,6 +119,23 @@ TEST_F(Cuda, AllocationsAreAlignedAndFreedWhole) {
   EXPECT_EQ(gpu.calls["cuMemFreeHost"], 6);
 }
 
+TEST_F(Cuda, OverlayMemoryKeepsItsAddressAndContentsOnTheWayToTheHost) {
+  constexpr std::size_t bytes = OverlayMemory::granule;
+  OverlayMemory& overlay = *device.overlay_memory();
+  std::byte* memory = overlay.allocate(bytes, bytes);
+  memory[bytes - 1] = std::byte{7};
+  overlay.move_to_host(memory, bytes);
+  EXPECT_EQ(memory[bytes - 1], std::byte{7});
+  overlay.free(memory, bytes);
+  for (const char* function : {"cuMemCreate", "cuMemRelease", "cuMemAddressFree"})
+    EXPECT_EQ(gpu.calls[function], 2) << function;
+}
+
+TEST_F(CudaSearch, DriverThatCannotRemapHostMemoryHasNoOverlayMemory) {
+  gpu.driver_version = 12010;
+  EXPECT_EQ(find().devices.at(0)->overlay_memory(), nullptr);
+}
+
 TEST_F(Cuda, FailedAllocationNamesTheSizeAndTheCause) {
   EXPECT_TRUE(fails_with(Error::Kind::out_of_memory, {"5000000000", "cuMemAlloc", "out of memory"},
                          [&] { device.allocate(5'000'000'000, 1, MemoryKind::device); }));

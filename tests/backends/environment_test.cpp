@@ -36,6 +36,7 @@ TEST(Settings, BadValueNamesTheVariableAndWhatItAccepts) {
   };
   EXPECT_TRUE(rejects("CLIFFLESS_DEVICE", "fpga", "cpu or gpu"));
   EXPECT_TRUE(rejects("CLIFFLESS_SIMD", "neon", "sse2, avx2 or avx512"));
+  EXPECT_TRUE(rejects("CLIFFLESS_SHARED", "managed", "auto or host"));
   EXPECT_TRUE(rejects("CLIFFLESS_LIBDEVICE", "/no/such/file", "libdevice.10.bc"));
   for (const char* threads : {"0", "-1", "4x", "two", "1025", "99999999999"})
     EXPECT_TRUE(rejects("CLIFFLESS_THREADS", threads, "from 1 to 1024"));

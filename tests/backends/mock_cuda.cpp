@@ -5,6 +5,8 @@
 #include <deque>
 #include <functional>
 #include <list>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace cliffless::cuda {
 
@@ -204,6 +206,59 @@ Status cuMemFree_v2(void* address) {
 
 Status cuMemFreeHost(void* address) {
   return in_context("cuMemFreeHost", [&] { return release(address, MemoryType::host); });
+}
+
+Status cuMemHostRegister_v2(void*, std::size_t, unsigned) {
+  return in_context("cuMemHostRegister", [] {});
+}
+
+Status cuMemHostUnregister(void*) {
+  return in_context("cuMemHostUnregister", [] {});
+}
+
+// Physical memory is a file.
+
+Status cuMemCreate(BackingHandle* handle, std::size_t bytes, const BackingProperties*,
+                   std::uint64_t) {
+  return call("cuMemCreate", [&] {
+    if (bytes > memory_bytes) return Status::out_of_memory;
+    const int file = memfd_create("backing", 0);
+    *handle = file;
+    return success_if(ftruncate(file, bytes) == 0);
+  });
+}
+
+Status cuMemRelease(BackingHandle handle) {
+  return call("cuMemRelease", [&] { return success_if(close(handle) == 0); });
+}
+
+Status cuMemAddressReserve(void** address, std::size_t bytes, std::size_t, void*, std::uint64_t) {
+  return call("cuMemAddressReserve", [&] {
+    *address = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  });
+}
+
+Status cuMemAddressFree(void* address, std::size_t bytes) {
+  return call("cuMemAddressFree", [&] { munmap(address, bytes); });
+}
+
+Status cuMemMap(void* address, std::size_t bytes, std::size_t, BackingHandle handle,
+                std::uint64_t) {
+  return call("cuMemMap", [&] {
+    return success_if(
+        blocks.emplace(static_cast<const char*>(address), Block{bytes, MemoryType::device})
+            .second &&
+        mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, handle, 0) == address);
+  });
+}
+
+Status cuMemUnmap(void* address, std::size_t) {
+  return call("cuMemUnmap",
+              [&] { return success_if(blocks.erase(static_cast<const char*>(address)) == 1); });
+}
+
+Status cuMemSetAccess(void* address, std::size_t, const AccessRight*, std::size_t) {
+  return call("cuMemSetAccess", [&] { return success_if(block_of(address) != nullptr); });
 }
 
 Status cuPointerGetAttribute(void* type, PointerAttribute, const void* address) {

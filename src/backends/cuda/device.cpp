@@ -2,6 +2,7 @@
 
 #include "backends/common.hpp"
 #include "backends/cuda/kernel.hpp"
+#include "backends/cuda/overlay.hpp"
 #include "backends/cuda/stream.hpp"
 #include "support/error.hpp"
 
@@ -89,7 +90,8 @@ class CudaDevice final : public Device {
 public:
   CudaDevice(const Driver& driver, DeviceHandle handle, const std::string& libdevice)
       : driver_(driver), context_(driver_, handle), properties_(properties_of(context_, handle)),
-        target_(target_of(context_, properties_.name, libdevice)) {}
+        target_(target_of(context_, properties_.name, libdevice)),
+        overlay_memory_(create_overlay_memory(context_, handle)) {}
 
   const DeviceProperties& properties() const override { return properties_; }
   const Target& target() const override { return target_; }
@@ -128,6 +130,8 @@ public:
                                                              : driver_.cuMemFreeHost(address));
   }
 
+  OverlayMemory* overlay_memory() override { return overlay_memory_.get(); }
+
   std::unique_ptr<Stream> create_stream() override { return cuda::create_stream(context_); }
 
   std::string assemble(std::string code) override {
@@ -146,6 +150,7 @@ private:
   Context context_;
   const DeviceProperties properties_;
   const Target target_;
+  const std::unique_ptr<OverlayMemory> overlay_memory_;
   std::mutex mutex_;
   std::map<void*, void*> shifted_blocks_; ///< The driver's block for each over-aligned address.
 };

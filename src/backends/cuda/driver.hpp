@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 namespace cliffless::cuda {
@@ -35,6 +36,7 @@ enum class DeviceAttribute : int {
   capability_major = 75,
   capability_minor = 76,
   max_shared_bytes_on_request = 97,
+  manages_virtual_memory = 102,
 };
 
 enum class FunctionAttribute : int {
@@ -60,6 +62,25 @@ using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using LinkHandle = struct OpaqueLink*;
+using BackingHandle = std::uint64_t;
+
+struct Location {
+  enum class Type : int { device = 1, host_node = 3 };
+
+  Type type;
+  int id;
+};
+
+struct BackingProperties {
+  int is_pinned = 1, exportable_as = 0;
+  Location location;
+  std::uint64_t unused[2] = {};
+};
+
+struct AccessRight {
+  Location user;
+  int read_and_write = 3;
+};
 
 // The name, the suffix of the exported symbol, and the parameters. Host and device share one
 // address space, so a CUdeviceptr is a void* here.
@@ -80,6 +101,15 @@ using LinkHandle = struct OpaqueLink*;
   X(cuMemFree, "_v2", void*)                                                                       \
   X(cuMemHostAlloc, "", void**, std::size_t, unsigned)                                             \
   X(cuMemFreeHost, "", void*)                                                                      \
+  X(cuMemHostRegister, "_v2", void*, std::size_t, unsigned)                                        \
+  X(cuMemHostUnregister, "", void*)                                                                \
+  X(cuMemCreate, "", BackingHandle*, std::size_t, const BackingProperties*, std::uint64_t)         \
+  X(cuMemRelease, "", BackingHandle)                                                               \
+  X(cuMemAddressReserve, "", void**, std::size_t, std::size_t, void*, std::uint64_t)               \
+  X(cuMemAddressFree, "", void*, std::size_t)                                                      \
+  X(cuMemMap, "", void*, std::size_t, std::size_t, BackingHandle, std::uint64_t)                   \
+  X(cuMemUnmap, "", void*, std::size_t)                                                            \
+  X(cuMemSetAccess, "", void*, std::size_t, const AccessRight*, std::size_t)                       \
   X(cuPointerGetAttribute, "", void*, PointerAttribute, const void*)                               \
   X(cuMemcpyAsync, "", void*, const void*, std::size_t, StreamHandle)                              \
   X(cuMemsetD8Async, "", void*, unsigned char, std::size_t, StreamHandle)                          \

@@ -97,9 +97,11 @@ void handler::memset(void* to, int value, std::size_t bytes) {
   fill(to, static_cast<unsigned char>(value), bytes);
 }
 
-// Shared memory does not move, so these hints only take their turn.
+void handler::prefetch(const void* address, std::size_t bytes) {
+  state_->set_operation<cliffless::Prefetch>(address, bytes);
+}
 
-void handler::prefetch(const void*, std::size_t) { state_->set_operation<cliffless::Marker>(); }
+/// No advice is defined, so it only takes its turn.
 void handler::mem_advise(const void*, std::size_t, int) {
   state_->set_operation<cliffless::Marker>();
 }
