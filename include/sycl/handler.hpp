@@ -4,6 +4,7 @@
 #include <sycl/detail/accessor_base.hpp>
 #include <sycl/detail/kernel_entry.hpp>
 #include <sycl/event.hpp>
+#include <sycl/kernel.hpp>
 
 namespace cliffless {
 struct InteropSite;
@@ -14,9 +15,6 @@ CLIFFLESS_BEGIN_SYCL
 class interop_handle;
 
 namespace detail {
-
-/// Kernels are found by their code, so a name is accepted and never needed.
-class Unnamed;
 
 template <typename T, int Dimensions, access_mode Mode>
 using AnyAccessor = AccessorBase<T, Dimensions, Mode, CommandPlace>;
@@ -39,13 +37,15 @@ public:
     add_requirement(detail::Internals::state(placeholder).binding());
   }
 
+  void use_kernel_bundle(const kernel_bundle<bundle_state::executable>& bundle);
+
   void depends_on(const event& dependency);
   void depends_on(const std::vector<event>& dependencies);
   void depends_on(std::initializer_list<event> dependencies);
 
   template <typename Name = detail::Unnamed, typename Kernel>
   void single_task(const Kernel& kernel) {
-    detail::launch_single_task(Launcher{this}, kernel);
+    detail::launch_single_task(Launcher<Name>{this}, kernel);
   }
 
   // `rest` is the reductions, if any, and then the kernel.
@@ -53,28 +53,28 @@ public:
 #define CLIFFLESS_PARALLEL_FOR(Range)                                                              \
   template <typename Name = detail::Unnamed, typename... Rest>                                     \
   void parallel_for(Range extent, const Rest&... rest) {                                           \
-    detail::launch_range(Launcher{this}, extent, rest...);                                         \
+    detail::launch_range(Launcher<Name>{this}, extent, rest...);                                   \
   }                                                                                                \
   template <typename Name = detail::Unnamed, typename Kernel>                                      \
   void parallel_for(Range extent, const id<Range::dimensions>& offset, const Kernel& kernel) {     \
-    detail::launch_offset_range(Launcher{this}, extent, offset, kernel);                           \
+    detail::launch_offset_range(Launcher<Name>{this}, extent, offset, kernel);                     \
   }
   CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
 #undef CLIFFLESS_PARALLEL_FOR
 
   template <typename Name = detail::Unnamed, int Dimensions, typename... Rest>
   void parallel_for(nd_range<Dimensions> extent, const Rest&... rest) {
-    detail::launch_nd_range(Launcher{this}, extent, rest...);
+    detail::launch_nd_range(Launcher<Name>{this}, extent, rest...);
   }
 
   template <typename Name = detail::Unnamed, typename Kernel, int Dimensions>
   void parallel_for_work_group(range<Dimensions> groups, const Kernel& kernel) {
-    detail::launch_hierarchical(Launcher{this}, groups, kernel);
+    detail::launch_hierarchical(Launcher<Name>{this}, groups, kernel);
   }
   template <typename Name = detail::Unnamed, typename Kernel, int Dimensions>
   void parallel_for_work_group(range<Dimensions> groups, range<Dimensions> group_size,
                                const Kernel& kernel) {
-    detail::launch_hierarchical(Launcher{this}, groups, group_size, kernel);
+    detail::launch_hierarchical(Launcher<Name>{this}, groups, group_size, kernel);
   }
 
   template <typename Callable> void host_task(Callable&& callable) {
@@ -141,7 +141,9 @@ public:
 private:
   friend struct detail::Internals;
 
-  struct Launcher {
+  template <typename Name> struct Launcher {
+    using KernelName = Name;
+
     handler* group;
     void operator()(const detail::KernelLaunch& launch) const { group->set_launch(launch); }
   };

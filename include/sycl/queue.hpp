@@ -102,24 +102,24 @@ public:
 
   template <typename Name = detail::Unnamed, typename Kernel>
   event single_task(const Kernel& kernel) {
-    return submit([&](handler& group) { group.single_task(kernel); });
+    return submit([&](handler& group) { group.single_task<Name>(kernel); });
   }
   template <typename Name = detail::Unnamed, typename Kernel>
   event single_task(const detail::Dependencies& after, const Kernel& kernel) {
-    return submit_after(after, [&](handler& group) { group.single_task(kernel); });
+    return submit_after(after, [&](handler& group) { group.single_task<Name>(kernel); });
   }
 
 #define CLIFFLESS_PARALLEL_FOR(Range)                                                              \
   template <typename Name = detail::Unnamed, typename First, typename... Rest,                     \
             detail::IfNotEvents<First> = 0>                                                        \
   event parallel_for(Range extent, const First& first, const Rest&... rest) {                      \
-    return submit([&](handler& group) { group.parallel_for(extent, first, rest...); });            \
+    return submit([&](handler& group) { group.parallel_for<Name>(extent, first, rest...); });      \
   }                                                                                                \
   template <typename Name = detail::Unnamed, typename First, typename... Rest>                     \
   event parallel_for(Range extent, const detail::Dependencies& after, const First& first,          \
                      const Rest&... rest) {                                                        \
-    return submit_after(after,                                                                     \
-                        [&](handler& group) { group.parallel_for(extent, first, rest...); });      \
+    return submit_after(                                                                           \
+        after, [&](handler& group) { group.parallel_for<Name>(extent, first, rest...); });         \
   }
   CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
 #undef CLIFFLESS_PARALLEL_FOR
@@ -127,12 +127,13 @@ public:
   template <typename Name = detail::Unnamed, int Dimensions, typename First, typename... Rest,
             detail::IfNotEvents<First> = 0>
   event parallel_for(nd_range<Dimensions> extent, const First& first, const Rest&... rest) {
-    return submit([&](handler& group) { group.parallel_for(extent, first, rest...); });
+    return submit([&](handler& group) { group.parallel_for<Name>(extent, first, rest...); });
   }
   template <typename Name = detail::Unnamed, int Dimensions, typename First, typename... Rest>
   event parallel_for(nd_range<Dimensions> extent, const detail::Dependencies& after,
                      const First& first, const Rest&... rest) {
-    return submit_after(after, [&](handler& group) { group.parallel_for(extent, first, rest...); });
+    return submit_after(after,
+                        [&](handler& group) { group.parallel_for<Name>(extent, first, rest...); });
   }
 
   event ext_oneapi_submit_barrier();

@@ -33,6 +33,8 @@
 #include <sycl/info.hpp>
 #include <sycl/interop.hpp>
 #include <sycl/item.hpp>
+#include <sycl/kernel.hpp>
+#include <sycl/kernel_bundle.hpp>
 #include <sycl/local_accessor.hpp>
 #include <sycl/marray.hpp>
 #include <sycl/memory_model.hpp>

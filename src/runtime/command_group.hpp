@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/accessor.hpp"
+#include "runtime/kernel_registry.hpp"
 #include "runtime/queue.hpp"
 
 namespace cliffless {
@@ -48,6 +49,9 @@ public:
   void add_epilogue(std::function<void()> work) { epilogues_.push_back(std::move(work)); }
 
   EventPtr submit();
+
+  /// The kernels that it may launch, if the program has chosen a bundle.
+  std::optional<std::vector<const KernelRecord*>> bundle;
 
 private:
   struct Requirement {

@@ -48,16 +48,27 @@ std::string group_limits(const DeviceProperties& device, int dimensions) {
          to_string(device.max_work_group_size) + " work-items in all";
 }
 
-void check_aspects(const KernelLaunch& launch, const DeviceProperties& device) {
-  for (std::uint64_t rest = launch.image->aspects; rest != 0; rest &= rest - 1)
+std::optional<int> missing_aspect(const KernelImage& kernel, const DeviceProperties& device) {
+  for (std::uint64_t rest = kernel.aspects; rest != 0; rest &= rest - 1)
     if (const int number = std::countr_zero(rest); !has_aspect(device, sycl::aspect{number}))
-      refuse(launch, errc::kernel_not_supported,
-             "the device lacks aspect " + to_string(number) + ", which its device_has requires");
+      return number;
+  return std::nullopt;
+}
+
+bool offers_sub_group_size(const KernelImage& kernel, const DeviceProperties& device) {
+  return kernel.sub_group_size == 0 ||
+         std::ranges::count(device.sub_group_sizes, kernel.sub_group_size) > 0;
+}
+
+void check_aspects(const KernelLaunch& launch, const DeviceProperties& device) {
+  if (const std::optional<int> number = missing_aspect(*launch.image, device))
+    refuse(launch, errc::kernel_not_supported,
+           "the device lacks aspect " + to_string(*number) + ", which its device_has requires");
 }
 
 void check_sub_group_size(const KernelLaunch& launch, const DeviceProperties& device) {
   const std::uint32_t required = launch.image->sub_group_size;
-  if (required != 0 && std::ranges::count(device.sub_group_sizes, required) == 0)
+  if (!offers_sub_group_size(*launch.image, device))
     refuse(launch, errc::kernel_not_supported,
            "it requires sub-groups of " + to_string(required) + ", and the device offers " +
                listed(device.sub_group_sizes));
@@ -108,6 +119,11 @@ bool has_aspect(const DeviceProperties& device, sycl::aspect feature) {
   case aspect::usm_system_allocations: return device.shares_host_memory;
   default: return sycl::detail::support_for(feature) == sycl::detail::Support::all_devices;
   }
+}
+
+bool supports(const DeviceProperties& device, const KernelImage& kernel) {
+  return !missing_aspect(kernel, device) && offers_sub_group_size(kernel, device) &&
+         fits(kernel.work_group_size, device);
 }
 
 Geometry checked_geometry(const KernelLaunch& launch, std::size_t local_bytes,

@@ -13,4 +13,7 @@ bool has_aspect(const DeviceProperties& device, sycl::aspect feature);
 Geometry checked_geometry(const sycl::detail::KernelLaunch& launch, std::size_t local_bytes,
                           const DeviceProperties& device);
 
+/// Whether the device offers all that the kernel's attributes require.
+bool supports(const DeviceProperties& device, const KernelImage& kernel);
+
 } // namespace cliffless

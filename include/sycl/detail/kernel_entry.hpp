@@ -2,9 +2,10 @@
 //
 // Each `launch_*` function calls `submit(const KernelLaunch&)` once. The closure lives only during
 // that call, so `submit` copies its bytes. It also checks the sizes, and sets `local_bytes`.
+// `Submit::KernelName` is the name that the program gave.
 #pragma once
 
-#include <cliffless/kernel_image.hpp>
+#include <cliffless/kernel_registry.hpp>
 #include <sycl/nd_item.hpp>
 
 #include <utility>
@@ -105,7 +106,7 @@ template <typename Body> void run_item(const void* closure, void*) {
   (*static_cast<const Body*>(closure))();
 }
 
-template <typename Body> cliffless::KernelImage* image_of(const Body&) noexcept {
+template <typename Body> cliffless::KernelImage* image_of(const Body*) noexcept {
   return __cliffless_kernel(&run_item<Body>, nullptr, nullptr, nullptr, 0, 0);
 }
 
@@ -142,16 +143,30 @@ struct Reducing<Body, std::index_sequence<I...>, Reductions...> {
   }
 };
 
-template <typename... Parts> cliffless::KernelImage* image_of(const Reducing<Parts...>&) noexcept {
+template <typename... Parts> cliffless::KernelImage* image_of(const Reducing<Parts...>*) noexcept {
   using Closure = Reducing<Parts...>;
   using State = typename Closure::State;
   return __cliffless_kernel(&Closure::item, &Closure::begin, &Closure::combine, &Closure::finish,
                             sizeof(State), alignof(State));
 }
 
-template <typename Closure, int Dimensions>
+/// Stands for the kernel's own type as its name.
+class Unnamed;
+
+template <typename Body> auto kernel_in(const Body* closure) -> decltype(closure->kernel);
+template <typename Closure>
+auto kernel_in(const Closure* closure) -> decltype(closure->body.kernel);
+
+template <typename Name, typename Closure, const Closure* closure = nullptr>
+inline const cliffless::KernelRegistration registration{
+    *detail::image_of(closure),
+    &cliffless::kernel_name_tag<std::conditional_t<std::is_same_v<Name, Unnamed>,
+                                                   decltype(detail::kernel_in(closure)), Name>>};
+
+template <typename Submit, typename Closure, int Dimensions>
 KernelLaunch describe(KernelKind kind, const Closure& closure, const range<Dimensions>& global) {
-  KernelLaunch launch{kind, Dimensions, detail::image_of(closure), &closure, sizeof closure,
+  static_cast<void>(&registration<typename Submit::KernelName, Closure>);
+  KernelLaunch launch{kind, Dimensions, detail::image_of(&closure), &closure, sizeof closure,
                       {},   {}};
   to_axes(global, launch.geometry.global);
   return launch;
@@ -178,7 +193,7 @@ auto make_closure(std::index_sequence<I...>, const Arguments& arguments, const E
 template <typename Submit, typename Kernel>
 void launch_single_task(const Submit& submit, const Kernel& kernel) {
   const TaskBody<Kernel> closure{kernel};
-  submit(detail::describe(KernelKind::single_task, closure, range<1>(1)));
+  submit(detail::describe<Submit>(KernelKind::single_task, closure, range<1>(1)));
 }
 
 /// `rest` is the reductions, if any, and then the kernel.
@@ -186,14 +201,14 @@ template <typename Submit, int Dimensions, typename... Rest>
 void launch_range(const Submit& submit, const range<Dimensions>& extent, const Rest&... rest) {
   const auto closure = detail::make_closure<RangeBody, Dimensions>(
       std::make_index_sequence<sizeof...(Rest) - 1>(), detail::bind_all(rest...));
-  submit(detail::describe(KernelKind::range, closure, extent));
+  submit(detail::describe<Submit>(KernelKind::range, closure, extent));
 }
 
 template <typename Submit, int Dimensions, typename Kernel>
 void launch_offset_range(const Submit& submit, const range<Dimensions>& extent,
                          const id<Dimensions>& offset, const Kernel& kernel) {
   const OffsetRangeBody<Kernel, Dimensions> closure{kernel, offset};
-  submit(detail::describe(KernelKind::range, closure, extent));
+  submit(detail::describe<Submit>(KernelKind::range, closure, extent));
 }
 
 /// `rest` is the reductions, if any, and then the kernel.
@@ -203,7 +218,8 @@ void launch_nd_range(const Submit& submit, const nd_range<Dimensions>& extent,
   const auto closure =
       detail::make_closure<NdRangeBody, Dimensions>(std::make_index_sequence<sizeof...(Rest) - 1>(),
                                                     detail::bind_all(rest...), extent.get_offset());
-  KernelLaunch launch = detail::describe(KernelKind::nd_range, closure, extent.get_global_range());
+  KernelLaunch launch =
+      detail::describe<Submit>(KernelKind::nd_range, closure, extent.get_global_range());
   to_axes(extent.get_local_range(), launch.geometry.local);
   to_axes(extent.get_local_range(), launch.group_size);
   submit(launch);
@@ -213,7 +229,7 @@ template <typename Submit, int Dimensions, typename Kernel>
 void launch_hierarchical(const Submit& submit, const range<Dimensions>& groups,
                          const range<Dimensions>& group_size, const Kernel& kernel) {
   const HierarchicalBody<Kernel, Dimensions> closure{kernel, group_size};
-  KernelLaunch launch = detail::describe(KernelKind::hierarchical, closure, groups);
+  KernelLaunch launch = detail::describe<Submit>(KernelKind::hierarchical, closure, groups);
   to_axes(range<1>(1), launch.geometry.local);
   to_axes(group_size, launch.group_size);
   submit(launch);
@@ -224,7 +240,7 @@ template <typename Submit, int Dimensions, typename Kernel>
 void launch_hierarchical(const Submit& submit, const range<Dimensions>& groups,
                          const Kernel& kernel) {
   const cliffless::KernelImage* image =
-      detail::image_of(HierarchicalBody<Kernel, Dimensions>{kernel, {}});
+      detail::image_of(static_cast<const HierarchicalBody<Kernel, Dimensions>*>(nullptr));
   range<Dimensions> group_size;
   for (int d = 0; d < Dimensions; ++d) {
     const std::uint32_t required = image->work_group_size[Dimensions - 1 - d];

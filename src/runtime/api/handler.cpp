@@ -3,6 +3,8 @@
 
 #include <sycl/handler.hpp>
 
+#include <algorithm>
+
 CLIFFLESS_BEGIN_SYCL
 
 using cliffless::Operand;
@@ -54,6 +56,12 @@ void handler::keep_alive(std::shared_ptr<const void> owner) {
 void handler::set_update_host(cliffless::Binding* binding) { state_->set_update_host(binding); }
 
 void handler::set_launch(const detail::KernelLaunch& launch) {
+  const auto is_launched = [&](const cliffless::KernelRecord* record) {
+    return record->has_code_of(*launch.image);
+  };
+  if (state_->bundle && std::ranges::none_of(*state_->bundle, is_launched))
+    throw exception(errc::kernel_not_supported,
+                    std::string("the kernel bundle lacks the kernel ") + launch.image->name);
   const cliffless::Geometry geometry =
       cliffless::checked_geometry(launch, state_->local_bytes(), state_->device().properties());
   state_->set_operation<cliffless::Launch>(*launch.image, launch.closure, launch.closure_size,

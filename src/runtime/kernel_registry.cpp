@@ -1,0 +1,48 @@
+#include "runtime/kernel_registry.hpp"
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+namespace cliffless {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::list<KernelRecord> all;
+  std::list<const KernelRecord*> loaded;
+};
+
+/// It is never destroyed, since registrations are globals.
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+} // namespace
+
+KernelRegistration::KernelRegistration(const KernelImage& image, const void* name) {
+  KernelImage facts{};
+  std::ranges::copy(image.hash, facts.hash);
+  std::ranges::copy(image.work_group_size, facts.work_group_size);
+  facts.sub_group_size = image.sub_group_size;
+  facts.aspects = image.aspects;
+
+  const std::lock_guard lock(registry().mutex);
+  record_ = &registry().all.emplace_back(facts, image.name, name);
+  registry().loaded.push_back(record_);
+}
+
+KernelRegistration::~KernelRegistration() {
+  const std::lock_guard lock(registry().mutex);
+  // Globals are destroyed in reverse order, so it is near the end.
+  std::list<const KernelRecord*>& loaded = registry().loaded;
+  loaded.erase(std::next(std::find(loaded.rbegin(), loaded.rend(), record_)).base());
+}
+
+std::vector<const KernelRecord*> registered_kernels() {
+  const std::lock_guard lock(registry().mutex);
+  return {registry().loaded.begin(), registry().loaded.end()};
+}
+
+} // namespace cliffless
