@@ -31,13 +31,11 @@ struct Kernel {
   const PassSet disabled;
   llvm::TargetMachine& machine;
 
-  /// Runs any work-item, or after widening any run of `lanes` work-items.
+  /// Runs any work-item, or after widening for a SIMD target any run of `lanes` work-items.
   llvm::Function* item;
-  /// After border splitting: a simpler body, and the test of whether a whole run may use it.
+  /// A simpler body for full runs, and the test of which may use it. Without the test, all may.
   llvm::Function* interior = nullptr;
   llvm::Function* is_interior = nullptr;
-  /// On a SIMT target, the body for single work-items at the end of a row.
-  llvm::Function* remainder = nullptr;
 
   unsigned lanes = 1;
   /// How many rows `item` runs. Position and extent along axis 1 count such bands.

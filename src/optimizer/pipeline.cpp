@@ -31,6 +31,7 @@ constexpr Step steps[] = {
     {"output", lower_output},
     {"polish", polish},
     {"masks", lower_masks},
+    {"tests", test_after_step},
 };
 
 } // namespace

@@ -2,7 +2,6 @@
 
 #include "optimizer/passes/passes.hpp"
 
-#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
@@ -112,37 +111,25 @@ void EntryBuilder::run_lanes() {
     return;
   }
   Value* count = lane_count();
-  Value* is_full = CreateICmpEQ(count, getInt32(kernel.lanes));
   const auto run = [&](Function* body) {
     SmallVector<Value*> with_count = parameters;
     with_count.push_back(count);
     CreateCall(body, with_count);
   };
-  const auto one_by_one = [&] {
+  const auto general = [&] {
+    if (kernel.is_simd()) return run(kernel.item);
     SmallVector<Value*> own = parameters;
     Value*& position = own[index_of(Parameter::position)];
     emit_for(*this, position, CreateAdd(position, CreateZExt(count, getInt64Ty())), getInt64(1),
              [&](Value* next) {
                position = next;
-               CreateCall(kernel.remainder, own);
+               CreateCall(kernel.item, own);
              });
   };
-  const auto general = [&] {
-    if (kernel.remainder == kernel.item)
-      one_by_one();
-    else if (kernel.remainder)
-      emit_if(*this, is_full, [&] { run(kernel.item); }, one_by_one, Odds::likely);
-    else
-      run(kernel.item);
-  };
   if (!kernel.interior) return general();
-  Value* is_interior = may_use_interior(*this, kernel, parameters, count);
-  if (!kernel.is_simd() && !getenv("T_NV")) {
-    // A warp that needs the general body at all would otherwise run both.
-    Value* warp = CreateIntrinsic(Intrinsic::nvvm_activemask, {});
-    is_interior = CreateIntrinsic(Intrinsic::nvvm_vote_all_sync, {warp, is_interior});
-  }
-  emit_if(*this, is_interior, [&] { run(kernel.interior); }, general, Odds::likely);
+  emit_if(
+      *this, may_use_interior(*this, kernel, parameters, count), [&] { run(kernel.interior); },
+      general, Odds::likely);
 }
 
 void EntryBuilder::call_reduction(StringRef name, ArrayRef<Value*> states) {

@@ -1,7 +1,6 @@
 // The loops that take one CPU thread through its share of a launch.
 #include "optimizer/entry/barrier_walk.hpp"
 
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
@@ -12,19 +11,13 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
-/// A work-group runs on one thread, so nothing that only the group sees needs to be atomic.
-void relax_group_atomics(Function& body) {
-  const SyncScope::ID group = body.getContext().getOrInsertSyncScopeID("block");
+/// Lanes take their turns one by one here, so what only one thread sees need not be atomic.
+void lower_private_atomics(Function& body) {
   for (Instruction& instruction : make_early_inc_range(instructions(body))) {
-    if (!instruction.isAtomic()) continue;
-    const Use* address = address_of(instruction);
-    const bool is_local =
-        address ? getUnderlyingObjectAggressive(*address) == argument(body, Parameter::local_memory)
-                : getAtomicSyncScopeID(&instruction) == group;
-    setAtomicSyncScopeID(&instruction, is_local ? SyncScope::SingleThread : SyncScope::System);
-    if (auto* update = dyn_cast<AtomicRMWInst>(&instruction); update && is_local)
+    if (getAtomicSyncScopeID(&instruction) != SyncScope::SingleThread) continue;
+    if (auto* update = dyn_cast<AtomicRMWInst>(&instruction))
       lowerAtomicRMWInst(update);
-    else if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction); exchange && is_local)
+    else if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
       lowerAtomicCmpXchgInst(exchange);
   }
 }
@@ -146,7 +139,7 @@ void build_simd_entry_points(Kernel& kernel) {
   Module& module = kernel.module;
   kernel.plan.tile = {kernel.lanes * kernel.runs_in_tile, 1, 1};
   lower_lone_sub_groups(module);
-  for (Function* body : kernel.bodies()) relax_group_atomics(*body);
+  for (Function* body : kernel.bodies()) lower_private_atomics(*body);
 
   Type* pointer = PointerType::getUnqual(module.getContext());
   Type* index = Type::getInt64Ty(module.getContext());

@@ -36,7 +36,6 @@ void choose_block(Kernel& kernel) {
   const bool wants_small_blocks =
       kernel.rows > 1 || (is_long && kernel.facts.volume == 0 && plan.state_size == 0);
   std::uint64_t left = wants_small_blocks ? 128 : 256;
-  if (getenv("T_B")) left = atoi(getenv("T_B"));
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t step = axis == 0 ? kernel.lanes : 1;
     const std::uint64_t extent = divideCeil(kernel.extents[axis].value.value_or(1 << 16), step);

@@ -52,7 +52,6 @@ unsigned rows_to_join(const Kernel& kernel) {
     }
   }
   const bool is_stencil = loads > 0 && loads >= 3 * std::max<std::uint64_t>(arrays.size(), stores);
-  if (const char* e = getenv("T_ROWS")) return is_stencil ? atoi(e) : 1;
   return is_stencil ? std::clamp<std::uint64_t>(bit_floor(most_loaded_words / words), 1, 8) : 1;
 }
 

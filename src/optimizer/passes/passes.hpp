@@ -25,6 +25,7 @@ void build_entry_points(Kernel& kernel);
 void lower_output(Kernel& kernel);
 void polish(Kernel& kernel);
 void lower_masks(Kernel& kernel);
+void test_after_step(Kernel& kernel);
 
 /// Brings the control flow into the form that LaneShapes and widening need.
 void normalize_control_flow(llvm::Function& function);

@@ -3,6 +3,8 @@
 #include "optimizer/passes/passes.hpp"
 #include "optimizer/prepare/prepare.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -10,7 +12,26 @@ using namespace llvm;
 
 namespace cliffless {
 
+namespace {
+
+/// A CPU runs a work-group on one thread, and has only one other scope.
+void choose_cpu_scopes(Function& item) {
+  const SyncScope::ID group = item.getContext().getOrInsertSyncScopeID("block");
+  for (Instruction& instruction : instructions(item)) {
+    if (!instruction.isAtomic()) continue;
+    // Programs often name too narrow a scope for global memory, and get away with it elsewhere.
+    const Use* address = address_of(instruction);
+    const bool is_local =
+        address ? getUnderlyingObjectAggressive(*address) == argument(item, Parameter::local_memory)
+                : getAtomicSyncScopeID(&instruction) == group;
+    setAtomicSyncScopeID(&instruction, is_local ? SyncScope::SingleThread : SyncScope::System);
+  }
+}
+
+} // namespace
+
 void retarget(Kernel& kernel) {
+  if (kernel.is_simd()) choose_cpu_scopes(*kernel.item);
   Module& module = kernel.module;
   module.setTargetTriple(kernel.machine.getTargetTriple());
   module.setDataLayout(kernel.machine.createDataLayout());

@@ -93,6 +93,7 @@ private:
 
   /// Most runs of lanes leave a loop such as `for (i = x; i < n; i += step)` together.
   Value* split_loop_test(ICmpInst& comparison, const Loop& loop) {
+    if (shapes_[comparison.getOperand(0)].is_uniform()) comparison.swapOperands();
     const bool exits_if_true =
         cast<BranchInst>(loop.getLoopLatch()->getTerminator())->getSuccessor(0) != loop.getHeader();
     const CmpInst::Predicate predicate =

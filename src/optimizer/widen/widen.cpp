@@ -65,19 +65,14 @@ void widen(Kernel& kernel) {
     scalar->eraseFromParent();
   }
   Function* scalar = kernel.item;
-  if (getenv("T_G") && kernel.interior && !kernel.is_simd()) {
-    kernel.remainder = scalar;
-    return;
-  }
-  // Threads have no masked accesses, so there a short run takes its work-items one by one.
-  const bool has_remainder = kernel.has_tail() && !kernel.is_simd();
-  kernel.item = widened(kernel, *scalar, kernel.has_tail() && !has_remainder);
-  if (!kernel.interior && kernel.has_tail() && !has_remainder && !has_barriers(*scalar))
+  if (!kernel.interior && (kernel.has_tail() || !kernel.is_simd()) &&
+      (!kernel.plan.tile_is_group || !has_barriers(*scalar)))
     kernel.interior = widened(kernel, *scalar, false);
-  if (has_remainder)
-    kernel.remainder = scalar;
-  else
-    scalar->eraseFromParent();
+  // Threads have no masked accesses, and a wide body for the borders would take registers from all
+  // of them. So there the few other work-items run one by one.
+  if (!kernel.is_simd()) return;
+  kernel.item = widened(kernel, *scalar, kernel.has_tail());
+  scalar->eraseFromParent();
 }
 
 } // namespace cliffless

@@ -21,11 +21,19 @@ struct DeviceGroup {
     return received;
   }
 
-  unsigned sum(unsigned value) const { return reduce_over_group(item.get_group(), value, sycl::plus<>()); }
-  unsigned scan(unsigned value) const { return exclusive_scan_over_group(item.get_group(), value, sycl::plus<>()); }
+  unsigned sum(unsigned value) const {
+    return reduce_over_group(item.get_group(), value, sycl::plus<>());
+  }
+  unsigned scan(unsigned value) const {
+    return exclusive_scan_over_group(item.get_group(), value, sycl::plus<>());
+  }
   unsigned any(unsigned value) const { return any_of_group(item.get_group(), value % 64 == 0); }
-  unsigned sub_sum(unsigned value) const { return reduce_over_group(item.get_sub_group(), value, sycl::plus<>()); }
-  unsigned sub_scan(unsigned value) const { return exclusive_scan_over_group(item.get_sub_group(), value, sycl::plus<>()); }
+  unsigned sub_sum(unsigned value) const {
+    return reduce_over_group(item.get_sub_group(), value, sycl::plus<>());
+  }
+  unsigned sub_scan(unsigned value) const {
+    return exclusive_scan_over_group(item.get_sub_group(), value, sycl::plus<>());
+  }
   unsigned sub_shift(unsigned value) const {
     const unsigned shifted = shift_group_right(item.get_sub_group(), value);
     return item.get_sub_group().leader() ? 0 : shifted;
@@ -67,15 +75,21 @@ public:
   unsigned any(unsigned value) const { return sum(value % 64 == 0) != 0; }
   unsigned sub_sum(unsigned value) const { return total(value, leader(), sub_group_end()); }
   unsigned sub_scan(unsigned value) const { return total(value, leader(), place_); }
-  unsigned sub_shift(unsigned value) const { return total(value, place_ - (place_ > leader()), place_); }
-  unsigned sub_select(unsigned value) const { return exchange(value, leader() + value % (sub_group_end() - leader())); }
+  unsigned sub_shift(unsigned value) const {
+    return total(value, place_ - (place_ > leader()), place_);
+  }
+  unsigned sub_select(unsigned value) const {
+    return exchange(value, leader() + value % (sub_group_end() - leader()));
+  }
 
 private:
   static constexpr std::size_t stack_size = 32 << 10;
   static inline HostGroup* running = nullptr;
 
   unsigned leader() const { return place_ / sub_group_size_ * sub_group_size_; }
-  unsigned sub_group_end() const { return std::min<unsigned>(leader() + sub_group_size_, values_.size()); }
+  unsigned sub_group_end() const {
+    return std::min<unsigned>(leader() + sub_group_size_, values_.size());
+  }
 
   unsigned meet(unsigned value, const std::function<unsigned()>& read) const {
     values_[place_] = value;
@@ -86,7 +100,8 @@ private:
   }
 
   unsigned total(unsigned value, unsigned begin, unsigned end) const {
-    return meet(value, [&] { return std::accumulate(values_.begin() + begin, values_.begin() + end, 0U); });
+    return meet(
+        value, [&] { return std::accumulate(values_.begin() + begin, values_.begin() + end, 0U); });
   }
 
   mutable std::vector<unsigned> values_;
