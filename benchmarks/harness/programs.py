@@ -50,6 +50,7 @@ CLIFFS = (
     Program("vectors", "cliffs/vectors.cpp", "67108864"),
     Program("cells", "cliffs/cells.cpp", "67108864", can_skip_shared=True),
     Program("everyday", "cliffs/everyday.cpp", "8"),
+    Program("spellings", "cliffs/spellings.cpp", "16384"),
 )
 KERNELS = Program("kernels", "kernels/with_sycl.cpp", "8192")
 FOOTPRINT = Program("footprint", "footprint.cpp")

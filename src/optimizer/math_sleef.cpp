@@ -49,7 +49,7 @@ public:
       : builder_(builder), fused_(target.has_fma && has_feature(target, "+avx2")) {
     if (fused_)
       register_bits_ = target.vector_bytes >= 64 && has_feature(target, "+avx512vl") ? 512 : 256;
-estimate_is_close_ = register_bits_ == 512 || target.cpu == "znver3";
+    estimate_is_close_ = register_bits_ == 512 || target.cpu == "znver3";
   }
 
   Value* lower(const MathFunction& function, Values operands) {
@@ -180,7 +180,9 @@ private:
   /// Of a normal float, by its exponent, since the multipliers are the busiest units here.
   Value* halved(Value* y) {
     Type* bits = y->getType()->getWithNewType(builder_.getInt32Ty());
-    return builder_.CreateBitCast(builder_.CreateSub(builder_.CreateBitCast(y, bits), ConstantInt::get(bits, 1 << 23)), y->getType());
+    return builder_.CreateBitCast(
+        builder_.CreateSub(builder_.CreateBitCast(y, bits), ConstantInt::get(bits, 1 << 23)),
+        y->getType());
   }
 
   /// With an estimate y and e = 1 - x y^2, the result is y (1 - e)^(-1/2), or y (1 + e/2 + 3e^2/8).
@@ -193,7 +195,7 @@ private:
         x, [&](Values piece, unsigned bits) { return estimate_rsqrt(piece[0], bits); });
     Value* e = fma(builder_.CreateFNeg(builder_.CreateFMul(x, y)), y, constant(x, 1));
     // Zeros, infinities and the denormals that the estimate takes for zero give no finite error.
-    Value* is_special = builder_.CreateFCmpULE(e, constant(x, -1));
+    Value* is_special = builder_.CreateFCmpUGE(magnitude(e), constant(x, 1));
     if (estimate_is_close_) return patch(fma(halved(y), e, y), is_special, divide);
     Value* step = builder_.CreateFMul(e, fma(e, constant(x, 0.375), constant(x, 0.5)));
     return patch(fma(y, step, y), is_special, divide);
@@ -201,8 +203,8 @@ private:
 
   IRBuilderBase& builder_;
   bool fused_;
-/// The first term of the correction keeps rsqrt within 2 ULP.
-bool estimate_is_close_ = false;
+  /// The first term of the correction keeps rsqrt within 2 ULP.
+  bool estimate_is_close_ = false;
   unsigned register_bits_ = 128;
 };
 

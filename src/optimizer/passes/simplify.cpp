@@ -65,6 +65,8 @@ void simplify(Kernel& kernel) {
 }
 
 void polish(Kernel& kernel) {
+  // Calls that were kept out of the vectors still get the same routines, and so the same bits.
+  if (kernel.disabled.contains(Pass::math)) inline_math(kernel.module, kernel.target);
   lower_math(kernel.module, kernel.target);
   inline_everything(kernel.module);
   std::string pipeline = "sroa<modify-cfg>,early-cse,simplifycfg,jump-threading,"

@@ -77,21 +77,24 @@ Value* widen_group_operation(LaneBuilder& b, CallInst& call, GroupOperation oper
   };
   if (b.shapes[source].is_uniform()) return from(b.first(source));
   Value* lanes = b.CreateAnd(b.wide(source), b.lanes - 1);
-  if (auto* pattern = dyn_cast<Constant>(lanes)) return b.CreateShuffleVector(values, PoisonValue::get(values->getType()), pattern);
+  if (auto* pattern = dyn_cast<Constant>(lanes))
+    return b.CreateShuffleVector(values, PoisonValue::get(values->getType()), pattern);
   lanes = b.CreateAnd(b.CreateFreeze(lanes), b.lanes - 1);
   AllocaInst* table = emit_variable(b, values->getType(), "shuffled");
   b.CreateStore(values, table);
   if (b.target.fast_gather)
-    return b.CreateMaskedGather(values->getType(), b.CreateGEP(call.getType(), table, lanes), Align(4));
+    return b.CreateMaskedGather(values->getType(), b.CreateGEP(call.getType(), table, lanes),
+                                Align(4));
   return b.for_all_lanes(call.getType(), [&](Value* lane) {
-    return b.CreateLoad(call.getType(), b.CreateGEP(call.getType(), table, b.CreateExtractElement(lanes, lane)));
+    return b.CreateLoad(call.getType(),
+                        b.CreateGEP(call.getType(), table, b.CreateExtractElement(lanes, lane)));
   });
 }
 
 Value* widen_call(LaneBuilder& b, CallInst& call) {
   Function* callee = call.getCalledFunction();
   const Intrinsic::ID id = call.getIntrinsicID();
-  const bool is_math = is_math_function(*callee);
+  const bool is_math = b.widens_math && is_math_function(*callee);
   const auto is_vector = [](const Use& operand) { return operand->getType()->isVectorTy(); };
   if ((!is_math && !isTriviallyVectorizable(id)) || any_of(call.args(), is_vector))
     return b.replicate(call);

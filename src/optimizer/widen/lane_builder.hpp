@@ -20,6 +20,8 @@ public:
   /// The lanes that the code being built runs for. Some lane is active, unless that code is safe to
   /// run for none.
   llvm::Value* mask;
+  /// Otherwise each lane calls a math function by itself.
+  bool widens_math = true;
 
   bool all_active() const;
   llvm::Value* any_of_lanes(llvm::Value* lane_mask);

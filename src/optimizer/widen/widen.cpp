@@ -37,6 +37,7 @@ Function* widened(const Kernel& kernel, Function& scalar, bool is_masked) {
 
   const LaneShapes shapes(scalar, kernel.lanes);
   LaneBuilder builder(*wide, shapes, kernel.target);
+  builder.widens_math = !kernel.disabled.contains(Pass::math);
   for (auto [before, after] : zip_first(scalar.args(), wide->args())) {
     after.setName(before.getName());
     builder.define(before, &after);

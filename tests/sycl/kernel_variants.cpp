@@ -1,0 +1,116 @@
+// A kernel is compiled for the facts of one launch, and must stay right when they change.
+#include "kernel_support.hpp"
+
+#include <cstdint>
+
+namespace {
+
+class Variants : public KernelTest {
+protected:
+  /// Large enough for wide accesses on a GPU and streaming stores on a CPU.
+  static constexpr std::size_t count = std::size_t{1} << 22;
+
+  template <typename T> T* ramp(std::size_t size) {
+    T* data = filled<T>(size, 0);
+    for (std::size_t i = 0; i < size; ++i) data[i] = static_cast<T>(i % 251);
+    return data;
+  }
+
+  template <typename T> void add_one(T* to, const T* from, std::size_t size) {
+    queue.parallel_for(size, [=](sycl::id<1> i) { to[i] = from[i] + 1; }).wait();
+  }
+
+  template <typename T> void follow_alignment() {
+    const T* from = ramp<T>(count + 64);
+    T* to = filled<T>(count + 64, 0);
+    for (const auto [skip_to, skip_from] : {std::pair{0, 0}, {0, 1}, {3, 0}, {4, 8}, {0, 0}}) {
+      std::fill_n(to, count + 64, 0);
+      add_one(to + skip_to, from + skip_from, count);
+      EXPECT_TRUE(holds(to, count + 64,
+                        [&, first = skip_to, skip = skip_from](std::size_t i) {
+                          return i - first < count ? (i - first + skip) % 251 + 1 : 0;
+                        }))
+          << skip_to << " " << skip_from;
+    }
+  }
+};
+
+TEST_F(Variants, MisalignedPointersFollowAlignedOnes) {
+  follow_alignment<std::uint8_t>();
+  follow_alignment<float>();
+}
+
+TEST_F(Variants, AliasedPointersFollowDistinctOnes) {
+  const auto launch = [&](int* to, const int* from) {
+    queue
+        .parallel_for(count,
+                      [=](sycl::id<1> i) {
+                        to[i] = from[i] + 1;
+                        to[i] += from[i];
+                      })
+        .wait();
+  };
+  int* from = ramp<int>(count);
+  int* to = filled(count, 0);
+  launch(to, from);
+  EXPECT_TRUE(holds(to, count, [](std::size_t i) { return 2 * (i % 251) + 1; }));
+  launch(from, from);
+  EXPECT_TRUE(holds(from, count, [](std::size_t i) { return 2 * (i % 251 + 1); }));
+}
+
+TEST_F(Variants, RowsOfAnyLengthAreWrittenWholeAndNoFurther) {
+  for (const std::size_t width : {2051, 2048, 777}) {
+    const std::size_t height = count / width + 1, pitch = width + 2;
+    const float* in = ramp<float>((height + 2) * pitch);
+    float* out = filled(height * pitch, -1.0F);
+    queue
+        .parallel_for(sycl::range(height, width),
+                      [=](sycl::id<2> at) {
+                        const std::size_t i = at[0] * pitch + at[1];
+                        out[i] = in[i] + in[i + pitch + 1] + in[i + 2 * pitch + 2];
+                      })
+        .wait();
+    EXPECT_TRUE(holds(out, height * pitch, [&](std::size_t i) {
+      return i % pitch < width ? in[i] + in[i + pitch + 1] + in[i + 2 * pitch + 2] : -1;
+    })) << width;
+  }
+}
+
+TEST_F(Variants, ARangeAbove32BitsVisitsEachIndexOnce) {
+  std::uint64_t* totals = filled<std::uint64_t>(2, 0);
+  const auto visit = [&](auto range) {
+    totals[0] = totals[1] = 0;
+    queue
+        .parallel_for(range, sycl::reduction(totals, sycl::plus<>()),
+                      sycl::reduction(totals + 1, sycl::bit_xor<>()),
+                      [](auto at, auto& sum, auto& parity) {
+                        sum += at.get_linear_id();
+                        parity ^= at.get_linear_id();
+                      })
+        .wait();
+    // Both ranges hold one more than a multiple of four, whose parity is that multiple.
+    const std::uint64_t size = range.size();
+    EXPECT_EQ(totals[0], (size - 1) / 2 * size);
+    EXPECT_EQ(totals[1], size - 1);
+  };
+  visit(sycl::range<1>((std::size_t{1} << 32) + 13));
+  visit(sycl::range<2>(65'537, 32'769));
+}
+
+TEST_F(Variants, AnIndexAbove31BitsReachesItsOwnByte) {
+  constexpr std::size_t size = (std::size_t{1} << 31) + 1001, edge = 4096;
+  auto* bytes = sycl::malloc_device<std::uint8_t>(size, queue);
+  if (!bytes) GTEST_SKIP() << "the device has too little memory";
+  queue.memset(bytes, 0, size);
+  queue.parallel_for(size, [=](sycl::id<1> i) { bytes[i] += 1 + (i[0] >> 31); });
+  std::uint64_t* sum = filled<std::uint64_t>(1, 0);
+  queue.parallel_for(sycl::range(size), sycl::reduction(sum, sycl::plus<>()),
+                     [=](sycl::id<1> i, auto& total) { total += bytes[i]; });
+  std::vector<std::uint8_t> last(edge);
+  queue.copy(bytes + size - edge, last.data(), edge).wait();
+  sycl::free(bytes, queue);
+  EXPECT_EQ(*sum, size + 1001);
+  EXPECT_TRUE(holds(last.data(), edge, [](std::size_t i) { return i < edge - 1001 ? 1 : 2; }));
+}
+
+} // namespace
