@@ -165,7 +165,7 @@ public:
   friend auto operator<<(const stream& out, const T& value)
       -> decltype(std::declval<detail::StreamWriter>().write(value), out) {
     out.writer_.write(value);
-    return out;
+    return out; // NOLINT(bugprone-return-const-ref-from-parameter)
   }
 
 private:

@@ -138,7 +138,8 @@ TYPED_TEST_SUITE(Complex, Reals, );
 TYPED_TEST(Complex, FunctionsAgreeWithTheHostInEveryQuadrant) {
   using T = TypeParam;
   const auto point = [](std::size_t i) {
-    return std::complex<T>(T(i % 6) - T(2.4), T(i / 6) * T(0.75) - T(1.5));
+    const std::size_t row = i / 6;
+    return std::complex<T>(T(i % 6) - T(2.4), T(row) * T(0.75) - T(1.5));
   };
   auto* results = this->filled(30, functions_of(point(0)));
   this->queue.parallel_for(30, [=](std::size_t i) { results[i] = functions_of(point(i)); }).wait();
@@ -158,7 +159,7 @@ TYPED_TEST(Complex, ProductsAndQuotientsKeepInfinities) {
   this->queue.single_task([=] {
     z[0] *= z[3];
     z[1] = z[3] / z[1];
-    z[2] = z[3] / (z[3] - z[3]);
+    z[2] = z[3] / (z[3] - Number(1, 1));
   });
   this->queue.wait();
   EXPECT_EQ(abs(z[0]), INFINITY);
