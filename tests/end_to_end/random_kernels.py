@@ -47,6 +47,7 @@ class Writer:
             f"(x + {offset} + 8 * n) % n",
             "(x == 0 ? n - 1 : x - 1)",
             "(x + 1 < n ? x + 1 : x)",
+            "(x + 2 >= n ? 2 * n - 4 - x : x + 2)",
             "(x > 0 ? unsigned(x) - 1u : 0u)",
             f"x / {self.pick('2', '16', '100', 'k')}",
             f"(x & {self.pick('3', '31', '~7')})",

@@ -15,7 +15,7 @@ constexpr StringRef interleaved_mark = "cliffless.interleaved";
 std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, const LinearForm& form,
                                           unsigned depth);
 
-/// Looks through what border splitting removes: clamps, wraps and choices with a uniform side.
+/// Looks through what border splitting removes: clamps, wraps and mirrors.
 std::optional<std::int64_t> likely_term_stride(const LaneShapes& shapes, Value* value,
                                                unsigned depth) {
   if (shapes[value].is_regular()) return shapes[value].stride;
@@ -28,10 +28,13 @@ std::optional<std::int64_t> likely_term_stride(const LaneShapes& shapes, Value* 
   };
   const auto either = [&](unsigned first) -> std::optional<std::int64_t> {
     const std::optional<std::int64_t> a = operand(first), b = operand(first + 1);
-    if (!a || !b || (*a != 0 && *b != 0 && *a != *b)) return std::nullopt;
-    return *a ? a : b;
+    if (!a || !b) return std::nullopt;
+    return *a != 0 && (*b == 0 || *a > *b) ? a : b;
   };
   if (isa<MinMaxIntrinsic, SaturatingInst>(instruction)) return either(0);
+  if (auto* call = dyn_cast<IntrinsicInst>(instruction);
+      call && call->getIntrinsicID() == Intrinsic::abs)
+    return operand(0);
   if (isa<SelectInst>(instruction)) {
     const std::optional<std::int64_t> stride = either(1);
     return stride == 0 ? std::nullopt : stride;
@@ -70,7 +73,7 @@ std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, const Linear
 
 std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, Value* address) {
   const LinearForm form = LinearForm::of(address, shapes.blocks().front()->getDataLayout());
-  return likely_stride(shapes, form.low_half(), 0);
+  return likely_stride(shapes, form.bits > 32 ? form.low_half() : form, 0);
 }
 
 bool is_private(const Value* address) {

@@ -6,7 +6,8 @@
 
 namespace cliffless {
 
-/// The bytes between the addresses of neighbouring lanes, if narrowing will find that constant.
+/// The difference between neighbouring lanes in an address or an index, if narrowing and border
+/// splitting will probably make that a constant.
 std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, llvm::Value* address);
 
 /// Whether the address is in a private array, the reductions' state or the closure.

@@ -1,11 +1,12 @@
-// Lets one GPU thread run the same column of several rows, where those rows read the same data.
+// Lets one GPU thread run the same column of several rows.
 //
 //   item(x, y) {                           item(x, y) {   for the rows 2y and 2y + 1
 //     b[y] = a[y - 1] + a[y + 1]     =>      load a[2y - 1] to a[2y + 2], once each
 //                                            b[2y] = ...;  b[2y + 1] = ...
 //
 // All loads of unchanging data go first, so the thread waits for memory once and not for each row.
-// It applies to stencils without branches, in launches with threads to spare.
+// It applies to stencils, and to kernels that load too little and could not be widened, if they
+// have no branches and the launch has threads to spare.
 #include "optimizer/analysis/accesses.hpp"
 #include "optimizer/control.hpp"
 #include "optimizer/llvm_passes.hpp"
@@ -52,7 +53,10 @@ unsigned rows_to_join(const Kernel& kernel) {
     }
   }
   const bool is_stencil = loads > 0 && loads >= 3 * std::max<std::uint64_t>(arrays.size(), stores);
-  return is_stencil ? std::clamp<std::uint64_t>(bit_floor(most_loaded_words / words), 1, 8) : 1;
+  const bool loads_little = kernel.lanes == 1 && words > 0 && words <= 2;
+  return is_stencil || loads_little
+             ? std::clamp<std::uint64_t>(bit_floor(most_loaded_words / words), 1, 8)
+             : 1;
 }
 
 /// Moves a value and what it is computed from before `place`, unless that involves changing memory.

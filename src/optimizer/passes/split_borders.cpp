@@ -7,6 +7,7 @@
 // The entry point asks the test for each run of lanes, so nothing here needs constant extents, and
 // a clamp inside a loop with few rounds goes too. Only the first axis matters: whatever depends on
 // the others is the same for all lanes. A condition that depends on memory stays as it is.
+#include "optimizer/analysis/accesses.hpp"
 #include "optimizer/analysis/evolution.hpp"
 #include "optimizer/analysis/slice.hpp"
 #include "optimizer/passes/interior_test.hpp"
@@ -65,11 +66,12 @@ private:
   std::optional<bool> interior_answer(ICmpInst& comparison) const {
     if (comparison.isEquality()) return comparison.getPredicate() == CmpInst::ICMP_NE;
     for (User* user : comparison.users())
-      if (auto* select = dyn_cast<SelectInst>(user); select && !select->getType()->isIntegerTy(1)) {
-        const bool if_true = shapes_[select->getTrueValue()].is_uniform();
-        if (if_true != shapes_[select->getFalseValue()].is_uniform() &&
-            select->getType()->isIntOrPtrTy())
-          return !if_true;
+      if (auto* select = dyn_cast<SelectInst>(user);
+          select && !select->getType()->isIntegerTy(1) && select->getType()->isIntOrPtrTy() &&
+          select->getType()->getScalarSizeInBits() <= 64) {
+        const std::optional<std::int64_t> if_true = likely_stride(shapes_, select->getTrueValue());
+        if (if_true != likely_stride(shapes_, select->getFalseValue()))
+          return if_true == likely_stride(shapes_, select);
       }
     return std::nullopt;
   }

@@ -24,9 +24,12 @@ bool leaps(Instruction& access, const Loop& loop, Evolution& evolution) {
   return any_of(address.terms, [&](const Term& term) {
     const auto* counter = dyn_cast<SCEVAddRecExpr>(evolution->getSCEV(term.value));
     if (!counter || counter->getLoop() != &loop) return false;
-    const auto* step = dyn_cast<SCEVConstant>(counter->getStepRecurrence(*evolution));
-    return !step ||
-           step->getAPInt().abs().getLimitedValue(UINT32_MAX) * term.factor >= shortest_leap;
+    const SCEV* step = counter->getStepRecurrence(*evolution);
+    if (const auto* known = dyn_cast<SCEVConstant>(step))
+      return known->getAPInt().abs().getLimitedValue(UINT32_MAX) * term.factor >= shortest_leap;
+    const SCEV* range =
+        evolution->getUnknown(argument(*access.getFunction(), Parameter::global_range));
+    return SCEVExprContains(step, [&](const SCEV* part) { return part == range; });
   });
 }
 
@@ -42,6 +45,8 @@ void take_turns(Kernel& kernel) {
       std::min({most_runs, row / kernel.lanes, row * rows / kernel.lanes / fewest_tiles}));
   if (!kernel.is_simd() || kernel.lanes == 1 || kernel.plan.tile_is_group || runs < fewest_runs)
     return;
+  // The private arrays of all the runs together would not fit the cache.
+  if (any_of(item.front(), IsaPred<AllocaInst>)) return;
 
   LaneShapes shapes(item, kernel.lanes);
   Evolution evolution(item, shapes);
