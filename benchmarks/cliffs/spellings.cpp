@@ -58,7 +58,9 @@ void brighten(sycl::queue& queue, int count) {
 }
 
 template <typename Source> float cross(Source at, int x, int y, int side) {
-  const auto h = [&](int dx, int dy) { return at(sycl::clamp(y + dy, 0, side - 1) * side + sycl::clamp(x + dx, 0, side - 1)); };
+  const auto h = [&](int dx, int dy) {
+    return at(sycl::clamp(y + dy, 0, side - 1) * side + sycl::clamp(x + dx, 0, side - 1));
+  };
   return h(-1, 0) + h(1, 0) + h(0, -1) + h(0, 1) - 4 * h(0, 0);
 }
 
@@ -68,15 +70,18 @@ void stencil(sycl::queue& queue, int side) {
     out[y * side + x] = cross([=](int i) { return in[i]; }, x, y, side);
   };
   const auto time = [&](const char* name, auto range, auto kernel) {
-    arrays.time(name, range, kernel, side * side, [&](int i) { return cross(arrays.input, i % side, i / side, side); });
+    arrays.time(name, range, kernel, side * side,
+                [&](int i) { return cross(arrays.input, i % side, i / side, side); });
   };
   const std::size_t padded = (side + 15) / 16 * 16;
   time("stencil.range", sycl::range<2>(side, side), [=](sycl::id<2> at) { apply(at[1], at[0]); });
-  time("stencil.transposed", sycl::range<2>(side, side), [=](sycl::id<2> at) { apply(at[0], at[1]); });
-  time("stencil.guarded", sycl::nd_range<2>({padded, padded}, {16, 16}), [=](sycl::nd_item<2> item) {
-    const int x = item.get_global_id(1), y = item.get_global_id(0);
-    if (x < side && y < side) apply(x, y);
-  });
+  time("stencil.transposed", sycl::range<2>(side, side),
+       [=](sycl::id<2> at) { apply(at[0], at[1]); });
+  time("stencil.guarded", sycl::nd_range<2>({padded, padded}, {16, 16}),
+       [=](sycl::nd_item<2> item) {
+         const int x = item.get_global_id(1), y = item.get_global_id(0);
+         if (x < side && y < side) apply(x, y);
+       });
   time("stencil.divided", blocks_for(side * side), [=](sycl::nd_item<1> item) {
     const int i = item.get_global_id(0);
     if (i < side * side) apply(i % side, i / side);
@@ -101,19 +106,28 @@ void reduce(sycl::queue& queue, std::size_t count) {
   };
   const sycl::range<1> all(count);
   const auto odd = sycl::reduction(out, sycl::plus<>());
-  time("reduce.one", 0, 1, [&] { return queue.parallel_for(all, odd, [=](sycl::id<1> i, auto& sum) { sum += in[i] & 1; }); });
+  time("reduce.one", 0, 1, [&] {
+    return queue.parallel_for(all, odd, [=](sycl::id<1> i, auto& sum) { sum += in[i] & 1; });
+  });
   time("reduce.several", 0, 3, [&] {
-    return queue.parallel_for(all, odd, sycl::reduction(out + 1, sycl::maximum<>()), sycl::reduction(out + 2, 0, [](int a, int b) { return a ^ b; }),
-                              [=](sycl::id<1> i, auto& sum, auto& most, auto& parity) { sum += in[i] & 1, most.combine(in[i]), parity.combine(in[i]); });
+    return queue.parallel_for(all, odd, sycl::reduction(out + 1, sycl::maximum<>()),
+                              sycl::reduction(out + 2, 0, [](int a, int b) { return a ^ b; }),
+                              [=](sycl::id<1> i, auto& sum, auto& most, auto& parity) {
+                                sum += in[i] & 1, most.combine(in[i]), parity.combine(in[i]);
+                              });
   });
   time("reduce.span", 3, 8, [&] {
-    return queue.parallel_for(all, sycl::reduction(sycl::span<int, 8>(out + 3, 8), sycl::plus<>()), [=](sycl::id<1> i, auto& bins) { ++bins[in[i] % 8]; });
+    return queue.parallel_for(all, sycl::reduction(sycl::span<int, 8>(out + 3, 8), sycl::plus<>()),
+                              [=](sycl::id<1> i, auto& bins) { ++bins[in[i] % 8]; });
   });
   time("reduce.by_groups", 0, 1, [&] {
     return queue.parallel_for(blocks_for(count), [=](sycl::nd_item<1> item) {
       const std::size_t i = item.get_global_id(0);
-      const int sum = reduce_over_group(item.get_group(), i < count ? in[i] & 1 : 0, sycl::plus<>());
-      if (item.get_group().leader()) sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device>(out[0]).fetch_add(sum);
+      const int sum =
+          reduce_over_group(item.get_group(), i < count ? in[i] & 1 : 0, sycl::plus<>());
+      if (item.get_group().leader())
+        sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device>(out[0])
+            .fetch_add(sum);
     });
   });
 }

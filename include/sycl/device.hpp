@@ -22,7 +22,7 @@ public:
 
   template <typename Selector, detail::IfSelector<Selector> = 0>
   explicit device(const Selector& selector)
-      : device(select(std::addressof(selector),
+      : device(select(static_cast<const void*>(std::addressof(selector)),
                       [](const void* erased, const device& candidate) -> int {
                         return (*static_cast<const Selector*>(erased))(candidate);
                       })) {}

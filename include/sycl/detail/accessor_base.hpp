@@ -97,6 +97,7 @@ class CommandPlace : public BufferPlace {
 public:
   using BufferPlace::BufferPlace;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels have no virtual calls.
   void* address() const noexcept {
     if (!__cliffless_on_device())
       if (binding() != nullptr && binding()->host_address != nullptr)

@@ -62,6 +62,7 @@ public:
   }
 
   // The rest is for const objects too: a const swizzle of a mutable vec can still write.
+  // NOLINTBEGIN(bugprone-macro-repeated-side-effects, misc-redundant-expression)
 #define CLIFFLESS_BOTH(member, ...)                                                                \
   member { __VA_ARGS__; }                                                                          \
   member const { __VA_ARGS__; }
@@ -75,6 +76,7 @@ public:
                  return self()[index])
   CLIFFLESS_FOR_EACH_VEC_ELEMENT(CLIFFLESS_NAMED_ELEMENT)
 #undef CLIFFLESS_NAMED_ELEMENT
+  // NOLINTEND(bugprone-macro-repeated-side-effects, misc-redundant-expression)
 
   CLIFFLESS_BOTH(template <int... Indices> auto swizzle(),
                  static_assert(((Indices >= 0 && Indices < N) && ...),
@@ -149,6 +151,7 @@ public:
   Element& operator[](int index) const { return elements_[position(index)]; }
 
   // Each reads all of `source` before it writes, since the two may overlap.
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
   const Swizzle& operator=(const Swizzle& source) const { return assign(source); }
   const Swizzle& operator=(const Value& source) const { return assign(source); }
   template <typename T, typename = std::enable_if_t<is_array_operand<T, Swizzle>()>>

@@ -134,7 +134,7 @@ void save(Survivor& survivor, ArrayRef<Cut> cuts, ArrayRef<Cut> crossed, Context
 
 Regions cut_at_barriers(Function& body) {
   run_passes(body, "early-cse,adce", nullptr); // What is dead or doubled would be saved too.
-IRBuilder<> builder(body.getContext());
+  IRBuilder<> builder(body.getContext());
   Function& function =
       *extend_signature(body, {builder.getPtrTy(), builder.getInt32Ty()}, builder.getInt32Ty());
   Argument& base = *function.getArg(function.arg_size() - 2);

@@ -58,7 +58,8 @@ public:
 
 private:
   bool is_logic(const Instruction& instruction) const {
-    return is_mask(instruction) && (isa<PHINode, SelectInst, FreezeInst>(instruction) || instruction.isBitwiseLogicOp());
+    return is_mask(instruction) &&
+           (isa<PHINode, SelectInst, FreezeInst>(instruction) || instruction.isBitwiseLogicOp());
   }
 
   Value* slice(Value* vector, unsigned part) {
@@ -76,18 +77,23 @@ private:
     const auto operand = [&](unsigned index) { return part_of(mask.getOperand(index), part); };
     if (isa<PHINode>(mask)) return b_.CreatePHI(part_type_, mask.getNumOperands());
     if (isa<FreezeInst>(mask)) return operand(0);
-    if (mask.isBitwiseLogicOp()) return b_.CreateBinOp(cast<BinaryOperator>(mask).getOpcode(), operand(0), operand(1));
+    if (mask.isBitwiseLogicOp())
+      return b_.CreateBinOp(cast<BinaryOperator>(mask).getOpcode(), operand(0), operand(1));
     if (auto* select = dyn_cast<SelectInst>(&mask)) {
       // No pass that could exploit poison runs after this one.
-      if (!is_mask(*select->getCondition())) return b_.CreateSelect(select->getCondition(), operand(1), operand(2));
+      if (!is_mask(*select->getCondition()))
+        return b_.CreateSelect(select->getCondition(), operand(1), operand(2));
       if (match(select->getFalseValue(), m_Zero())) return b_.CreateAnd(operand(0), operand(1));
       if (match(select->getTrueValue(), m_AllOnes())) return b_.CreateOr(operand(0), operand(2));
       return b_.CreateSelect(b_.CreateIsNeg(operand(0)), operand(1), operand(2));
     }
     auto* comparison = dyn_cast<CmpInst>(&mask);
-    if (!comparison || mask.getOperand(0)->getType()->getScalarSizeInBits() < 32) return part_of(&mask, part);
+    if (!comparison || mask.getOperand(0)->getType()->getScalarSizeInBits() < 32)
+      return part_of(&mask, part);
     Value* left = slice(mask.getOperand(0), part);
-    return b_.CreateSExt(b_.CreateCmp(comparison->getPredicate(), left, slice(mask.getOperand(1), part)), part_type_);
+    return b_.CreateSExt(
+        b_.CreateCmp(comparison->getPredicate(), left, slice(mask.getOperand(1), part)),
+        part_type_);
   }
 
   void connect(PHINode& phi) {
@@ -106,7 +112,8 @@ private:
   /// The lanes of one register that are set in any part, or in all.
   Value* folded_bits(Value* mask, Instruction::BinaryOps opcode) {
     Value* folded = part_of(mask, 0);
-    for (unsigned part = 1; part < lanes_ / native_; ++part) folded = b_.CreateBinOp(opcode, folded, part_of(mask, part));
+    for (unsigned part = 1; part < lanes_ / native_; ++part)
+      folded = b_.CreateBinOp(opcode, folded, part_of(mask, part));
     return b_.CreateBitCast(b_.CreateIsNeg(folded), b_.getIntNTy(native_));
   }
 
@@ -117,17 +124,21 @@ private:
     const auto is_set = [&](unsigned part) { return b_.CreateIsNeg(part_of(mask, part)); };
     if (isa<SelectInst>(user))
       return user->replaceAllUsesWith(join([&](unsigned part) {
-        return b_.CreateSelect(is_set(part), slice(user->getOperand(1), part), slice(user->getOperand(2), part));
+        return b_.CreateSelect(is_set(part), slice(user->getOperand(1), part),
+                               slice(user->getOperand(2), part));
       }));
 
     if (isa<BitCastInst>(user))
       for (User* reader : make_early_inc_range(user->users())) {
         auto* test = dyn_cast<ICmpInst>(reader);
         const bool asks_any = test && match(test->getOperand(1), m_Zero());
-        if (!test || !test->isEquality() || (!asks_any && !match(test->getOperand(1), m_AllOnes()))) continue;
+        if (!test || !test->isEquality() || (!asks_any && !match(test->getOperand(1), m_AllOnes())))
+          continue;
         b_.SetInsertPoint(test);
         Value* bits = folded_bits(mask, asks_any ? Instruction::Or : Instruction::And);
-        test->replaceAllUsesWith(b_.CreateICmp(test->getPredicate(), bits, ConstantInt::getSigned(bits->getType(), asks_any ? 0 : -1)));
+        test->replaceAllUsesWith(
+            b_.CreateICmp(test->getPredicate(), bits,
+                          ConstantInt::getSigned(bits->getType(), asks_any ? 0 : -1)));
       }
     b_.SetInsertPoint(user);
     use.set(join(is_set));
@@ -151,7 +162,8 @@ void lower_masks(Kernel& kernel) {
   const bool leaves_a_block = any_of(instructions(run), [&](Instruction& instruction) {
     return lowering.is_mask(instruction) &&
            (isa<PHINode>(instruction) ||
-            (isa<CmpInst>(instruction) && instruction.getOperand(0)->getType()->getScalarSizeInBits() >= 32 &&
+            (isa<CmpInst>(instruction) &&
+             instruction.getOperand(0)->getType()->getScalarSizeInBits() >= 32 &&
              instruction.isUsedOutsideOfBlock(instruction.getParent())));
   });
   if (leaves_a_block) lowering.run();

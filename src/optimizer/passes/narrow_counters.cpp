@@ -67,7 +67,8 @@ void narrow(PHINode& counter, BasicBlock& latch) {
 void restore_conversion(Instruction& instruction) {
   Value* wide = nullptr;
   const bool extends = match(&instruction, m_Exact(m_AShr(m_Value(wide), m_SpecificInt(32))));
-  const bool truncates = match(&instruction, m_Trunc(m_Value(wide))) && instruction.getType()->isIntegerTy(32);
+  const bool truncates =
+      match(&instruction, m_Trunc(m_Value(wide))) && instruction.getType()->isIntegerTy(32);
   if ((!extends && !truncates) || !wide->getType()->isIntegerTy(64)) return;
   LinearForm low_half(32);
   low_half.add(&instruction, Extension::none, 1);
@@ -85,7 +86,7 @@ void narrow_counters(Kernel& kernel) {
     for (PHINode& counter : make_early_inc_range(loop->getHeader()->phis()))
       if (counter.getType()->isIntegerTy(64)) narrow(counter, *loop->getLoopLatch());
   for (Instruction& instruction : instructions(*kernel.item)) restore_conversion(instruction);
-erase_dead_code(*kernel.item);
+  erase_dead_code(*kernel.item);
 }
 
 } // namespace cliffless

@@ -56,10 +56,13 @@ void allow_unrolling(Function& function) {
   const LoopInfo loops(dominators);
   SmallVector<Loop*, 4> all = loops.getLoopsInPreorder();
   erase_if(all, [](const Loop* loop) { return !loop->getLoopID(); });
-  const auto is_forbidden = [](const Loop* loop) { return findOptionMDForLoop(loop, "llvm.loop.unroll.disable"); };
+  const auto is_forbidden = [](const Loop* loop) {
+    return findOptionMDForLoop(loop, "llvm.loop.unroll.disable");
+  };
   if (!all_of(all, is_forbidden)) return;
   for (Loop* loop : all)
-    loop->setLoopID(makePostTransformationMetadata(function.getContext(), loop->getLoopID(), {"llvm.loop.unroll."}, {}));
+    loop->setLoopID(makePostTransformationMetadata(function.getContext(), loop->getLoopID(),
+                                                   {"llvm.loop.unroll."}, {}));
 }
 
 /// Loops with few rounds are unrolled now, since they often index the closure or a private array.
