@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cliffless/intrinsics.hpp>
 #include <sycl/bit_cast.hpp>
 
 #include <functional>
@@ -18,7 +19,7 @@ class half {
 
 public:
   half() = default;
-  constexpr half(float value) noexcept : value_(static_cast<_Float16>(value)) {}
+  constexpr half(float value) noexcept : value_(narrow(value)) {}
   template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   constexpr half(T value) noexcept : half(to_float(value)) {}
 
@@ -69,6 +70,22 @@ public:
   }
 
 private:
+  /// Host code may not assume a conversion instruction, and libgcc's stand-in is very slow.
+  static constexpr _Float16 narrow(float value) noexcept {
+    if (__builtin_is_constant_evaluated() || __cliffless_on_device())
+      return static_cast<_Float16>(value);
+    const auto bits = sycl::bit_cast<std::uint32_t>(value);
+    const std::uint32_t size = bits & 0x7FFFFFFF;
+    std::uint32_t result = 0x7C00;
+    if (size > 0x7F800000)
+      result = 0x7E00 | (size >> 13 & 0x3FF);
+    else if (size < 0x38800000) // The sum's last bit is worth the smallest subnormal half.
+      result = sycl::bit_cast<std::uint32_t>(sycl::bit_cast<float>(size) + 0.5F) - 0x3F000000;
+    else if (size < 0x47800000)
+      result = (size - 0x38000000 + 0xFFF + (size >> 13 & 1)) >> 13;
+    return sycl::bit_cast<_Float16>(static_cast<std::uint16_t>(result | (bits >> 16 & 0x8000)));
+  }
+
   /// A float that rounds to the same half as `value`. An inexact one is made odd, so that it is
   /// never taken for a tie. Most CPUs cannot convert a double directly.
   template <typename T> static constexpr float to_float(T value) noexcept {

@@ -23,6 +23,17 @@ static_assert(!std::is_constructible_v<sycl::int4, int, sycl::int2>);
 static_assert(sycl::int4(sycl::int2(7), 1, 2.0).y() == 7);
 static_assert(sycl::vec<float, 1>{INT_MAX}[0] == 0x1p31F);
 
+TEST(Half, TheHostRoundsAsTheCompilerDoes) {
+  // Every tie, and the floats on both sides of it.
+  for (std::uint32_t tie = 0; tie < 1U << 20; ++tie)
+    for (const std::uint32_t bits : {(tie << 12) - 1, tie << 12, (tie << 12) + 1}) {
+      const auto value = sycl::bit_cast<float>(bits);
+      ASSERT_EQ(sycl::bit_cast<std::uint16_t>(half(value)),
+                sycl::bit_cast<std::uint16_t>(static_cast<_Float16>(value)))
+          << value;
+    }
+}
+
 TEST(Vec, OperatorsWorkOnEachElement) {
   sycl::int4 v{1, 2, 3, 4};
   EXPECT_ELEMENTS(10 - v * v % 5, 9, 6, 6, 9);
