@@ -128,7 +128,8 @@ public:
 private:
   T* address(memory_scope scope) const noexcept {
     if (!__cliffless_on_device()) return object_;
-    return static_cast<T*>(__cliffless_scoped(object_, static_cast<int>(scope)));
+    return static_cast<T*>(
+        __cliffless_scoped(static_cast<void*>(object_), static_cast<int>(scope)));
   }
 
   /// The builtins move pointers by bytes.

@@ -69,6 +69,7 @@ template <typename T, typename U> detail::builtins::Integer<T, U> mul_hi(T x, U 
 
 template <typename T, typename U, typename V>
 detail::builtins::Integer<T, U, V> mad_hi(T a, U b, V c) {
+  // NOLINTNEXTLINE(bugprone-misplaced-widening-cast): the sum is meant to wrap.
   return static_cast<T>(detail::builtins::to_bits(sycl::mul_hi(a, b)) +
                         detail::builtins::to_bits(c));
 }
@@ -76,6 +77,7 @@ detail::builtins::Integer<T, U, V> mad_hi(T a, U b, V c) {
 template <typename T, typename U, typename V>
 detail::builtins::Integer<T, U, V> mad_sat(T a, U b, V c) {
   using Wide = detail::builtins::Doubled<T>;
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers, not characters.
   constexpr Wide least = std::numeric_limits<T>::min(), most = std::numeric_limits<T>::max();
   const auto exact = static_cast<Wide>(Wide{a} * b + c);
   return static_cast<T>(exact < least ? least : exact > most ? most : exact);

@@ -82,8 +82,9 @@ bool is_cheap_to_repeat(Value* value, unsigned& budget) {
   const bool is_slow = isa<CallInst, FreezeInst>(instruction) ||
                        instruction->getOpcode() == Instruction::FDiv ||
                        (instruction->isIntDivRem() && !isa<Constant>(instruction->getOperand(1)));
-  return budget-- > 0 && !is_slow && !isa<PHINode>(instruction) &&
-         !instruction->mayReadOrWriteMemory() &&
+  if (budget == 0) return false;
+  --budget;
+  return !is_slow && !isa<PHINode>(instruction) && !instruction->mayReadOrWriteMemory() &&
          all_of(instruction->operands(),
                 [&](Value* operand) { return is_cheap_to_repeat(operand, budget); });
 }
