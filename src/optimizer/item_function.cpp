@@ -10,6 +10,7 @@ using namespace llvm;
 namespace cliffless {
 
 constexpr StringRef offset_attribute = "cliffless-offset";
+constexpr StringRef turn_mark = "cliffless.turn";
 
 std::optional<std::uint32_t> field_offset(const Argument& argument) {
   const Attribute offset =
@@ -63,6 +64,12 @@ bool has_barriers(const Function& function) {
     return group_operation(instruction) == GroupOperation::barrier;
   });
 }
+
+void mark_turn(Instruction& barrier) {
+  barrier.setMetadata(turn_mark, MDNode::get(barrier.getContext(), {}));
+}
+
+bool is_turn(const Instruction& barrier) { return barrier.hasMetadata(turn_mark); }
 
 Use* address_of(Instruction& instruction) {
   if (isa<StoreInst>(instruction)) return &instruction.getOperandUse(1);

@@ -55,6 +55,11 @@ std::optional<GroupOperation> group_operation(const llvm::Value& value);
 bool uses_sub_groups(const llvm::Function& function);
 bool has_barriers(const llvm::Function& function);
 
+/// A barrier that only lets other runs of lanes have their turn. Each run may meet it any number of
+/// times.
+void mark_turn(llvm::Instruction& barrier);
+bool is_turn(const llvm::Instruction& barrier);
+
 /// The address that a load, store or atomic operation uses. Null for other instructions.
 llvm::Use* address_of(llvm::Instruction& instruction);
 /// The loads and stores, in order.

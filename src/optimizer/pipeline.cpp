@@ -13,6 +13,7 @@ namespace {
 constexpr Step steps[] = {
     {"retarget", retarget},
     {"ids", bind_ids},
+    {"totals", keep_own_totals, Pass::shape},
     {"specialize", bind_facts},
     {"simplify", simplify},
     {"counters", narrow_counters, Pass::narrow},

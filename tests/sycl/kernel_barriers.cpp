@@ -63,6 +63,34 @@ TEST_F(Barriers, ALoopMayEndOnAValueInLocalMemory) {
   EXPECT_TRUE(holds(rounds, 120, [](std::size_t i) { return i / 24 == 3 ? 0 : i / 24 + 1; }));
 }
 
+TEST_F(Barriers, AllWorkItemsFinishAGridStrideLoopBeforeAnyPassesTheNext) {
+  // The last round ends in the middle of a group.
+  constexpr std::size_t groups = 32, size = 256, count = 5 * groups * size + 3 * size + 77;
+  const int* ones = filled(count, 1);
+  int* totals = filled(groups, 0);
+  queue
+      .submit([&](sycl::handler& commands) {
+        const sycl::local_accessor<int> sums(size, commands);
+        commands.parallel_for(sycl::nd_range<1>(groups * size, size), [=](sycl::nd_item<1> item) {
+          const std::size_t own = size - 1 - item.get_local_id(0);
+          sycl::group_barrier(item.get_group());
+          int sum = 0;
+          for (std::size_t i = item.get_global_id(0); i < count; i += item.get_global_range(0))
+            sum += ones[i];
+          sums[own] = sum;
+          for (std::size_t half = size / 2; half > 0; half /= 2) {
+            sycl::group_barrier(item.get_group());
+            if (own < half) sums[own] += sums[own + half];
+          }
+          if (own == 0) totals[item.get_group(0)] = sums[0];
+        });
+      })
+      .wait();
+  EXPECT_TRUE(holds(totals, groups, [&](std::size_t group) {
+    return 5 * size + (group < 3 ? size : group == 3 ? 77 : 0);
+  }));
+}
+
 TEST_F(Barriers, ASubGroupBarrierOrdersItsLanes) {
   std::size_t* errors = filled<std::size_t>(90, 1);
   queue

@@ -76,6 +76,28 @@ TEST_F(Variants, RowsOfAnyLengthAreWrittenWholeAndNoFurther) {
   }
 }
 
+TEST_F(Variants, AGridStrideLoopLosesNoPartOfAReduction) {
+  constexpr std::size_t size = 1'000'003;
+  const int* ones = filled(size, 1);
+  int* totals = filled(21, 0);
+  const auto each_index = [=](sycl::nd_item<1> item, const auto& visit) {
+    for (std::size_t i = item.get_global_id(0); i < size; i += item.get_global_range(0)) visit(i);
+  };
+  const sycl::nd_range<1> range(65536, 256);
+  queue.parallel_for(range, sycl::reduction(totals, sycl::plus<>()),
+                     [=](sycl::nd_item<1> item, auto& sum) {
+                       each_index(item, [&](std::size_t i) { sum += ones[i]; });
+                     });
+  queue
+      .parallel_for(range, sycl::reduction(sycl::span<int, 20>(totals + 1, 20), sycl::plus<>()),
+                    [=](sycl::nd_item<1> item, auto& bins) {
+                      each_index(item, [&](std::size_t i) { bins[7] += ones[i]; });
+                    })
+      .wait();
+  EXPECT_EQ(totals[0], size);
+  EXPECT_EQ(totals[8], size);
+}
+
 TEST_F(Variants, ARangeAbove32BitsVisitsEachIndexOnce) {
   std::uint64_t* totals = filled<std::uint64_t>(2, 0);
   const auto visit = [&](auto range) {

@@ -10,7 +10,8 @@ using RunEmitter = llvm::function_ref<void(llvm::Value* run)>;
 using RunWalk = llvm::function_ref<void(RunEmitter)>;
 
 /// Takes a tile through a body with barriers: all its runs of lanes pass one region before any
-/// starts the next.
+/// starts the next. The highest region that any waits for goes first, so none passes a real barrier
+/// while another is still taking turns.
 class BarrierWalk {
 public:
   /// Cuts the kernel's body into regions.

@@ -154,10 +154,9 @@ Regions cut_at_barriers(Function& body) {
           context.reserve(*array->getAllocationSize(function.getDataLayout()), array->getAlign()));
     } else if (group_operation(*instruction) == GroupOperation::barrier) {
       BasicBlock* before = instruction->getParent();
-      BasicBlock* rest = before->splitBasicBlock(instruction);
-      cuts.push_back({before, before->splitBasicBlock(before->getTerminator(), "after.barrier")});
-      assert(cuts.back().after->getSingleSuccessor() == rest &&
-             "an empty block follows each barrier");
+      before->splitBasicBlock(instruction);
+      const Cut cut{before, before->splitBasicBlock(before->getTerminator(), "after.barrier")};
+      cuts.insert(is_turn(*instruction) ? cuts.end() : cuts.begin(), cut);
     } else if (isa<ReturnInst>(instruction)) {
       IRBuilder<>(instruction).CreateRet(builder.getInt32(0));
     } else {

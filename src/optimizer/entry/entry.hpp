@@ -58,7 +58,7 @@ void build_simt_entry_point(Kernel& kernel);
 /// The result of cut_at_barriers.
 struct Regions {
   /// Takes the body's parameters, then a context and the region to run. Returns the next region, or
-  /// 0 at the end of the kernel. Region 0 is the start.
+  /// 0 at the end of the kernel. Region 0 is the start. Those after turns have the highest numbers.
   llvm::Function* function;
   unsigned count;
   /// Each run of lanes needs a context of its own for what it keeps across barriers.

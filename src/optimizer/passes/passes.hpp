@@ -7,6 +7,7 @@ namespace cliffless {
 
 void retarget(Kernel& kernel);
 void bind_ids(Kernel& kernel);
+void keep_own_totals(Kernel& kernel);
 void bind_facts(Kernel& kernel);
 void simplify(Kernel& kernel);
 void narrow_counters(Kernel& kernel);

@@ -9,7 +9,9 @@
 #include "optimizer/analysis/evolution.hpp"
 #include "optimizer/passes/passes.hpp"
 
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
 
 using namespace llvm;
 
@@ -33,17 +35,40 @@ bool leaps(Instruction& access, const Loop& loop, Evolution& evolution) {
   });
 }
 
-} // namespace
-
-void take_turns(Kernel& kernel) {
-  Function& item = *kernel.item;
+std::uint64_t runs_in_tile(const Kernel& kernel) {
   const std::uint64_t row =
       kernel.extents[0].value.value_or(std::max<std::uint64_t>(kernel.facts.volume, 1 << 14));
   const std::uint64_t rows =
       kernel.extents[1].value.value_or(1) * kernel.extents[2].value.value_or(1);
-  const std::uint64_t runs = bit_floor(
+  if (kernel.plan.tile_is_group) return row / kernel.lanes;
+  return bit_floor(
       std::min({most_runs, row / kernel.lanes, row * rows / kernel.lanes / fewest_tiles}));
-  if (!kernel.is_simd() || kernel.lanes == 1 || kernel.plan.tile_is_group || runs < fewest_runs)
+}
+
+/// Runs share the reductions' state, so none may have it in registers while others take their turn.
+bool holds_state_in(const Loop& loop, ArrayRef<Instruction*> accesses) {
+  return any_of(accesses, [&](Instruction* access) {
+    return getUnderlyingObject(*address_of(*access)) ==
+               argument(*access->getFunction(), Parameter::state) &&
+           isPotentiallyReachable(access->getParent(), loop.getHeader());
+  });
+}
+
+bool has_barrier(const Loop& loop) {
+  return any_of(loop.blocks(), [](const BasicBlock* block) {
+    return any_of(*block, [](const Instruction& instruction) {
+      return group_operation(instruction) == GroupOperation::barrier;
+    });
+  });
+}
+
+} // namespace
+
+void take_turns(Kernel& kernel) {
+  Function& item = *kernel.item;
+  const std::uint64_t runs = runs_in_tile(kernel);
+  if (!kernel.is_simd() || kernel.lanes == 1 ||
+      runs < (kernel.plan.tile_is_group ? 2 : fewest_runs))
     return;
   // The private arrays of all the runs together would not fit the cache.
   if (any_of(item.front(), IsaPred<AllocaInst>)) return;
@@ -57,11 +82,12 @@ void take_turns(Kernel& kernel) {
              likely_stride(shapes, *address_of(*access)) == access_size(*access) &&
              leaps(*access, *loop, evolution);
     });
-    if (leaping == accesses.end()) continue;
+    if (leaping == accesses.end() || has_barrier(*loop) || holds_state_in(*loop, accesses))
+      continue;
     IRBuilder<> builder(&*loop->getHeader()->getFirstInsertionPt());
-    builder.CreateCall(
-        kernel.module.getOrInsertFunction("__cliffless_group_barrier", builder.getVoidTy()));
-    kernel.runs_in_tile = runs;
+    mark_turn(*builder.CreateCall(
+        kernel.module.getOrInsertFunction("__cliffless_group_barrier", builder.getVoidTy())));
+    if (!kernel.plan.tile_is_group) kernel.runs_in_tile = runs;
     kernel.remark(
         Pass::shape, true, *leaping,
         "work-items take turns in this loop, so that together they stream through memory");

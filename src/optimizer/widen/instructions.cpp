@@ -61,7 +61,7 @@ Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
 
 Value* widen_group_operation(LaneBuilder& b, CallInst& call, GroupOperation operation) {
   switch (operation) {
-  case GroupOperation::barrier: return b.CreateCall(call.getCalledFunction());
+  case GroupOperation::barrier: return b.Insert(call.clone());
   case GroupOperation::sub_group_barrier: return nullptr;
   case GroupOperation::ballot:
     return b.CreateZExt(b.bits_of(b.CreateLogicalAnd(b.mask, b.wide(call.getArgOperand(0)))),
