@@ -10,6 +10,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -30,7 +31,14 @@ TargetLibraryInfoImpl no_library(const Module& module) {
   return library;
 }
 
+/// LLVM would end the process. Its frames have unwind tables, so this only leaks what they own.
+[[noreturn]] void throw_fatal_error(void*, const char* reason, bool) {
+  throw Error(Error::Kind::build,
+              std::string("the kernel cannot be compiled for this device: ") + reason);
+}
+
 void initialize_targets() {
+  install_fatal_error_handler(throw_fatal_error);
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();

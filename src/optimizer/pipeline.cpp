@@ -10,6 +10,13 @@
 namespace cliffless {
 namespace {
 
+struct Step {
+  std::string_view name;
+  void (*run)(Kernel&);
+  /// Switching this pass off skips the step. Steps without one are needed for any code at all.
+  std::optional<Pass> pass = std::nullopt;
+};
+
 constexpr Step steps[] = {
     {"retarget", retarget},
     {"ids", bind_ids},
@@ -37,8 +44,6 @@ constexpr Step steps[] = {
 
 } // namespace
 
-std::span<const Step> pipeline() { return steps; }
-
 void run_pipeline(Kernel& kernel, std::string_view last) {
   for (const Step& step : steps) {
     if (!step.pass || !kernel.disabled.contains(*step.pass)) step.run(kernel);
@@ -50,6 +55,8 @@ void run_pipeline(Kernel& kernel, std::string_view last) {
                   "internal error after the step '" + std::string(step.name) + "': " + faults);
     if (step.name == last) return;
   }
+  if (!last.empty())
+    throw Error(Error::Kind::invalid, "there is no step named '" + std::string(last) + "'");
 }
 
 } // namespace cliffless

@@ -35,7 +35,11 @@ void choose_block(Kernel& kernel) {
   const bool is_long = plan.item_cost > 1000;
   const bool wants_small_blocks =
       kernel.rows > 1 || (is_long && kernel.facts.volume == 0 && plan.state_size == 0);
-  std::uint64_t left = wants_small_blocks ? 128 : 256;
+  // A short loop needs few registers and may end at once, so starting its blocks is a cost of note.
+  const bool wants_large_blocks = is_long && kernel.facts.volume >= 1 << 22 &&
+                                  plan.state_size == 0 && kernel.lanes == 1 &&
+                                  kernel.item->getInstructionCount() < 100;
+  std::uint64_t left = wants_small_blocks ? 128 : wants_large_blocks ? 512 : 256;
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t step = axis == 0 ? kernel.lanes : 1;
     const std::uint64_t extent = divideCeil(kernel.extents[axis].value.value_or(1 << 16), step);
