@@ -24,6 +24,8 @@ struct KernelImage {
   /// An image for each SYCL_EXTERNAL function that the bitcode calls. It defines that function.
   const KernelImage* const* imports = nullptr;
   std::uint64_t import_count = 0;
+  const char* title = "";   ///< For people: "Voltage", "lambda in main". It may be empty.
+  const char* sources = ""; ///< The paths of the user's files in the bitcode, one on each line.
 };
 
 /// The size of a launch, fastest dimension first: the reverse of SYCL's order. Unused dimensions

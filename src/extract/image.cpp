@@ -3,10 +3,13 @@
 #include "extract/externals.hpp"
 #include "extract/source.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/Support/xxhash.h>
+
+#include <set>
 
 namespace cliffless::extract {
 namespace {
@@ -17,6 +20,15 @@ using namespace llvm;
 void erase_names(Module& kernel) {
   for (GlobalValue& global : kernel.global_values())
     if (global.hasLocalLinkage()) global.setName("");
+}
+
+std::string user_sources(const Module& kernel) {
+  DebugInfoFinder finder;
+  finder.processModule(kernel);
+  std::set<std::string> paths;
+  for (const DISubprogram* function : finder.subprograms())
+    if (!is_in_library(*function)) paths.insert(full_path(*function));
+  return join(paths, "\n");
 }
 
 void shorten_paths(Module& kernel) {
@@ -54,10 +66,12 @@ GlobalVariable* add_global(Module& host, Constant* value, bool is_constant, cons
 
 } // namespace
 
-GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, Module& host) {
+GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, Module& host,
+                            StringRef title) {
   const std::string name = (sys::path::filename(kernel.user_source->getFilename()) + ":" +
                             Twine(kernel.user_source->getLine()))
                                .str();
+  const std::string sources = user_sources(*kernel.module);
   erase_names(*kernel.module);
   shorten_paths(*kernel.module);
   const SmallVector<char, 0> bitcode = write_bitcode(*kernel.module);
@@ -71,6 +85,9 @@ GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, M
   const auto integer = [&](auto value) {
     return ConstantInt::get(Type::getIntNTy(context, 8 * sizeof value), value);
   };
+  const auto text = [&](StringRef value, StringRef symbol) {
+    return add_global(host, ConstantDataArray::getString(context, value), true, symbol);
+  };
   auto* pointer = PointerType::getUnqual(context);
   const SmallVector<Constant*> imports = imports_of(*kernel.module, host);
   Constant* import_list = ConstantPointerNull::get(pointer);
@@ -81,13 +98,15 @@ GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, M
       add_global(host, array(bytes), true, "cliffless.bitcode"),
       integer(std::uint64_t{bytes.size()}),
       array(std::array{hash.low64, hash.high64}),
-      add_global(host, ConstantDataArray::getString(context, name), true, "cliffless.name"),
+      text(name, "cliffless.name"),
       array(attributes.work_group_size),
       integer(attributes.sub_group_size),
       ConstantPointerNull::get(pointer),
       integer(attributes.aspects),
       import_list,
       integer(std::uint64_t{imports.size()}),
+      text(title, "cliffless.title"),
+      text(sources, "cliffless.sources"),
   });
   return add_global(host, image, false, "cliffless.image");
 }
