@@ -48,4 +48,22 @@ std::uint32_t __cliffless_sub_group_ballot(bool vote) noexcept;
 void* __cliffless_scoped(void* address, int scope) noexcept;
 /// `order` is one of the __ATOMIC_* values.
 void __cliffless_fence(int order, int scope) noexcept;
+
+// These two return their first argument. They tell `cliffless check` what an accessor may reach.
+// The other pointers are to `rank` sizes each, and the integers must be constants at the call.
+
+/// The first element of an accessor, the range of the array that it lies in, and its own range.
+[[gnu::always_inline]] inline void* __cliffless_view(void* first, const void* /*array*/,
+                                                     const void* /*range*/, int /*rank*/,
+                                                     std::size_t /*element_size*/,
+                                                     bool /*is_local*/) noexcept {
+  return first;
+}
+/// The element that a subscript has chosen, that subscript, and the accessor's range.
+[[gnu::always_inline]] inline void* __cliffless_element(const volatile void* element,
+                                                        const void* /*index*/,
+                                                        const void* /*range*/,
+                                                        int /*rank*/) noexcept {
+  return const_cast<void*>(element);
+}
 }

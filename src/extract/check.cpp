@@ -185,10 +185,11 @@ void report(const Checker& checker, const Kernel& kernel) {
 } // namespace
 
 bool check_kernel(Kernel& kernel) {
-  if (Checker(*kernel.module).violations().empty()) return true;
-
-  flatten(*kernel.module);
-  erase_unreached(*kernel.module);
+  for (const Markers markers : {Markers::kept, Markers::inlined}) {
+    if (Checker(*kernel.module).violations().empty()) return true;
+    flatten(*kernel.module, markers);
+    erase_unreached(*kernel.module);
+  }
   const Checker checker(*kernel.module);
   report(checker, kernel);
   return checker.violations().empty();

@@ -103,12 +103,17 @@ bool reads_variadic_arguments(const Function& function) {
   return function.isVarArg() && any_of(instructions(function), IsaPred<VAStartInst>);
 }
 
-bool inline_one_level(Function& function) {
+bool is_marker(const Function& function) {
+  return function.getSubprogram()->getName().starts_with("__cliffless_");
+}
+
+bool inline_one_level(Function& function, Markers markers) {
   SmallVector<CallInst*> calls;
   for (Instruction& instruction : instructions(function)) {
     auto* call = dyn_cast<CallInst>(&instruction);
     const Function* callee = call ? call->getCalledFunction() : nullptr;
     if (callee && !callee->isDeclaration() && !reads_variadic_arguments(*callee) &&
+        (markers == Markers::inlined || !is_marker(*callee)) &&
         nesting(*call, *callee) < max_self_nesting)
       calls.push_back(call);
   }
@@ -130,10 +135,10 @@ void simplify(Function& function) {
   }
 }
 
-void flatten(Module& kernel) {
+void flatten(Module& kernel, Markers markers) {
   for (Function& function : kernel) {
     if (function.isDeclaration() || !function.hasExternalLinkage()) continue;
-    while (inline_one_level(function)) {
+    while (inline_one_level(function, markers)) {
       split_aggregates(function);
       simplify(function);
       forward_stored_pointers(function);

@@ -12,8 +12,11 @@ namespace cliffless::extract {
 /// Puts local scalars in registers, folds constants, and removes the code that this kills.
 void simplify(llvm::Function& function);
 
+/// The calls that tell `cliffless check` of accessors. Keeping them may keep an object in memory.
+enum class Markers : bool { kept, inlined };
+
 /// Inlines all that it can into the entry points, which resolves function pointers and conditions
 /// that are constant only in the caller. Recursive and indirect calls may remain.
-void flatten(llvm::Module& kernel);
+void flatten(llvm::Module& kernel, Markers markers);
 
 } // namespace cliffless::extract

@@ -140,17 +140,21 @@ template <typename T, access::address_space Space> struct Element<T, access_mode
 };
 
 /// The result of `accessor[i]` while `Left` more subscripts are to come.
-template <typename T, typename ElementOfT, int Left> struct Subscripted {
+template <typename T, typename ElementOfT, int Rank, int Left> struct Subscripted {
   T* first;
-  std::size_t index;      ///< Of the subscripts so far, row-major.
-  std::size_t extents[2]; ///< The last two of the array's.
+  std::size_t position; ///< Of the subscripts so far, row-major.
+  id<Rank> index;
+  range<Rank> array, box;
 
   decltype(auto) operator[](std::size_t next) const noexcept {
-    const std::size_t longer = index * extents[2 - Left] + next;
+    Subscripted<T, ElementOfT, Rank, Left - 1> longer{first, position * array[Rank - Left] + next,
+                                                      index, array, box};
+    longer.index[Rank - Left] = next;
     if constexpr (Left == 1)
-      return ElementOfT::at(first + longer);
+      return ElementOfT::at(
+          static_cast<T*>(__cliffless_element(first + longer.position, &longer.index, &box, Rank)));
     else
-      return Subscripted<T, ElementOfT, Left - 1>{first, longer, {extents[0], extents[1]}};
+      return longer;
   }
 };
 
@@ -198,7 +202,10 @@ public:
   }
 
   typename Access::Type operator[](id<rank> index) const {
-    return Access::at(first() + detail::row_major_index(index, array_));
+    value_type* element = first() + detail::row_major_index(index, array_);
+    if constexpr (rank > 1)
+      element = static_cast<value_type*>(__cliffless_element(element, &index, &range_, rank));
+    return Access::at(element);
   }
 
   // A template, so that an item<1>, which converts to both, takes the overload above.
@@ -207,7 +214,7 @@ public:
     if constexpr (D == 1)
       return Access::at(first() + index);
     else
-      return Subscripted<value_type, Access, D - 1>{first(), index, {array_[D - 2], array_[D - 1]}};
+      return Subscripted<value_type, Access, D, D>{first(), 0, {}, array_, range_}[index];
   }
 
   iterator begin() const noexcept {
@@ -253,7 +260,11 @@ protected:
   explicit AccessorBase(const AccessorBase<OtherT, Dimensions, OtherMode, Place>& other)
       : state_(other.state_), array_(other.array_), range_(other.range_), offset_(other.offset_) {}
 
-  value_type* first() const noexcept { return static_cast<value_type*>(state_.address()); }
+  value_type* first() const noexcept {
+    return static_cast<value_type*>(__cliffless_view(state_.address(), &array_, &range_, rank,
+                                                     sizeof(DataT),
+                                                     std::is_same_v<Place, LocalPlace>));
+  }
   /// The start of the buffer, even if the accessor has an offset.
   value_type* origin() const noexcept { return first() - detail::row_major_index(offset_, array_); }
 
