@@ -1,0 +1,55 @@
+# Reading other people's headers takes longer than compiling or linting most of our files, so
+# targets share them in precompiled form.
+
+set(standard_headers
+  <algorithm> <array> <atomic> <bit> <chrono> <cmath> <condition_variable> <deque> <filesystem>
+  <fstream> <functional> <list> <map> <memory> <mutex> <optional> <set> <shared_mutex> <span>
+  <sstream> <string> <thread> <unordered_map> <variant> <vector>)
+set(ir_headers
+  <llvm/Analysis/LoopInfo.h>
+  <llvm/Analysis/ValueTracking.h>
+  <llvm/IR/Dominators.h>
+  <llvm/IR/IRBuilder.h>
+  <llvm/IR/InstIterator.h>
+  <llvm/IR/IntrinsicInst.h>
+  <llvm/IR/Module.h>
+  <llvm/IR/PatternMatch.h>)
+
+# A compiler cache cannot share what is built with a precompiled header between two checkouts.
+# With one, only the part that gains most from the header keeps it.
+if(CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(cliffless_optimizer PRIVATE ${ir_headers})
+  return()
+endif()
+
+# share_headers(<name> HEADERS <header>... FOR <target>... [OPTIONS <flag>...])
+#
+# The targets must all be built at the optimisation level in OPTIONS, with hidden symbols.
+function(share_headers name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;FOR;OPTIONS")
+  set(owner cliffless_${name}_headers)
+  file(CONFIGURE OUTPUT ${owner}.cpp CONTENT "")
+  add_library(${owner} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${owner}.cpp)
+  target_link_libraries(${owner} PRIVATE llvm_headers)
+  target_compile_options(${owner} PRIVATE ${arg_OPTIONS})
+  target_precompile_headers(${owner} PRIVATE ${arg_HEADERS})
+  foreach(target IN LISTS arg_FOR)
+    target_precompile_headers(${target} REUSE_FROM ${owner})
+    # A program would get -fPIE, which the header was not compiled for.
+    target_compile_options(${target} PRIVATE -fPIC)
+  endforeach()
+endfunction()
+
+set(standard_users
+  cliffless_backends cliffless_coherence cliffless-driver cliffless_jit_objects cliffless_runtime
+  cliffless_support)
+set(ir_users cliffless_math cliffless_optimizer)
+if(TARGET runtime_tests)
+  list(APPEND ir_users cliffless-opt math-opt math-sweep)
+  share_headers(test HEADERS ${standard_headers} <future> <random> <gtest/gtest.h> OPTIONS -O0
+    FOR backend_tests coherence_tests jit_tests runtime_tests)
+  target_link_libraries(cliffless_test_headers PRIVATE GTest::gtest)
+endif()
+share_headers(standard HEADERS ${standard_headers} FOR ${standard_users})
+share_headers(ir HEADERS ${ir_headers} FOR ${ir_users})
+target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} <llvm/IR/DebugInfo.h>)
