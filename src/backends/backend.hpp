@@ -16,6 +16,10 @@
 
 namespace cliffless {
 
+namespace record {
+struct Variant;
+} // namespace record
+
 enum class MemoryKind : std::uint8_t { host, device, shared };
 
 /// The API through which programs can share a device with Cliffless.
@@ -43,7 +47,15 @@ struct DeviceProperties {
 /// One variant of a kernel, loaded on a device. It lives as long as the process.
 class Executable {
 public:
+  /// What each thread takes. Zeros if the device does not say.
+  struct Resources {
+    std::uint32_t registers = 0, stack_bytes = 0;
+  };
+
   virtual ~Executable() = default;
+  virtual Resources resources() const { return {}; }
+
+  record::Variant* recorded = nullptr; ///< Where `cliffless explain` counts its launches.
 };
 
 /// A command's place in its stream. Tickets rise from 1; Ticket{} is always done.
@@ -56,7 +68,8 @@ struct Timing {
 };
 
 /// Runs commands one after another, without further calls from the host. Commands never wait for
-/// the host, so a stream always drains. A command's `timing` is null unless it is profiled.
+/// the host, so a stream always drains. A command's `timing` is null unless it is profiled. The
+/// stream lets go of it before the command counts as done.
 class Stream {
 public:
   /// Waits for all commands.

@@ -15,6 +15,10 @@ Transfers::Transfers(Device& device)
       landing_(static_cast<std::byte*>(device.allocate(landing_bytes, 1, MemoryKind::host))) {}
 
 void Transfers::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (!recorded_uploads_)
+    recorded_uploads_.emplace(record::Activity::shared_upload, 0,
+                              reinterpret_cast<std::uintptr_t>(to));
+  recorded_uploads_->add_bytes(bytes);
   last_ = stream_->copy(to, from, bytes, nullptr);
 }
 
@@ -28,6 +32,7 @@ void Transfers::download(std::byte* to, const std::byte* from, std::size_t bytes
 
 void Transfers::finish() {
   if (last_ != Ticket{}) stream_->wait(std::exchange(last_, {}));
+  recorded_uploads_.reset();
 }
 
 } // namespace cliffless::coherence

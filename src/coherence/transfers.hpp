@@ -1,6 +1,9 @@
 #pragma once
 
 #include "backends/backend.hpp"
+#include "record/recorder.hpp"
+
+#include <optional>
 
 namespace cliffless::coherence {
 
@@ -19,6 +22,7 @@ private:
   const std::unique_ptr<Stream> stream_;
   std::byte* const landing_; ///< Pinned, which halves the latency of a small download.
   Ticket last_{};
+  std::optional<record::Scope> recorded_uploads_; ///< Those that are not yet finished.
 };
 
 } // namespace cliffless::coherence

@@ -3,6 +3,7 @@
 #include "jit/dump.hpp"
 #include "jit/encoding.hpp"
 #include "jit/identity.hpp"
+#include "record/recorder.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -41,6 +42,7 @@ KernelSource CachingCompiler::prepare(const KernelImage& image) const {
     kernel.prepared = std::move(*cached);
     return kernel;
   }
+  const record::Scope recorded(record::Activity::preparation);
   const std::string_view bitcode(reinterpret_cast<const char*>(image.bitcode), image.bitcode_size);
   kernel.prepared = on_behalf_of(kernel.name, [&] { return cliffless::prepare(bitcode); });
   cache_.store(key, encode(kernel.prepared));
@@ -57,6 +59,7 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
   if (dump_folder_.empty())
     if (auto cached = find_in<CompiledKernel>(cache_, key)) return std::move(*cached);
 
+  const record::Scope recorded(record::Activity::compilation);
   return on_behalf_of(kernel.name, [&] {
     CompiledKernel compiled = cliffless::compile(kernel.prepared, facts, target, disabled_);
     if (!dump_folder_.empty())
@@ -66,6 +69,11 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
     cache_.store(key, encode(compiled));
     return compiled;
   });
+}
+
+std::string CachingCompiler::recipe(const KernelSource& kernel, const Facts& facts,
+                                    const Device& device) const {
+  return encode(build_, Recipe{kernel.prepared, facts, device.target(), disabled_});
 }
 
 } // namespace cliffless

@@ -9,6 +9,14 @@
 
 namespace cliffless {
 
+/// The arguments from which the optimizer made a variant.
+struct Recipe {
+  PreparedKernel kernel;
+  Facts facts;
+  Target target;
+  PassSet disabled;
+};
+
 // A structured binding names every member, so a member that is added to one of these types cannot
 // be left out of the cache's keys or entries by mistake.
 #define CLIFFLESS_MEMBERS(Type, ...)                                                               \
@@ -28,6 +36,7 @@ CLIFFLESS_MEMBERS(Signature, fields, has_hidden_pointers, uses_groups)
 CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
 CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks)
+CLIFFLESS_MEMBERS(Recipe, kernel, facts, target, disabled)
 
 #undef CLIFFLESS_MEMBERS
 
@@ -63,6 +72,9 @@ template <typename T> bool read(std::string_view& bytes, T& value) {
   if constexpr (Record<T>) {
     return std::apply([&](auto&... members) { return (read(bytes, members) && ...); },
                       members_of(value));
+  } else if constexpr (Optional<T>) {
+    bool has_value = false;
+    return read(bytes, has_value) && (!has_value || read(bytes, value.emplace()));
   } else if constexpr (Sequence<T>) {
     std::size_t size = 0;
     if (!read(bytes, size) || size > bytes.size()) return false;
@@ -70,13 +82,13 @@ template <typename T> bool read(std::string_view& bytes, T& value) {
       value = bytes.substr(0, size);
       bytes.remove_prefix(size);
     } else {
-      value.resize(size);
+      if constexpr (requires { value.resize(size); }) value.resize(size);
       for (auto& element : value)
         if (!read(bytes, element)) return false;
     }
     return true;
   } else {
-    static_assert(std::is_trivially_copyable_v<T> && !Optional<T>, "list the members above");
+    static_assert(std::is_trivially_copyable_v<T>, "list the members above");
     if (bytes.size() < sizeof value) return false;
     bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     bytes.remove_prefix(sizeof value);

@@ -3,6 +3,7 @@
 #include "jit/compiler.hpp"
 #include "jit/linked_image.hpp"
 #include "jit/variants.hpp"
+#include "record/recorder.hpp"
 
 #include <map>
 
@@ -32,13 +33,18 @@ public:
 
   const Signature& signature() const { return source_.prepared.signature; }
 
-  const Executable& executable_for(Device& device, std::span<const std::byte> closure,
-                                   const Geometry& geometry, const AllocationFinder& allocations) {
+  const Executable& executable_for(Device& device, const KernelImage& image,
+                                   std::span<const std::byte> closure, const Geometry& geometry,
+                                   const AllocationFinder& allocations) {
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
     VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
     return table.select(launch, [&](const Facts& facts) -> VariantTable::Code {
       const CompiledKernel compiled = compiler_->compile(source_, facts, device);
-      return {device.load(compiled, source_.name), compiled.plan.item_cost};
+      std::unique_ptr<Executable> executable = device.load(compiled, source_.name);
+      if (record::is_on())
+        executable->recorded = record::add_variant(image, device, *executable,
+                                                   compiler_->recipe(source_, facts, device));
+      return {std::move(executable), compiled.plan.item_cost};
     });
   }
 
@@ -108,7 +114,10 @@ Kernel& kernel_of(KernelImage& image) {
 const Executable& executable_for(Device& device, KernelImage& image,
                                  std::span<const std::byte> closure, const Geometry& geometry,
                                  const AllocationFinder& allocations) {
-  return kernel_of(image).executable_for(device, closure, geometry, allocations);
+  const Executable& executable =
+      kernel_of(image).executable_for(device, image, closure, geometry, allocations);
+  if (record::is_on()) record::note_submission(executable.recorded);
+  return executable;
 }
 
 const Signature& signature_of(KernelImage& image) { return kernel_of(image).signature(); }

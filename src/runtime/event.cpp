@@ -1,5 +1,7 @@
 #include "runtime/event.hpp"
 
+#include "record/recorder.hpp"
+
 #include <algorithm>
 #include <chrono>
 
@@ -19,6 +21,7 @@ bool Event::is_done() const noexcept {
 }
 
 void Event::wait() const {
+  if (record::is_on()) record::note_wait();
   State now = state();
   for (; now < State::issued; now = state()) state_.wait(now);
   if (now == State::issued) lane_->stream().wait(ticket_);

@@ -2,6 +2,7 @@
 
 #include "coherence/shared_memory.hpp"
 #include "runtime/allocations.hpp"
+#include "runtime/recording.hpp"
 
 #include <algorithm>
 #include <cassert>
@@ -38,7 +39,8 @@ private:
 
 class Issuer {
 public:
-  Issuer(const Lane& lane, Profile* profile) : stream_(lane.stream()), profile_(profile) {
+  Issuer(const Lane& lane, Profile* profile, const record::Command& recorded)
+      : stream_(lane.stream()), profile_(profile), recorded_(recorded) {
     // A device that shares the host's memory faults on shared memory as the host does.
     if (coherence::is_active() && !lane.device().properties().shares_host_memory)
       coherent_.emplace(lane.device(), stream_);
@@ -104,13 +106,15 @@ private:
   }
 
   std::shared_ptr<Timing> timing(bool is_first, bool is_last) {
-    if (!profile_) return nullptr;
-    if (is_first) return profile_->first_part;
-    return is_last ? profile_->last_part = std::make_shared<Timing>() : nullptr;
+    if (is_first) return recorded_.first_part(profile_ ? profile_->first_part : nullptr);
+    if (!is_last) return nullptr;
+    return recorded_.last_part(profile_ ? profile_->last_part = std::make_shared<Timing>()
+                                        : nullptr);
   }
 
   Stream& stream_;
   Profile* profile_;
+  const record::Command& recorded_;
   std::optional<coherence::Commands> coherent_;
 };
 
@@ -122,7 +126,9 @@ Bytes::Bytes(const void* data, std::size_t size) : size_(size) {
 }
 
 Ticket put_in_stream(Operation& operation, const Lane& lane, Profile* profile) {
-  return std::visit(Issuer(lane, profile), operation);
+  const record::Command recorded =
+      record::is_on() ? record_operation(operation, lane) : record::Command();
+  return std::visit(Issuer(lane, profile, recorded), operation);
 }
 
 } // namespace cliffless

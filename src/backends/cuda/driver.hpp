@@ -42,6 +42,7 @@ enum class DeviceAttribute : int {
 enum class FunctionAttribute : int {
   max_threads_per_block = 0,
   static_shared_bytes = 1,
+  stack_bytes = 3,
   registers = 4,
   max_dynamic_shared_bytes = 8,
 };

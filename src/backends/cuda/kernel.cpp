@@ -89,6 +89,11 @@ Kernel::Kernel(Context& context, const DeviceProperties& device, const CompiledK
         function_, FunctionAttribute::max_dynamic_shared_bytes, max_local_bytes_));
 }
 
+Executable::Resources Kernel::resources() const {
+  const Context::Current current(context_);
+  return {attribute(FunctionAttribute::registers), attribute(FunctionAttribute::stack_bytes)};
+}
+
 unsigned Kernel::attribute(FunctionAttribute attribute) const {
   int value = 0;
   context_.check(context_.driver.cuFuncGetAttribute(&value, attribute, function_));

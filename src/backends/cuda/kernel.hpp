@@ -44,6 +44,7 @@ public:
          std::string name);
 
   const LaunchPlan& plan() const { return plan_; }
+  Resources resources() const override;
 
   void launch(LaunchSite& site, std::span<const std::byte> closure, const Geometry& geometry) const;
 

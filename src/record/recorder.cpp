@@ -1,0 +1,233 @@
+#include "record/recorder.hpp"
+
+#include "backends/common.hpp"
+
+#include <bit>
+#include <mutex>
+
+#include <unistd.h>
+
+namespace cliffless::record {
+namespace {
+
+constexpr auto relaxed = std::memory_order_relaxed;
+constexpr unsigned most_remarks = 48;
+
+/// What timing a command adds to it, in nanoseconds. A GPU has to record two events.
+constexpr std::uint64_t cost_on_cpu = 200, cost_on_gpu = 8000;
+/// Timing may cost each bin this much, and from then on one part in `thrift` of its time.
+constexpr std::uint64_t allowance = 200'000, thrift = 50;
+constexpr std::uint64_t longest_gap = 512;
+
+constinit std::atomic<Variant*> latest_submitted = nullptr, not_yet_awaited = nullptr;
+
+/// Scatters the bits, so that a choice by it falls in step with no pattern of the program.
+std::uint64_t scrambled(std::uint64_t value) {
+  value *= 0x9e3779b97f4a7c15;
+  return ((value ^ (value >> 32)) * 0x9e3779b97f4a7c15) >> 32;
+}
+
+Tally& tally_of(Variant* variant, Activity activity) {
+  Account& account = variant ? variant->account : header().before_any_kernel;
+  return account.tallies[static_cast<std::size_t>(activity)];
+}
+
+std::size_t size_class(std::uint64_t amount) {
+  return std::min<std::size_t>(std::bit_width(amount) / 3, size_classes - 1);
+}
+
+/// Counts one more, and returns how many came before.
+std::uint64_t add_to(Bin& bin, std::uint64_t amount) {
+  bin.amount.fetch_add(amount, relaxed);
+  return bin.count.fetch_add(1, relaxed);
+}
+
+bool is_worth_timing(const Bin& bin, std::uint64_t number, std::uint64_t cost) {
+  if (number * cost < allowance) return true;
+  const std::uint64_t draw = scrambled(number) % longest_gap;
+  const std::uint64_t timed = bin.timed.load(relaxed);
+  // Until some have finished, they may be long ones.
+  if (timed < 2) return bin.watched.load(relaxed) < longest_gap || draw == 0;
+  const std::uint64_t later = bin.nanoseconds.load(relaxed) - bin.first_nanoseconds.load(relaxed);
+  return draw * thrift * cost * (timed - 1) <= later * longest_gap;
+}
+
+void note_visit(Variant* variant, Activity activity, std::uintptr_t address) {
+  if (!variant || address == 0) return;
+  Tally& tally = tally_of(variant, activity);
+  if (tally.addresses[scrambled(address) % tally.addresses.size()].exchange(address) != address)
+    return;
+  std::uint64_t launches = 0;
+  for (const Bin& bin : tally_of(variant, Activity::kernel).bins) launches += bin.count;
+  if (tally.launches_at_last_visit.exchange(launches) != launches) ++tally.repeats;
+}
+
+Timeline* timeline() {
+  static Timeline* const instance = [] {
+    Offset known = header().timeline;
+    if (!known) header().timeline.compare_exchange_strong(known, append(sizeof(Timeline)).offset);
+    return at<Timeline>(header().timeline);
+  }();
+  return instance;
+}
+
+/// getpid() is a system call, which would double the cost of a span.
+std::uint32_t process_id() {
+  static std::uint32_t id = [] {
+    pthread_atfork(nullptr, nullptr, [] { id = getpid(); });
+    return getpid();
+  }();
+  return id;
+}
+
+void add_time(Bin& bin, Span span) {
+  const std::uint64_t nanoseconds = span.end - span.start;
+  bin.nanoseconds.fetch_add(nanoseconds, relaxed);
+  if (bin.timed.fetch_add(1, relaxed) == 0) bin.first_nanoseconds.store(nanoseconds, relaxed);
+
+  Timeline* spans = timeline();
+  if (!spans) return;
+  const std::uint64_t half = spans->size() / 2, index = header().span_count.fetch_add(1, relaxed);
+  span.process = process_id();
+  (*spans)[index < half ? index : half + index % half] = span;
+}
+
+} // namespace
+
+void remark(std::string_view text) {
+  if (!is_on()) return;
+  static constinit std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  unsigned count = 0;
+  for (auto* known = at<Remark>(header().remarks); known; known = at<Remark>(known->next))
+    if (std::ranges::equal(at<char>(known->text), text) || ++count == most_remarks) return;
+  auto* added = at<Remark>(append(sizeof(Remark)).offset);
+  if (!added) return;
+  added->text = append(text);
+  publish(*added, header().remarks);
+}
+
+Scope::Scope(Activity activity, std::uint64_t bytes, std::uintptr_t address)
+    : activity_(activity), bytes_(bytes), address_(address) {
+  if (is_on()) start_ = now_ns();
+}
+
+Scope::~Scope() {
+  if (!is_on()) return;
+  Variant* variant = latest_submitted.load(relaxed);
+  Bin& bin = tally_of(variant, activity_).bins[size_class(bytes_)];
+  add_to(bin, bytes_);
+  ++bin.watched;
+  note_visit(variant, activity_, address_);
+  add_time(bin, {start_, now_ns(), bytes_, 0, static_cast<std::uint32_t>(gettid()),
+                 offset_of(variant), activity_, /*is_on_host=*/true});
+}
+
+/// A stream lets go of a timing once it has filled it in, and before it lets anybody know that the
+/// command is done. So the times are there when the last owner goes.
+struct Command::Watch {
+  Watch(Bin& bin, const Span& span) : bin(bin), span(span) {}
+  Watch(const Watch&) = delete;
+  ~Watch() {
+    for (unsigned index : {0, 1})
+      if (profiles[index]) *profiles[index] = parts[index];
+    span.start = parts[0].start;
+    span.end = std::max(parts[0].end, parts[1].end);
+    if (span.end != 0) add_time(bin, span);
+  }
+
+  Bin& bin;
+  Span span;
+  std::array<Timing, 2> parts;
+  std::array<std::shared_ptr<Timing>, 2> profiles;
+};
+
+Command::Command(Activity activity, const Device& device, const Stream& stream, std::uint64_t bytes,
+                 const void* address) {
+  if (!is_on()) return;
+  Variant* variant = latest_submitted.load(relaxed);
+  note_visit(variant, activity, reinterpret_cast<std::uintptr_t>(address));
+  count(variant, activity, device.properties().is_gpu, stream, bytes);
+}
+
+Command::Command(Variant& variant, const Stream& stream, std::uint64_t items) {
+  header().latest_launched.store(offset_of(&variant), relaxed);
+  count(&variant, Activity::kernel, variant.is_gpu, stream, items);
+}
+
+void Command::count(Variant* variant, Activity activity, bool on_gpu, const Stream& stream,
+                    std::uint64_t amount) {
+  Bin& bin = tally_of(variant, activity).bins[size_class(amount)];
+  if (!is_worth_timing(bin, add_to(bin, amount), on_gpu ? cost_on_gpu : cost_on_cpu)) return;
+  bin.watched.fetch_add(1, relaxed);
+  const std::uint32_t track = scrambled(reinterpret_cast<std::uintptr_t>(&stream));
+  watch_ = std::make_shared<Watch>(
+      bin, Span{0, 0, amount, 0, track, offset_of(variant), activity, /*is_on_host=*/false});
+}
+
+std::shared_ptr<Timing> Command::part(unsigned index, std::shared_ptr<Timing> profile) const {
+  watch_->profiles[index] = std::move(profile);
+  return {watch_, &watch_->parts[index]};
+}
+
+Variant* add_variant(const KernelImage& image, const Device& device, const Executable& executable,
+                     std::string_view recipe) {
+  auto* variant = at<Variant>(append(sizeof(Variant)).offset);
+  if (!variant) return nullptr;
+  variant->hash = {image.hash[0], image.hash[1]};
+  variant->title = append(image.title);
+  variant->place = append(image.name);
+  std::string sources = image.sources;
+  for (const KernelImage* import : std::span(image.imports, image.import_count))
+    sources.append("\n").append(import->sources);
+  variant->sources = append(sources);
+  variant->recipe = append(recipe);
+  const Executable::Resources resources = executable.resources();
+  variant->registers = resources.registers;
+  variant->stack_bytes = resources.stack_bytes;
+  variant->device_name = append(device.properties().name);
+  variant->is_gpu = device.properties().is_gpu;
+  variant->compute_units = device.properties().compute_units;
+  variant->cache_bytes = device.target().cache_bytes;
+  publish(*variant, header().variants);
+  // Now, rather than between the program's first launches.
+  timeline();
+  return variant;
+}
+
+void note_submission(Variant* variant) {
+  latest_submitted.store(variant, relaxed);
+  not_yet_awaited.store(variant, relaxed);
+}
+
+void note_wait() {
+  Variant* variant = not_yet_awaited.load(relaxed);
+  if (!variant) return;
+  not_yet_awaited.store(nullptr, relaxed);
+  variant->account.awaited.fetch_add(1, relaxed);
+}
+
+bool wants_sample(const Variant& variant, std::uint64_t items) {
+  const std::uint64_t sampled = variant.sampled_items.load(relaxed);
+  if (items != sampled) return items > sampled;
+  // Its memory may have moved since.
+  const Tally& launches = variant.account.tallies[static_cast<std::size_t>(Activity::kernel)];
+  return std::has_single_bit(launches.bins[size_class(items)].count.load(relaxed));
+}
+
+void keep_sample(Variant& variant, std::span<const std::byte> closure, const Geometry& geometry,
+                 std::span<const Array> arrays) {
+  if (variant.is_being_sampled.exchange(true)) return;
+  const auto keep = []<typename T>(Extent& extent, std::span<const T> values) {
+    if (extent.bytes == 0) extent = append(values.size_bytes());
+    if (extent.bytes == values.size_bytes()) std::ranges::copy(values, at<T>(extent.offset));
+  };
+  keep(variant.closure, closure);
+  keep(variant.arrays, arrays);
+  variant.geometry = geometry;
+  const auto& [x, y, z] = geometry.global;
+  variant.sampled_items = x * y * z;
+  variant.is_being_sampled = false;
+}
+
+} // namespace cliffless::record

@@ -1,0 +1,80 @@
+#include "runtime/recording.hpp"
+
+#include "coherence/process/territory.hpp"
+#include "coherence/shared_memory.hpp"
+#include "runtime/allocations.hpp"
+
+#include <cstring>
+
+namespace cliffless {
+namespace {
+
+using record::Activity;
+
+record::Array array_at(const void* address, const Device& device) {
+  const std::optional<AllocationExtent> extent = allocations().find(address);
+  if (!extent) return {};
+  record::Array array{extent->start, extent->bytes};
+  if (const std::optional<Allocation> owner = allocations().owner_of(address)) {
+    array.is_shared = owner->kind == MemoryKind::shared;
+    const bool is_mirrored = coherence::is_active() && coherence::in_territory(address);
+    array.is_remote = !device.properties().shares_host_memory &&
+                      owner->kind != MemoryKind::device && !is_mirrored;
+  }
+  return array;
+}
+
+void sample(record::Variant& variant, Launch& launch, const Device& device) {
+  const std::span<const std::byte> closure = launch.closure.span();
+  std::vector<record::Array> arrays;
+  for (const ClosureField& field : signature_of(*launch.image).fields) {
+    if (field.kind != ClosureField::Kind::pointer) continue;
+    const void* address = nullptr;
+    std::memcpy(static_cast<void*>(&address), &closure[field.offset], sizeof address);
+    arrays.push_back(array_at(address, device));
+  }
+  record::keep_sample(variant, closure, launch.geometry, arrays);
+}
+
+record::Command record_launch(Launch& launch, const Lane& lane) {
+  record::Variant* variant = launch.executable->recorded;
+  if (!variant) return {};
+  const auto& [x, y, z] = launch.geometry.global;
+  if (record::wants_sample(*variant, x * y * z)) sample(*variant, launch, lane.device());
+  return {*variant, lane.stream(), x * y * z};
+}
+
+/// One end of a copy.
+struct End {
+  End(const Operand& operand, const Device& device) {
+    const std::optional<Allocation> owner = allocations().owner_of(operand.address);
+    is_replica = owner && owner->context == ContextId{} && !operand.binding;
+    is_for_device = operand.binding || (owner && owner->kind != MemoryKind::host) ||
+                    (is_replica && device.properties().shares_host_memory);
+  }
+
+  bool is_replica, is_for_device;
+};
+
+record::Command record_copy(const Copy& copy, const Lane& lane) {
+  const End to(copy.to, lane.device()), from(copy.from, lane.device());
+  Activity activity = Activity::copy_within;
+  if (to.is_replica || from.is_replica)
+    activity = to.is_for_device ? Activity::buffer_in : Activity::buffer_out;
+  else if (to.is_for_device != from.is_for_device)
+    activity = to.is_for_device ? Activity::copy_in : Activity::copy_out;
+  const void* on_host = to.is_for_device ? copy.from.address : copy.to.address;
+  return {activity, lane.device(), lane.stream(), copy.from.box.bytes(), on_host};
+}
+
+} // namespace
+
+record::Command record_operation(Operation& operation, const Lane& lane) {
+  if (auto* launch = std::get_if<Launch>(&operation)) return record_launch(*launch, lane);
+  if (const auto* copy = std::get_if<Copy>(&operation)) return record_copy(*copy, lane);
+  if (const auto* fill = std::get_if<Fill>(&operation))
+    return {Activity::fill, lane.device(), lane.stream(), fill->to.box.bytes(), nullptr};
+  return {};
+}
+
+} // namespace cliffless
