@@ -16,7 +16,17 @@
 namespace cliffless {
 
 /// The optimisations that can be switched off.
-enum class Pass : std::uint8_t { specialize, narrow, split, widen, math, stream, shape, count };
+enum class Pass : std::uint8_t {
+  specialize,
+  narrow,
+  split,
+  widen,
+  math,
+  stream,
+  shape,
+  atomics,
+  count
+};
 
 class PassSet {
 public:

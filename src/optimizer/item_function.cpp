@@ -10,6 +10,7 @@ using namespace llvm;
 namespace cliffless {
 
 constexpr StringRef offset_attribute = "cliffless-offset";
+constexpr StringRef number_mark = "cliffless.barrier";
 constexpr StringRef turn_mark = "cliffless.turn";
 
 std::optional<std::uint32_t> field_offset(const Argument& argument) {
@@ -70,6 +71,22 @@ void mark_turn(Instruction& barrier) {
 }
 
 bool is_turn(const Instruction& barrier) { return barrier.hasMetadata(turn_mark); }
+
+void number_barriers(Function& function) {
+  Type* type = Type::getInt32Ty(function.getContext());
+  unsigned number = 0;
+  for (Instruction& instruction : instructions(function))
+    if (group_operation(instruction) == GroupOperation::barrier)
+      instruction.setMetadata(
+          number_mark, MDNode::get(function.getContext(),
+                                   ConstantAsMetadata::get(ConstantInt::get(type, number++))));
+}
+
+unsigned barrier_number(const Instruction& barrier) {
+  const MDNode* number = barrier.getMetadata(number_mark);
+  assert(number && "barriers are numbered before any body is copied");
+  return mdconst::extract<ConstantInt>(number->getOperand(0))->getZExtValue();
+}
 
 Use* address_of(Instruction& instruction) {
   if (isa<StoreInst>(instruction)) return &instruction.getOperandUse(1);

@@ -60,6 +60,10 @@ bool has_barriers(const llvm::Function& function);
 void mark_turn(llvm::Instruction& barrier);
 bool is_turn(const llvm::Instruction& barrier);
 
+/// Numbers the barriers, so that their copies in another body are known for the same barriers.
+void number_barriers(llvm::Function& function);
+unsigned barrier_number(const llvm::Instruction& barrier);
+
 /// The address that a load, store or atomic operation uses. Null for other instructions.
 llvm::Use* address_of(llvm::Instruction& instruction);
 /// The loads and stores, in order.

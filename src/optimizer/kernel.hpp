@@ -36,6 +36,9 @@ struct Kernel {
   /// A simpler body for full runs, and the test of which may use it. Without the test, all may.
   llvm::Function* interior = nullptr;
   llvm::Function* is_interior = nullptr;
+  /// What a CPU thread runs before and after each stretch of tiles, with the item's parameters.
+  llvm::Function* before_tiles = nullptr;
+  llvm::Function* after_tiles = nullptr;
 
   unsigned lanes = 1;
   /// How many rows `item` runs. Position and extent along axis 1 count such bands.

@@ -10,6 +10,15 @@ namespace cliffless {
 /// splitting will probably make that a constant.
 std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, llvm::Value* address);
 
+struct LikelyPieces {
+  std::optional<std::int64_t> stride; ///< As from likely_stride.
+  unsigned length; ///< The stride probably holds within each aligned piece of so many lanes.
+};
+
+LikelyPieces likely_pieces(const LaneShapes& shapes, llvm::Value* address);
+/// Whether a load or store can probably be made as a few contiguous ones, or broadcasts.
+bool is_likely_in_pieces(const LaneShapes& shapes, llvm::Instruction& access);
+
 /// Whether the address is in a private array, the reductions' state or the closure.
 bool is_private(const llvm::Value* address);
 

@@ -20,6 +20,8 @@ namespace {
 constexpr StringRef regular_mark = "cliffless.regular";
 constexpr StringRef any_start_mark = "cliffless-any-start";
 constexpr Shape varying{}, uniform{0};
+/// Times the number of lanes, this is far from overflow.
+constexpr std::int64_t largest_stride = 1 << 20;
 
 unsigned width_of(const Value& value) {
   return value.getType()->isIntegerTy() ? value.getType()->getIntegerBitWidth() : 64;
@@ -197,7 +199,10 @@ Shape LaneShapes::shape_of_arithmetic(Instruction& instruction) const {
     if (!operand(0).is_regular() || !operand(1).is_regular()) return varying;
     const bool in_step =
         cast<ICmpInst>(instruction).isEquality() && operand(0).stride == operand(1).stride;
-    return in_step || is_marked_regular(instruction) ? uniform : varying;
+    return in_step || is_marked_regular(instruction) ||
+                   is_bound_between_runs(cast<ICmpInst>(instruction))
+               ? uniform
+               : varying;
   }
   case Instruction::SExt:
   case Instruction::ZExt: {
@@ -229,17 +234,38 @@ Shape LaneShapes::shape_of_arithmetic(Instruction& instruction) const {
   }
 }
 
+/// Whether all lanes of a value lie between two neighbouring multiples of 2^bits.
+bool LaneShapes::is_within_block(Shape shape, unsigned bits) const {
+  return shape.stride > 0 && shape.stride <= largest_stride &&
+         Log2_64(*shape.stride * (lanes_ - 1) | 1) < std::min(shape.zero_bits, bits);
+}
+
+/// As in `x < 128`, where no aligned run of lanes has members on both sides.
+bool LaneShapes::is_bound_between_runs(const ICmpInst& comparison) const {
+  const bool is_swapped = (*this)[comparison.getOperand(0)].is_uniform();
+  const Value* bound = comparison.getOperand(is_swapped ? 0 : 1);
+  const CmpInst::Predicate predicate =
+      is_swapped ? comparison.getSwappedPredicate() : comparison.getPredicate();
+  if (comparison.isEquality() || !(*this)[bound].is_uniform()) return false;
+  unsigned bits = (*this)[bound].zero_bits;
+  if (ICmpInst::isGT(predicate) || ICmpInst::isLE(predicate)) {
+    const auto* number = dyn_cast<ConstantInt>(bound);
+    bits = number ? number->getValue().countr_one() : 0;
+  }
+  return is_within_block((*this)[comparison.getOperand(is_swapped ? 1 : 0)],
+                         std::min(bits, width_of(*bound) - 1));
+}
+
 /// The lanes share a quotient if a guard says so, or if they lie in one aligned run that divides
 /// the divisor.
 Shape LaneShapes::shape_of_division(Instruction& instruction, const APInt* divisor,
                                     bool is_quotient) const {
   const Shape dividend = (*this)[instruction.getOperand(0)];
-  if (!dividend.is_regular() || *dividend.stride > (1 << 20) || *dividend.stride < -(1 << 20))
+  if (!dividend.is_regular() || *dividend.stride > largest_stride ||
+      *dividend.stride < -largest_stride)
     return varying;
   const unsigned zero_bits = divisor ? std::min(dividend.zero_bits, divisor->countr_zero()) : 0;
-  const bool is_aligned =
-      *dividend.stride > 0 && Log2_64(*dividend.stride * (lanes_ - 1) | 1) < zero_bits;
-  if (!is_aligned && !is_marked_regular(instruction)) return varying;
+  if (!is_within_block(dividend, zero_bits) && !is_marked_regular(instruction)) return varying;
   return is_quotient ? uniform : Shape{dividend.stride, zero_bits};
 }
 

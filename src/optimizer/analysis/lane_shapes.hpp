@@ -5,6 +5,7 @@
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/Instructions.h>
 
 #include <optional>
 
@@ -55,6 +56,8 @@ private:
   Shape shape_of_arithmetic(llvm::Instruction& instruction) const;
   Shape shape_of_division(llvm::Instruction& instruction, const llvm::APInt* divisor,
                           bool is_quotient) const;
+  bool is_within_block(Shape shape, unsigned bits) const;
+  bool is_bound_between_runs(const llvm::ICmpInst& comparison) const;
   void spread_divergence(llvm::BasicBlock& branch);
 
   unsigned lanes_;

@@ -31,4 +31,16 @@ SmallPtrSet<const Value*, 32> values_that_steer(Function& function, Steering ste
   return found;
 }
 
+bool depends_on(const Value& value, function_ref<bool(const Value&)> is_source) {
+  SmallPtrSet<const Value*, 32> visited;
+  for (SmallVector<const Value*> pending{&value}; !pending.empty();) {
+    const Value* next = pending.pop_back_val();
+    if (!visited.insert(next).second) continue;
+    if (is_source(*next)) return true;
+    if (const auto* instruction = dyn_cast<Instruction>(next))
+      append_range(pending, instruction->operand_values());
+  }
+  return false;
+}
+
 } // namespace cliffless

@@ -15,4 +15,7 @@ enum class Steering : std::uint8_t {
 llvm::SmallPtrSet<const llvm::Value*, 32> values_that_steer(llvm::Function& function,
                                                             Steering steering);
 
+/// Whether the value is such a source, or is computed from one.
+bool depends_on(const llvm::Value& value, llvm::function_ref<bool(const llvm::Value&)> is_source);
+
 } // namespace cliffless

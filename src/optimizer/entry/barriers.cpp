@@ -6,6 +6,9 @@
 // A region is all that can run from one barrier to the next, found by following the branches. So
 // barriers in nested loops and under conditions need no rules of their own. A value that is cheap
 // to compute from the parameters, such as an address, is computed again instead of being saved.
+//
+// The interior body and the general one have a copy each of every barrier. Both copies start the
+// same region, and a run of lanes remembers which it stopped at.
 #include "optimizer/entry/entry.hpp"
 #include "optimizer/llvm_passes.hpp"
 
@@ -13,6 +16,8 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
+
+#include <map>
 
 using namespace llvm;
 
@@ -25,6 +30,8 @@ constexpr unsigned most_recomputed_instructions = 24;
 struct Cut {
   BasicBlock* before;
   BasicBlock* after;
+  /// Copies of one barrier have the same key. Turns sort last.
+  std::pair<bool, unsigned> key;
 };
 
 /// The memory that one run of lanes keeps across barriers.
@@ -131,6 +138,37 @@ void save(Survivor& survivor, ArrayRef<Cut> cuts, ArrayRef<Cut> crossed, Context
   }
 }
 
+/// Makes each cut return the number of its region, at which the switch resumes. Returns how many
+/// regions there are.
+unsigned return_and_resume(ArrayRef<Cut> cuts, SwitchInst& resume, Context& context) {
+  std::map<decltype(Cut::key), SmallVector<Cut, 2>> barriers;
+  for (const Cut& cut : cuts) barriers[cut.key].push_back(cut);
+  Value* stopped_at = barriers.size() < cuts.size() ? context.reserve(4, Align(4)) : nullptr;
+
+  IRBuilder<> builder(resume.getContext());
+  unsigned region = 1;
+  for (const SmallVector<Cut, 2>& copies : make_second_range(barriers)) {
+    BasicBlock* start = copies.front().after;
+    if (copies.size() > 1) {
+      builder.SetInsertPoint(
+          start = BasicBlock::Create(resume.getContext(), "which", resume.getFunction()));
+      SwitchInst* choice = builder.CreateSwitch(
+          builder.CreateLoad(builder.getInt32Ty(), stopped_at), copies.front().after);
+      for (unsigned copy = 1; copy < copies.size(); ++copy)
+        choice->addCase(builder.getInt32(copy), copies[copy].after);
+    }
+    resume.addCase(builder.getInt32(region), start);
+    for (auto [copy, cut] : enumerate(copies)) {
+      cut.before->getTerminator()->eraseFromParent();
+      builder.SetInsertPoint(cut.before);
+      if (copies.size() > 1) builder.CreateStore(builder.getInt32(copy), stopped_at);
+      builder.CreateRet(builder.getInt32(region));
+    }
+    ++region;
+  }
+  return region;
+}
+
 } // namespace
 
 Regions cut_at_barriers(Function& body) {
@@ -155,8 +193,9 @@ Regions cut_at_barriers(Function& body) {
     } else if (group_operation(*instruction) == GroupOperation::barrier) {
       BasicBlock* before = instruction->getParent();
       before->splitBasicBlock(instruction);
-      const Cut cut{before, before->splitBasicBlock(before->getTerminator(), "after.barrier")};
-      cuts.insert(is_turn(*instruction) ? cuts.end() : cuts.begin(), cut);
+      cuts.push_back({before,
+                      before->splitBasicBlock(before->getTerminator(), "after.barrier"),
+                      {is_turn(*instruction), barrier_number(*instruction)}});
     } else if (isa<ReturnInst>(instruction)) {
       IRBuilder<>(instruction).CreateRet(builder.getInt32(0));
     } else {
@@ -188,11 +227,7 @@ Regions cut_at_barriers(Function& body) {
     }
   }
 
-  for (auto [index, cut] : enumerate(cuts)) {
-    cut.before->getTerminator()->eraseFromParent();
-    IRBuilder<>(cut.before).CreateRet(builder.getInt32(index + 1));
-    resume->addCase(builder.getInt32(index + 1), cut.after);
-  }
+  const unsigned regions = return_and_resume(cuts, *resume, context);
   for (auto& [survivor, crossed] : survivors) {
     SSAUpdater updater;
     updater.Initialize(survivor.value->getType(), survivor.value->getName());
@@ -200,8 +235,7 @@ Regions cut_at_barriers(Function& body) {
     for (auto [block, value] : survivor.restored) updater.AddAvailableValue(block, value);
     for (Use* use : survivor.uses) updater.RewriteUseAfterInsertions(*use);
   }
-  return {&function, unsigned(cuts.size() + 1), alignTo(context.size, context.alignment),
-          context.alignment};
+  return {&function, regions, alignTo(context.size, context.alignment), context.alignment};
 }
 
 } // namespace cliffless

@@ -157,11 +157,18 @@ void build_simd_entry_points(Kernel& kernel) {
 
   std::optional<BarrierWalk> walk;
   if (has_barriers(*kernel.item)) walk.emplace(b);
+  const auto call_once = [&, parameters = b.parameters](Function* function) {
+    if (!function) return;
+    b.CreateCall(function, parameters);
+    function->setLinkage(GlobalValue::InternalLinkage);
+  };
+  call_once(kernel.before_tiles);
   b.begin_reductions();
   if (kernel.plan.tile_is_group)
     run_groups(b, walk, first, end);
   else
     run_rows(b, walk, first, end);
+  call_once(kernel.after_tiles);
   if (kernel.plan.state_size > 0) b.fold_reductions(run->getArg(5));
   if (kernel.streams) b.CreateIntrinsic(Intrinsic::x86_sse_sfence, {});
   b.CreateRetVoid();

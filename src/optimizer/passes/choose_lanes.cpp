@@ -4,6 +4,7 @@
 // registers' worth where a loop would otherwise wait for its own results. On a SIMT target threads
 // are lanes already, so widening only pays if it turns narrow accesses into wide ones.
 #include "optimizer/analysis/accesses.hpp"
+#include "optimizer/llvm_passes.hpp"
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/IR/InstIterator.h>
@@ -20,6 +21,8 @@ constexpr std::uint64_t most_instructions_in_flight = 1000;
 constexpr std::uint64_t most_private_bytes = 256 << 10;
 /// A GPU needs about this many work-items before it has any to spare.
 constexpr std::uint64_t volume_that_fills_a_gpu = 1 << 18;
+/// Starting a thread costs as much as some 70 instructions, so beyond this there is little to save.
+constexpr std::uint64_t most_work_of_a_thread = 600;
 
 struct Choice {
   unsigned lanes;
@@ -147,6 +150,16 @@ Choice choose_for_simd(const Kernel& kernel, const LaneShapes& shapes) {
   return {lanes};
 }
 
+/// The instructions that each lane adds. Doubles take twice the registers and more of the time.
+std::uint64_t work_of_a_lane(Function& item, const LaneShapes& shapes) {
+  const auto is_double = [](const Value* value) { return value->getType()->isDoubleTy(); };
+  std::uint64_t work = 0;
+  for (const Instruction& instruction : instructions(item))
+    if (!shapes[&instruction].is_regular())
+      work += is_double(&instruction) || any_of(instruction.operand_values(), is_double) ? 4 : 1;
+  return work;
+}
+
 Choice choose_for_simt(const Kernel& kernel, const LaneShapes& shapes) {
   Function& item = *kernel.item;
   if (kernel.plan.tile_is_group) return {1, "each work-item of a group is a thread"};
@@ -179,18 +192,23 @@ Choice choose_for_simt(const Kernel& kernel, const LaneShapes& shapes) {
     ++(rows_align ? aligned : scattered);
   }
   if (aligned == 0 || scattered > 0) return {1, "the rows are not aligned to 16 bytes"};
-  if (!shapes.loops.empty() && narrowest >= 4) return {1, "the time goes into a loop"};
+  const bool loops_over_narrow_elements = any_of(accesses, [](const SharedAccess& access) {
+    return access.loop && access.is_dense() && std::abs(*access.stride) < 4;
+  });
+  if (!shapes.loops.empty() && !loops_over_narrow_elements) return {1, "the time goes into a loop"};
 
   unsigned lanes = kernel.target.vector_bytes / MinAlign(narrowest, kernel.target.vector_bytes);
   const bool has_narrow_elements = any_of(
       accesses, [](const SharedAccess& access) { return access.is_dense() && access.size < 4; });
+  const std::uint64_t work = work_of_a_lane(item, shapes);
   // Threads that lie far apart coalesce badly, and much data in flight takes many registers.
   while (lanes > 1 && (lanes * widest > (has_narrow_elements ? 32 : 16) || lanes * bytes > 512 ||
-                       lanes * item.getInstructionCount() > 4000))
+                       lanes * work > most_work_of_a_thread))
     lanes /= 2;
   if (kernel.extents[0].value && *kernel.extents[0].value < 4 * lanes)
     return {1, "the rows are short"};
-  return {lanes, "the accesses are wide already"};
+  return {lanes, 2 * work > most_work_of_a_thread ? "the time goes into arithmetic"
+                                                  : "the accesses are wide already"};
 }
 
 /// Counts through a work-group as one row, and recovers the local ids by division.
@@ -218,6 +236,9 @@ void walk_group_linearly(Kernel& kernel) {
   kernel.extents = {total, IntegerFact{1}, IntegerFact{1}};
   kernel.walks_group_linearly = true;
   bound_position(*linear, total);
+  // That folds `y * width + x` back into the position.
+  run_passes(item, "instcombine<no-verify-fixpoint>", &kernel.machine);
+  normalize_control_flow(item);
 }
 
 } // namespace

@@ -128,6 +128,13 @@ private:
                                slice(user->getOperand(2), part));
       }));
 
+    if (isa<SExtInst, ZExtInst>(user) && user->getType()->getScalarSizeInBits() >= 32)
+      return user->replaceAllUsesWith(join([&](unsigned part) {
+        Value* ones = b_.CreateSExt(part_of(mask, part),
+                                    part_type_->getWithNewType(user->getType()->getScalarType()));
+        return isa<SExtInst>(user) ? ones : b_.CreateNeg(ones);
+      }));
+
     if (isa<BitCastInst>(user))
       for (User* reader : make_early_inc_range(user->users())) {
         auto* test = dyn_cast<ICmpInst>(reader);

@@ -13,6 +13,7 @@ void simplify(Kernel& kernel);
 void narrow_counters(Kernel& kernel);
 void shape_range(Kernel& kernel);
 void select_bins(Kernel& kernel);
+void collect_atomics(Kernel& kernel);
 void choose_lanes(Kernel& kernel);
 void join_rows(Kernel& kernel);
 void take_turns(Kernel& kernel);

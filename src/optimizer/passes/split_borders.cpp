@@ -28,6 +28,7 @@ namespace {
 
 /// Each round frees the operations that used the last round's results, as in min(max(x, 0), n).
 constexpr unsigned most_rounds = 6;
+constexpr unsigned fewest_runs_in_row = 4;
 
 class Splitter {
 public:
@@ -193,6 +194,17 @@ private:
   InteriorTest& test_;
 };
 
+/// In a work-group with short rows, most runs of lanes touch any border that the local id alone
+/// draws.
+bool has_an_interior(const Kernel& kernel, Instruction& instruction) {
+  if (!kernel.plan.tile_is_group ||
+      kernel.extents[0].value.value_or(0) >= fewest_runs_in_row * kernel.lanes)
+    return true;
+  const Value* group = argument(*instruction.getFunction(), Parameter::group_id);
+  return depends_on(instruction,
+                    [&](const Value& source) { return &source == group || isa<PHINode>(source); });
+}
+
 /// Returns whether anything changed.
 bool split_once(Kernel& kernel, Function& body, InteriorTest& test) {
   LaneShapes shapes(body, kernel.lanes);
@@ -203,7 +215,9 @@ bool split_once(Kernel& kernel, Function& body, InteriorTest& test) {
   Splitter splitter(shapes, test);
   SmallVector<std::pair<Instruction*, Value*>> changes;
   for (Instruction& instruction : instructions(body))
-    if (Value* simpler = steering.contains(&instruction) ? splitter.split(instruction) : nullptr)
+    if (Value* simpler = steering.contains(&instruction) && has_an_interior(kernel, instruction)
+                             ? splitter.split(instruction)
+                             : nullptr)
       changes.emplace_back(&instruction, simpler);
 
   for (auto [instruction, simpler] : changes) {
@@ -234,8 +248,7 @@ void fold_decided(Function& body) {
 } // namespace
 
 void split_borders(Kernel& kernel) {
-  // Sub-groups that meet at a barrier must all be in the same body.
-  if (kernel.lanes == 1 || (kernel.plan.tile_is_group && has_barriers(*kernel.item))) return;
+  if (kernel.lanes == 1) return;
 
   ValueToValueMapTy map;
   Function* body = CloneFunction(kernel.item, map);

@@ -4,9 +4,11 @@
 //
 // One run at a time, such a loop uses a few bytes of each page that it visits. With a barrier in
 // it, all the runs of a tile make one round before any makes the next, and so they stream through
-// memory as a GPU's threads would. A loop whose data stays in the cache is left alone.
+// memory as a GPU's threads would. The same goes for a work-group that sweeps a row of its own. A
+// loop whose data stays in the cache is left alone.
 #include "optimizer/analysis/accesses.hpp"
 #include "optimizer/analysis/evolution.hpp"
+#include "optimizer/analysis/slice.hpp"
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/Analysis/CFG.h>
@@ -19,20 +21,56 @@ namespace cliffless {
 namespace {
 
 constexpr std::uint64_t shortest_leap = 16 << 10;
+/// In elements.
+constexpr std::uint64_t widest_record = 4;
+constexpr unsigned fewest_rounds = 8;
 constexpr std::uint64_t most_runs = 64, fewest_runs = 4, fewest_tiles = 32;
 
-bool leaps(Instruction& access, const Loop& loop, Evolution& evolution) {
+/// How many bytes the address moves in each round. UINT64_MAX if that grows with the range.
+std::uint64_t step_of(Instruction& access, const Loop& loop, Evolution& evolution) {
   const LinearForm address = LinearForm::of(*address_of(access), access.getDataLayout()).low_half();
-  return any_of(address.terms, [&](const Term& term) {
+  const SCEV* range =
+      evolution->getUnknown(argument(*access.getFunction(), Parameter::global_range));
+  std::uint64_t longest = 0;
+  for (const Term& term : address.terms) {
     const auto* counter = dyn_cast<SCEVAddRecExpr>(evolution->getSCEV(term.value));
-    if (!counter || counter->getLoop() != &loop) return false;
+    if (!counter || counter->getLoop() != &loop) continue;
     const SCEV* step = counter->getStepRecurrence(*evolution);
     if (const auto* known = dyn_cast<SCEVConstant>(step))
-      return known->getAPInt().abs().getLimitedValue(UINT32_MAX) * term.factor >= shortest_leap;
-    const SCEV* range =
-        evolution->getUnknown(argument(*access.getFunction(), Parameter::global_range));
-    return SCEVExprContains(step, [&](const SCEV* part) { return part == range; });
-  });
+      longest =
+          std::max(longest, known->getAPInt().abs().getLimitedValue(UINT32_MAX) * term.factor);
+    else if (SCEVExprContains(step, [&](const SCEV* part) { return part == range; }))
+      return UINT64_MAX;
+  }
+  return longest;
+}
+
+/// Whether the work-items of a group sweep an array of the group's own side by side.
+bool is_sweep_of_group(const Kernel& kernel, Instruction& access, std::uint64_t step,
+                       std::uint64_t stride) {
+  Function& item = *kernel.item;
+  const auto is_of_group = [&](const Value& source) {
+    return any_of(seq(3U), [&](unsigned axis) {
+      return &source ==
+             argument(item, kernel.plan.tile_is_group ? Parameter::group_id : Parameter::position,
+                      axis);
+    });
+  };
+  const std::uint64_t round = kernel.facts.local[0].value.value_or(0) * stride;
+  return round > 0 && step >= round && step % round == 0 && step / round <= widest_record &&
+         kernel.pointer_fact(*getUnderlyingObject(*address_of(access))) &&
+         depends_on(*address_of(access)->get(), is_of_group);
+}
+
+bool leaps(const Kernel& kernel, Instruction& access, const Loop& loop, const LaneShapes& shapes,
+           Evolution& evolution) {
+  const std::int64_t stride = likely_stride(shapes, *address_of(access)).value_or(0);
+  if (stride <= 0 || std::uint64_t(stride) > widest_record * access_size(access)) return false;
+  const std::uint64_t step = step_of(access, loop, evolution);
+  if (step >= shortest_leap) return true;
+  const unsigned rounds = evolution->getSmallConstantMaxTripCount(&loop);
+  return (rounds == 0 || rounds >= fewest_rounds) &&
+         is_sweep_of_group(kernel, access, step, stride);
 }
 
 std::uint64_t runs_in_tile(const Kernel& kernel) {
@@ -75,12 +113,10 @@ void take_turns(Kernel& kernel) {
 
   LaneShapes shapes(item, kernel.lanes);
   Evolution evolution(item, shapes);
-  for (Loop* loop : shapes.loops) {
+  for (Loop* loop : shapes.loops.getLoopsInPreorder()) {
     const SmallVector<Instruction*> accesses = loads_and_stores(item);
     const auto* leaping = find_if(accesses, [&](Instruction* access) {
-      return loop->contains(access) &&
-             likely_stride(shapes, *address_of(*access)) == access_size(*access) &&
-             leaps(*access, *loop, evolution);
+      return loop->contains(access) && leaps(kernel, *access, *loop, shapes, evolution);
     });
     if (leaping == accesses.end() || has_barrier(*loop) || holds_state_in(*loop, accesses))
       continue;

@@ -1,11 +1,10 @@
-// The wide form of each instruction that is neither control flow nor a plain memory access.
+// The wide form of each instruction that is neither control flow nor a memory access.
 #include "optimizer/item_function.hpp"
 #include "optimizer/math.hpp"
 #include "optimizer/widen/widen.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
 
@@ -29,34 +28,6 @@ Value* for_first_lane(LaneBuilder& b, Instruction& instruction) {
   if (is_of_lane && !b.all_active()) copy->dropPoisonGeneratingAnnotations();
   if (is_marked_regular(instruction)) copy->dropUnknownNonDebugMetadata();
   return copy;
-}
-
-/// CPUs divide integers one at a time, but doubles by the vector, and a double's quotient of two
-/// 32-bit integers truncates to the exact result.
-Value* divide_as_doubles(LaneBuilder& b, Instruction::BinaryOps opcode, Value* dividend,
-                         Value* divisor) {
-  const bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
-  const auto to_double = [&](Value* value) {
-    return b.CreateCast(is_signed ? Instruction::SIToFP : Instruction::UIToFP, value,
-                        b.wide_type(b.getDoubleTy()));
-  };
-  Value* numerator = to_double(dividend);
-  Value* quotient = b.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI,
-                                 b.CreateFDiv(numerator, to_double(divisor)), dividend->getType());
-  if (opcode == Instruction::SDiv || opcode == Instruction::UDiv) return quotient;
-  return b.CreateSub(dividend, b.CreateMul(quotient, divisor));
-}
-
-Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
-  Value* dividend = b.wide(division.getOperand(0));
-  Value* divisor = b.wide(division.getOperand(1));
-  const auto* number = dyn_cast<ConstantInt>(division.getOperand(1));
-  if (number && !number->isMinusOne())
-    return b.CreateBinOp(division.getOpcode(), dividend, divisor);
-  if (b.target.model == Target::Model::simd && division.getType()->getIntegerBitWidth() <= 32)
-    return divide_as_doubles(b, division.getOpcode(), dividend, divisor);
-  return b.CreateBinOp(division.getOpcode(), dividend,
-                       b.blend(b.mask, divisor, ConstantInt::get(divisor->getType(), 1)));
 }
 
 Value* widen_group_operation(LaneBuilder& b, CallInst& call, GroupOperation operation) {
@@ -109,38 +80,10 @@ Value* widen_call(LaneBuilder& b, CallInst& call) {
   return b.CreateIntrinsic(b.wide_type(call.getType()), id, operands);
 }
 
-/// Lanes that update one variable and ignore its old value agree on one update first.
-bool combine_atomic_updates(LaneBuilder& b, AtomicRMWInst& update) {
-  if (!update.use_empty() || !b.shapes[update.getPointerOperand()].is_uniform()) return false;
-  RecurKind kind{};
-  switch (update.getOperation()) {
-  case AtomicRMWInst::Add:
-  case AtomicRMWInst::Sub: kind = RecurKind::Add; break;
-  case AtomicRMWInst::And: kind = RecurKind::And; break;
-  case AtomicRMWInst::Or: kind = RecurKind::Or; break;
-  case AtomicRMWInst::Xor: kind = RecurKind::Xor; break;
-  case AtomicRMWInst::Max: kind = RecurKind::SMax; break;
-  case AtomicRMWInst::Min: kind = RecurKind::SMin; break;
-  case AtomicRMWInst::UMax: kind = RecurKind::UMax; break;
-  case AtomicRMWInst::UMin: kind = RecurKind::UMin; break;
-  default: return false;
-  }
-  Value* identities =
-      b.CreateVectorSplat(b.lanes, getRecurrenceIdentity(kind, update.getType(), {}));
-  Value* total =
-      createSimpleReduction(b, b.blend(b.mask, b.wide(update.getValOperand()), identities), kind);
-  b.copy_with(update, [&](Value* operand) {
-    return operand == update.getPointerOperand() ? b.first(operand) : total;
-  });
-  return true;
-}
-
 Value* widen_varying(LaneBuilder& b, Instruction& instruction) {
   if (auto* load = dyn_cast<LoadInst>(&instruction)) return widen_load(b, *load);
   if (auto* call = dyn_cast<CallInst>(&instruction)) return widen_call(b, *call);
-  if (auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-      update && combine_atomic_updates(b, *update))
-    return nullptr;
+  if (auto* update = dyn_cast<AtomicRMWInst>(&instruction)) return widen_atomic_update(b, *update);
   const auto operand = [&](unsigned index) { return b.wide(instruction.getOperand(index)); };
   if (auto* member = dyn_cast<ExtractValueInst>(&instruction))
     return b.CreateExtractValue(operand(0), member->getIndices());

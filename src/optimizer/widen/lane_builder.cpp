@@ -35,6 +35,18 @@ Value* LaneBuilder::bits_of(Value* lane_mask) { return CreateBitCast(lane_mask, 
 
 Value* LaneBuilder::any_of_lanes(Value* lane_mask) { return CreateIsNotNull(bits_of(lane_mask)); }
 
+Value* LaneBuilder::inactive_lanes(Intrinsic::ID at_one_end) {
+  if (all_active()) return getInt32(0);
+  return CreateZExtOrTrunc(CreateBinaryIntrinsic(at_one_end, bits_of(mask), getTrue()),
+                           getInt32Ty());
+}
+
+Value* LaneBuilder::first_active_lane() { return inactive_lanes(Intrinsic::cttz); }
+
+Value* LaneBuilder::last_active_lane() {
+  return CreateSub(getInt32(lanes - 1), inactive_lanes(Intrinsic::ctlz));
+}
+
 Value* LaneBuilder::first(Value* scalar) const {
   if (!isa<Instruction, Argument>(scalar)) return scalar;
   assert(values_.contains(scalar) && "definitions are widened before their uses");
@@ -122,19 +134,22 @@ Value* LaneBuilder::blend(Value* condition, Value* if_true, Value* if_false) {
   });
 }
 
-Value* LaneBuilder::if_all_active(ValueEmitter all, ValueEmitter some) {
-  if (all_active()) return all();
+Value* LaneBuilder::choose(Value* condition, ValueEmitter then, ValueEmitter otherwise, Odds odds) {
   SmallVector<std::pair<Value*, BasicBlock*>, 2> results;
   const auto run = [&](ValueEmitter emit) {
     Value* result = emit();
     results.emplace_back(result, GetInsertBlock());
   };
-  emit_if(*this, CreateIsNull(CreateNot(bits_of(mask))), [&] { run(all); }, [&] { run(some); });
+  emit_if(*this, condition, [&] { run(then); }, [&] { run(otherwise); }, odds);
   if (results.size() == 1) return results[0].first;
   if (!results[0].first || results[0].first->getType()->isVoidTy()) return nullptr;
   PHINode* result = CreatePHI(results[0].first->getType(), 2);
   for (auto [value, block] : results) result->addIncoming(value, block);
   return result;
+}
+
+Value* LaneBuilder::if_all_active(ValueEmitter all, ValueEmitter some) {
+  return all_active() ? all() : choose(CreateIsNull(CreateNot(bits_of(mask))), all, some);
 }
 
 Value* LaneBuilder::for_all_lanes(Type* result, LaneEmitter emit) {
@@ -146,7 +161,21 @@ Value* LaneBuilder::for_all_lanes(Type* result, LaneEmitter emit) {
   return results;
 }
 
+/// A thread of a GPU cannot index its registers, but has a predicate on every instruction.
+Value* LaneBuilder::for_each_lane_if_active(Type* result, LaneEmitter emit) {
+  return for_all_lanes(result, [&](Value* lane) {
+    return choose(
+        CreateExtractElement(mask, lane),
+        [&] {
+          Value* value = emit(lane);
+          return result->isVoidTy() ? nullptr : value;
+        },
+        [&] { return result->isVoidTy() ? nullptr : Constant::getNullValue(result); });
+  });
+}
+
 Value* LaneBuilder::for_active_lanes(Type* result, LaneEmitter emit) {
+  if (target.model == Target::Model::simt) return for_each_lane_if_active(result, emit);
   Value* all_bits = CreateZExt(bits_of(mask), getInt64Ty());
   BasicBlock* before = GetInsertBlock();
   BasicBlock* header = new_block(*this, "lane");

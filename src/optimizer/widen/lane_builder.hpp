@@ -22,11 +22,15 @@ public:
   llvm::Value* mask;
   /// Otherwise each lane calls a math function by itself.
   bool widens_math = true;
+  /// Whether addresses that look contiguous are tested for it at run time.
+  bool guesses_addresses = true;
 
   bool all_active() const;
   llvm::Value* any_of_lanes(llvm::Value* lane_mask);
   /// One bit for each lane.
   llvm::Value* bits_of(llvm::Value* lane_mask);
+  llvm::Value* first_active_lane();
+  llvm::Value* last_active_lane();
 
   void define(const llvm::Value& scalar, llvm::Value* value) { values_[&scalar] = value; }
   /// Only of a regular value.
@@ -46,8 +50,10 @@ public:
   using ValueEmitter = llvm::function_ref<llvm::Value*()>;
   using LaneEmitter = llvm::function_ref<llvm::Value*(llvm::Value* lane)>;
 
-  /// Emits `all` for the case that every lane is active, and `some` for the others. Returns what
-  /// they return, which may be null.
+  /// Emits a branch, and returns what its two sides return, which may be null.
+  llvm::Value* choose(llvm::Value* condition, ValueEmitter then, ValueEmitter otherwise,
+                      Odds odds = Odds::even);
+  /// Emits `all` for the case that every lane is active, and `some` for the others.
   llvm::Value* if_all_active(ValueEmitter all, ValueEmitter some);
   /// Runs `emit` for each active lane in turn, and collects its results, which are of type
   /// `result`.
@@ -61,6 +67,8 @@ public:
                                llvm::function_ref<llvm::Value*(llvm::Value*)> operand);
 
 private:
+  llvm::Value* inactive_lanes(llvm::Intrinsic::ID at_one_end);
+  llvm::Value* for_each_lane_if_active(llvm::Type* result, LaneEmitter emit);
   llvm::Value* member(llvm::Value* scalar, unsigned index);
   llvm::Value* splat(llvm::Value* scalar);
   llvm::Value* extract_lane(llvm::Value* wide, llvm::Type* scalar, llvm::Value* lane);

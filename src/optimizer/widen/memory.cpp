@@ -28,6 +28,8 @@ public:
   Value* load() {
     if (!has_vector_form()) return b_.replicate(instruction_);
     if (!is_simd()) return shape_.is_regular() ? lane_by_lane() : gather();
+    if (!shape_.is_regular())
+      return access_by_pieces_or(b_, instruction_, [&] { return gather(); });
     if (shape_.stride == size_ && is_interleaved(instruction_)) return load_run(0);
     if (shape_.stride == size_ && !b_.all_active() && has_masked_form())
       return annotated(
@@ -42,7 +44,7 @@ public:
     if (!has_vector_form()) {
       b_.replicate(instruction_);
     } else if (shape_.is_uniform()) {
-      Value* last = b_.CreateSub(b_.getInt32(b_.lanes - 1), count_lanes(Intrinsic::ctlz));
+      Value* last = b_.last_active_lane();
       b_.copy_with(instruction_, [&](Value* operand) { return b_.in_lane(operand, last); });
     } else if (shape_.stride == size_ && is_interleaved(instruction_)) {
       store_run(b_.all_active() ? b_.wide(scalar) : b_.blend(b_.mask, b_.wide(scalar), load_run(0)),
@@ -53,11 +55,10 @@ public:
       b_.if_all_active(
           [&] { return store_run(b_.CreateVectorReverse(b_.wide(scalar)), last_offset()); },
           [&] { return b_.replicate(instruction_); });
-    } else if (b_.target.fast_gather && b_.target.vector_bytes == 64 && size_ >= 4) {
-      annotated(b_.CreateMaskedScatter(b_.wide(scalar), b_.wide(address_),
-                                       getLoadStoreAlignment(&instruction_), b_.mask));
+    } else if (is_simd() && !shape_.is_regular()) {
+      access_by_pieces_or(b_, instruction_, [&] { return scatter(); });
     } else {
-      lane_by_lane();
+      scatter();
     }
   }
 
@@ -71,9 +72,7 @@ private:
            instruction_.getDataLayout().typeSizeEqualsStoreSize(type_);
   }
 
-  bool has_masked_form() const {
-    return b_.target.vector_bytes == 64 || (b_.target.vector_bytes == 32 && size_ >= 4);
-  }
+  bool has_masked_form() const { return has_masked_access(b_.target, size_); }
 
   bool is_shuffled_stride() const {
     return shape_.stride > 0 && *shape_.stride % size_ == 0 &&
@@ -95,11 +94,8 @@ private:
   }
 
   Instruction* annotated(Instruction* access) const {
-    access->copyMetadata(
-        instruction_, {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
-    if (isa<LoadInst>(access)) access->copyMetadata(instruction_, LLVMContext::MD_invariant_load);
     if (isa<StoreInst>(access)) access->copyMetadata(instruction_, LLVMContext::MD_nontemporal);
-    return access;
+    return cliffless::annotated(access, instruction_);
   }
 
   Value* at(std::int64_t offset) {
@@ -159,46 +155,16 @@ private:
                             [&] { return b_.replicate(instruction_); });
   }
 
-  Value* count_lanes(Intrinsic::ID inactive_at_one_end) {
-    if (b_.all_active()) return b_.getInt32(0);
-    return b_.CreateZExtOrTrunc(
-        b_.CreateBinaryIntrinsic(inactive_at_one_end, b_.bits_of(b_.mask), b_.getTrue()),
-        b_.getInt32Ty());
+  Value* gather() {
+    const bool has_instruction = b_.target.fast_gather && size_ >= 4;
+    if (shape_.is_regular() && b_.all_active() && !has_instruction) return lane_by_lane();
+    return cliffless::gather(b_, cast<LoadInst>(instruction_));
   }
 
-  Value* gather() {
-    const Align alignment = getLoadStoreAlignment(&instruction_);
-    if (b_.target.fast_gather && size_ >= 4)
-      return annotated(
-          b_.CreateMaskedGather(b_.wide_type(type_), b_.wide(address_), alignment, b_.mask));
-    if (shape_.is_regular() && b_.all_active()) return lane_by_lane();
-
-    // Each lane's index leaves the vector as narrow as it is, and the addressing mode does the
-    // rest.
-    APInt constant(64, 0);
-    Value* stripped =
-        address_->stripAndAccumulateConstantOffsets(instruction_.getDataLayout(), constant, true);
-    auto* element = dyn_cast<GetElementPtrInst>(stripped);
-    const bool is_indexed = element && element->getNumIndices() == 1 &&
-                            b_.shapes[element->getPointerOperand()].is_uniform();
-    Value* index = is_indexed ? element->getOperand(1) : stripped;
-    if (auto* extension = dyn_cast<SExtInst>(index)) index = extension->getOperand(0);
-
-    // Inactive lanes repeat the load of an active one, which needs no branches.
-    Value* indices = b_.wide(index);
-    if (!b_.all_active())
-      indices =
-          b_.blend(b_.mask, indices,
-                   b_.CreateVectorSplat(
-                       b_.lanes, b_.CreateExtractElement(indices, count_lanes(Intrinsic::cttz))));
-    return b_.for_all_lanes(type_, [&](Value* lane) {
-      Value* address = b_.CreateExtractElement(indices, lane);
-      if (is_indexed)
-        address = b_.CreateGEP(element->getSourceElementType(),
-                               b_.first(element->getPointerOperand()), address);
-      return annotated(
-          b_.CreateAlignedLoad(type_, b_.CreatePtrAdd(address, b_.getInt(constant)), alignment));
-    });
+  Value* scatter() {
+    if (!b_.target.fast_gather || b_.target.vector_bytes < 64 || size_ < 4) return lane_by_lane();
+    return annotated(b_.CreateMaskedScatter(b_.wide(instruction_.getOperand(0)), b_.wide(address_),
+                                            getLoadStoreAlignment(&instruction_), b_.mask));
   }
 
   LaneBuilder& b_;
@@ -210,6 +176,17 @@ private:
 };
 
 } // namespace
+
+Instruction* annotated(Instruction* wide, const Instruction& scalar) {
+  wide->copyMetadata(scalar,
+                     {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
+  if (isa<LoadInst>(wide)) wide->copyMetadata(scalar, LLVMContext::MD_invariant_load);
+  return wide;
+}
+
+bool has_masked_access(const Target& target, std::uint64_t element_size) {
+  return target.vector_bytes == 64 || (target.vector_bytes == 32 && element_size >= 4);
+}
 
 Value* widen_load(LaneBuilder& builder, LoadInst& load) { return Access(builder, load).load(); }
 

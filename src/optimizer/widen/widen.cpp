@@ -9,6 +9,7 @@
 // hold a work-item.
 #include "optimizer/widen/widen.hpp"
 
+#include "optimizer/analysis/accesses.hpp"
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/IR/DebugInfo.h>
@@ -22,7 +23,8 @@ namespace {
 void remark_on_gathers(Kernel& kernel, Function& body) {
   const LaneShapes shapes(body, kernel.lanes);
   for (Instruction* access : loads_and_stores(body))
-    if (!shapes[*address_of(*access)].is_regular())
+    if (!shapes[*address_of(*access)].is_regular() &&
+        !(kernel.is_simd() && is_likely_in_pieces(shapes, *access)))
       kernel.remark(Pass::widen, false, access,
                     isa<LoadInst>(access) ? "this load is a gather" : "this store is a scatter");
 }
@@ -38,6 +40,8 @@ Function* widened(const Kernel& kernel, Function& scalar, bool is_masked) {
   const LaneShapes shapes(scalar, kernel.lanes);
   LaneBuilder builder(*wide, shapes, kernel.target);
   builder.widens_math = !kernel.disabled.contains(Pass::math);
+  // What is left for the borders is there because such guesses would be wrong.
+  builder.guesses_addresses = !kernel.is_interior || &scalar != kernel.item;
   for (auto [before, after] : zip_first(scalar.args(), wide->args())) {
     after.setName(before.getName());
     builder.define(before, &after);
@@ -66,8 +70,7 @@ void widen(Kernel& kernel) {
     scalar->eraseFromParent();
   }
   Function* scalar = kernel.item;
-  if (!kernel.interior && (kernel.has_tail() || !kernel.is_simd()) &&
-      (!kernel.plan.tile_is_group || !has_barriers(*scalar)))
+  if (!kernel.interior && (kernel.has_tail() || !kernel.is_simd()))
     kernel.interior = widened(kernel, *scalar, false);
   // Threads have no masked accesses, and a wide body for the borders would take registers from all
   // of them. So there the few other work-items run one by one.

@@ -15,6 +15,17 @@ void widen_instructions(LaneBuilder& builder, llvm::BasicBlock& block);
 llvm::Value* widen_load(LaneBuilder& builder, llvm::LoadInst& load);
 void widen_store(LaneBuilder& builder, llvm::StoreInst& store);
 
+llvm::Value* gather(LaneBuilder& builder, llvm::LoadInst& load);
+/// Makes a load or store with a varying address as a few contiguous ones, if at run time it can.
+llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access,
+                                 LaneBuilder::ValueEmitter otherwise);
+/// Gives a wide access what is known of the scalar one's aliases.
+llvm::Instruction* annotated(llvm::Instruction* wide, const llvm::Instruction& scalar);
+bool has_masked_access(const Target& target, std::uint64_t element_size);
+
+llvm::Value* widen_atomic_update(LaneBuilder& builder, llvm::AtomicRMWInst& update);
+llvm::Value* widen_division(LaneBuilder& builder, llvm::BinaryOperator& division);
+
 /// Stores of one block that together write whole neighbouring records, by rising address. All of
 /// them can wait for the last.
 using RecordStores = llvm::SmallVector<llvm::StoreInst*, 4>;
