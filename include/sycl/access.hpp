@@ -13,6 +13,10 @@ enum class target {
   constant_buffer,
   local,
   host_buffer,
+  // SYCL 1.2.1's code may name these, but no accessor has them.
+  image,
+  host_image,
+  image_array,
   global_buffer = device,
 };
 

@@ -18,6 +18,8 @@ template <typename DataT, int Dimensions = 1, access_mode AccessMode = detail::d
           access::placeholder IsPlaceholder = access::placeholder::false_t>
 class accessor : public detail::CommandAccessor<DataT, Dimensions, AccessMode, AccessTarget> {
   using Base = detail::CommandAccessor<DataT, Dimensions, AccessMode, AccessTarget>;
+  static_assert(AccessTarget < target::image,
+                "SYCL 2020 has classes of their own for image accessors");
 
 public:
   using typename Base::value_type;
@@ -48,13 +50,12 @@ public:
   bool is_placeholder() const noexcept { return cliffless::is_placeholder(this->state_.binding()); }
 
   auto get_pointer() const noexcept {
-    constexpr auto space = AccessTarget == target::constant_buffer
-                               ? access::address_space::constant_space
-                               : access::address_space::global_space;
     if constexpr (AccessTarget == target::host_task)
       return this->origin();
+    else if constexpr (AccessTarget == target::constant_buffer)
+      return constant_ptr<DataT>(const_cast<DataT*>(this->origin()));
     else
-      return multi_ptr<value_type, space, access::decorated::legacy>(this->origin());
+      return global_ptr<value_type>(this->origin());
   }
 
   template <access::decorated IsDecorated>
