@@ -128,6 +128,20 @@ TEST(Span, PartsKeepStaticExtents) {
   EXPECT_EQ(sycl::as_bytes(whole).size(), sizeof values);
 }
 
+/// A class of the program's own, with only the operators that the test applies.
+struct Flags {
+  int bits;
+  Flags operator|(Flags other) const { return {bits | other.bits}; }
+  Flags& operator++() { return *this = {bits + 1}; }
+  bool operator!() const { return bits == 0; }
+};
+
+TEST(MathArrays, UseTheOperatorsOfTheirElements) {
+  sycl::marray<Flags, 2> flags(Flags{0}, Flags{4});
+  EXPECT_ELEMENTS(!flags, true, false);
+  EXPECT_EQ((++flags | Flags{2})[1].bits, 7);
+}
+
 using VectorKernels = KernelTest;
 
 sycl::float4 mangle(const float* source, std::size_t i) {

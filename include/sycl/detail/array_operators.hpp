@@ -62,13 +62,13 @@ template <typename Array, typename T> constexpr auto as_operand(const T& operand
     return static_cast<ElementOf<Array>>(operand);
 }
 
-// The element types for which an operator exists.
+// The element types for which an operator exists. An marray may hold a class of the program's own.
 template <typename T> using Any = std::true_type;
 template <typename T> using Number = std::negation<std::is_same<T, std::byte>>;
 template <typename T>
 using Countable = std::bool_constant<Number<T>::value && !std::is_same_v<T, bool>>;
-template <typename T>
-using Bits = std::disjunction<std::is_integral<T>, std::is_same<T, std::byte>>;
+template <typename T> using Bits = std::bool_constant<!is_floating<T>>;
+template <typename T> using Integer = std::bool_constant<Number<T>::value && Bits<T>::value>;
 
 template <template <typename> class Allows, typename L, typename R,
           typename Array = ValueOf<std::conditional_t<is_array_operand<R, L>(), L, R>>>
@@ -114,12 +114,13 @@ using MaskOf = WithElement<Array, std::conditional_t<Elements<Array>::is_vec,
 #define CLIFFLESS_ARRAY_STEP(op)                                                                   \
   template <typename T, typename = IfArray<Countable, std::decay_t<T>>>                            \
   constexpr auto& operator op##op(T&& operand) {                                                   \
-    return operand = operand op 1;                                                                 \
+    return operand = detail::elementwise<ValueOf<std::decay_t<T>>>(                                \
+               [](auto x) { return op##op x; }, operand);                                          \
   }                                                                                                \
   template <typename T, typename Array = IfArray<Countable, std::decay_t<T>>>                      \
   constexpr Array operator op##op(T&& operand, int) {                                              \
     const Array before = operand;                                                                  \
-    operand = before op 1;                                                                         \
+    op##op operand;                                                                                \
     return before;                                                                                 \
   }
 
@@ -127,9 +128,9 @@ CLIFFLESS_ARRAY_ARITHMETIC(+, Number)
 CLIFFLESS_ARRAY_ARITHMETIC(-, Number)
 CLIFFLESS_ARRAY_ARITHMETIC(*, Number)
 CLIFFLESS_ARRAY_ARITHMETIC(/, Number)
-CLIFFLESS_ARRAY_ARITHMETIC(%, std::is_integral)
-CLIFFLESS_ARRAY_ARITHMETIC(<<, std::is_integral)
-CLIFFLESS_ARRAY_ARITHMETIC(>>, std::is_integral)
+CLIFFLESS_ARRAY_ARITHMETIC(%, Integer)
+CLIFFLESS_ARRAY_ARITHMETIC(<<, Integer)
+CLIFFLESS_ARRAY_ARITHMETIC(>>, Integer)
 CLIFFLESS_ARRAY_ARITHMETIC(&, Bits)
 CLIFFLESS_ARRAY_ARITHMETIC(|, Bits)
 CLIFFLESS_ARRAY_ARITHMETIC(^, Bits)
@@ -154,7 +155,7 @@ CLIFFLESS_ARRAY_STEP(-)
 
 template <typename T, typename Array = IfArray<Number, T>>
 constexpr MaskOf<Array> operator!(const T& operand) {
-  return operand == ElementOf<Array>();
+  return detail::elementwise<MaskOf<Array>>([](auto x) { return !x ? -1 : 0; }, operand);
 }
 
 } // namespace detail
