@@ -26,6 +26,9 @@ struct KernelImage {
   std::uint64_t import_count = 0;
   const char* title = "";   ///< For people: "Voltage", "lambda in main". It may be empty.
   const char* sources = ""; ///< The paths of the user's files in the bitcode, one on each line.
+  /// The address of each sycl::specialization_id that the bitcode reads.
+  const void* const* constants = nullptr;
+  std::uint64_t constant_count = 0;
 };
 
 /// The size of a launch, fastest dimension first: the reverse of SYCL's order. Unused dimensions

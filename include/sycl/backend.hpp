@@ -5,11 +5,25 @@
 
 #include <iosfwd>
 
+#define SYCL_EXT_CLIFFLESS_BACKEND_CPU 1
+#define SYCL_EXT_CLIFFLESS_BACKEND_CUDA 1
+
 CLIFFLESS_BEGIN_SYCL
 
 /// NVIDIA GPUs have the name that existing programs use.
 enum class backend { ext_cliffless_cpu, ext_oneapi_cuda };
 
 CLIFFLESS_API std::ostream& operator<<(std::ostream& out, backend which);
+
+namespace detail {
+
+/// The base of the classes that a back end could answer queries about.
+struct BackendInfo {
+  template <typename Param> typename Param::return_type get_backend_info() const {
+    static_assert(sizeof(Param) == 0, "no back end has descriptors of its own: use get_info");
+  }
+};
+
+} // namespace detail
 
 CLIFFLESS_END_SYCL

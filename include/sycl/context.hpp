@@ -9,7 +9,8 @@ struct Context;
 
 CLIFFLESS_BEGIN_SYCL
 
-class CLIFFLESS_API context : public detail::Handle<context, std::shared_ptr<cliffless::Context>> {
+class CLIFFLESS_API context : public detail::Handle<context, std::shared_ptr<cliffless::Context>>,
+                              public detail::BackendInfo {
 public:
   explicit context(const property_list& properties = {}) : context(device(), properties) {}
   explicit context(const async_handler& on_error, const property_list& properties = {})

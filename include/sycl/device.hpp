@@ -16,7 +16,8 @@ template <typename T>
 using IfSelector = std::enable_if_t<std::is_invocable_r_v<int, const T&, const device&>, int>;
 } // namespace detail
 
-class CLIFFLESS_API device : public detail::Handle<device, cliffless::Device*> {
+class CLIFFLESS_API device : public detail::Handle<device, cliffless::Device*>,
+                             public detail::BackendInfo {
 public:
   device();
 

@@ -11,7 +11,8 @@ class Event;
 
 CLIFFLESS_BEGIN_SYCL
 
-class CLIFFLESS_API event : public detail::Handle<event, std::shared_ptr<cliffless::Event>> {
+class CLIFFLESS_API event : public detail::Handle<event, std::shared_ptr<cliffless::Event>>,
+                            public detail::BackendInfo {
 public:
   event();
 

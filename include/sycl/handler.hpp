@@ -39,6 +39,25 @@ public:
 
   void use_kernel_bundle(const kernel_bundle<bundle_state::executable>& bundle);
 
+  template <auto& Id> void set_specialization_constant(detail::ConstantType<Id> value) {
+    set_constant(&Id, detail::constant_value(value));
+  }
+  template <auto& Id> detail::ConstantType<Id> get_specialization_constant() {
+    return detail::value_or_default<Id>(find_constant(&Id));
+  }
+
+  // These are for native and built-in kernels, which no back end has, so they throw errc::invalid.
+  template <typename T> void set_arg(int, T&&) { refuse_kernel_object(); }
+  template <typename... Arguments> void set_args(Arguments&&...) { refuse_kernel_object(); }
+  void single_task(const kernel&) { refuse_kernel_object(); }
+#define CLIFFLESS_PARALLEL_FOR(Range)                                                              \
+  void parallel_for(Range, const kernel&) { refuse_kernel_object(); }
+  CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
+#undef CLIFFLESS_PARALLEL_FOR
+  template <int Dimensions> void parallel_for(nd_range<Dimensions>, const kernel&) {
+    refuse_kernel_object();
+  }
+
   void depends_on(const event& dependency);
   void depends_on(const std::vector<event>& dependencies);
   void depends_on(std::initializer_list<event> dependencies);
@@ -156,6 +175,9 @@ private:
     return detail::Operands::of(to);
   }
 
+  [[noreturn]] static void refuse_kernel_object();
+  void set_constant(const void* id, cliffless::ConstantValue value);
+  cliffless::ConstantValue find_constant(const void* id) const;
   void add_requirement(cliffless::Binding* binding);
   void keep_alive(std::shared_ptr<const void> owner);
   void set_launch(const detail::KernelLaunch& launch);

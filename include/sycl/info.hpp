@@ -86,6 +86,7 @@
   X(execution_capabilities, std::vector<sycl::info::execution_capability>)                         \
   X(queue_profiling, bool)                                                                         \
   X(built_in_kernels, std::vector<std::string>)                                                    \
+  X(built_in_kernel_ids, std::vector<sycl::kernel_id>)                                             \
   X(platform, sycl::platform)                                                                      \
   X(name, std::string)                                                                             \
   X(vendor, std::string)                                                                           \
@@ -109,6 +110,7 @@ CLIFFLESS_BEGIN_SYCL
 
 class context;
 class device;
+class kernel_id;
 class platform;
 
 namespace info {

@@ -51,7 +51,7 @@ private:
 namespace detail {
 
 struct Bundle;
-using BundlePtr = std::shared_ptr<const Bundle>;
+using BundlePtr = std::shared_ptr<Bundle>;
 
 CLIFFLESS_API kernel_id find_kernel(const void* name);
 
@@ -68,7 +68,8 @@ template <typename KernelName> bool is_compatible(const device& target) {
 }
 
 /// Its state is its entry in its bundle.
-class CLIFFLESS_API kernel : public detail::Handle<kernel, const kernel_id*> {
+class CLIFFLESS_API kernel : public detail::Handle<kernel, const kernel_id*>,
+                             public detail::BackendInfo {
 public:
   kernel() = delete;
 

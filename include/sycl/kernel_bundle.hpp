@@ -1,8 +1,9 @@
-// A bundle is a set of kernels, each a device image of its own. It holds no code: kernels are
-// compiled at launch. No device has an online compiler or linker, so all bundles are executable.
+// A bundle is a set of kernels, each a device image of its own, and the values of specialisation
+// constants. It holds no code: kernels are compiled at launch, whatever states it has been through.
 #pragma once
 
 #include <sycl/kernel.hpp>
+#include <sycl/specialization_constant.hpp>
 
 CLIFFLESS_BEGIN_SYCL
 
@@ -25,7 +26,7 @@ private:
 namespace detail {
 
 /// What all states have in common.
-class CLIFFLESS_API AnyBundle : public Handle<AnyBundle, BundlePtr> {
+class CLIFFLESS_API AnyBundle {
 public:
   bool empty() const noexcept;
   backend get_backend() const noexcept { return get_context().get_backend(); }
@@ -42,22 +43,50 @@ public:
     return has_kernel(get_kernel_id<KernelName>(), target);
   }
 
-protected:
-  using Handle::Handle;
+  bool contains_specialization_constants() const noexcept;
+  bool native_specialization_constant() const noexcept {
+    return contains_specialization_constants();
+  }
+  template <auto& Id> bool has_specialization_constant() const noexcept {
+    return uses_constant(&Id);
+  }
+  template <auto& Id> ConstantType<Id> get_specialization_constant() const {
+    return value_or_default<Id>(find_constant(&Id));
+  }
 
+protected:
+  friend struct Internals;
+  friend struct BundleHash;
+
+  explicit AnyBundle(BundlePtr state) noexcept : state_(std::move(state)) {}
+
+  /// By their contexts, devices and kernels.
+  bool equals(const AnyBundle& other) const noexcept;
   kernel kernel_of(const kernel_id& wanted) const;
-  const std::vector<device_image<bundle_state::executable>>& images() const;
+  /// An array of device_image<state>.
+  const void* images(bundle_state state) const noexcept;
+  std::size_t image_count() const noexcept;
+  void set_constant(const void* id, cliffless::ConstantValue value);
+
+private:
+  std::size_t hash() const noexcept;
+  bool uses_constant(const void* id) const noexcept;
+  cliffless::ConstantValue find_constant(const void* id) const;
+
+  BundlePtr state_;
+};
+
+struct BundleHash {
+  std::size_t operator()(const AnyBundle& bundle) const noexcept { return bundle.hash(); }
 };
 
 // These throw errc::invalid if there are no devices, or one is not the context's.
 
 CLIFFLESS_API std::vector<kernel_id> kernels_for(const context& owner,
                                                  const std::vector<device>& devices);
-CLIFFLESS_API bool has_bundle(bundle_state state, const context& owner,
-                              const std::vector<device>& devices,
+CLIFFLESS_API bool has_bundle(const context& owner, const std::vector<device>& devices,
                               const std::vector<kernel_id>& kernels);
-CLIFFLESS_API BundlePtr make_bundle(bundle_state state, const context& owner,
-                                    const std::vector<device>& devices,
+CLIFFLESS_API BundlePtr make_bundle(const context& owner, const std::vector<device>& devices,
                                     const std::vector<kernel_id>& kernels);
 CLIFFLESS_API BundlePtr join_bundles(const std::vector<BundlePtr>& bundles);
 
@@ -83,13 +112,21 @@ public:
     return kernel_of(get_kernel_id<KernelName>());
   }
 
-  device_image_iterator begin() const {
-    if constexpr (State == bundle_state::executable)
-      return images().data();
-    else
-      return nullptr;
+  template <auto& Id, bundle_state Own = State>
+  std::enable_if_t<Own == bundle_state::input>
+  set_specialization_constant(detail::ConstantType<Id> value) {
+    set_constant(&Id, detail::constant_value(value));
   }
-  device_image_iterator end() const { return begin() + images().size(); }
+
+  device_image_iterator begin() const { return static_cast<device_image_iterator>(images(State)); }
+  device_image_iterator end() const { return begin() + image_count(); }
+
+  friend bool operator==(const kernel_bundle& lhs, const kernel_bundle& rhs) noexcept {
+    return lhs.equals(rhs);
+  }
+  friend bool operator!=(const kernel_bundle& lhs, const kernel_bundle& rhs) noexcept {
+    return !(lhs == rhs);
+  }
 
 private:
   friend struct detail::Internals;
@@ -101,7 +138,7 @@ template <bundle_state State>
 kernel_bundle<State> get_kernel_bundle(const context& owner, const std::vector<device>& devices,
                                        const std::vector<kernel_id>& kernels) {
   return detail::Internals::wrap<kernel_bundle<State>>(
-      detail::make_bundle(State, owner, devices, kernels));
+      detail::make_bundle(owner, devices, kernels));
 }
 
 template <bundle_state State>
@@ -127,7 +164,7 @@ kernel_bundle<State> get_kernel_bundle(const context& owner, Selector selector) 
 template <bundle_state State>
 bool has_kernel_bundle(const context& owner, const std::vector<device>& devices,
                        const std::vector<kernel_id>& kernels) {
-  return detail::has_bundle(State, owner, devices, kernels);
+  return detail::has_bundle(owner, devices, kernels);
 }
 
 template <bundle_state State>
@@ -164,11 +201,33 @@ kernel_bundle<State> join(const std::vector<kernel_bundle<State>>& bundles) {
   return detail::Internals::wrap<kernel_bundle<State>>(detail::join_bundles(states));
 }
 
+CLIFFLESS_API kernel_bundle<bundle_state::object>
+compile(const kernel_bundle<bundle_state::input>& bundle, const std::vector<device>& devices,
+        const property_list& = {});
+CLIFFLESS_API kernel_bundle<bundle_state::object>
+compile(const kernel_bundle<bundle_state::input>& bundle, const property_list& = {});
+
+CLIFFLESS_API kernel_bundle<bundle_state::executable>
+link(const std::vector<kernel_bundle<bundle_state::object>>& bundles,
+     const std::vector<device>& devices, const property_list& = {});
+CLIFFLESS_API kernel_bundle<bundle_state::executable>
+link(const std::vector<kernel_bundle<bundle_state::object>>& bundles, const property_list& = {});
+CLIFFLESS_API kernel_bundle<bundle_state::executable>
+link(const kernel_bundle<bundle_state::object>& bundle, const std::vector<device>& devices,
+     const property_list& = {});
+CLIFFLESS_API kernel_bundle<bundle_state::executable>
+link(const kernel_bundle<bundle_state::object>& bundle, const property_list& = {});
+
+CLIFFLESS_API kernel_bundle<bundle_state::executable>
+build(const kernel_bundle<bundle_state::input>& bundle, const std::vector<device>& devices,
+      const property_list& = {});
+CLIFFLESS_API kernel_bundle<bundle_state::executable>
+build(const kernel_bundle<bundle_state::input>& bundle, const property_list& = {});
+
 CLIFFLESS_END_SYCL
 
 template <sycl::bundle_state State>
-struct std::hash<sycl::kernel_bundle<State>>
-    : sycl::detail::HandleHash<sycl::kernel_bundle<State>> {};
+struct std::hash<sycl::kernel_bundle<State>> : sycl::detail::BundleHash {};
 template <sycl::bundle_state State>
 struct std::hash<sycl::device_image<State>> : sycl::detail::HandleHash<sycl::device_image<State>> {
 };

@@ -8,7 +8,8 @@ struct Platform;
 
 CLIFFLESS_BEGIN_SYCL
 
-class CLIFFLESS_API platform : public detail::Handle<platform, const cliffless::Platform*> {
+class CLIFFLESS_API platform : public detail::Handle<platform, const cliffless::Platform*>,
+                               public detail::BackendInfo {
 public:
   platform() : platform(device().get_platform()) {}
 

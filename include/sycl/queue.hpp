@@ -37,7 +37,8 @@ using IfNotEvents = std::enable_if_t<!std::is_convertible_v<const T&, Dependenci
 
 } // namespace detail
 
-class CLIFFLESS_API queue : public detail::Handle<queue, std::shared_ptr<cliffless::Queue>> {
+class CLIFFLESS_API queue : public detail::Handle<queue, std::shared_ptr<cliffless::Queue>>,
+                            public detail::BackendInfo {
 public:
   explicit queue(const property_list& properties = {}) : queue(device(), properties) {}
   explicit queue(const async_handler& on_error, const property_list& properties = {})
@@ -83,9 +84,7 @@ public:
   }
 
   template <typename Function> event submit(Function function) {
-    return submit_group(std::addressof(function), [](void* erased, handler& group) {
-      (*static_cast<Function*>(erased))(group);
-    });
+    return submit_group(__builtin_addressof(function), &call_group<Function>);
   }
 
   template <typename Function> event submit(Function function, queue fallback) {
@@ -171,6 +170,9 @@ public:
   }
 
 private:
+  template <typename Function> static void call_group(void* function, handler& group) {
+    (*static_cast<Function*>(function))(group);
+  }
   event submit_group(void* function, void (*call)(void*, handler&));
 
   template <typename Function>

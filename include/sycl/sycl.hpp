@@ -30,6 +30,8 @@
 #include <sycl/handler.hpp>
 #include <sycl/host_accessor.hpp>
 #include <sycl/id.hpp>
+#include <sycl/image.hpp>
+#include <sycl/image_accessor.hpp>
 #include <sycl/info.hpp>
 #include <sycl/interop.hpp>
 #include <sycl/item.hpp>
@@ -51,6 +53,7 @@
 #include <sycl/reduction.hpp>
 #include <sycl/rounding_mode.hpp>
 #include <sycl/span.hpp>
+#include <sycl/specialization_constant.hpp>
 #include <sycl/stream.hpp>
 #include <sycl/sub_group.hpp>
 #include <sycl/usm.hpp>
@@ -78,4 +81,5 @@
 #ifndef SYCL_LANGUAGE_VERSION
 #define SYCL_LANGUAGE_VERSION 202012L
 #endif
+#define SYCL_FEATURE_SET_FULL 1
 #define SYCL_IMPLEMENTATION_CLIFFLESS 1

@@ -29,9 +29,10 @@ struct KernelAttribute {
 };
 
 /// Sizes go into a vector, because as an argument of its own the name of a local constant would
-/// need a capture. The last size is followed by end_of_sizes.
+/// need a capture. Its elements hold any signed or unsigned size. The last size is followed by
+/// end_of_sizes.
 constexpr const char* sizes =
-    ", __extension__(long __attribute__((vector_size(64)))){__VA_ARGS__, -1}";
+    ", __extension__(__int128 __attribute__((vector_size(128)))){__VA_ARGS__, -1}";
 static_assert(end_of_sizes == -1);
 
 constexpr KernelAttribute kernel_attributes[] = {

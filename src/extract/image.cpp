@@ -1,7 +1,9 @@
 #include "extract/image.hpp"
 
+#include "extract/constants.hpp"
 #include "extract/externals.hpp"
 #include "extract/source.hpp"
+#include "optimizer/constants.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -19,7 +21,8 @@ using namespace llvm;
 /// Mangled names count the lambdas that came before. The source lines keep the readable names.
 void erase_names(Module& kernel) {
   for (GlobalValue& global : kernel.global_values())
-    if (global.hasLocalLinkage()) global.setName("");
+    if (global.hasLocalLinkage() && !global.getName().starts_with(constant_prefix))
+      global.setName("");
 }
 
 std::string user_sources(const Module& kernel) {
@@ -72,6 +75,7 @@ GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, M
                             Twine(kernel.user_source->getLine()))
                                .str();
   const std::string sources = user_sources(*kernel.module);
+  const SmallVector<Constant*> constants = name_constants(*kernel.module, host);
   erase_names(*kernel.module);
   shorten_paths(*kernel.module);
   const SmallVector<char, 0> bitcode = write_bitcode(*kernel.module);
@@ -89,10 +93,11 @@ GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, M
     return add_global(host, ConstantDataArray::getString(context, value), true, symbol);
   };
   auto* pointer = PointerType::getUnqual(context);
+  const auto list = [&](ArrayRef<Constant*> addresses, StringRef symbol) -> Constant* {
+    if (addresses.empty()) return ConstantPointerNull::get(pointer);
+    return add_global(host, ConstantStruct::getAnon(addresses), true, symbol);
+  };
   const SmallVector<Constant*> imports = imports_of(*kernel.module, host);
-  Constant* import_list = ConstantPointerNull::get(pointer);
-  if (!imports.empty())
-    import_list = add_global(host, ConstantStruct::getAnon(imports), true, "cliffless.imports");
   // The fields of cliffless::KernelImage.
   Constant* image = ConstantStruct::getAnon({
       add_global(host, array(bytes), true, "cliffless.bitcode"),
@@ -103,10 +108,12 @@ GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, M
       integer(attributes.sub_group_size),
       ConstantPointerNull::get(pointer),
       integer(attributes.aspects),
-      import_list,
+      list(imports, "cliffless.imports"),
       integer(std::uint64_t{imports.size()}),
       text(title, "cliffless.title"),
       text(sources, "cliffless.sources"),
+      list(constants, "cliffless.constants"),
+      integer(std::uint64_t{constants.size()}),
   });
   return add_global(host, image, false, "cliffless.image");
 }

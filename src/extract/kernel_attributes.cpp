@@ -27,7 +27,7 @@ StringRef text_of(const Constant& annotation) {
   return text ? text->getAsCString() : "";
 }
 
-/// An argument that is no integer reads as -1, which no attribute accepts.
+/// An argument that is no integer reads as -1, which no attribute accepts. A huge one saturates.
 Numbers arguments_of(const Constant& annotation) {
   Numbers numbers;
   const Constant* arguments = field(annotation, 4);
@@ -37,7 +37,7 @@ Numbers arguments_of(const Constant& annotation) {
   const Constant* list = are_sizes ? first : arguments;
   while (const Constant* element = list->getAggregateElement(numbers.size())) {
     const auto* number = dyn_cast<ConstantInt>(element);
-    numbers.push_back(number ? number->getSExtValue() : -1);
+    numbers.push_back(number ? number->getValue().trySExtValue().value_or(INT64_MAX) : -1);
   }
   if (are_sizes)
     if (const auto end = find(reverse(numbers), end_of_sizes); end != numbers.rend())

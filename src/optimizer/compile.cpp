@@ -1,5 +1,6 @@
 #include "optimizer/compile.hpp"
 
+#include "optimizer/constants.hpp"
 #include "optimizer/llvm_passes.hpp"
 #include "optimizer/pipeline.hpp"
 #include "optimizer/prepare/prepare.hpp"
@@ -36,6 +37,13 @@ public:
     return std::move(*parsed);
   }
 
+  std::string bitcode() const {
+    std::string bytes;
+    raw_string_ostream stream(bytes);
+    WriteBitcodeToFile(*module_, stream);
+    return bytes;
+  }
+
   void throw_errors() const {
     if (!errors_.empty()) throw Error(Error::Kind::build, errors_);
   }
@@ -60,19 +68,24 @@ std::string link_images(std::span<const std::string_view> parts) {
   Linker linker(workspace.module());
   for (const std::string_view part : parts.subspan(1)) linker.linkInModule(workspace.parse(part));
   workspace.throw_errors();
-  std::string bitcode;
-  raw_string_ostream stream(bitcode);
-  WriteBitcodeToFile(workspace.module(), stream);
-  return bitcode;
+  return workspace.bitcode();
+}
+
+std::string bind_constants(std::string_view bitcode, std::span<const std::string> values) {
+  Workspace workspace(bitcode);
+  Module& module = workspace.module();
+  for (const auto [index, bytes] : enumerate(values))
+    if (!bytes.empty())
+      module.getNamedGlobal(constant_name(index))
+          ->replaceInitializer(ConstantDataArray::getString(module.getContext(), bytes, false));
+  return workspace.bitcode();
 }
 
 PreparedKernel prepare(std::string_view bitcode) {
   Workspace workspace(bitcode);
-  PreparedKernel prepared{{}, prepare_module(workspace.module())};
+  Signature signature = prepare_module(workspace.module());
   workspace.throw_errors();
-  raw_string_ostream stream(prepared.bitcode);
-  WriteBitcodeToFile(workspace.module(), stream);
-  return prepared;
+  return {workspace.bitcode(), std::move(signature)};
 }
 
 CompiledKernel compile(const PreparedKernel& prepared, const Facts& facts, const Target& target,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/constants.hpp"
 #include "runtime/accessor.hpp"
 #include "runtime/kernel_registry.hpp"
 #include "runtime/queue.hpp"
@@ -52,6 +53,7 @@ public:
 
   /// The kernels that it may launch, if the program has chosen a bundle.
   std::optional<std::vector<const KernelRecord*>> bundle;
+  ConstantValues constants; ///< The bundle's, or those that the handler has set.
 
 private:
   struct Requirement {

@@ -1,5 +1,7 @@
 #include "runtime/kernel_registry.hpp"
 
+#include "support/kernel_parts.hpp"
+
 #include <algorithm>
 #include <list>
 #include <mutex>
@@ -23,13 +25,15 @@ Registry& registry() {
 
 KernelRegistration::KernelRegistration(const KernelImage& image, const void* name) {
   KernelImage facts{};
-  std::ranges::copy(image.hash, facts.hash);
   std::ranges::copy(image.work_group_size, facts.work_group_size);
   facts.sub_group_size = image.sub_group_size;
   facts.aspects = image.aspects;
+  std::vector<const void*> constants;
+  for (const KernelImage* part : reached_images(image))
+    constants.insert(constants.end(), part->constants, part->constants + part->constant_count);
 
   const std::lock_guard lock(registry().mutex);
-  record_ = &registry().all.emplace_back(facts, image.name, name);
+  record_ = &registry().all.emplace_back(facts, image.name, name, std::move(constants));
   registry().loaded.push_back(record_);
 }
 

@@ -5,6 +5,7 @@
 #include "jit/identity.hpp"
 #include "jit/jit.hpp"
 #include "jit/linked_image.hpp"
+#include "optimizer/constants.hpp"
 #include "support/arithmetic.hpp"
 
 #include <atomic>
@@ -22,6 +23,10 @@ PassSet PassSet::parse(std::string_view) {
 }
 
 std::string_view name_of(Pass) { return "pass"; }
+
+std::string bind_constants(std::string_view bitcode, std::span<const std::string>) {
+  return std::string(bitcode);
+}
 
 std::string link_images(std::span<const std::string_view> parts) {
   std::string linked;

@@ -7,6 +7,7 @@
 
 #include <cliffless/kernel_registry.hpp>
 #include <sycl/nd_item.hpp>
+#include <sycl/specialization_constant.hpp>
 
 #include <utility>
 
@@ -26,6 +27,7 @@ struct KernelLaunch {
   /// device's limits and the kernel's attributes. It equals `geometry.local`, except that a
   /// hierarchical kernel runs each group as a single work-item.
   std::uint64_t group_size[3];
+  const void* name = nullptr; ///< As in the kernel's registration.
 };
 
 template <int Dimensions>
@@ -47,22 +49,51 @@ template <std::size_t Index, typename T> const T& slot(const Slot<Index, T>& slo
   return slots.value;
 }
 
+/// Cheaper to compile than std::is_invocable.
+template <typename Void, typename Kernel, typename... Arguments>
+inline constexpr bool is_callable = false;
+template <typename Kernel, typename... Arguments>
+inline constexpr bool
+    is_callable<decltype(void(std::declval<const Kernel&>()(std::declval<Arguments&>()...))),
+                Kernel, Arguments...> = true;
+
+enum class Call { plain, with_handler, impossible };
+
+/// How a kernel takes some arguments. The handler is offered only if it must be, because the body
+/// of a generic lambda may compile with no other arguments than those that it is meant for.
+template <typename Kernel, typename... Arguments> constexpr Call call_of() {
+  if constexpr (is_callable<void, Kernel, Arguments...>)
+    return Call::plain;
+  else
+    return is_callable<void, Kernel, Arguments..., kernel_handler> ? Call::with_handler
+                                                                   : Call::impossible;
+}
+
+template <typename Kernel, typename... Arguments>
+void call_kernel(const Kernel& kernel, Arguments&... arguments) {
+  if constexpr (call_of<Kernel, Arguments...>() == Call::with_handler) {
+    auto constants = Factory::make<kernel_handler>(Factory());
+    kernel(arguments..., constants);
+  } else {
+    kernel(arguments...);
+  }
+}
+
 // A body is the closure of a kernel without its reductions. Its call operator runs one work-item.
 
 template <typename Kernel, int Dimensions, typename... Reducers>
 void call_with_item(const Kernel& kernel, const id<Dimensions>& index, const id<Dimensions>& offset,
                     Reducers&... reducers) {
-  // Only one form is tried for a generic lambda, whose body may compile with no other.
-  constexpr bool with_offset = std::is_invocable_v<const Kernel&, item<Dimensions>&, Reducers&...>;
+  constexpr bool with_offset = call_of<Kernel, item<Dimensions>, Reducers...>() != Call::impossible;
   auto work_item = Factory::make<item<Dimensions, with_offset>>(
       index, from_axes<range<Dimensions>, __cliffless_global_range>(), offset);
-  kernel(work_item, reducers...);
+  detail::call_kernel(kernel, work_item, reducers...);
 }
 
 template <typename Kernel> struct TaskBody {
   Kernel kernel;
 
-  void operator()() const { kernel(); }
+  void operator()() const { detail::call_kernel(kernel); }
 };
 
 template <typename Kernel, int Dimensions> struct RangeBody {
@@ -88,7 +119,7 @@ template <typename Kernel, int Dimensions> struct NdRangeBody {
 
   template <typename... Reducers> void operator()(Reducers&&... reducers) const {
     auto work_item = Factory::make<nd_item<Dimensions>>(offset);
-    kernel(work_item, reducers...);
+    detail::call_kernel(kernel, work_item, reducers...);
   }
 };
 
@@ -98,7 +129,7 @@ template <typename Kernel, int Dimensions> struct HierarchicalBody {
 
   void operator()() const {
     auto work_group = Factory::make<group<Dimensions>>(group_size);
-    kernel(work_group);
+    detail::call_kernel(kernel, work_group);
   }
 };
 
@@ -158,16 +189,17 @@ template <typename Closure>
 auto kernel_in(const Closure* closure) -> decltype(closure->body.kernel);
 
 template <typename Name, typename Closure, const Closure* closure = nullptr>
-inline const cliffless::KernelRegistration registration{
-    *detail::image_of(closure),
-    &cliffless::kernel_name_tag<std::conditional_t<std::is_same_v<Name, Unnamed>,
-                                                   decltype(detail::kernel_in(closure)), Name>>};
+inline const cliffless::KernelRegistration registration{*detail::image_of(closure),
+                                                        &cliffless::kernel_name_tag<Name>};
 
 template <typename Submit, typename Closure, int Dimensions>
 KernelLaunch describe(KernelKind kind, const Closure& closure, const range<Dimensions>& global) {
-  static_cast<void>(&registration<typename Submit::KernelName, Closure>);
-  KernelLaunch launch{kind, Dimensions, detail::image_of(&closure), &closure, sizeof closure,
-                      {},   {}};
+  using Given = typename Submit::KernelName;
+  using Name = std::conditional_t<std::is_same_v<Given, Unnamed>,
+                                  decltype(detail::kernel_in(&closure)), Given>;
+  static_cast<void>(&registration<Name, Closure>);
+  KernelLaunch launch{kind, Dimensions, detail::image_of(&closure),       &closure, sizeof closure,
+                      {},   {},         &cliffless::kernel_name_tag<Name>};
   to_axes(global, launch.geometry.global);
   return launch;
 }

@@ -3,7 +3,7 @@
 #include "runtime/buffer.hpp"
 #include "runtime/launch_checks.hpp"
 
-#include <sycl/platform.hpp>
+#include <sycl/kernel.hpp>
 
 #include <algorithm>
 #include <climits>
@@ -81,6 +81,7 @@ CLIFFLESS_ANSWER(queue_profiling, has(aspect::queue_profiling))
 CLIFFLESS_ANSWER(profiling_timer_resolution, 1)
 CLIFFLESS_ANSWER(execution_capabilities, {info::execution_capability::exec_kernel})
 CLIFFLESS_ANSWER(built_in_kernels, {})
+CLIFFLESS_ANSWER(built_in_kernel_ids, {})
 CLIFFLESS_ANSWER(printf_buffer_size, 1 << 20)
 
 CLIFFLESS_ANSWER(max_compute_units, own.compute_units)

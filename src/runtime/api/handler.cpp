@@ -27,6 +27,13 @@ void admit(cliffless::CommandGroup& group, const Operand& operand) {
                                        allocation->device->properties().name);
 }
 
+cliffless::ConstantValues& own_constants(cliffless::CommandGroup& group) {
+  if (group.bundle)
+    throw exception(errc::invalid, "the command group uses a kernel bundle, which has the values "
+                                   "of its specialization constants");
+  return group.constants;
+}
+
 } // namespace
 
 std::size_t detail::byte_count(std::size_t count, std::size_t size) {
@@ -57,15 +64,30 @@ void handler::set_update_host(cliffless::Binding* binding) { state_->set_update_
 
 void handler::set_launch(const detail::KernelLaunch& launch) {
   const auto is_launched = [&](const cliffless::KernelRecord* record) {
-    return record->has_code_of(*launch.image);
+    return record->name == launch.name;
   };
   if (state_->bundle && std::ranges::none_of(*state_->bundle, is_launched))
     throw exception(errc::kernel_not_supported,
                     std::string("the kernel bundle lacks the kernel ") + launch.image->name);
   const cliffless::Geometry geometry =
       cliffless::checked_geometry(launch, state_->local_bytes(), state_->device().properties());
-  state_->set_operation<cliffless::Launch>(*launch.image, launch.closure, launch.closure_size,
-                                           geometry);
+  cliffless::KernelImage* image = launch.image;
+  if (!state_->constants.empty())
+    image = cliffless::translated([&] { return &with_constants(*image, state_->constants); });
+  state_->set_operation<cliffless::Launch>(*image, launch.closure, launch.closure_size, geometry);
+}
+
+void handler::refuse_kernel_object() {
+  throw exception(errc::invalid, "only a native or built-in kernel can be given arguments or be "
+                                 "launched by its sycl::kernel, and the device has none");
+}
+
+void handler::set_constant(const void* id, cliffless::ConstantValue value) {
+  own_constants(*state_)[id] = std::move(value);
+}
+
+cliffless::ConstantValue handler::find_constant(const void* id) const {
+  return value_of(own_constants(*state_), id);
 }
 
 void handler::set_host_task(std::unique_ptr<cliffless::HostWork> work) {

@@ -1,7 +1,4 @@
-// Kernel ids, kernels and bundles.
 #include "runtime/command_group.hpp"
-#include "runtime/kernel_registry.hpp"
-#include "runtime/launch_checks.hpp"
 
 #include <sycl/handler.hpp>
 #include <sycl/kernel_bundle.hpp>
@@ -10,16 +7,12 @@
 
 CLIFFLESS_BEGIN_SYCL
 
+using detail::BundlePtr;
 using detail::Internals;
+using Input = kernel_bundle<bundle_state::input>;
+using Object = kernel_bundle<bundle_state::object>;
 using Executable = kernel_bundle<bundle_state::executable>;
-using Image = device_image<bundle_state::executable>;
-namespace specific = info::kernel_device_specific;
-
-struct detail::Bundle {
-  context owner;
-  std::vector<device> devices;
-  std::vector<Image> images;
-};
+template <bundle_state State> using Images = std::vector<device_image<State>>;
 
 namespace {
 
@@ -27,11 +20,49 @@ template <typename T> bool contains(const std::vector<T>& all, const T& one) {
   return std::ranges::find(all, one) != all.end();
 }
 
-template <typename T> void add_once(std::vector<T>& all, const T& one) {
-  if (!contains(all, one)) all.push_back(one);
+template <typename T> std::vector<T> without_repeats(const std::vector<T>& all) {
+  std::vector<T> unique;
+  for (const T& one : all)
+    if (!contains(unique, one)) unique.push_back(one);
+  return unique;
 }
 
-const cliffless::KernelImage& image_of(const kernel_id& id) { return Internals::state(id)->image; }
+template <bundle_state State> Images<State> images_of(const std::vector<kernel_id>& kernels) {
+  Images<State> images;
+  for (const kernel_id& id : kernels) images.push_back(Internals::wrap<device_image<State>>(id));
+  return images;
+}
+
+} // namespace
+
+struct detail::Bundle {
+  Bundle(context owner, const std::vector<device>& devices, const std::vector<kernel_id>& kernels,
+         cliffless::ConstantValues constants = {})
+      : owner(std::move(owner)), devices(without_repeats(devices)),
+        kernels(without_repeats(kernels)), constants_(std::move(constants)) {}
+
+  cliffless::ConstantValues constants() const {
+    const std::lock_guard lock(mutex_);
+    return constants_;
+  }
+  void set_constant(const void* id, cliffless::ConstantValue value) {
+    const std::lock_guard lock(mutex_);
+    constants_[id] = std::move(value);
+  }
+
+  const context owner;
+  const std::vector<device> devices;
+  const std::vector<kernel_id> kernels;
+  const Images<bundle_state::input> inputs = images_of<bundle_state::input>(kernels);
+  const Images<bundle_state::object> objects = images_of<bundle_state::object>(kernels);
+  const Images<bundle_state::executable> executables = images_of<bundle_state::executable>(kernels);
+
+private:
+  mutable std::mutex mutex_;
+  cliffless::ConstantValues constants_;
+};
+
+namespace {
 
 bool runs_on_any(const kernel_id& id, const std::vector<device>& devices) {
   return std::ranges::any_of(devices, [&](const device& one) { return is_compatible({id}, one); });
@@ -43,28 +74,29 @@ void check_devices(const context& owner, const std::vector<device>& devices) {
     Internals::state(owner)->check_member(*Internals::state(member));
 }
 
+/// The kernels of `parts` that can run on some of `devices`, which each part must have. Where two
+/// parts set a constant, the first counts.
+BundlePtr combine(const std::vector<BundlePtr>& parts, const std::vector<device>& devices) {
+  if (parts.empty()) throw exception(errc::invalid, "no kernel bundle was given");
+  const context& owner = parts.front()->owner;
+  check_devices(owner, devices);
+  std::vector<kernel_id> kernels;
+  cliffless::ConstantValues constants;
+  for (const BundlePtr& part : parts) {
+    if (part->owner != owner)
+      throw exception(errc::invalid, "the kernel bundles differ in their contexts");
+    for (const device& member : devices)
+      if (!contains(part->devices, member))
+        throw exception(errc::invalid,
+                        "the kernel bundle is not for " + member.get_info<info::device::name>());
+    std::ranges::copy_if(part->kernels, std::back_inserter(kernels),
+                         [&](const kernel_id& id) { return runs_on_any(id, devices); });
+    constants.merge(part->constants());
+  }
+  return std::make_shared<detail::Bundle>(owner, devices, kernels, std::move(constants));
+}
+
 } // namespace
-
-const char* kernel_id::get_name() const noexcept { return state_->description.c_str(); }
-
-kernel_id detail::find_kernel(const void* name) {
-  for (const cliffless::KernelRecord* record : cliffless::registered_kernels())
-    if (record->name == name) return Internals::wrap<kernel_id>(record);
-  throw exception(errc::invalid, "the type is the name of no kernel in the program");
-}
-
-std::vector<kernel_id> get_kernel_ids() {
-  std::vector<kernel_id> ids;
-  for (const cliffless::KernelRecord* record : cliffless::registered_kernels())
-    ids.push_back(Internals::wrap<kernel_id>(record));
-  return ids;
-}
-
-bool is_compatible(const std::vector<kernel_id>& kernels, const device& target) {
-  return std::ranges::all_of(kernels, [&](const kernel_id& id) {
-    return cliffless::supports(Internals::state(target)->properties(), image_of(id));
-  });
-}
 
 std::vector<kernel_id> detail::kernels_for(const context& owner,
                                            const std::vector<device>& devices) {
@@ -74,53 +106,77 @@ std::vector<kernel_id> detail::kernels_for(const context& owner,
   return ids;
 }
 
-bool detail::has_bundle(bundle_state state, const context& owner,
-                        const std::vector<device>& devices, const std::vector<kernel_id>& kernels) {
+bool detail::has_bundle(const context& owner, const std::vector<device>& devices,
+                        const std::vector<kernel_id>& kernels) {
   check_devices(owner, devices);
-  return state == bundle_state::executable &&
-         std::ranges::all_of(kernels,
+  return std::ranges::all_of(kernels,
                              [&](const kernel_id& id) { return runs_on_any(id, devices); });
 }
 
-detail::BundlePtr detail::make_bundle(bundle_state state, const context& owner,
-                                      const std::vector<device>& devices,
-                                      const std::vector<kernel_id>& kernels) {
-  if (!has_bundle(state, owner, devices, kernels))
-    throw exception(errc::invalid,
-                    state == bundle_state::executable
-                        ? "a kernel of the bundle is compatible with none of its devices"
-                        : "no device has an online compiler or linker");
-  auto bundle = std::make_shared<Bundle>(owner);
-  for (const device& member : devices) add_once(bundle->devices, member);
-  for (const kernel_id& id : kernels) add_once(bundle->images, Internals::wrap<Image>(id));
-  return bundle;
+BundlePtr detail::make_bundle(const context& owner, const std::vector<device>& devices,
+                              const std::vector<kernel_id>& kernels) {
+  if (!has_bundle(owner, devices, kernels))
+    throw exception(errc::invalid, "a kernel of the bundle is compatible with none of its devices");
+  return std::make_shared<Bundle>(owner, devices, kernels);
 }
 
-detail::BundlePtr detail::join_bundles(const std::vector<BundlePtr>& bundles) {
-  if (bundles.empty()) throw exception(errc::invalid, "there are no kernel bundles to join");
-  auto joined = std::make_shared<Bundle>(*bundles.front());
-  for (const BundlePtr& part : bundles) {
-    if (part->owner != joined->owner ||
-        !std::ranges::is_permutation(part->devices, joined->devices))
-      throw exception(errc::invalid, "the kernel bundles differ in their contexts or devices");
-    for (const Image& image : part->images) add_once(joined->images, image);
-  }
-  return joined;
+BundlePtr detail::join_bundles(const std::vector<BundlePtr>& bundles) {
+  // Each must then have the devices of all.
+  std::vector<device> devices;
+  for (const BundlePtr& part : bundles)
+    devices.insert(devices.end(), part->devices.begin(), part->devices.end());
+  return combine(bundles, devices);
 }
 
-bool detail::AnyBundle::empty() const noexcept { return state_->images.empty(); }
+Object compile(const Input& bundle, const std::vector<device>& devices, const property_list&) {
+  return Internals::wrap<Object>(combine({Internals::state(bundle)}, devices));
+}
+
+Object compile(const Input& bundle, const property_list&) {
+  return compile(bundle, bundle.get_devices());
+}
+
+Executable link(const std::vector<Object>& bundles, const std::vector<device>& devices,
+                const property_list&) {
+  std::vector<BundlePtr> parts(bundles.size());
+  std::ranges::transform(bundles, parts.begin(), Internals::state<const Object>);
+  return Internals::wrap<Executable>(combine(parts, devices));
+}
+
+Executable link(const std::vector<Object>& bundles, const property_list&) {
+  std::vector<device> common = bundles.empty() ? std::vector<device>() : bundles[0].get_devices();
+  for (const Object& part : bundles)
+    std::erase_if(common, [&](const device& one) { return !contains(part.get_devices(), one); });
+  return link(bundles, common);
+}
+
+Executable link(const Object& bundle, const std::vector<device>& devices, const property_list&) {
+  return link(std::vector{bundle}, devices);
+}
+
+Executable link(const Object& bundle, const property_list&) { return link(std::vector{bundle}); }
+
+Executable build(const Input& bundle, const std::vector<device>& devices, const property_list&) {
+  return link(compile(bundle, devices));
+}
+
+Executable build(const Input& bundle, const property_list&) { return link(compile(bundle)); }
+
+bool detail::AnyBundle::empty() const noexcept { return state_->kernels.empty(); }
 context detail::AnyBundle::get_context() const noexcept { return state_->owner; }
 std::vector<device> detail::AnyBundle::get_devices() const noexcept { return state_->devices; }
-const std::vector<Image>& detail::AnyBundle::images() const { return state_->images; }
+std::vector<kernel_id> detail::AnyBundle::get_kernel_ids() const { return state_->kernels; }
 
-std::vector<kernel_id> detail::AnyBundle::get_kernel_ids() const {
-  std::vector<kernel_id> ids;
-  for (const Image& image : images()) ids.push_back(Internals::state(image));
-  return ids;
+std::size_t detail::AnyBundle::image_count() const noexcept { return state_->kernels.size(); }
+
+const void* detail::AnyBundle::images(bundle_state state) const noexcept {
+  if (state == bundle_state::input) return state_->inputs.data();
+  if (state == bundle_state::object) return state_->objects.data();
+  return state_->executables.data();
 }
 
 bool detail::AnyBundle::has_kernel(const kernel_id& wanted) const noexcept {
-  return contains(images(), Internals::wrap<Image>(wanted));
+  return contains(state_->kernels, wanted);
 }
 
 bool detail::AnyBundle::has_kernel(const kernel_id& wanted, const device& target) const noexcept {
@@ -128,84 +184,57 @@ bool detail::AnyBundle::has_kernel(const kernel_id& wanted, const device& target
 }
 
 kernel detail::AnyBundle::kernel_of(const kernel_id& wanted) const {
-  for (const Image& image : images())
-    if (image.has_kernel(wanted))
-      return Internals::wrap<kernel>(std::pair(state_, &Internals::state(image)));
-  throw exception(errc::invalid, std::string("the bundle lacks the kernel ") + wanted.get_name());
+  const auto found = std::ranges::find(state_->kernels, wanted);
+  if (found == state_->kernels.end())
+    throw exception(errc::invalid, std::string("the bundle lacks the kernel ") + wanted.get_name());
+  return Internals::wrap<kernel>(std::pair(state_, &*found));
+}
+
+bool detail::AnyBundle::equals(const AnyBundle& other) const noexcept {
+  return state_->owner == other.state_->owner &&
+         std::ranges::is_permutation(state_->devices, other.state_->devices) &&
+         std::ranges::is_permutation(state_->kernels, other.state_->kernels);
+}
+
+std::size_t detail::AnyBundle::hash() const noexcept {
+  std::size_t sum = std::hash<context>()(state_->owner);
+  for (const kernel_id& id : state_->kernels) sum += std::hash<kernel_id>()(id);
+  return sum;
+}
+
+bool detail::AnyBundle::contains_specialization_constants() const noexcept {
+  return std::ranges::any_of(state_->kernels, [](const kernel_id& member) {
+    return !Internals::state(member)->constants.empty();
+  });
+}
+
+bool detail::AnyBundle::uses_constant(const void* id) const noexcept {
+  return std::ranges::any_of(state_->kernels, [&](const kernel_id& member) {
+    return contains(Internals::state(member)->constants, id);
+  });
+}
+
+void detail::AnyBundle::set_constant(const void* id, cliffless::ConstantValue value) {
+  state_->set_constant(id, std::move(value));
+}
+
+cliffless::ConstantValue detail::AnyBundle::find_constant(const void* id) const {
+  return value_of(state_->constants(), id);
 }
 
 void handler::use_kernel_bundle(const Executable& bundle) {
-  if (Internals::state(Internals::state(bundle)->owner) != state_->queue().context)
+  const detail::Bundle& chosen = *Internals::state(bundle);
+  if (Internals::state(chosen.owner) != state_->queue().context)
     throw exception(errc::invalid, "the kernel bundle has another context than the queue");
-  std::vector<const cliffless::KernelRecord*> records;
-  for (const kernel_id& id : bundle.get_kernel_ids()) records.push_back(Internals::state(id));
-  state_->bundle = std::move(records);
+  if (!state_->bundle && !state_->constants.empty())
+    throw exception(errc::invalid, "a command group that has set a specialization constant cannot "
+                                   "use a kernel bundle");
+  state_->bundle.emplace();
+  for (const kernel_id& id : chosen.kernels) state_->bundle->push_back(Internals::state(id));
+  state_->constants = chosen.constants();
 }
 
 context kernel::get_context() const { return bundle_->owner; }
 Executable kernel::get_kernel_bundle() const { return Internals::wrap<Executable>(bundle_); }
-
-void kernel::check_compatible(const device& target) const {
-  if (!is_compatible({*state_}, target))
-    throw exception(errc::invalid, std::string("the kernel ") + state_->get_name() +
-                                       " is not compatible with the device");
-}
-
-std::uint32_t kernel::query(info::kernel::num_args) const {
-  throw exception(errc::invalid, "only a native or built-in kernel has a number of arguments");
-}
-
-/// Hints are not kept.
-std::string kernel::query(info::kernel::attributes) const {
-  using std::to_string;
-  const cliffless::KernelImage& image = image_of(*state_);
-  std::string text;
-  if (const auto& [x, y, z] = image.work_group_size; x != 0)
-    text = "reqd_work_group_size(" + to_string(z) + "," + to_string(y) + "," + to_string(x) + ") ";
-  if (image.sub_group_size != 0)
-    text += "reqd_sub_group_size(" + to_string(image.sub_group_size) + ") ";
-  if (!text.empty()) text.pop_back();
-  return text;
-}
-
-range<3> kernel::query(specific::global_work_size, const device&) const {
-  throw exception(errc::invalid,
-                  "only a custom device or a built-in kernel has a global work size");
-}
-
-range<3> kernel::query(specific::compile_work_group_size, const device&) const {
-  const auto& required = image_of(*state_).work_group_size;
-  return {required[2], required[1], required[0]};
-}
-
-std::size_t kernel::query(specific::work_group_size, const device& target) const {
-  const std::size_t required = query(specific::compile_work_group_size{}, target).size();
-  return required != 0 ? required : target.get_info<info::device::max_work_group_size>();
-}
-
-std::size_t kernel::query(specific::preferred_work_group_size_multiple,
-                          const device& target) const {
-  return query(specific::max_sub_group_size{}, target);
-}
-
-/// It is a lower bound, and a variant may keep everything in registers.
-std::size_t kernel::query(specific::private_mem_size, const device&) const { return 0; }
-
-std::uint32_t kernel::query(specific::max_num_sub_groups, const device& target) const {
-  const std::uint32_t size = query(specific::max_sub_group_size{}, target);
-  return (query(specific::work_group_size{}, target) + size - 1) / size;
-}
-
-std::uint32_t kernel::query(specific::compile_num_sub_groups, const device&) const { return 0; }
-
-std::uint32_t kernel::query(specific::max_sub_group_size, const device& target) const {
-  const std::uint32_t required = query(specific::compile_sub_group_size{}, target);
-  return required != 0 ? required
-                       : std::ranges::max(target.get_info<info::device::sub_group_sizes>());
-}
-
-std::uint32_t kernel::query(specific::compile_sub_group_size, const device&) const {
-  return image_of(*state_).sub_group_size;
-}
 
 CLIFFLESS_END_SYCL

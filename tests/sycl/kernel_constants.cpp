@@ -1,0 +1,131 @@
+// Specialisation constants, through a handler and through bundles.
+#include "host_errors.hpp"
+#include "kernel_support.hpp"
+
+inline constexpr sycl::specialization_id<int> shared_count(3);
+/// It reads shared_count, in host_bundles.cpp.
+SYCL_EXTERNAL int count_in_another_file(sycl::kernel_handler constants);
+
+namespace {
+
+using sycl::bundle_state;
+using sycl::errc;
+
+struct Filter {
+  char tag;
+  double weights[3];
+};
+
+constexpr sycl::specialization_id<float> factor(1.5F);
+constexpr sycl::specialization_id<Filter> filter(Filter{'a', {1, 2, 3}});
+constexpr sycl::specialization_id<int> unused;
+
+struct Scale {
+  float* result;
+  void operator()(sycl::kernel_handler constants) const {
+    *result = constants.get_specialization_constant<factor>() *
+              static_cast<float>(count_in_another_file(constants));
+  }
+};
+
+class Constants : public KernelTest {
+protected:
+  /// What Scale computes in a command group that has first been given to `prepare`.
+  float scaled(const std::function<void(sycl::handler&)>& prepare) {
+    queue.submit([&](sycl::handler& group) {
+      prepare(group);
+      group.single_task(Scale{result});
+    });
+    queue.wait();
+    return *result;
+  }
+
+  float* result = filled(1, 0.0F);
+};
+
+TEST_F(Constants, HoldTheirDefaultsUnlessThisCommandGroupSetsThem) {
+  EXPECT_EQ(scaled([](sycl::handler& group) {
+              group.set_specialization_constant<factor>(7);
+              group.set_specialization_constant<factor>(2);
+              group.set_specialization_constant<shared_count>(5);
+              EXPECT_EQ(group.get_specialization_constant<factor>(), 2);
+            }),
+            10);
+  EXPECT_EQ(scaled([](sycl::handler& group) {
+              group.set_specialization_constant<unused>(1);
+              EXPECT_EQ(group.get_specialization_constant<factor>(), 1.5F);
+            }),
+            4.5F);
+}
+
+TEST_F(Constants, AreKnownToTheCompilerHoweverOftenTheyChange) {
+  double* values = filled(3, 0.0);
+  for (int round = 0; round < 14; ++round) {
+    queue.submit([&](sycl::handler& group) {
+      group.set_specialization_constant<filter>({'b', {0.5, 0.25 * round, 4}});
+      group.parallel_for(sycl::nd_range<1>(3, 3), [=](auto item, sycl::kernel_handler constants) {
+        const Filter given = constants.get_specialization_constant<filter>();
+        // This launch fails unless the size is a constant.
+        auto* scratch = static_cast<char*>(
+            __cliffless_group_scratch(static_cast<std::size_t>(3 + 4 * given.weights[1])));
+        const std::size_t i = item.get_local_id(0);
+        scratch[i] = given.tag;
+        values[i] = given.weights[i] + scratch[i] - 'b';
+      });
+    });
+    queue.wait();
+    EXPECT_EQ(std::vector(values, values + 3), (std::vector<double>{0.5, 0.25 * round, 4}));
+  }
+}
+
+TEST_F(Constants, ReachEveryKindOfKernel) {
+  float* sum = result;
+  queue.submit([&](sycl::handler& group) {
+    group.parallel_for(sycl::nd_range<1>(8, 4), sycl::reduction(sum, sycl::plus<>()),
+                       [](auto, auto& total, sycl::kernel_handler constants) {
+                         total += constants.get_specialization_constant<factor>();
+                       });
+  });
+  queue.submit([&](sycl::handler& group) {
+    group.set_specialization_constant<factor>(2);
+    group.parallel_for_work_group(sycl::range(1), [=](auto, sycl::kernel_handler constants) {
+      *sum *= constants.get_specialization_constant<factor>();
+    });
+  });
+  queue.wait();
+  EXPECT_EQ(*sum, 24);
+}
+
+TEST_F(Constants, AreFixedInABundleWhenItIsCompiled) {
+  auto input = sycl::get_kernel_bundle<Scale, bundle_state::input>(queue.get_context());
+  EXPECT_TRUE(input.native_specialization_constant());
+  EXPECT_TRUE(input.has_specialization_constant<factor>());
+  EXPECT_TRUE(input.has_specialization_constant<shared_count>());
+  EXPECT_FALSE(input.has_specialization_constant<unused>());
+
+  input.set_specialization_constant<factor>(4);
+  const auto object = sycl::compile(input);
+  input.set_specialization_constant<factor>(5);
+  const auto linked = sycl::link(object);
+  EXPECT_EQ(linked.get_specialization_constant<factor>(), 4);
+  EXPECT_EQ(scaled([&](sycl::handler& group) { group.use_kernel_bundle(linked); }), 12);
+  EXPECT_EQ(scaled([&](sycl::handler& group) { group.use_kernel_bundle(sycl::build(input)); }), 15);
+}
+
+TEST_F(Constants, ComeFromTheHandlerOrFromABundleButNotFromBoth) {
+  const auto bundle = sycl::get_kernel_bundle<Scale, bundle_state::executable>(queue.get_context());
+  EXPECT_TRUE(fails_with(errc::invalid, "specialization", [&] {
+    scaled([&](sycl::handler& group) {
+      group.use_kernel_bundle(bundle);
+      group.get_specialization_constant<factor>();
+    });
+  }));
+  EXPECT_TRUE(fails_with(errc::invalid, "specialization", [&] {
+    scaled([&](sycl::handler& group) {
+      group.set_specialization_constant<unused>(1);
+      group.use_kernel_bundle(bundle);
+    });
+  }));
+}
+
+} // namespace
