@@ -109,6 +109,10 @@ public:
   virtual void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) = 0;
   /// No command may still use the memory.
   virtual void free(void* address, std::size_t bytes, MemoryKind kind) = 0;
+  /// How much more could be allocated now. It may take a millisecond to find out.
+  virtual std::size_t available_bytes() { return SIZE_MAX; }
+  /// The pages of the host's memory that hold an allocation, if they hold nothing else.
+  virtual std::span<std::byte> own_pages(void* /*address*/, std::size_t /*bytes*/) { return {}; }
   /// Null if the device has none.
   virtual OverlayMemory* overlay_memory() { return nullptr; }
 

@@ -103,6 +103,11 @@ void Directory::limit_runs() {
   worst->coarsen();
 }
 
+Directory::RegionPtr Directory::mirror_at(Address address) {
+  const Lock lock(mutex_);
+  return find_mirrored(address);
+}
+
 Range Directory::first_run(Range bytes) {
   const Lock lock(mutex_);
   const RegionPtr region = find_mirrored(bytes.begin);

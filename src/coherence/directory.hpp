@@ -31,6 +31,8 @@ public:
   /// Makes an access by the host possible. False if the address is in no region.
   bool resolve(Address address, bool writes);
 
+  /// The region at an address, or null unless it has two copies.
+  RegionPtr mirror_at(Address address);
   /// As Region::first_run, for any bytes.
   Range first_run(Range bytes);
 

@@ -4,7 +4,7 @@ namespace cliffless::coherence {
 namespace {
 
 constexpr std::size_t least_alignment = 128;
-constexpr std::size_t greatest_pooled_bytes = 4 * mebibyte, greatest_pool_bytes = 32 * mebibyte;
+constexpr std::size_t greatest_pool_bytes = 32 * mebibyte;
 
 /// Allocations that share a page wait for each other's kernels. So they share none until there are
 /// this many.

@@ -12,6 +12,9 @@ namespace cliffless::coherence {
 /// Carves allocations out of large chunks. It never touches their memory. Not thread-safe.
 class Heap {
 public:
+  /// An allocation of this size or more has a chunk of its own.
+  static constexpr std::size_t greatest_pooled_bytes = 4 * mebibyte;
+
   /// Returns a new chunk, or throws.
   using Grow = std::function<Address(std::size_t bytes, std::size_t alignment)>;
 

@@ -7,6 +7,7 @@
 // commands go into, must live as long as the process.
 #pragma once
 
+#include "coherence/range.hpp"
 #include "jit/jit.hpp"
 
 #include <atomic>
@@ -53,6 +54,26 @@ void fall_back(const std::string& reason);
 /// Deals with the libraries that were loaded since the last look, which may mean to fall back.
 /// Cheap if there are none. It may take the dynamic loader's lock, so no lock should be held.
 void notice_new_libraries();
+
+/// Keeps the current values of some memory elsewhere, so it must hear of all who could look there.
+struct Bystander {
+  /// Comes before a fault is served, and before a region moves to the host. True if the fault was
+  /// on the bystander's own territory.
+  bool (*before_host_access)(Address address);
+  /// Comes before the fallback, with its reason. False if it is to be told again later.
+  bool (*on_hazard)(const std::string& reason);
+};
+
+/// Starts to serve faults and to watch for libraries, as the first shared allocation does. Returns
+/// the hazard if there is one. No lock should be held. There is one bystander at most.
+std::optional<std::string> watch_for(const Bystander& bystander, const DriverIdentity& driver);
+
+/// The pages of a shared allocation that lives on its device, if they are lent to the host apart
+/// from all others. Otherwise empty.
+Range own_mirror(Range bytes);
+
+/// Whether the host may be about to get pages for which the bystander has been asked already.
+bool is_lending();
 
 /// Gives the host as much as is cheap, for the destructors that run after the driver has shut down.
 void prepare_for_exit();

@@ -30,8 +30,12 @@ Lane& Lane::for_transfers(Device& device) {
   return *lane;
 }
 
+void Lane::for_each(const std::function<void(Lane&, Ticket)>& visit) {
+  for (Lane* lane = newest_lane; lane; lane = lane->older_) visit(*lane, lane->last_);
+}
+
 void Lane::drain_all() {
-  for (Lane* lane = newest_lane; lane; lane = lane->older_) lane->stream_->wait(lane->last_);
+  for_each([](Lane& lane, Ticket last) { lane.stream().wait(last); });
 }
 
 void Lane::note(Ticket ticket) {

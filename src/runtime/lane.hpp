@@ -16,6 +16,8 @@ public:
   /// The lane for copies of buffers that no queue of this device asked for.
   static Lane& for_transfers(Device& device);
 
+  /// Calls `visit` with each lane and the last ticket that it has been told of.
+  static void for_each(const std::function<void(Lane&, Ticket)>& visit);
   /// Waits for every command that is in any stream. That always ends.
   static void drain_all();
 

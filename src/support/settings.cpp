@@ -88,6 +88,8 @@ Settings Settings::read(const Environment& environment) {
                         .value_or(SimdLevel::avx512),
       .shared_memory = choice<SharedPlacement>(variable("CLIFFLESS_SHARED"), {"auto", "host"})
                            .value_or(SharedPlacement::automatic),
+      .layout = choice<LayoutPolicy>(variable("CLIFFLESS_LAYOUT"), {"auto", "eager"})
+                    .value_or(LayoutPolicy::automatic),
       .disabled_passes = environment("CLIFFLESS_DISABLE"),
       .cache_folder = cliffless::cache_folder(environment),
       .dump_folder = absolute_path(environment("CLIFFLESS_DUMP")),

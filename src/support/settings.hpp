@@ -11,6 +11,7 @@ namespace cliffless {
 enum class DeviceKind : std::uint8_t { cpu, gpu };
 enum class SimdLevel : std::uint8_t { sse2, avx2, avx512 };
 enum class SharedPlacement : std::uint8_t { automatic, host };
+enum class LayoutPolicy : std::uint8_t { automatic, eager };
 
 struct Settings {
   /// Gives a variable's value, which is empty if it is not set.
@@ -23,6 +24,7 @@ struct Settings {
   std::optional<unsigned> threads;
   SimdLevel simd_limit = SimdLevel::avx512;
   SharedPlacement shared_memory = SharedPlacement::automatic;
+  LayoutPolicy layout = LayoutPolicy::automatic;
   std::string disabled_passes; ///< For PassSet::parse.
   std::string cache_folder;    ///< Empty: no disk cache.
   std::string dump_folder;     ///< Empty: no dumps.

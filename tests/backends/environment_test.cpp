@@ -80,6 +80,17 @@ TEST(CpuQuota, IsReadFromVersionOneGroups) {
   EXPECT_EQ(cpu::quota_in_cores(membership, root.path()), 4U);
 }
 
+TEST(CpuMemory, IsWhatTheTightestGroupLeavesOnceIdleFilesAreDropped) {
+  const TemporaryFolder root;
+  const std::string membership = root.write("membership", "0::/a/b\n");
+  root.write("a/b/memory.max", "max\n");
+  EXPECT_EQ(cpu::memory_left(membership, root.path()), std::nullopt);
+  root.write("a/memory.max", "1000\n");
+  root.write("a/memory.current", "900\n");
+  root.write("a/memory.stat", "anon 600\nactive_file 100\ninactive_file 200\n");
+  EXPECT_EQ(cpu::memory_left(membership, root.path()), 300U);
+}
+
 TEST(CpuTarget, LimitRemovesWiderInstructions) {
   const Target sse2 = cpu::host_target(SimdLevel::sse2);
   EXPECT_EQ(sse2.vector_bytes, 16U);

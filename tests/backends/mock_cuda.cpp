@@ -180,6 +180,10 @@ Status cuDeviceTotalMem_v2(std::size_t* bytes, DeviceHandle) {
   return call("cuDeviceTotalMem", [&] { *bytes = memory_bytes; });
 }
 
+Status cuMemGetInfo_v2(std::size_t* available, std::size_t* total) {
+  return call("cuMemGetInfo", [&] { *available = *total = memory_bytes; });
+}
+
 Status cuDevicePrimaryCtxRetain(ContextHandle* context, DeviceHandle) {
   return call("cuDevicePrimaryCtxRetain", [&] { *context = &primary_context; });
 }

@@ -22,6 +22,12 @@ public:
 
   void free(void* address, std::size_t bytes, MemoryKind) override { free_memory(address, bytes); }
 
+  std::size_t available_bytes() override { return available_memory(); }
+
+  std::span<std::byte> own_pages(void* address, std::size_t bytes) override {
+    return mapping_of(address, bytes);
+  }
+
   std::unique_ptr<Stream> create_stream() override {
     const std::lock_guard lock(mutex_);
     if (!pool_) pool_ = new Pool(properties_.compute_units);

@@ -2,6 +2,8 @@
 
 #include "support/arithmetic.hpp"
 
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/X86TargetParser.h>
@@ -65,6 +67,50 @@ std::optional<unsigned> quota_of_group(const std::string& folder) {
   return divide_up(quota, period);
 }
 
+/// Zero if the file lacks the key.
+std::uint64_t value_after(const std::string& path, std::string_view key) {
+  std::ifstream file(path);
+  std::uint64_t value = 0;
+  for (std::string word; file >> word;)
+    if (word == key) file >> value;
+  return value;
+}
+
+/// Files that nobody has read lately count as used, but are given up on demand.
+std::optional<std::uint64_t> memory_left_in_group(const std::string& folder) {
+  for (const auto& [limit_file, usage_file] :
+       {std::pair{"max", "current"}, {"limit_in_bytes", "usage_in_bytes"}}) {
+    std::uint64_t limit = 0, usage = 0;
+    if (!(std::ifstream(folder + "/memory." + limit_file) >> limit)) continue;
+    std::ifstream(folder + "/memory." + usage_file) >> usage;
+    usage -= std::min(usage, value_after(folder + "/memory.stat", "inactive_file"));
+    return limit - std::min(limit, usage);
+  }
+  return std::nullopt;
+}
+
+/// The least limit of a process's control groups and of their ancestors.
+template <typename Limit>
+std::optional<Limit> tightest_limit(const std::string& membership, const std::string& root,
+                                    const std::string& controller,
+                                    std::optional<Limit> (*limit_of)(const std::string&)) {
+  std::optional<Limit> tightest;
+  const std::string own_hierarchy = root + "/" + controller;
+  std::ifstream file(membership);
+  for (std::string line; std::getline(file, line);) {
+    // "0::/path" in version 2, and "4:cpu,cpuacct:/path" in version 1.
+    auto [controllers, path] = llvm::StringRef(line).split(':').second.split(':');
+    if (!controllers.empty() && !llvm::is_contained(llvm::split(controllers, ','), controller))
+      continue;
+    for (;; path = path.rsplit('/').first) {
+      if (const auto limit = limit_of((controllers.empty() ? root : own_hierarchy) + path.str()))
+        tightest = std::min(*limit, tightest.value_or(*limit));
+      if (!path.contains('/')) break;
+    }
+  }
+  return tightest;
+}
+
 } // namespace
 
 Target host_target(SimdLevel limit) {
@@ -123,21 +169,17 @@ unsigned usable_cores() {
 }
 
 std::optional<unsigned> quota_in_cores(const std::string& membership, const std::string& root) {
-  std::optional<unsigned> tightest;
-  std::ifstream file(membership);
-  for (std::string line; std::getline(file, line);) {
-    // "0::/path" in version 2, and "4:cpu,cpuacct:/path" in version 1.
-    auto [controllers, path] = llvm::StringRef(line).split(':').second.split(':');
-    if (!controllers.empty() && ("," + controllers.str() + ",").find(",cpu,") == std::string::npos)
-      continue;
-    const std::string hierarchy = controllers.empty() ? root : root + "/cpu";
-    for (;; path = path.rsplit('/').first) {
-      if (const auto quota = quota_of_group(hierarchy + path.str()))
-        tightest = std::min(*quota, tightest.value_or(*quota));
-      if (!path.contains('/')) break;
-    }
-  }
-  return tightest;
+  return tightest_limit(membership, root, "cpu", quota_of_group);
+}
+
+std::uint64_t available_memory() {
+  const std::uint64_t of_machine = value_after("/proc/meminfo", "MemAvailable:") * kibibyte;
+  return std::min(of_machine,
+                  memory_left("/proc/self/cgroup", "/sys/fs/cgroup").value_or(of_machine));
+}
+
+std::optional<std::uint64_t> memory_left(const std::string& membership, const std::string& root) {
+  return tightest_limit(membership, root, "memory", memory_left_in_group);
 }
 
 } // namespace cliffless::cpu

@@ -21,4 +21,10 @@ unsigned usable_cores();
 /// is a file like /proc/self/cgroup, and `root` a folder like /sys/fs/cgroup.
 std::optional<unsigned> quota_in_cores(const std::string& membership, const std::string& root);
 
+/// How many more bytes the process can use before the system has to swap or to kill.
+std::uint64_t available_memory();
+
+/// What the tightest memory limit of a process's control groups leaves. As quota_in_cores().
+std::optional<std::uint64_t> memory_left(const std::string& membership, const std::string& root);
+
 } // namespace cliffless::cpu

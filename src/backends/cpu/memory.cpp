@@ -30,6 +30,11 @@ SizeClass size_class(std::size_t bytes) {
   return {min_alignment, min_alignment, false};
 }
 
+std::span<std::byte> block_of(void* address, std::size_t bytes) {
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) % size_class(bytes).boundary;
+  return {static_cast<std::byte*>(address) - offset, offset + bytes + padding};
+}
+
 /// Each step moves on by five pages and by a little over a quarter of one.
 std::size_t next_stagger() {
   static std::atomic<std::size_t> count = 0;
@@ -83,13 +88,17 @@ void* allocate_memory(std::size_t bytes, std::size_t alignment) {
 }
 
 void free_memory(void* address, std::size_t bytes) {
-  const SizeClass size = size_class(bytes);
-  const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) % size.boundary;
-  std::byte* block = static_cast<std::byte*>(address) - offset;
-  if (size.mapped)
-    munmap(block, offset + bytes + padding);
+  const std::span<std::byte> block = block_of(address, bytes);
+  if (size_class(bytes).mapped)
+    munmap(block.data(), block.size());
   else
-    std::free(block);
+    std::free(block.data());
+}
+
+std::span<std::byte> mapping_of(void* address, std::size_t bytes) {
+  if (!size_class(bytes).mapped) return {};
+  const std::span<std::byte> block = block_of(address, bytes);
+  return {block.data(), round_up(block.size(), page)};
 }
 
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {

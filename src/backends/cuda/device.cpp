@@ -130,6 +130,13 @@ public:
                                                              : driver_.cuMemFreeHost(address));
   }
 
+  std::size_t available_bytes() override {
+    const Context::Current current(context_);
+    std::size_t available = 0, total = 0;
+    context_.check(driver_.cuMemGetInfo(&available, &total));
+    return available;
+  }
+
   OverlayMemory* overlay_memory() override { return overlay_memory_.get(); }
 
   std::unique_ptr<Stream> create_stream() override { return cuda::create_stream(context_); }

@@ -98,6 +98,7 @@ struct AccessRight {
   X(cuDevicePrimaryCtxRetain, "", ContextHandle*, DeviceHandle)                                    \
   X(cuCtxGetCurrent, "", ContextHandle*)                                                           \
   X(cuCtxSetCurrent, "", ContextHandle)                                                            \
+  X(cuMemGetInfo, "_v2", std::size_t*, std::size_t*)                                               \
   X(cuMemAlloc, "_v2", void**, std::size_t)                                                        \
   X(cuMemFree, "_v2", void*)                                                                       \
   X(cuMemHostAlloc, "", void**, std::size_t, unsigned)                                             \
