@@ -3,8 +3,11 @@
 BUILD ?= build
 # For example: make bench BENCH="--rounds 5 slope"
 BENCH ?=
+PREFIX ?= /usr/local
+# For example: make build CMAKE_FLAGS=-DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+CMAKE_FLAGS ?=
 
-.PHONY: build test demo bench lint format clean setup
+.PHONY: build test demo bench install package lint format clean setup
 
 build: $(BUILD)/build.ninja
 	ninja -C $(BUILD) bin/cliffless++ bin/cliffless lib/libcliffless.so
@@ -15,9 +18,17 @@ test: $(BUILD)/build.ninja
 
 demo: build
 	benchmarks/bench.py demo --build-dir $(BUILD)
+	$(BUILD)/bin/cliffless++ -O2 $(addprefix examples/fdtd/,main.cpp alone.cpp) -o $(BUILD)/fdtd
+	$(BUILD)/fdtd 80 $(BUILD)/fdtd.ppm
 
 bench: build
 	benchmarks/bench.py all --build-dir $(BUILD) $(BENCH)
+
+install: build
+	cmake --install $(BUILD) --prefix $(PREFIX) --strip
+
+package: build
+	cd $(BUILD) && cpack
 
 lint: $(BUILD)/build.ninja
 	scripts/lint check $(BUILD)
@@ -31,5 +42,6 @@ clean:
 setup:
 	@scripts/setup
 
+# Only Clang 22 will do, so CMake looks for it whatever CXX says.
 $(BUILD)/build.ninja: | setup
-	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
+	CXX= cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)

@@ -47,7 +47,7 @@ set(ir_users cliffless_math cliffless_optimizer)
 if(TARGET runtime_tests)
   list(APPEND ir_users cliffless-opt math-opt math-sweep)
   share_headers(test HEADERS ${standard_headers} <future> <random> <gtest/gtest.h> OPTIONS -O0
-    FOR backend_tests coherence_tests jit_tests runtime_tests)
+    FOR backend_tests coherence_tests find_clang_tests jit_tests runtime_tests)
   target_link_libraries(cliffless_test_headers PRIVATE GTest::gtest)
 endif()
 share_headers(standard HEADERS ${standard_headers} FOR ${standard_users})

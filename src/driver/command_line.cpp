@@ -52,15 +52,19 @@ public:
     const std::string library = root / "lib";
     const std::string plugin = library + "/cliffless-extract.so";
     // Clang warns of compiler flags when it only links or assembles.
-    add({"--start-no-unused-arguments", "-isystem", root / "include", "-fplugin=" + plugin,
-         "-fpass-plugin=" + plugin, "-DSYCL_LANGUAGE_VERSION=202012L",
-         "-D__SYCL_SINGLE_SOURCE__=1"});
+    add({"--start-no-unused-arguments", "-fplugin=" + plugin, "-fpass-plugin=" + plugin,
+         "-DSYCL_LANGUAGE_VERSION=202012L", "-D__SYCL_SINGLE_SOURCE__=1"});
+    // Named, the system's folders would come before those of the C++ library, and break it.
+    const bool is_system = root == "/usr";
+    if (!is_system) add({"-isystem", root / "include"});
     // Intel's floating-point flags are meant to be combined.
     if (has_intel_flags_ || forbids_fma_) add({"-Wno-overriding-option"});
     add({"--end-no-unused-arguments"});
 
-    if (may_link_ && has_linker_input_)
-      add({"-L" + library, "-lcliffless", "-Xlinker", "-rpath", "-Xlinker", library});
+    if (may_link_ && has_linker_input_) {
+      if (!is_system) add({"-L" + library, "-Xlinker", "-rpath", "-Xlinker", library});
+      add({"-lcliffless"});
+    }
     return std::move(command_);
   }
 

@@ -1,4 +1,5 @@
 // cliffless++: stock Clang with our headers, our plug-in and our runtime.
+#include "driver/clang.hpp"
 #include "driver/command_line.hpp"
 #include "driver/response_file.hpp"
 #include "support/error.hpp"
@@ -6,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <unistd.h>
 
@@ -17,17 +19,15 @@ void exec(const char* program, const Arguments& arguments) {
   std::vector<const char*> words{program};
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
   words.push_back(nullptr);
-  execvp(program, const_cast<char* const*>(words.data()));
+  execv(program, const_cast<char* const*>(words.data()));
 }
 
 [[noreturn]] void become_clang(const Arguments& arguments) {
-  // The Clang that the plug-in was built for, or its like on the machine that the tree moved to.
-  for (const char* clang : {CLIFFLESS_CLANG, "clang++-22"}) {
-    exec(clang, arguments);
-    if (errno == E2BIG) exec(clang, {write_response_file(arguments)});
-  }
-  throw Error(Error::Kind::runtime,
-              std::string("cannot run " CLIFFLESS_CLANG " or clang++-22: ") + std::strerror(errno));
+  const char* search_path = std::getenv("PATH");
+  const std::string clang = find_clang(CLIFFLESS_CLANG, search_path ? search_path : "");
+  exec(clang.c_str(), arguments);
+  if (errno == E2BIG) exec(clang.c_str(), {write_response_file(arguments)});
+  throw Error(Error::Kind::runtime, "cannot run " + clang + ": " + std::strerror(errno));
 }
 
 [[noreturn]] void run(const Arguments& arguments) {

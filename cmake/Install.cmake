@@ -1,0 +1,49 @@
+# The installed tree and the packages. The tree has the layout of the build tree, and can be moved.
+
+include(CMakePackageConfigHelpers)
+set(package_folder lib/cmake/Cliffless)
+write_basic_package_version_file(${package_folder}/ClifflessConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion)
+# The build tree is a package too.
+foreach(file ClifflessConfig.cmake SyclTarget.cmake launch)
+  configure_file(cmake/package/${file} ${package_folder}/${file} COPYONLY)
+endforeach()
+
+# The runtime looks for its own dependencies beside itself, and then where the build found them.
+set_target_properties(cliffless cliffless-driver cliffless-extract cliffless-tool PROPERTIES
+  INSTALL_RPATH "$ORIGIN/../lib"
+  INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS cliffless cliffless-tool
+  LIBRARY DESTINATION lib COMPONENT runtime
+  RUNTIME DESTINATION bin COMPONENT runtime)
+install(FILES LICENSE DESTINATION share/doc/cliffless COMPONENT runtime)
+
+install(TARGETS cliffless-driver cliffless-extract
+  LIBRARY DESTINATION lib COMPONENT development
+  RUNTIME DESTINATION bin COMPONENT development)
+install(DIRECTORY include/ DESTINATION include COMPONENT development)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${package_folder} DESTINATION lib/cmake
+  COMPONENT development)
+install(FILES README.md CONTRIBUTING.md DESTINATION share/doc/cliffless COMPONENT development)
+install(DIRECTORY docs examples DESTINATION share/doc/cliffless COMPONENT development)
+
+set(CPACK_GENERATOR TGZ)
+# Only a build against the distribution's own libraries can name the packages that it needs.
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS AND LLVM_TOOLS_BINARY_DIR MATCHES "^/usr/")
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_PACKAGE_NAME cliffless)
+set(CPACK_PACKAGE_FILE_NAME cliffless-${PROJECT_VERSION}-linux-x86_64)
+set(CPACK_PACKAGE_CONTACT "The Cliffless project")
+set(CPACK_PACKAGE_DESCRIPTION
+  "Kernels stay LLVM IR and are compiled at launch. Building programs needs\nclang-22, and running them does not.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The runtime opens SLEEF by name, where dpkg-shlibdeps cannot see it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libsleef3)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS clang-22)
+include(CPack)
