@@ -30,33 +30,6 @@ float pulse(double time) {
   return static_cast<float>(-phase * std::exp(-phase * phase / 2));
 }
 
-/// Returns what the probes heard at each step, added up.
-std::vector<float> ring(Cavity& cavity) {
-  const Slab& slab = cavity.slab();
-  const Component& ez = cavity.e().z;
-  const Cell antenna = part_of(slab.box, 0.35, 0.4, 0.45);
-  const Cell probes[] = {part_of(slab.box, 0.7, 0.55, 0.3), part_of(slab.box, 0.45, 0.7, 0.6)};
-  const double steps_to_cross = slab.box.x / time_step;
-  const int steps = static_cast<int>(16 * steps_to_cross);
-
-  std::vector<float> heard(steps);
-  const auto start = std::chrono::steady_clock::now();
-  for (int step = 1; step <= steps; ++step) {
-    cavity.step();
-    const double time = step / steps_to_cross;
-    if (slab.contains(antenna) && time < 1) ez[antenna] += pulse(time);
-    for (const Cell probe : probes)
-      if (slab.contains(probe)) heard[step - 1] += ez[probe];
-
-    if (is_first_rank() && step % (steps / 8) == 0) {
-      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-      std::printf("  step %6d of %d, %.2f s\n", step, steps, taken.count());
-      std::fflush(stdout);
-    }
-  }
-  return ranks::sum(heard);
-}
-
 /// Ez halfway up the box, in rows along x.
 std::vector<float> cross_section(const Cavity& cavity) {
   const auto [box, begin, end] = cavity.slab();
@@ -64,6 +37,38 @@ std::vector<float> cross_section(const Cavity& cavity) {
   for (int x = begin; x < end; ++x)
     for (int y = 0; y < box.y; ++y) values[y * box.x + x] = cavity.e().z(x, y, box.z / 2);
   return ranks::sum(values);
+}
+
+struct Recording {
+  std::vector<float> heard;    ///< By the probes together, at each step.
+  std::vector<float> snapshot; ///< Of the pulse, as it comes back from the nearer walls.
+};
+
+Recording ring(Cavity& cavity) {
+  const Slab& slab = cavity.slab();
+  const Component& ez = cavity.e().z;
+  const Cell antenna = part_of(slab.box, 0.35, 0.4, 0.45);
+  const Cell probes[] = {part_of(slab.box, 0.7, 0.55, 0.3), part_of(slab.box, 0.45, 0.7, 0.6)};
+  const double steps_to_cross = slab.box.x / time_step;
+  const int steps = static_cast<int>(16 * steps_to_cross);
+
+  std::vector<float> heard(steps), snapshot;
+  const auto start = std::chrono::steady_clock::now();
+  for (int step = 1; step <= steps; ++step) {
+    cavity.step();
+    const double time = step / steps_to_cross;
+    if (slab.contains(antenna) && time < 1) ez[antenna] += pulse(time);
+    for (const Cell probe : probes)
+      if (slab.contains(probe)) heard[step - 1] += ez[probe];
+    if (snapshot.empty() && time >= 0.8) snapshot = cross_section(cavity);
+
+    if (is_first_rank() && step % (steps / 8) == 0) {
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      std::printf("  step %6d of %d, %.2f s\n", step, steps, taken.count());
+      std::fflush(stdout);
+    }
+  }
+  return {ranks::sum(heard), snapshot};
 }
 
 /// Depends on each bit of both fields and on its place, but not on how the box is cut.
@@ -90,8 +95,7 @@ bool simulate(int cells, const std::string& picture) {
   std::fflush(stdout);
 
   Cavity cavity(device, box);
-  const std::vector<float> heard = ring(cavity);
-  const std::vector<float> section = cross_section(cavity);
+  const auto [heard, snapshot] = ring(cavity);
   const std::uint64_t fingerprint = checksum(cavity);
   if (!is_first_rank()) return true;
 
@@ -103,7 +107,7 @@ bool simulate(int cells, const std::string& picture) {
               static_cast<unsigned long long>(fingerprint));
   std::printf("resonance: %.6f, in theory %.6f, off by %.3f%%: %s\n", found, expected, 100 * error,
               error < tolerance ? "ok" : "WRONG");
-  write_picture(picture, section, box.x);
+  write_picture(picture, snapshot, box.x);
   std::printf("picture: %s\n", picture.c_str());
   return error < tolerance;
 }

@@ -90,7 +90,7 @@ template <typename T> const T* LoadedObject::dynamic_table(Elf64_Sxword tag) con
 }
 
 void LoadedObject::for_each_import(
-    const std::function<void(std::string_view, void**, bool)>& visit) const {
+    const std::function<void(std::string_view, void**, Slot)>& visit) const {
   const auto* symbols = dynamic_table<Elf64_Sym>(DT_SYMTAB);
   const auto* names = dynamic_table<char>(DT_STRTAB);
   for (const auto& [table, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
@@ -99,12 +99,13 @@ void LoadedObject::for_each_import(
     for (const Elf64_Rela& relocation :
          std::span(first, dynamic_entry(size)->d_un.d_val / sizeof(Elf64_Rela))) {
       const auto type = ELF64_R_TYPE(relocation.r_info);
-      const bool is_table_entry = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
-      if (!is_table_entry && type != R_X86_64_64) continue;
+      const Slot slot = type == R_X86_64_JUMP_SLOT  ? Slot::call
+                        : type == R_X86_64_GLOB_DAT ? Slot::address
+                                                    : Slot::variable;
+      if (slot == Slot::variable && type != R_X86_64_64) continue;
       if (const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
           symbol.st_shndx == SHN_UNDEF)
-        visit(names + symbol.st_name, reinterpret_cast<void**>(base_ + relocation.r_offset),
-              is_table_entry);
+        visit(names + symbol.st_name, reinterpret_cast<void**>(base_ + relocation.r_offset), slot);
     }
   }
 }

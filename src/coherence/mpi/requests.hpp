@@ -1,0 +1,14 @@
+// The copies of non-blocking calls, which last until the program learns that the call is complete.
+#pragma once
+
+#include "coherence/mpi/staging.hpp"
+#include "coherence/process/redirect.hpp"
+
+namespace cliffless::coherence::mpi {
+
+void keep_until_complete(Request request, Staging staging);
+
+/// All the functions by which a program can end a request, or learn that it has ended.
+std::vector<Redirect> request_redirects();
+
+} // namespace cliffless::coherence::mpi
