@@ -32,7 +32,7 @@ struct Bin {
   Counter count, amount; ///< The amount is in work-items or in bytes.
   Counter watched;       ///< How many were to be timed.
   Counter timed, nanoseconds;
-  Counter first_nanoseconds; ///< The first often pays for page faults.
+  Counter longest; ///< It is often the first, which pays for page faults.
 };
 
 inline constexpr std::size_t size_classes = 14;

@@ -48,8 +48,8 @@ bool is_worth_timing(const Bin& bin, std::uint64_t number, std::uint64_t cost) {
   const std::uint64_t timed = bin.timed.load(relaxed);
   // Until some have finished, they may be long ones.
   if (timed < 2) return bin.watched.load(relaxed) < longest_gap || draw == 0;
-  const std::uint64_t later = bin.nanoseconds.load(relaxed) - bin.first_nanoseconds.load(relaxed);
-  return draw * thrift * cost * (timed - 1) <= later * longest_gap;
+  const std::uint64_t others = bin.nanoseconds.load(relaxed) - bin.longest.load(relaxed);
+  return draw * thrift * cost * (timed - 1) <= others * longest_gap;
 }
 
 void note_visit(Variant* variant, Activity activity, std::uintptr_t address) {
@@ -83,7 +83,8 @@ std::uint32_t process_id() {
 void add_time(Bin& bin, Span span) {
   const std::uint64_t nanoseconds = span.end - span.start;
   bin.nanoseconds.fetch_add(nanoseconds, relaxed);
-  if (bin.timed.fetch_add(1, relaxed) == 0) bin.first_nanoseconds.store(nanoseconds, relaxed);
+  bin.timed.fetch_add(1, relaxed);
+  if (nanoseconds > bin.longest.load(relaxed)) bin.longest.store(nanoseconds, relaxed);
 
   Timeline* spans = timeline();
   if (!spans) return;
