@@ -44,21 +44,32 @@ constexpr Step steps[] = {
     {"tests", test_after_step},
 };
 
+void run_step(const Step& step, Kernel& kernel) {
+  if (!step.pass || !kernel.disabled.contains(*step.pass)) step.run(kernel);
+  // A fault of ours must reach the user as an exception, not as a crash further on in LLVM.
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (llvm::verifyModule(kernel.module, &stream))
+    throw Error(Error::Kind::build,
+                "internal error after the step '" + std::string(step.name) + "': " + faults);
+}
+
 } // namespace
 
 void run_pipeline(Kernel& kernel, std::string_view last) {
   for (const Step& step : steps) {
-    if (!step.pass || !kernel.disabled.contains(*step.pass)) step.run(kernel);
-    // A fault of ours must reach the user as an exception, not as a crash further on in LLVM.
-    std::string faults;
-    llvm::raw_string_ostream stream(faults);
-    if (llvm::verifyModule(kernel.module, &stream))
-      throw Error(Error::Kind::build,
-                  "internal error after the step '" + std::string(step.name) + "': " + faults);
+    run_step(step, kernel);
     if (step.name == last) return;
   }
   if (!last.empty())
     throw Error(Error::Kind::invalid, "there is no step named '" + std::string(last) + "'");
+}
+
+void run_pipeline_while(Kernel& kernel, llvm::function_ref<bool(std::string_view next)> goes_on) {
+  for (const Step& step : steps) {
+    if (!goes_on(step.name)) return;
+    run_step(step, kernel);
+  }
 }
 
 } // namespace cliffless

@@ -150,9 +150,10 @@ void bind_facts(Kernel& kernel) {
   separate_regions(kernel);
 
   if (kernel.disabled.contains(Pass::specialize)) return;
-  kernel.remark(Pass::specialize, true, nullptr,
-                Twine(constants) + " of " + Twine(facts.integers.size()) +
-                    " captured integers are constants");
+  if (constants > 0)
+    kernel.remark(Pass::specialize, true, nullptr,
+                  Twine(constants) + " of " + Twine(facts.integers.size()) +
+                      " captured integers are constants");
   if (kernel.signature.has_hidden_pointers)
     kernel.remark(Pass::specialize, false, nullptr,
                   "the kernel loads pointers from memory, so its arrays may overlap");
