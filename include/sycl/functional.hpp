@@ -15,10 +15,16 @@ using std::bit_xor;
 using std::multiplies;
 using std::plus;
 
-// These choose between values rather than between addresses, so that each becomes a select.
+// These choose between values rather than between addresses, so that each becomes a select. Of
+// arrays they choose each element.
 #define CLIFFLESS_EXTREME(name, second_wins)                                                       \
   template <typename T = void> struct name {                                                       \
-    constexpr T operator()(const T& x, const T& y) const { return (second_wins) ? T(y) : T(x); }   \
+    constexpr T operator()(const T& x, const T& y) const {                                         \
+      if constexpr (detail::Elements<T>::is_array)                                                 \
+        return detail::elementwise<T>(name<detail::ElementOf<T>>(), x, y);                         \
+      else                                                                                         \
+        return (second_wins) ? T(y) : T(x);                                                        \
+    }                                                                                              \
   };                                                                                               \
   template <> struct name<void> {                                                                  \
     using is_transparent = void;                                                                   \

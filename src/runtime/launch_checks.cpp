@@ -97,7 +97,6 @@ void check_groups(const KernelLaunch& launch, const DeviceProperties& device) {
     return "the work-group size " + shown(launch.group_size, launch.dimensions);
   };
   const auto& [global, local, local_bytes] = launch.geometry;
-  check_required_group_size(launch, device);
   if (!fits(launch.group_size, device))
     refuse(launch, errc::nd_range, group() + " exceeds " + group_limits(device, launch.dimensions));
   if (volume_of(global) == 0U) return;
@@ -129,14 +128,18 @@ bool supports(const DeviceProperties& device, const KernelImage& kernel) {
 Geometry checked_geometry(const KernelLaunch& launch, std::size_t local_bytes,
                           const DeviceProperties& device) {
   Geometry geometry = launch.geometry;
+  const bool has_groups =
+      launch.kind == KernelKind::nd_range || launch.kind == KernelKind::hierarchical;
+  // A kernel that the device cannot run says so, whatever else is wrong with the launch.
+  check_aspects(launch, device);
+  check_sub_group_size(launch, device);
+  if (has_groups) check_required_group_size(launch, device);
   if (!volume_of(geometry.global))
     refuse(launch, errc::nd_range,
            "the range " + shown(geometry.global, launch.dimensions) +
                " has more work-items than size_t can count");
-  check_aspects(launch, device);
-  check_sub_group_size(launch, device);
 
-  if (launch.kind == KernelKind::single_task || launch.kind == KernelKind::range) {
+  if (!has_groups) {
     if (local_bytes > 0 &&
         has_local_accessor({static_cast<const std::byte*>(launch.closure), launch.closure_size}))
       refuse(launch, errc::kernel_argument, "it uses a local accessor, but has no nd_range");

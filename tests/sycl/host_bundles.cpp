@@ -23,7 +23,7 @@ struct Sized {
   [[sycl::reqd_work_group_size(2, 32)]] void operator()(sycl::nd_item<2>) const {}
 };
 struct Huge {
-  [[sycl::reqd_work_group_size(SIZE_MAX)]] void operator()(sycl::nd_item<1>) const {}
+  [[sycl::reqd_work_group_size(1, SIZE_MAX)]] void operator()(sycl::nd_item<2>) const {}
 };
 struct Unsupported {
   [[sycl::device_has(sycl::aspect::image)]] void operator()() const {}
@@ -35,7 +35,6 @@ template <typename Name = Named> void launch_named(sycl::handler& group) {
 
 [[maybe_unused]] void never_called(sycl::handler& group) {
   group.parallel_for(sycl::nd_range<2>({2, 32}, {2, 32}), Sized());
-  group.parallel_for(sycl::nd_range<1>(1, 1), Huge());
   group.single_task(Unsupported());
   launch_named<SameCodeAsNamed>(group);
 }
@@ -57,6 +56,13 @@ TEST_F(Bundles, HoldEveryKernelThatTheDevicesCanRun) {
                          [&] { sycl::get_kernel_bundle<Unsupported, executable>(context); }));
 }
 
+TEST_F(Bundles, AnUnsupportedKernelIsRefusedAsSuchWhateverItsRange) {
+  const sycl::range<2> uncountable(SIZE_MAX, SIZE_MAX);
+  EXPECT_TRUE(fails_with(errc::kernel_not_supported, "required work-group size", [&] {
+    queue.parallel_for(sycl::nd_range<2>(uncountable, uncountable), Huge());
+  }));
+}
+
 TEST_F(Bundles, AreSelectedAndJoined) {
   const sycl::kernel_id sized = sycl::get_kernel_id<Sized>();
   const auto selected = sycl::get_kernel_bundle<executable>(
@@ -65,6 +71,7 @@ TEST_F(Bundles, AreSelectedAndJoined) {
   const auto joined = sycl::join<executable>(
       {selected, selected, sycl::get_kernel_bundle<Named, executable>(context)});
   EXPECT_EQ(joined.get_kernel_ids(), (std::vector{sized, sycl::get_kernel_id<Named>()}));
+  EXPECT_TRUE(sycl::join<executable>({}).empty());
   EXPECT_EQ(joined.end() - joined.begin(), 2);
   EXPECT_EQ(joined.get_kernel(sized).get_kernel_bundle(), joined);
   EXPECT_TRUE(fails_with(errc::invalid, "", [&] { selected.get_kernel<Named>(); }));

@@ -142,6 +142,11 @@ TEST(MathArrays, UseTheOperatorsOfTheirElements) {
   EXPECT_EQ((++flags | Flags{2})[1].bits, 7);
 }
 
+TEST(MathArrays, HaveTheirExtremesElementByElement) {
+  EXPECT_ELEMENTS(sycl::minimum<>()(sycl::int2(1, 5), sycl::int2(3, 2)), 1, 2);
+  EXPECT_ELEMENTS(sycl::maximum<sycl::mfloat2>()({1, 5}, {3, 2}), 3, 5);
+}
+
 using VectorKernels = KernelTest;
 
 sycl::float4 mangle(const float* source, std::size_t i) {

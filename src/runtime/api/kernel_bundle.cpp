@@ -77,7 +77,7 @@ void check_devices(const context& owner, const std::vector<device>& devices) {
 /// The kernels of `parts` that can run on some of `devices`, which each part must have. Where two
 /// parts set a constant, the first counts.
 BundlePtr combine(const std::vector<BundlePtr>& parts, const std::vector<device>& devices) {
-  if (parts.empty()) throw exception(errc::invalid, "no kernel bundle was given");
+  if (parts.empty()) throw exception(errc::invalid, "there are no kernel bundles to link");
   const context& owner = parts.front()->owner;
   check_devices(owner, devices);
   std::vector<kernel_id> kernels;
@@ -121,6 +121,10 @@ BundlePtr detail::make_bundle(const context& owner, const std::vector<device>& d
 }
 
 BundlePtr detail::join_bundles(const std::vector<BundlePtr>& bundles) {
+  if (bundles.empty()) {
+    const context any;
+    return make_bundle(any, any.get_devices(), {});
+  }
   // Each must then have the devices of all.
   std::vector<device> devices;
   for (const BundlePtr& part : bundles)
