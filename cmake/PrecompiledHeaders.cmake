@@ -24,7 +24,8 @@ endif()
 
 # share_headers(<name> HEADERS <header>... FOR <target>... [OPTIONS <flag>...])
 #
-# The targets must all be built at the optimisation level in OPTIONS, with hidden symbols.
+# Those of the targets that exist must be built at the optimisation level in OPTIONS, and with
+# hidden symbols.
 function(share_headers name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;FOR;OPTIONS")
   set(owner cliffless_${name}_headers)
@@ -34,22 +35,23 @@ function(share_headers name)
   target_compile_options(${owner} PRIVATE ${arg_OPTIONS})
   target_precompile_headers(${owner} PRIVATE ${arg_HEADERS})
   foreach(target IN LISTS arg_FOR)
+    if(NOT TARGET ${target})
+      continue()
+    endif()
     target_precompile_headers(${target} REUSE_FROM ${owner})
     # A program would get -fPIE, which the header was not compiled for.
     target_compile_options(${target} PRIVATE -fPIC)
   endforeach()
 endfunction()
 
-set(standard_users
-  cliffless_backends cliffless_coherence cliffless-driver cliffless_jit_objects cliffless_runtime
-  cliffless_support)
-set(ir_users cliffless_math cliffless_optimizer)
-if(TARGET runtime_tests)
-  list(APPEND ir_users cliffless-opt math-opt math-sweep)
+share_headers(standard HEADERS ${standard_headers}
+  FOR cliffless_backends cliffless_coherence cliffless-driver cliffless_jit_objects
+      cliffless_record cliffless_runtime cliffless_support cliffless-tool)
+share_headers(ir HEADERS ${ir_headers}
+  FOR cliffless_math cliffless_optimizer cliffless-opt math-opt math-sweep)
+target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} <llvm/IR/DebugInfo.h>)
+if(BUILD_TESTING)
   share_headers(test HEADERS ${standard_headers} <future> <random> <gtest/gtest.h> OPTIONS -O0
-    FOR backend_tests coherence_tests find_clang_tests jit_tests runtime_tests)
+    FOR backend_tests coherence_tests find_clang_tests jit_tests mpi_tests runtime_tests)
   target_link_libraries(cliffless_test_headers PRIVATE GTest::gtest)
 endif()
-share_headers(standard HEADERS ${standard_headers} FOR ${standard_users})
-share_headers(ir HEADERS ${ir_headers} FOR ${ir_users})
-target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} <llvm/IR/DebugInfo.h>)
