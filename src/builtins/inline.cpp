@@ -176,6 +176,19 @@ float log2(float x) {
   return logarithm(x, [](float e, float log_m) { return fma(log_m, log2e_v<float>, e); });
 }
 
+/// Doubles carry enough bits that a power which a float can hold comes out exactly.
+float pow(float x, float y) {
+  const float base = magnitude(x);
+  const auto power = static_cast<float>(exp(y * log(double{base})));
+  const bool is_whole = __builtin_truncf(y) == y;
+  const bool is_odd = is_whole & (2 * __builtin_truncf(y / 2) != y);
+  const bool is_complex = !is_whole & (x < 0) & (base < infinity<float>);
+  const bool is_one = (y == 0) | (x == 1) | ((base == 1) & (magnitude(y) == infinity<float>));
+  const float real = is_odd ? with_sign_of(power, x) : power;
+  const float ordinary = is_complex ? std::numeric_limits<float>::quiet_NaN() : real;
+  return is_one ? 1 : ordinary;
+}
+
 /// sin(x + quarters pi/2), for |x| <= inline_angle_limit. The sine and the cosine of one angle
 /// share all but the last lines.
 float moderate_sin(float x, unsigned quarters) {
@@ -206,6 +219,7 @@ float cliffless_inline_expf(float x) { return exp(x); }
 float cliffless_inline_exp2f(float x) { return exp2(x); }
 float cliffless_inline_logf(float x) { return log(x); }
 float cliffless_inline_log2f(float x) { return log2(x); }
+float cliffless_inline_powf(float x, float y) { return pow(x, y); }
 float cliffless_inline_sinf(float x) { return __cliffless_math_finish_sinf(x, moderate_sin(x, 0)); }
 float cliffless_inline_tanhf(float x) { return tanh(x); }
 double cliffless_inline_exp(double x) { return exp(x); }

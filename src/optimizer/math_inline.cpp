@@ -39,6 +39,19 @@ void drop_sign_tests(Value* argument, const DataLayout& layout) {
   }
 }
 
+/// With fast math, a power with a constant fractional exponent needs no more than a logarithm.
+/// Whole exponents keep the full function, since programs count on exact results from them.
+void expand_fast_roots(Module& module) {
+  rewrite_math_calls(
+      module, [](IRBuilderBase& builder, const MathFunction& function, Values x) -> Value* {
+        const auto* exponent = function.name == "pow" ? dyn_cast<ConstantFP>(x[1]) : nullptr;
+        if (!exponent || !exponent->getValue().isFinite() || exponent->getValue().isInteger() ||
+            !builder.GetInsertPoint()->hasApproxFunc())
+          return nullptr;
+        return call_math(builder, "exp", builder.CreateFMul(x[1], call_math(builder, "log", x[0])));
+      });
+}
+
 } // namespace
 
 void expand_native_math(Module& module) {
@@ -58,6 +71,7 @@ void expand_native_math(Module& module) {
 void inline_math(Module& module, const Target& target) {
   if (target.model != Target::Model::simd || !target.has_fma) return;
   expand_native_math(module);
+  expand_fast_roots(module);
 
   std::vector<CallInst*> calls;
   rewrite_math_calls(

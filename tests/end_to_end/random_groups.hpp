@@ -12,6 +12,7 @@ struct DeviceGroup {
 
   int id() const { return item.get_group_linear_id(); }
   unsigned place() const { return item.get_local_linear_id(); }
+  int size() const { return item.get_local_range().size(); }
 
   unsigned exchange(unsigned value, unsigned source) const {
     memory[place()] = value;
@@ -66,6 +67,7 @@ public:
 
   int id() const { return id_; }
   unsigned place() const { return place_; }
+  int size() const { return values_.size(); }
 
   unsigned exchange(unsigned value, unsigned source) const {
     return meet(value, [&] { return values_[source % values_.size()]; });

@@ -12,8 +12,15 @@ struct Arguments {
   const std::uint64_t* longs;
   unsigned* out;
   std::uint8_t* flags;
+  unsigned* tallies;
   int n, k, total;
 };
+
+constexpr unsigned tally_count = 6000;
+
+inline auto relaxed(unsigned& tally) {
+  return sycl::atomic_ref<unsigned, sycl::memory_order::relaxed, sycl::memory_scope::device>(tally);
+}
 
 enum class Launch { range, reduction, guarded_nd_range, groups };
 
@@ -101,17 +108,17 @@ private:
   int pick(int low, int high) { return low + random_() % (high - low + 1); }
 
   Run random_shape(Launch launch) {
-    const int width = pick(0, 1) ? 1 << pick(2, 6) : pick(1, 50), height = pick(1, 4);
+    const int width = pick(0, 1) ? 1 << pick(2, 7) : pick(1, 50), height = pick(1, 4);
     int n = pick(0, 1) ? 16 * pick(1, 40) : pick(5, 700), rows = pick(1, 9);
     if (launch == Launch::groups) n = width * pick(5, 7), rows = height * pick(1, 2);
     // Some optimisations are for large launches only, which are slow to check.
     else if (pick(0, queue_.get_device().is_gpu() ? 1 : 5) == 0)
       rows = capacity / n;
-    return {
-        {words_.data(), bytes_.data(), longs_.data(), nullptr, nullptr, n, pick(1, 4), n * rows},
-        nullptr,
-        rows,
-        sycl::range<2>(height, width)};
+    return {{words_.data(), bytes_.data(), longs_.data(), nullptr, nullptr, nullptr, n, pick(1, 4),
+             n * rows},
+            nullptr,
+            rows,
+            sycl::range<2>(height, width)};
   }
 
   void check(int seed, Launch launch, std::size_t sub_group_size, void (*on_host)(const Run&),
@@ -127,11 +134,12 @@ private:
       const auto results_of = [&](const std::function<void(const Run&)>& execute) {
         const int total = shape.arguments.total;
         std::tuple results(shared<unsigned>(total), shared<unsigned>(4 * total),
-                           shared<std::uint8_t>(2 * total));
+                           shared<std::uint8_t>(2 * total), shared<unsigned>(tally_count));
         Run run = shape;
         run.values = std::get<0>(results).data();
         run.arguments.out = std::get<1>(results).data();
         run.arguments.flags = std::get<2>(results).data();
+        run.arguments.tallies = std::get<3>(results).data();
         execute(run);
         return results;
       };

@@ -4,8 +4,9 @@
 Usage: random_kernels.py SEED COUNT > program.cpp
 
 The kernels have divergent and uniform branches and loops, early exits, gotos, private arrays,
-clamped, wrapped, strided and gathered loads, divisions, records, reductions, barriers in loops and
-group algorithms. They compute on integers of mixed widths, and are free of undefined behaviour.
+clamped, wrapped, strided and gathered loads, divisions, records, reductions, atomics, barriers in
+loops and group algorithms. They compute on integers of mixed widths and on floats that hold them
+exactly, and are free of undefined behaviour.
 """
 
 import random
@@ -22,6 +23,7 @@ class Writer:
         #: How many of the enclosing loops the whole work-group goes round together.
         self.group_loops = 0
         self.cooperates = False
+        self.atomic_operation = self.pick("add", "add", "sub", "max", "or", "xor")
 
     def pick(self, *choices: str) -> str:
         return self.random.choice(choices)
@@ -73,6 +75,9 @@ class Writer:
             f"sycl::{self.pick('min', 'max')}({left}, {right})",
             f"own[{self.pick(left, self.uniform())} % 6]",
             f"unsigned({self.pick('std::int8_t', 'std::uint16_t')}({left}))",
+            f"unsigned(({self.pick('wide', 'std::uint64_t(x)', 'std::int64_t(x - 9)')} {self.pick('/', '%')} "
+            f"{self.pick('1000', 'std::int64_t(n)', f'std::int64_t({right} % 9 + 1)')}))",
+            f"unsigned(float({left} % 4096) * float({self.condition(depth + 1)}) + 0.5F)",
             f"unsigned((wide * {left} + {right}) >> {self.pick('7', '32')})",
         )
 
@@ -81,7 +86,7 @@ class Writer:
             f"{self.value(depth + 1)} % {self.small() + 1} == 0",
             f"{self.pick(*VARIABLES)} < {self.value(depth + 1)}",
             f"{self.uniform()} % 2 == 0",
-            f"x {self.pick('<', '>=', '==', '!=')} {self.pick('n - 2', '3', 'y', 'n / 2', *self.counters)}",
+            f"x {self.pick('<', '>=', '>', '<=', '==', '!=')} {self.pick('n - 2', '3', '63', '64', 'y', 'n / 2', *self.counters)}",
         )
 
     def loop(self, depth: int) -> str:
@@ -99,8 +104,15 @@ class Writer:
             )
         return f"for (int {counter} = 0, end = {end}; {counter} < end; ++{counter}) {body}"
 
+    def atomic_update(self) -> str:
+        """A kernel keeps to one operation, so that the order of its updates does not matter."""
+        index = self.pick("0", "5", "k", "x", f"{self.value(2)} % 256", f"{self.value(2)} % tally_count")
+        return f"relaxed(tallies[{index}]).fetch_{self.atomic_operation}({self.pick('1u', self.value(1))});"
+
     def statement(self, depth: int) -> str:
         kind = self.random.randrange(14 if depth < 3 else 7)
+        if self.random.random() < 0.08:
+            return self.atomic_update()
         if kind == 0:
             return f"{self.pick('wide += ', 'wide = wide * 3 + ', 'narrow ^= ')}{self.value(1)};"
         if kind < 3:
@@ -133,6 +145,11 @@ class Writer:
         """One that the whole work-group reaches together."""
         kind = self.random.randrange(8 if depth < 2 else 5)
         shared = self.pick("k", "group.id()", "3", *self.counters)
+        if kind == 0 and self.random.random() < 0.5:
+            return (
+                f"for (int far = group.place(); far < {self.pick('total', 'total - k')}; far += group.size()) "
+                f"a = 3 * a + {self.pick('words', 'bytes')}[group.id() + far];"
+            )
         if kind < 2:
             return self.statement(depth + 1)
         if kind < 4:

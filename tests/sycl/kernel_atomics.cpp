@@ -99,6 +99,61 @@ TEST_F(Atomics, OrdersAndScopesMayBeChosenAtRunTime) {
   EXPECT_EQ(*total, 600);
 }
 
+TEST_F(Atomics, ACounterHandsOutEachSlotOnce) {
+  int* counter = filled(1, 0);
+  int* owners = filled(2 * count, 0);
+  queue
+      .parallel_for(sycl::range(count),
+                    [=](int i) {
+                      if (i % 5 == 0) return;
+                      const int first = atomically(*counter).fetch_add(i % 3);
+                      for (int slot = 0; slot < i % 3; ++slot) ++owners[first + slot];
+                    })
+      .wait();
+  int wanted = 0;
+  for (int i = 0; i < count; ++i) wanted += i % 5 == 0 ? 0 : i % 3;
+  EXPECT_EQ(*counter, wanted);
+  EXPECT_TRUE(holds(owners, 2 * count, [&](int i) { return i < wanted; }));
+}
+
+TEST_F(Atomics, FloatsAreAddedOneByOne) {
+  float* total = filled(1, 0.0F);
+  queue.parallel_for(sycl::range(50'000), [=](int) { atomically(*total) += 0.1F; }).wait();
+  float serial = 0;
+  for (int i = 0; i < 50'000; ++i) serial += 0.1F;
+  EXPECT_EQ(*total, serial);
+}
+
+TEST_F(Atomics, UpdatesLandOnBothSidesOfThePointer) {
+  constexpr int half = 10'000, rounds = 30;
+  int* middle = filled(2 * half, 1) + half;
+  float* most = filled(2, -5.0F);
+  queue
+      .parallel_for(sycl::range(2 * half * rounds),
+                    [=](int i) {
+                      atomically(middle[i % (2 * half) - half]) -= 2;
+                      atomically(most[i % 2]).fetch_max(i % 2 == 0 ? i : -9.0F);
+                    })
+      .wait();
+  EXPECT_TRUE(holds(middle - half, 2 * half, [](int) { return 1 - 2 * rounds; }));
+  EXPECT_EQ(most[0], 2 * half * rounds - 2);
+  EXPECT_EQ(most[1], -5);
+}
+
+TEST_F(Atomics, AGroupSeesItsUpdatesAfterABarrier) {
+  int* cells = filled(2, 0);
+  int* alias = cells;
+  queue
+      .parallel_for(sycl::nd_range<1>(64, 64),
+                    [=](sycl::nd_item<1> item) {
+                      atomically(cells[0]) += 1;
+                      sycl::group_barrier(item.get_group());
+                      if (item.get_group().leader()) alias[1] = alias[0];
+                    })
+      .wait();
+  EXPECT_EQ(cells[1], 64);
+}
+
 TEST_F(Atomics, WorkOnTheHost) {
   int value = 12, expected = 0;
   EXPECT_EQ(atomically(value) &= 6, 4);

@@ -266,7 +266,12 @@ Shape LaneShapes::shape_of_division(Instruction& instruction, const APInt* divis
     return varying;
   const unsigned zero_bits = divisor ? std::min(dividend.zero_bits, divisor->countr_zero()) : 0;
   if (!is_within_block(dividend, zero_bits) && !is_marked_regular(instruction)) return varying;
-  return is_quotient ? uniform : Shape{dividend.stride, zero_bits};
+  if (is_quotient) return uniform;
+  const bool starts_at_zero = !isa<CastInst>(instruction) && divisor && divisor->isPowerOf2() &&
+                              divisor->logBase2() == zero_bits &&
+                              (instruction.getOpcode() != Instruction::And ||
+                               cast<ConstantInt>(instruction.getOperand(1))->getValue().isMask());
+  return {dividend.stride, starts_at_zero ? 64 : zero_bits};
 }
 
 } // namespace cliffless

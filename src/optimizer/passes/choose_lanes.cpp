@@ -16,6 +16,7 @@ namespace cliffless {
 namespace {
 
 constexpr unsigned most_lanes = 64;
+constexpr unsigned cache_ways = 8;
 constexpr std::uint64_t most_instructions_in_flight = 1000;
 /// Beyond this, the lanes' private arrays no longer fit the inner caches.
 constexpr std::uint64_t most_private_bytes = 256 << 10;
@@ -87,6 +88,12 @@ const Instruction* own_stream(ArrayRef<SharedAccess> accesses, const LaneShapes&
   return shapes.loops.empty() ? nullptr : store;
 }
 
+/// Lanes that each walk a row of their own keep one line each in the cache. If the rows are a
+/// multiple of a page apart, those lines all compete for the same set.
+bool crowds_one_cache_set(const SharedAccess& access) {
+  return access.loop && access.stride && *access.stride != 0 && *access.stride % 4096 == 0;
+}
+
 /// How many registers' worth of lanes hide the latency of the innermost loops without spilling.
 unsigned vectors_in_flight(const Kernel& kernel, const LaneShapes& shapes) {
   const unsigned registers = kernel.target.vector_bytes == 64 ? 32 : 16;
@@ -129,6 +136,7 @@ Choice choose_for_simd(const Kernel& kernel, const LaneShapes& shapes) {
   lanes = std::max<unsigned>(
       lanes, native * std::min<unsigned>(4 / narrowest, computes_in_floats ? 2 : 4));
   lanes = std::min(lanes, most_lanes);
+  if (any_of(accesses, crowds_one_cache_set)) lanes = std::min(lanes, cache_ways);
 
   // Rows must be long enough to fill the lanes, and there must be runs left for all threads.
   const auto& extents = kernel.extents;
@@ -146,7 +154,7 @@ Choice choose_for_simd(const Kernel& kernel, const LaneShapes& shapes) {
   if (available <= 2 || (!shapes.loops.empty() && items < 2 * native))
     return {1, "there are too few work-items in a row"};
   while (lanes > 1 && private_bytes(kernel) * lanes > most_private_bytes) lanes /= 2;
-  if (lanes < native) return {1, "the private arrays are too large"};
+  if (lanes < std::min(native, cache_ways)) return {1, "the private arrays are too large"};
   return {lanes};
 }
 

@@ -20,6 +20,11 @@ using namespace llvm::PatternMatch;
 namespace cliffless {
 namespace {
 
+bool is_conversion_to_words(const User& user) {
+  return isa<SExtInst, ZExtInst, SIToFPInst, UIToFPInst>(user) &&
+         user.getType()->getScalarSizeInBits() >= 32;
+}
+
 class MaskLowering {
 public:
   MaskLowering(Function& function, unsigned lanes, unsigned native)
@@ -128,11 +133,12 @@ private:
                                slice(user->getOperand(2), part));
       }));
 
-    if (isa<SExtInst, ZExtInst>(user) && user->getType()->getScalarSizeInBits() >= 32)
+    if (is_conversion_to_words(*user))
       return user->replaceAllUsesWith(join([&](unsigned part) {
-        Value* ones = b_.CreateSExt(part_of(mask, part),
-                                    part_type_->getWithNewType(user->getType()->getScalarType()));
-        return isa<SExtInst>(user) ? ones : b_.CreateNeg(ones);
+        Type* type = part_type_->getWithNewType(user->getType()->getScalarType());
+        Value* ones = part_of(mask, part);
+        if (isa<ZExtInst, UIToFPInst>(user)) ones = b_.CreateNeg(ones);
+        return type->isIntOrIntVectorTy() ? b_.CreateSExt(ones, type) : b_.CreateSIToFP(ones, type);
       }));
 
     if (isa<BitCastInst>(user))
@@ -166,14 +172,16 @@ void lower_masks(Kernel& kernel) {
   Function& run = *kernel.module.getFunction("cliffless_run");
   MaskLowering lowering(run, kernel.lanes, native);
   // The masks of narrow elements are best left narrow.
-  const bool leaves_a_block = any_of(instructions(run), [&](Instruction& instruction) {
+  const bool would_be_packed = any_of(instructions(run), [&](Instruction& instruction) {
     return lowering.is_mask(instruction) &&
            (isa<PHINode>(instruction) ||
             (isa<CmpInst>(instruction) &&
              instruction.getOperand(0)->getType()->getScalarSizeInBits() >= 32 &&
-             instruction.isUsedOutsideOfBlock(instruction.getParent())));
+             (instruction.isUsedOutsideOfBlock(instruction.getParent()) ||
+              any_of(instruction.users(),
+                     [](const User* user) { return is_conversion_to_words(*user); }))));
   });
-  if (leaves_a_block) lowering.run();
+  if (would_be_packed) lowering.run();
 }
 
 } // namespace cliffless

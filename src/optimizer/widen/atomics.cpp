@@ -6,6 +6,7 @@
 // are added to the old value one by one, inside a single compare-and-swap.
 #include "optimizer/widen/widen.hpp"
 
+#include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
@@ -58,6 +59,21 @@ Value* add_and_share_out(LaneBuilder& b, AtomicRMWInst& update) {
                        b.CreateVectorSplat(b.lanes, old), b.CreateSub(sums, terms));
 }
 
+bool may_change_nothing(const AtomicRMWInst& update) {
+  return update.use_empty() && update.getOrdering() == AtomicOrdering::Monotonic &&
+         update.getSyncScopeID() != SyncScope::SingleThread && update.getType()->isIntegerTy() &&
+         !isa<Constant>(update.getValOperand());
+}
+
+/// Skips the lanes that add zero, as most do when a work-group delivers a sparse histogram.
+Value* update_where_needed(LaneBuilder& b, AtomicRMWInst& update, RecurKind kind) {
+  Value* identities =
+      b.CreateVectorSplat(b.lanes, getRecurrenceIdentity(kind, update.getType(), {}));
+  const SaveAndRestore needed(b.mask, b.CreateICmpNE(operands_of(b, update, kind), identities));
+  emit_if(b, b.any_of_lanes(b.mask), [&] { b.replicate(update); });
+  return nullptr;
+}
+
 void add_floats_in_turn(LaneBuilder& b, AtomicRMWInst& update) {
   Type* type = update.getType();
   Type* bits = b.getIntNTy(type->getPrimitiveSizeInBits());
@@ -90,9 +106,11 @@ void add_floats_in_turn(LaneBuilder& b, AtomicRMWInst& update) {
 } // namespace
 
 Value* widen_atomic_update(LaneBuilder& b, AtomicRMWInst& update) {
-  if (!b.shapes[update.getPointerOperand()].is_uniform() || update.isVolatile())
-    return b.replicate(update);
+  if (update.isVolatile()) return b.replicate(update);
   const std::optional<RecurKind> kind = order_free_kind(update);
+  if (!b.shapes[update.getPointerOperand()].is_uniform())
+    return kind && may_change_nothing(update) ? update_where_needed(b, update, *kind)
+                                              : b.replicate(update);
   if (!update.use_empty())
     return kind == RecurKind::Add ? add_and_share_out(b, update) : b.replicate(update);
 

@@ -3,6 +3,7 @@
 #include "optimizer/math.hpp"
 #include "optimizer/widen/widen.hpp"
 
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -18,8 +19,20 @@ bool has_scalar_types(const Instruction& instruction) {
   return is_scalar(&instruction) && all_of(instruction.operand_values(), is_scalar);
 }
 
+/// What depends on the lane alone must be a constant at once, for a shuffle to have a pattern.
+Value* folded(Instruction* instruction) {
+  Constant* constant = ConstantFoldInstruction(instruction, instruction->getDataLayout());
+  if (!constant) return instruction;
+  instruction->eraseFromParent();
+  return constant;
+}
+
 /// Lane 0 may be inactive, and then what the instruction promises need not hold for it.
 Value* for_first_lane(LaneBuilder& b, Instruction& instruction) {
+  if (Type* type = instruction.getType();
+      type->isIntegerTy() && b.shapes[&instruction].is_strided() &&
+      b.shapes[&instruction].zero_bits >= type->getIntegerBitWidth())
+    return Constant::getNullValue(type);
   const bool is_of_lane = any_of(instruction.operands(),
                                  [&](Value* operand) { return !b.shapes[operand].is_uniform(); });
   if (is_of_lane && instruction.getOpcode() == Instruction::Or)
@@ -27,7 +40,7 @@ Value* for_first_lane(LaneBuilder& b, Instruction& instruction) {
   Instruction* copy = b.copy_with(instruction, [&](Value* operand) { return b.first(operand); });
   if (is_of_lane && !b.all_active()) copy->dropPoisonGeneratingAnnotations();
   if (is_marked_regular(instruction)) copy->dropUnknownNonDebugMetadata();
-  return copy;
+  return is_of_lane ? folded(copy) : copy;
 }
 
 Value* widen_group_operation(LaneBuilder& b, CallInst& call, GroupOperation operation) {
@@ -98,7 +111,7 @@ Value* widen_varying(LaneBuilder& b, Instruction& instruction) {
     use.set(may_be_scalar ? b.wide_unless_uniform(use) : b.wide(use));
   }
   copy->mutateType(b.wide_type(instruction.getType()));
-  return b.Insert(copy, instruction.getName());
+  return folded(b.Insert(copy, instruction.getName()));
 }
 
 Value* widen_instruction(LaneBuilder& b, Instruction& instruction) {
