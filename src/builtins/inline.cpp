@@ -151,16 +151,25 @@ double small_log1p(double f) {
   return fma(t, fma(s + s, tail, -f), f);
 }
 
-/// Writes x as 2^e m, with m near 1. The result is combine(e, log m), special values apart.
+/// A normal number above zero as 2^(e + shift) m, with m near 1.
+template <typename T> struct Mantissa {
+  Mantissa(T x, T shift) {
+    constexpr T large = power_of_two<T>(fraction_bits<T>);
+    constexpr Bits<T> least = to_bits(sqrt2_v<T> / 2);
+    const Bits<T> bits = to_bits(x) + (to_bits(T(1)) - least);
+    // Nearest in reverse: AVX2 cannot convert 64-bit integers.
+    e = from_bits<T>(bits >> fraction_bits<T> | to_bits(large)) - (large + bias<T> + shift);
+    m = from_bits<T>((bits & fraction_mask<T>)+least);
+  }
+
+  T e, m;
+};
+
+/// The result is combine(e, log m) for x = 2^e m, special values apart.
 template <typename T> T logarithm(T x, auto combine) {
   constexpr T large = power_of_two<T>(fraction_bits<T>);
-  constexpr Bits<T> least = to_bits(sqrt2_v<T> / 2);
   const bool denormal = x < smallest_normal<T>;
-  const Bits<T> bits = to_bits(x * (denormal ? large : 1)) + (to_bits(T(1)) - least);
-  // Nearest in reverse: AVX2 cannot convert 64-bit integers.
-  const T e = from_bits<T>(bits >> fraction_bits<T> | to_bits(large)) -
-              (denormal ? large + bias<T> + fraction_bits<T> : large + bias<T>);
-  const T m = from_bits<T>((bits & fraction_mask<T>)+least);
+  const auto [e, m] = Mantissa(x * (denormal ? large : 1), denormal ? T(fraction_bits<T>) : T(0));
   const T result = combine(e, small_log1p(m - 1));
 
   const T if_positive = x < infinity<T> ? result : x;
@@ -176,10 +185,28 @@ float log2(float x) {
   return logarithm(x, [](float e, float log_m) { return fma(log_m, log2e_v<float>, e); });
 }
 
-/// Doubles carry enough bits that a power which a float can hold comes out exactly.
+/// For a finite x above zero. Doubles carry enough bits that a power which a float can hold comes
+/// out exactly, and need no care for denormals.
+float positive_pow(double x, double y) {
+  const auto [e, m] = Mantissa(x, 0.0);
+  const double t = (m - 1) / (m + 1);
+  const double log_m =
+      t * polynomial(t * t, {2.0, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13});
+  const double exponent = clamp(y * fma(log_m, log2e, e), 200.0);
+  const Nearest n(exponent, 1.0, bias<double>);
+  const double power =
+      polynomial((exponent - n.value) * ln2, {1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120,
+                                              1.0 / 720, 1.0 / 5040, 1.0 / 40320});
+  return static_cast<float>(power * from_bits<double>(n.low_bits << fraction_bits<double>));
+}
+
 float pow(float x, float y) {
   const float base = magnitude(x);
-  const auto power = static_cast<float>(exp(y * log(double{base})));
+  // Zero, infinity and NaN stay as they are, or are inverted.
+  const float extreme = y < 0 ? 1 / base : base;
+  const bool is_ordinary = (base > 0) & (base < infinity<float>);
+  const float ordinary_power = positive_pow(base, y);
+  const float power = is_ordinary | __builtin_isunordered(y, y) ? ordinary_power : extreme;
   const bool is_whole = __builtin_truncf(y) == y;
   const bool is_odd = is_whole & (2 * __builtin_truncf(y / 2) != y);
   const bool is_complex = !is_whole & (x < 0) & (base < infinity<float>);

@@ -234,7 +234,6 @@ Shape LaneShapes::shape_of_arithmetic(Instruction& instruction) const {
   }
 }
 
-/// Whether all lanes of a value lie between two neighbouring multiples of 2^bits.
 bool LaneShapes::is_within_block(Shape shape, unsigned bits) const {
   return shape.stride > 0 && shape.stride <= largest_stride &&
          Log2_64(*shape.stride * (lanes_ - 1) | 1) < std::min(shape.zero_bits, bits);

@@ -42,6 +42,8 @@ public:
   Shape operator[](const llvm::Value* value) const;
   /// Whether lanes may leave the loop at different times.
   bool is_divergent(const llvm::Loop& loop) const { return divergent_loops_.contains(&loop); }
+  /// Whether all lanes lie between two neighbouring multiples of 2^bits.
+  bool is_within_block(Shape shape, unsigned bits) const;
   unsigned lanes() const { return lanes_; }
   /// The blocks with each before its successors, back edges aside.
   llvm::ArrayRef<llvm::BasicBlock*> blocks() const { return blocks_; }
@@ -56,7 +58,6 @@ private:
   Shape shape_of_arithmetic(llvm::Instruction& instruction) const;
   Shape shape_of_division(llvm::Instruction& instruction, const llvm::APInt* divisor,
                           bool is_quotient) const;
-  bool is_within_block(Shape shape, unsigned bits) const;
   bool is_bound_between_runs(const llvm::ICmpInst& comparison) const;
   void spread_divergence(llvm::BasicBlock& branch);
 

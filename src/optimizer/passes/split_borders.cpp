@@ -194,9 +194,23 @@ private:
   InteriorTest& test_;
 };
 
+/// As `lane == 0` is, for which no run of lanes is an interior.
+bool is_alike_in_every_run(const LaneShapes& shapes, const Value* value, unsigned depth = 0) {
+  const Shape shape = shapes[value];
+  if (shape.is_uniform() || (shape.is_regular() && shape.zero_bits >= 32)) return true;
+  const auto* instruction = dyn_cast<Instruction>(value);
+  return instruction && !isa<PHINode>(instruction) && depth < 6 &&
+         all_of(
+             instruction->operand_values(),
+             [&](const Value* operand) {
+               return is_alike_in_every_run(shapes, operand, depth + 1);
+             });
+}
+
 /// In a work-group with short rows, most runs of lanes touch any border that the local id alone
 /// draws.
-bool has_an_interior(const Kernel& kernel, Instruction& instruction) {
+bool has_an_interior(const Kernel& kernel, const LaneShapes& shapes, Instruction& instruction) {
+  if (is_alike_in_every_run(shapes, &instruction)) return false;
   if (!kernel.plan.tile_is_group ||
       kernel.extents[0].value.value_or(0) >= fewest_runs_in_row * kernel.lanes)
     return true;
@@ -215,9 +229,10 @@ bool split_once(Kernel& kernel, Function& body, InteriorTest& test) {
   Splitter splitter(shapes, test);
   SmallVector<std::pair<Instruction*, Value*>> changes;
   for (Instruction& instruction : instructions(body))
-    if (Value* simpler = steering.contains(&instruction) && has_an_interior(kernel, instruction)
-                             ? splitter.split(instruction)
-                             : nullptr)
+    if (Value* simpler =
+            steering.contains(&instruction) && has_an_interior(kernel, shapes, instruction)
+                ? splitter.split(instruction)
+                : nullptr)
       changes.emplace_back(&instruction, simpler);
 
   for (auto [instruction, simpler] : changes) {

@@ -93,10 +93,36 @@ Value* widen_call(LaneBuilder& b, CallInst& call) {
   return b.CreateIntrinsic(b.wide_type(call.getType()), id, operands);
 }
 
+/// Compares a 64-bit index with a bound by their distance, in half the registers. Null if the lanes
+/// may wrap.
+Value* compare_by_distance(LaneBuilder& b, ICmpInst& comparison) {
+  Value* index = comparison.getOperand(0);
+  Value* bound = comparison.getOperand(1);
+  CmpInst::Predicate predicate = comparison.getPredicate();
+  if (b.shapes[index].is_uniform()) {
+    std::swap(index, bound);
+    predicate = CmpInst::getSwappedPredicate(predicate);
+  }
+  if (!index->getType()->isIntegerTy(64) || !b.shapes[bound].is_uniform() ||
+      !b.shapes.is_within_block(b.shapes[index], 30))
+    return nullptr;
+  Value* first = b.first(index);
+  Value* is_past = b.CreateICmp(comparison.isSigned() ? CmpInst::ICMP_SGT : CmpInst::ICMP_UGT,
+                                first, b.first(bound));
+  Value* ahead = b.CreateBinaryIntrinsic(Intrinsic::umin, b.CreateSub(b.first(bound), first),
+                                         b.getInt64(INT32_MAX));
+  Value* distance = b.CreateSelect(is_past, b.getInt32(-1), b.CreateTrunc(ahead, b.getInt32Ty()));
+  return b.CreateICmp(ICmpInst::getSignedPredicate(predicate),
+                      b.steps(b.getInt32Ty(), *b.shapes[index].stride),
+                      b.CreateVectorSplat(b.lanes, distance));
+}
+
 Value* widen_varying(LaneBuilder& b, Instruction& instruction) {
   if (auto* load = dyn_cast<LoadInst>(&instruction)) return widen_load(b, *load);
   if (auto* call = dyn_cast<CallInst>(&instruction)) return widen_call(b, *call);
   if (auto* update = dyn_cast<AtomicRMWInst>(&instruction)) return widen_atomic_update(b, *update);
+  if (auto* comparison = dyn_cast<ICmpInst>(&instruction))
+    if (Value* narrow = compare_by_distance(b, *comparison)) return narrow;
   const auto operand = [&](unsigned index) { return b.wide(instruction.getOperand(index)); };
   if (auto* member = dyn_cast<ExtractValueInst>(&instruction))
     return b.CreateExtractValue(operand(0), member->getIndices());

@@ -7,6 +7,7 @@
 #include "optimizer/item_function.hpp"
 #include "optimizer/widen/widen.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 
 using namespace llvm;
@@ -31,9 +32,7 @@ public:
     if (!shape_.is_regular())
       return access_by_pieces_or(b_, instruction_, [&] { return gather(); });
     if (shape_.stride == size_ && is_interleaved(instruction_)) return load_run(0);
-    if (shape_.stride == size_ && !b_.all_active() && has_masked_form())
-      return annotated(
-          b_.CreateMaskedLoad(b_.wide_type(type_), b_.first(address_), alignment_at(0), b_.mask));
+    if (shape_.stride == size_ && !b_.all_active() && has_masked_form()) return load_masked();
     if (shape_.stride == size_ || shape_.stride == -size_ || is_shuffled_stride())
       return b_.if_all_active([&] { return load_whole(); }, [&] { return gather(); });
     return gather();
@@ -111,6 +110,17 @@ private:
     if (instruction_.hasMetadata(LLVMContext::MD_nontemporal))
       alignment = std::max(alignment, Align(16));
     return annotated(b_.CreateAlignedStore(values, at(offset), alignment));
+  }
+
+  Value* load_masked() {
+    const auto masked = [&] {
+      return annotated(
+          b_.CreateMaskedLoad(b_.wide_type(type_), b_.first(address_), alignment_at(0), b_.mask));
+    };
+    // The CPUs whose gathers are slow also fetch nothing ahead for masked loads.
+    const auto* array = dyn_cast<Argument>(getUnderlyingObject(address_));
+    if (b_.target.fast_gather || !array || !field_offset(*array)) return masked();
+    return b_.if_all_active([&] { return load_run(0); }, masked);
   }
 
   /// With all lanes active.
