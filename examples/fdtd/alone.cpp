@@ -5,7 +5,7 @@
 namespace ranks {
 
 Session::Session(int&, char**&) {}
-Session::~Session() = default;
+Session::~Session() {}
 
 int own() { return 0; }
 int count() { return 1; }

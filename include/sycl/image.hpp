@@ -31,7 +31,8 @@ namespace detail {
 /// The program's memory behind an image, as a pointer or a shared_ptr. `Void` may be const.
 template <typename Void> struct HostPixels {
   HostPixels(std::nullptr_t) {}
-  HostPixels(Void* address) : address(static_cast<std::byte*>(const_cast<void*>(address))) {}
+  HostPixels(Void* address)
+      : address(const_cast<std::byte*>(static_cast<const std::byte*>(address))) {}
   HostPixels(const std::shared_ptr<Void>& shared) : HostPixels(shared.get()) {
     if (shared) owner = {shared, address};
   }

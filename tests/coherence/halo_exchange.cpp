@@ -1,10 +1,6 @@
 // Two MPI ranks exchange halos of 1 MiB straight from shared allocations, between kernels.
-#if __has_include(<mpi.h>) // The linter reads this file without MPI too.
-
 #include <sycl/sycl.hpp>
 
-// Only the C interface.
-#define OMPI_SKIP_MPICXX
 #include <mpi.h>
 
 #include <cstdio>
@@ -38,5 +34,3 @@ int main(int argc, char** argv) {
   MPI_Finalize();
   return wrong != 0;
 }
-
-#endif
