@@ -16,6 +16,8 @@ namespace cliffless::record {
 
 /// Names the folder for the files. Without it nothing is recorded.
 inline constexpr const char* folder_variable = "CLIFFLESS_EXPLAIN_FOLDER";
+/// If it is set, every command is timed, whatever that costs.
+inline constexpr const char* time_all_variable = "CLIFFLESS_EXPLAIN_TIME_ALL";
 
 using Counter = std::atomic<std::uint64_t>;
 /// Zero is nothing.
@@ -58,11 +60,14 @@ struct Array {
   bool is_remote = false; ///< It is in the host's memory, and the device has memory of its own.
 };
 
+enum class Role : std::uint8_t { as_written, on_columns, chore };
+
 struct Variant {
   Offset next;
-  std::array<std::uint64_t, 2> hash;
-  Extent title, place, sources; ///< As in KernelImage.
-  Extent recipe;                ///< What the optimizer needs to compile it again.
+  Role role;
+  std::array<std::uint64_t, 2> hash; ///< Of the kernel as it was written.
+  Extent title, place, sources;      ///< As in KernelImage.
+  Extent recipe;                     ///< What the optimizer needs to compile it again.
   std::uint32_t registers, stack_bytes;
 
   Extent device_name;

@@ -3,6 +3,8 @@
 #include "backends/common.hpp"
 
 #include <bit>
+#include <cstdlib>
+#include <map>
 #include <mutex>
 
 #include <unistd.h>
@@ -13,13 +15,31 @@ namespace {
 constexpr auto relaxed = std::memory_order_relaxed;
 constexpr unsigned most_remarks = 48;
 
-/// What timing a command adds to it, in nanoseconds. A GPU has to record two events.
-constexpr std::uint64_t cost_on_cpu = 200, cost_on_gpu = 8000;
-/// Timing may cost each bin this much, and from then on one part in `thrift` of its time.
-constexpr std::uint64_t allowance = 200'000, thrift = 50;
+struct Price {
+  std::uint64_t nanoseconds;  ///< What timing adds to a command.
+  std::uint64_t always_timed; ///< How many of each bin are timed all the same.
+};
+
+/// A GPU has to record two events.
+constexpr Price price_on_cpu{200, 1000}, price_on_gpu{8000, 8};
+/// Timing may take one part in so many of the commands' time.
+constexpr std::uint64_t thrift = 50;
 constexpr std::uint64_t longest_gap = 512;
 
 constinit std::atomic<Variant*> latest_submitted = nullptr, not_yet_awaited = nullptr;
+
+using Hash = std::array<std::uint64_t, 2>;
+
+/// The kernels that the runtime has made, each with the one that it stands in for, if any.
+struct MadeKernels {
+  std::mutex mutex;
+  std::map<Hash, std::optional<Hash>> originals;
+};
+
+MadeKernels& made_kernels() {
+  static auto* const instance = new MadeKernels;
+  return *instance;
+}
 
 /// Scatters the bits, so that a choice by it falls in step with no pattern of the program.
 std::uint64_t scrambled(std::uint64_t value) {
@@ -42,14 +62,15 @@ std::uint64_t add_to(Bin& bin, std::uint64_t amount) {
   return bin.count.fetch_add(1, relaxed);
 }
 
-bool is_worth_timing(const Bin& bin, std::uint64_t number, std::uint64_t cost) {
-  if (number * cost < allowance) return true;
+bool is_worth_timing(const Bin& bin, std::uint64_t number, Price price) {
+  static const bool times_all = secure_getenv(time_all_variable) != nullptr;
+  if (number < price.always_timed || times_all) return true;
   const std::uint64_t draw = scrambled(number) % longest_gap;
   const std::uint64_t timed = bin.timed.load(relaxed);
   // Until some have finished, they may be long ones.
   if (timed < 2) return bin.watched.load(relaxed) < longest_gap || draw == 0;
   const std::uint64_t others = bin.nanoseconds.load(relaxed) - bin.longest.load(relaxed);
-  return draw * thrift * cost * (timed - 1) <= others * longest_gap;
+  return draw * thrift * price.nanoseconds * (timed - 1) <= others * longest_gap;
 }
 
 void note_visit(Variant* variant, Activity activity, std::uintptr_t address) {
@@ -159,7 +180,7 @@ Command::Command(Variant& variant, const Stream& stream, std::uint64_t items) {
 void Command::count(Variant* variant, Activity activity, bool on_gpu, const Stream& stream,
                     std::uint64_t amount) {
   Bin& bin = tally_of(variant, activity).bins[size_class(amount)];
-  if (!is_worth_timing(bin, add_to(bin, amount), on_gpu ? cost_on_gpu : cost_on_cpu)) return;
+  if (!is_worth_timing(bin, add_to(bin, amount), on_gpu ? price_on_gpu : price_on_cpu)) return;
   bin.watched.fetch_add(1, relaxed);
   const std::uint32_t track = scrambled(reinterpret_cast<std::uintptr_t>(&stream));
   watch_ = std::make_shared<Watch>(
@@ -171,11 +192,26 @@ std::shared_ptr<Timing> Command::part(unsigned index, std::shared_ptr<Timing> pr
   return {watch_, &watch_->parts[index]};
 }
 
+void note_made_kernel(const KernelImage& made, const KernelImage* original) {
+  if (!is_on()) return;
+  const std::lock_guard lock(made_kernels().mutex);
+  made_kernels().originals[std::to_array(made.hash)] =
+      original ? std::optional(std::to_array(original->hash)) : std::nullopt;
+}
+
 Variant* add_variant(const KernelImage& image, const Device& device, const Executable& executable,
                      std::string_view recipe) {
   auto* variant = at<Variant>(append(sizeof(Variant)).offset);
   if (!variant) return nullptr;
-  variant->hash = {image.hash[0], image.hash[1]};
+  variant->hash = std::to_array(image.hash);
+  {
+    const std::lock_guard lock(made_kernels().mutex);
+    if (const auto made = made_kernels().originals.find(variant->hash);
+        made != made_kernels().originals.end()) {
+      variant->role = made->second ? Role::on_columns : Role::chore;
+      variant->hash = made->second.value_or(variant->hash);
+    }
+  }
   variant->title = append(image.title);
   variant->place = append(image.name);
   std::string sources = image.sources;
@@ -197,6 +233,7 @@ Variant* add_variant(const KernelImage& image, const Device& device, const Execu
 }
 
 void note_submission(Variant* variant) {
+  if (variant && variant->role == Role::chore) return;
   latest_submitted.store(variant, relaxed);
   not_yet_awaited.store(variant, relaxed);
 }

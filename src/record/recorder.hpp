@@ -62,6 +62,10 @@ private:
   std::shared_ptr<Watch> watch_;
 };
 
+/// Comes before the first launch of a kernel that the runtime has made. With an `original`, it does
+/// that one's work on columns. Without, it is a chore, and no kernel of the program's.
+void note_made_kernel(const KernelImage& made, const KernelImage* original);
+
 // These need is_on().
 
 /// Null if there is no room. `recipe` is kept for the tool.

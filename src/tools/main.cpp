@@ -3,12 +3,14 @@
 #include <exception>
 #include <iostream>
 #include <string>
+#include <vector>
 
 namespace {
 
 constexpr const char* usage = R"(Usage: cliffless COMMAND
 
   devices     List the SYCL devices, and say why any cannot be used
+  explain     Run a program, and say where its time went and what to fix
   --help      Show this text
   --version   Show the version
 
@@ -30,6 +32,8 @@ int reject(const std::string& problem) {
 int main(int argc, char** argv) try {
   if (argc < 2) return reject("no command");
   const std::string command = argv[1];
+  const std::vector<std::string> arguments(argv + 2, argv + argc);
+  if (command == "explain") return cliffless::explain_program(arguments);
   if (argc > 2) return reject("unexpected argument \"" + std::string(argv[2]) + "\"");
   if (command == "devices") return cliffless::list_devices();
   if (command == "--help" || command == "-h") return print(usage);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "optimizer/survey/survey.hpp"
+
+#include <cliffless/export.hpp>
+
+namespace cliffless {
+
+/// Surveys the variant that CachingCompiler::recipe describes. The runtime exports this for the
+/// `cliffless` of its own build alone, and any other build's recipe is an error.
+CLIFFLESS_API Survey inspect_variant(std::string_view recipe, const SampleLaunch& launch,
+                                     SurveyDepth depth);
+
+} // namespace cliffless

@@ -1,0 +1,86 @@
+// All that a report says, in whichever format.
+#pragma once
+
+#include "tools/child.hpp"
+#include "tools/explain/limits.hpp"
+#include "tools/explain/records.hpp"
+
+#include <iosfwd>
+
+namespace cliffless::explain {
+
+struct Finding {
+  std::string kind; ///< For scripts: "gather". docs/explain.md lists them.
+  std::string headline, detail, remedy;
+  std::vector<SourceLine> lines; ///< At least one.
+  bool is_minor = false;         ///< It is there, but cost little in this run.
+};
+
+/// Something that was done for a kernel.
+struct Achievement {
+  std::string text;
+  std::vector<std::string> lines;
+};
+
+struct DeviceReport : DeviceRecord {
+  std::optional<Limits> limits;
+};
+
+/// The launches of one kernel on one device, by all processes.
+struct KernelReport {
+  std::string name; ///< Its title and its place.
+  std::size_t device = 0;
+  std::size_t variants = 0;
+  Costs costs;
+  std::uint64_t awaited = 0;
+  bool was_launched_last = false;
+  /// The variant that ran the most work-items. What follows describes its largest launches.
+  VariantRecord main;
+  std::optional<Survey> survey;
+  std::optional<double> bytes_each, operations_each, bandwidth_share;
+  bool fits_in_cache = false;
+
+  std::vector<Achievement> achievements;
+  std::vector<Finding> findings;
+
+  const Cost& launches() const { return costs[Activity::kernel]; }
+};
+
+struct Run {
+  std::vector<std::string> command;
+  ChildEnd end;
+  double seconds = 0;
+};
+
+struct Report {
+  Run run;
+  std::size_t processes = 0;
+  std::vector<DeviceReport> devices;
+  std::vector<KernelReport> kernels; ///< The costliest first.
+  Costs costs;
+  std::size_t variants = 0;
+  std::vector<std::string> notes;
+  std::vector<SpanRecord> spans; ///< Their `variant` is an index of `kernels`.
+  std::uint64_t dropped_spans = 0;
+
+  /// The part of all kernels' time that a kernel takes.
+  double share_of(const KernelReport& kernel) const;
+};
+
+/// Merges the records by kernel. It judges nothing yet.
+Report gather(Run run, Records records);
+/// Measures the devices, surveys the kernels, and adds the findings.
+void analyse(Report& report);
+
+/// Whether a kernel takes enough time for anybody to care.
+bool matters(const Report& report, const KernelReport& kernel);
+/// The costliest first.
+std::vector<Finding> find_faults(const Report& report, const KernelReport& kernel);
+
+void write_text(const Report& report, std::ostream& out);
+void write_html(const Report& report, std::ostream& out);
+void write_json(const Report& report, std::ostream& out);
+/// In the Trace Event Format, which Perfetto reads.
+void write_trace(const Report& report, std::ostream& out);
+
+} // namespace cliffless::explain
