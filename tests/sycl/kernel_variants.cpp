@@ -135,4 +135,12 @@ TEST_F(Variants, AnIndexAbove31BitsReachesItsOwnByte) {
   EXPECT_TRUE(holds(last.data(), edge, [](std::size_t i) { return i < edge - 1001 ? 1 : 2; }));
 }
 
+TEST_F(Variants, AFloatThatIsTooLargeForAByteWrapsAsOnTheHost) {
+  constexpr int size = 1001;
+  auto* bytes = filled<unsigned char>(size, 0);
+  const float* half = filled(size, 0.5F);
+  queue.parallel_for(sycl::range(size), [=](int i) { bytes[i] = i + half[i]; }).wait();
+  EXPECT_TRUE(holds(bytes, size, [](int i) { return i % 256; }));
+}
+
 } // namespace

@@ -4,6 +4,7 @@
 #include "optimizer/prepare/prepare.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
@@ -28,10 +29,26 @@ void choose_cpu_scopes(Function& item) {
   }
 }
 
+/// A number that is too large for a char or a short wraps, as it does in the host's scalar code.
+/// C++ leaves that undefined, and vector code would saturate, but programs compare with the host.
+void wrap_narrow_conversions(Function& item) {
+  for (Instruction& instruction : make_early_inc_range(instructions(item))) {
+    Type* type = instruction.getType();
+    if (!isa<FPToSIInst, FPToUIInst>(instruction) || type->getScalarSizeInBits() >= 32) continue;
+    IRBuilder<> builder(&instruction);
+    Value* word = builder.CreateFPToSI(instruction.getOperand(0), type->getWithNewBitWidth(32));
+    instruction.replaceAllUsesWith(builder.CreateTrunc(word, type));
+    instruction.eraseFromParent();
+  }
+}
+
 } // namespace
 
 void retarget(Kernel& kernel) {
-  if (kernel.is_simd()) choose_cpu_scopes(*kernel.item);
+  if (kernel.is_simd()) {
+    choose_cpu_scopes(*kernel.item);
+    wrap_narrow_conversions(*kernel.item);
+  }
   Module& module = kernel.module;
   module.setTargetTriple(kernel.machine.getTargetTriple());
   module.setDataLayout(kernel.machine.createDataLayout());
