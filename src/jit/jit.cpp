@@ -31,7 +31,7 @@ public:
     compiler_ = &compiler;
   }
 
-  const Signature& signature() const { return source_.prepared.signature; }
+  const PreparedKernel& prepared() const { return source_.prepared; }
 
   const Executable& executable_for(Device& device, const KernelImage& image,
                                    std::span<const std::byte> closure, const Geometry& geometry,
@@ -120,6 +120,8 @@ const Executable& executable_for(Device& device, KernelImage& image,
   return executable;
 }
 
-const Signature& signature_of(KernelImage& image) { return kernel_of(image).signature(); }
+const PreparedKernel& prepared_kernel_of(KernelImage& image) { return kernel_of(image).prepared(); }
+
+const Signature& signature_of(KernelImage& image) { return prepared_kernel_of(image).signature; }
 
 } // namespace cliffless

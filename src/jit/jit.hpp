@@ -27,7 +27,8 @@ const Executable& executable_for(Device& device, KernelImage& image,
                                  std::span<const std::byte> closure, const Geometry& geometry,
                                  const AllocationFinder& allocations);
 
-/// It lives as long as the process.
+/// Both live as long as the process.
+const PreparedKernel& prepared_kernel_of(KernelImage& image);
 const Signature& signature_of(KernelImage& image);
 
 } // namespace cliffless

@@ -4,64 +4,13 @@
 #include "optimizer/llvm_passes.hpp"
 #include "optimizer/pipeline.hpp"
 #include "optimizer/prepare/prepare.hpp"
-#include "support/error.hpp"
+#include "optimizer/workspace.hpp"
 
-#include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/DiagnosticPrinter.h>
-#include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
 using namespace llvm;
 
 namespace cliffless {
-namespace {
-
-/// A module in a context of its own, which keeps LLVM's errors instead of ending the process.
-class Workspace {
-public:
-  explicit Workspace(std::string_view bitcode) {
-    context_.setDiscardValueNames(true);
-    context_.setDiagnosticHandlerCallBack(collect, &errors_);
-    module_ = parse(bitcode);
-  }
-
-  Module& module() { return *module_; }
-
-  std::unique_ptr<Module> parse(std::string_view bitcode) {
-    Expected<std::unique_ptr<Module>> parsed = parseBitcodeFile({bitcode, "kernel"}, context_);
-    if (!parsed)
-      throw Error(Error::Kind::build,
-                  "the kernel's code is damaged: " + toString(parsed.takeError()));
-    return std::move(*parsed);
-  }
-
-  std::string bitcode() const {
-    std::string bytes;
-    raw_string_ostream stream(bytes);
-    WriteBitcodeToFile(*module_, stream);
-    return bytes;
-  }
-
-  void throw_errors() const {
-    if (!errors_.empty()) throw Error(Error::Kind::build, errors_);
-  }
-
-private:
-  static void collect(const DiagnosticInfo* diagnostic, void* errors) {
-    if (diagnostic->getSeverity() != DS_Error) return;
-    raw_string_ostream stream(*static_cast<std::string*>(errors));
-    DiagnosticPrinterRawOStream printer(stream);
-    diagnostic->print(printer);
-  }
-
-  std::string errors_;
-  LLVMContext context_;
-  std::unique_ptr<Module> module_;
-};
-
-} // namespace
 
 std::string link_images(std::span<const std::string_view> parts) {
   Workspace workspace(parts.front());

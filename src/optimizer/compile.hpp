@@ -25,6 +25,7 @@ enum class Pass : std::uint8_t {
   stream,
   shape,
   atomics,
+  layout,
   count
 };
 

@@ -8,9 +8,7 @@
 using namespace llvm;
 
 namespace cliffless {
-namespace {
 
-/// The innermost line that is the user's own, not a header's.
 std::string source_line(const Instruction& instruction) {
   for (const DILocation* at = instruction.getDebugLoc(); at; at = at->getInlinedAt()) {
     const StringRef file = at->getFilename();
@@ -20,8 +18,6 @@ std::string source_line(const Instruction& instruction) {
   }
   return {};
 }
-
-} // namespace
 
 std::uint64_t module_flag(const Module& module, StringRef name, std::uint64_t fallback) {
   const auto* value = mdconst::extract_or_null<ConstantInt>(module.getModuleFlag(name));

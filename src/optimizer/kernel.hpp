@@ -78,6 +78,9 @@ struct Kernel {
   void remark(Pass pass, bool applied, const llvm::Instruction* where, const llvm::Twine& message);
 };
 
+/// The innermost line that is the user's own, not a header's, as "file:line". It may be empty.
+std::string source_line(const llvm::Instruction& instruction);
+
 std::uint64_t module_flag(const llvm::Module& module, llvm::StringRef name, std::uint64_t fallback);
 
 bool is_multiple_of(const IntegerFact& fact, std::uint64_t power_of_two);

@@ -10,7 +10,7 @@ namespace cliffless {
 namespace {
 
 constexpr std::array<llvm::StringRef, static_cast<std::size_t>(Pass::count)> names = {
-    "specialize", "narrow", "split", "widen", "math", "stream", "shape", "atomics"};
+    "specialize", "narrow", "split", "widen", "math", "stream", "shape", "atomics", "layout"};
 
 } // namespace
 

@@ -1,8 +1,11 @@
 // cliffless-opt: runs the optimizer on a kernel's IR, with facts from the command line.
+#include "optimizer/layout/records.hpp"
 #include "optimizer/llvm_passes.hpp"
 #include "optimizer/pipeline.hpp"
 #include "optimizer/prepare/prepare.hpp"
+#include "optimizer/workspace.hpp"
 
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IRReader/IRReader.h>
@@ -10,6 +13,7 @@
 #include <llvm/Support/SourceMgr.h>
 
 #include <bit>
+#include <cstring>
 
 using namespace cliffless;
 namespace cl = llvm::cl;
@@ -32,6 +36,9 @@ cl::opt<unsigned> size_bits("allocation-bits", cl::init(30));
 cl::opt<unsigned> state_size("state-size",
                              cl::desc("Of the reductions, if the module has no flag"));
 cl::opt<std::string> libdevice("libdevice");
+cl::opt<bool> records("records", cl::desc("Print the fields that the kernel uses, not its code"));
+cl::list<std::uint32_t> columns("columns", cl::CommaSeparated,
+                                cl::desc("Offset, width, ...: of the first pointer's records"));
 
 Target target_named(const std::string& name) {
   if (name.starts_with("sm_"))
@@ -89,6 +96,50 @@ void print(llvm::Module& module) {
   llvm::outs() << module;
 }
 
+RecordStudy study(const llvm::Module& module, const Signature& signature, const Facts& facts) {
+  std::vector<std::byte> closure(facts.closure_size);
+  auto integer = facts.integers.begin();
+  for (const ClosureField& field : signature.fields) {
+    if (field.kind != ClosureField::Kind::integer) continue;
+    const std::uint64_t value = integer++->value.value_or(1000);
+    std::memcpy(&closure[field.offset], &value, field.size);
+  }
+  Geometry geometry;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    geometry.global[axis] = facts.global[axis].value.value_or(1U << 31);
+    geometry.local[axis] = *facts.local[axis].value;
+  }
+  PreparedKernel kernel{{}, signature};
+  llvm::raw_string_ostream stream(kernel.bitcode);
+  llvm::WriteBitcodeToFile(module, stream);
+  return study_records(kernel, closure, geometry, target_named(machine));
+}
+
+void print(const Reach& reach, const RecordStudy& study) {
+  llvm::raw_ostream& out = llvm::outs();
+  out << "; reach:" << (reach.is_unbounded ? " unbounded" : "") << (reach.may_wait ? " waits" : "")
+      << (reach.may_stride ? " strides" : "") << ".\n; bound:";
+  for (const Premises::Integer& integer : study.premises.integers) out << " " << integer.offset;
+  out << ".\n";
+  for (const RecordUse& use : study.uses) {
+    out << "; pointer " << use.pointer << ": " << use.obstacle;
+    if (use.obstacle.empty()) out << "stride " << use.stride;
+    for (const FieldAccess& access : use.accesses)
+      if (use.obstacle.empty() && access.traffic != FieldAccess::Traffic::none)
+        out << ", " << (access.writes ? "writes " : "reads ") << access.offset << "+" << access.size
+            << (access.traffic == FieldAccess::Traffic::scattered ? " scattered" : "");
+    out << ".\n";
+  }
+}
+
+void print_with_columns(const RecordStudy& study) {
+  ColumnMap map{study.uses.front().pointer, std::uint32_t(study.uses.front().stride), 0, {}};
+  for (std::size_t i = 0; i + 1 < columns.size(); i += 2)
+    map.columns.push_back({columns[i], columns[i + 1]});
+  Workspace rewritten(with_columns(study, {&map, 1}));
+  print(rewritten.module());
+}
+
 void optimize(llvm::Module& module) {
   if (state_size)
     module.setModuleFlag(llvm::Module::Override, "cliffless.state_size", std::uint32_t{state_size});
@@ -101,6 +152,8 @@ void optimize(llvm::Module& module) {
   if (until == "prepare") return print(module);
 
   const Facts facts = facts_for(signature);
+  if (records) return print(signature.reach, study(module, signature, facts));
+  if (!columns.empty()) return print_with_columns(study(module, signature, facts));
   const Target target = target_named(machine);
   Kernel kernel(module, signature, facts, target, PassSet::parse(disable), machine_for(target));
   run_pipeline(kernel, until);

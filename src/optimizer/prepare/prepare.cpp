@@ -1,6 +1,7 @@
 #include "optimizer/prepare/prepare.hpp"
 
 #include "optimizer/kernel.hpp"
+#include "optimizer/layout/steps.hpp"
 #include "optimizer/llvm_passes.hpp"
 #include "optimizer/math.hpp"
 #include "support/error.hpp"
@@ -18,6 +19,8 @@ namespace {
 
 /// A function that is passed by address can only be inlined once its caller has been simplified.
 constexpr unsigned most_inlining_rounds = 8;
+
+constexpr StringRef prepared_flag = "cliffless.prepared";
 
 SmallVector<Function*> entry_points(Module& module) {
   return SmallVector<Function*>(
@@ -78,9 +81,7 @@ void simplify(Function& function) {
   run_passes(function, "early-cse<memssa>", nullptr);
 }
 
-} // namespace
-
-Signature prepare_module(Module& module) {
+void run_steps(Module& module) {
   for (Function& function : module)
     if (!function.isDeclaration() && !function.getName().starts_with("cliffless."))
       function.setLinkage(GlobalValue::InternalLinkage);
@@ -97,9 +98,21 @@ Signature prepare_module(Module& module) {
   size_group_scratch(module);
   for (Function* function : entry_points(module))
     contract_multiply_adds(*function, module_flag(module, "cliffless.contract", 1) != 0);
-  item = pass_fields_as_parameters(*item);
+  pass_fields_as_parameters(*item);
   inline_everything(module);
-  return describe_fields(*item);
+}
+
+} // namespace
+
+Signature prepare_module(Module& module) {
+  if (module_flag(module, prepared_flag, 0) == 0) run_steps(module);
+  Signature signature = describe_fields(*module.getFunction("cliffless.item"));
+  signature.reach = describe_reach(module);
+  return signature;
+}
+
+void mark_prepared(Module& module) {
+  module.setModuleFlag(Module::Override, prepared_flag, std::uint32_t{1});
 }
 
 } // namespace cliffless

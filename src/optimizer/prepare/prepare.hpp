@@ -8,6 +8,8 @@ namespace cliffless {
 
 /// All the steps, on the module of a KernelImage.
 Signature prepare_module(llvm::Module& module);
+/// Marks a module that has been through the steps, so that prepare_module() only describes it.
+void mark_prepared(llvm::Module& module);
 
 /// Gives the item function its fixed parameters, in place of the calls that ask for them.
 llvm::Function* pass_ids_as_parameters(llvm::Function& item);

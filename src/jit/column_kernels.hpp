@@ -1,0 +1,27 @@
+// Studies of how kernels use records, and the kernels that follow from them. Everything is
+// thread-safe, and what it returns lives as long as the process.
+#pragma once
+
+#include "backends/backend.hpp"
+#include "optimizer/layout/records.hpp"
+
+namespace cliffless {
+
+/// False if a setting switches the layout pass off.
+bool may_change_layouts();
+
+/// A study that holds for this launch, or null. It takes milliseconds, so a kernel gets a few at
+/// most, and none until the `stakes` of its launches add up to 1.
+const RecordStudy* study_of(KernelImage& image, const Target& target,
+                            std::span<const std::byte> closure, const Geometry& geometry,
+                            double stakes);
+
+/// The kernel of with_columns(). Throws if the study has had too many.
+KernelImage& image_with_columns(const KernelImage& image, const RecordStudy& study,
+                                std::span<const ColumnMap> maps);
+
+/// The kernel of conversion_kernel().
+KernelImage& conversion_image(Conversion direction, std::uint32_t record,
+                              std::span<const Column> columns);
+
+} // namespace cliffless
