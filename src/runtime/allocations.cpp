@@ -1,6 +1,7 @@
 #include "runtime/allocations.hpp"
 
 #include "coherence/shared_memory.hpp"
+#include "runtime/layout/layout.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -13,6 +14,16 @@ std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uin
 
 bool needs_coherence(const Device& device, MemoryKind kind) {
   return kind == MemoryKind::shared && !device.properties().shares_host_memory;
+}
+
+void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind) {
+  if (needs_coherence(device, kind)) return coherence::allocate(device, bytes, alignment);
+  try {
+    return device.allocate(bytes, alignment, kind);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::out_of_memory || !layout::make_room(device)) throw;
+    return device.allocate(bytes, alignment, kind);
+  }
 }
 
 /// What find() last answered on this thread.
@@ -31,9 +42,7 @@ void* AllocationTable::allocate(Device& device, std::size_t bytes, std::size_t a
   if (bytes > PTRDIFF_MAX)
     throw Error(Error::Kind::out_of_memory,
                 "cannot allocate " + std::to_string(bytes) + " bytes: no object can be so large");
-  auto* address = static_cast<std::byte*>(needs_coherence(device, kind)
-                                              ? coherence::allocate(device, bytes, alignment)
-                                              : device.allocate(bytes, alignment, kind));
+  auto* address = static_cast<std::byte*>(take_memory(device, bytes, alignment, kind));
   const std::lock_guard lock(mutex_);
   owned_.emplace(number_of(address), Allocation{address, bytes, &device, kind, context});
   return address;
@@ -48,6 +57,7 @@ std::optional<Allocation> AllocationTable::forget(const void* address) {
 }
 
 void AllocationTable::free(const Allocation& allocation) {
+  layout::release(allocation.address, allocation.bytes, layout::Contents::discarded);
   if (needs_coherence(*allocation.device, allocation.kind))
     coherence::free(*allocation.device, allocation.address);
   else

@@ -1,6 +1,7 @@
 #include "runtime/command_group.hpp"
 
 #include "coherence/shared_memory.hpp"
+#include "runtime/layout/layout.hpp"
 
 #include <sycl/buffer.hpp>
 
@@ -150,21 +151,26 @@ void CommandGroup::choose_executable() {
 /// A placeholder may serve several tasks, so it gets its address only when each starts.
 void CommandGroup::bind_host_task(HostTask& task) {
   std::vector<std::pair<AccessorPtr, void*>> addresses;
-  addresses.reserve(requirements_.size());
-  for (Requirement& requirement : requirements_)
+  std::vector<Use> uses;
+  for (Requirement& requirement : requirements_) {
     addresses.emplace_back(share(*requirement.accessor), requirement.address);
+    uses.push_back(requirement.use);
+  }
   if (interop_)
     for (const auto& [accessor, address] : addresses)
       interop_->buffers[accessor.get()] =
           static_cast<std::byte*>(address) - (address ? accessor->request.offset : 0);
-  task.work = make_host_work([addresses = std::move(addresses), work = std::move(task.work)] {
-    {
-      const std::lock_guard lock(coherence_mutex());
-      for (const auto& [accessor, address] : addresses)
-        if (accessor->host_address != address) accessor->host_address = address;
-    }
-    work->run();
-  });
+  task.work = make_host_work(
+      [addresses = std::move(addresses), uses = std::move(uses), work = std::move(task.work)] {
+        {
+          const std::lock_guard lock(coherence_mutex());
+          for (const auto& [accessor, address] : addresses)
+            if (accessor->host_address != address) accessor->host_address = address;
+        }
+        std::list<layout::HostVisit> visits;
+        for (const Use& use : uses) visits.emplace_back(use.bytes(), use.writes);
+        work->run();
+      });
 }
 
 EventPtr CommandGroup::enqueue() {
@@ -200,6 +206,7 @@ EventPtr CommandGroup::submit_with_buffers() {
 }
 
 EventPtr CommandGroup::submit() {
+  layout::before_submission();
   coherence::notice_new_libraries();
   std::vector<std::weak_ptr<Event>> wait_list(command_.dependencies.begin(),
                                               command_.dependencies.end());

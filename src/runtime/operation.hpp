@@ -1,6 +1,7 @@
 // What a command does.
 #pragma once
 
+#include "record/activity.hpp"
 #include "runtime/event.hpp"
 
 #include <cliffless/buffer.hpp>
@@ -41,6 +42,13 @@ struct Launch {
   Bytes closure;
   Geometry geometry;
   const Executable* executable = nullptr;
+
+  /// What a kernel of the runtime's own does, and to which memory.
+  struct Chore {
+    record::Activity activity;
+    std::span<const std::byte> memory;
+  };
+  std::optional<Chore> chore;
 };
 
 /// Copies all bytes of `from`, in order, to the first bytes of `to`.

@@ -37,6 +37,9 @@ void sample(record::Variant& variant, Launch& launch, const Device& device) {
 }
 
 record::Command record_launch(Launch& launch, const Lane& lane) {
+  if (const std::optional<Launch::Chore>& chore = launch.chore)
+    return {chore->activity, lane.device(), lane.stream(), chore->memory.size(),
+            chore->memory.data()};
   record::Variant* variant = launch.executable->recorded;
   if (!variant) return {};
   const auto& [x, y, z] = launch.geometry.global;

@@ -2,6 +2,7 @@
 
 #include "coherence/shared_memory.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/layout/layout.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -70,9 +71,8 @@ void Scheduler::issue(Command& command, Event& event) {
     if (const Lane* other = dependency->lane();
         other && other != &lane && &other->device() == &lane.device())
       lane.stream().wait_for(other->stream(), dependency->ticket());
-  event.ticket_ = put_in_stream(command.operation, lane, event.profile.get());
+  event.ticket_ = layout::issue(command.operation, lane, event.profile.get());
   event.lane_ = &lane;
-  lane.note(event.ticket_);
 }
 
 void Scheduler::defer(Command& command, EventPtr event) {
@@ -196,7 +196,8 @@ void Scheduler::after_all_commands(std::function<void()> work) {
 /// What a live host accessor holds back can never run, and is left alone.
 void Scheduler::finish_at_exit() {
   threads_.wait_until_idle();
-  if (reporting(nullptr, Lane::drain_all)) reporting(nullptr, coherence::prepare_for_exit);
+  if (reporting(nullptr, Lane::drain_all) && reporting(nullptr, layout::prepare_for_exit))
+    reporting(nullptr, coherence::prepare_for_exit);
 }
 
 Scheduler& scheduler() {

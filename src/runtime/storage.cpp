@@ -41,17 +41,24 @@ Storage::Storage(std::size_t bytes, std::size_t alignment, HostData host, bool i
   if (!origin_.address) return;
   if (host_.initialized) segments_.front().current.push_back({&origin_, nullptr});
   allocations().begin_loan(origin_.address, bytes_);
+  layout::release(origin_.address, bytes_, layout::Contents::kept);
+  if (!in_place_) layout::offer(origin_.address, bytes_);
 }
 
 Storage::~Storage() {
-  if (origin_.address) allocations().end_loan(origin_.address, bytes_);
-  for (const Replica& replica : owned_) {
+  const auto reporting = [&](const auto& step) {
     try {
-      AllocationTable::free(*allocations().forget(replica.address));
+      step();
     } catch (...) {
       report_current_exception(errors.get());
     }
+  };
+  if (origin_.address) {
+    reporting([&] { layout::release(origin_.address, bytes_, layout::Contents::kept); });
+    allocations().end_loan(origin_.address, bytes_);
   }
+  for (const Replica& replica : owned_)
+    reporting([&] { AllocationTable::free(*allocations().forget(replica.address)); });
 }
 
 bool Storage::has_host_replica() const {
@@ -85,6 +92,7 @@ const Replica& Storage::own_replica(Device* device) {
   void* address =
       device ? allocations().allocate(*device, bytes_, alignment_, MemoryKind::device, {})
              : allocations().allocate(host_side_device(), bytes_, alignment_, MemoryKind::host, {});
+  layout::offer(address, bytes_);
   return owned_.emplace_back(static_cast<std::byte*>(address), device);
 }
 
@@ -186,12 +194,16 @@ HostAccess::HostAccess(Storage& storage, Use use)
       else
         dependency->wait();
     }
+    visit_.emplace(use.bytes(), use.writes);
   } catch (...) {
     scheduler().complete_after(hold_, std::move(dependencies));
     throw;
   }
 }
 
-HostAccess::~HostAccess() { scheduler().complete_after(hold_, std::move(overlapped_)); }
+HostAccess::~HostAccess() {
+  visit_.reset();
+  scheduler().complete_after(hold_, std::move(overlapped_));
+}
 
 } // namespace cliffless

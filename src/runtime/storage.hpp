@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/event.hpp"
+#include "runtime/layout/layout.hpp"
 
 #include <cliffless/buffer.hpp>
 
@@ -21,6 +22,8 @@ struct Replica {
 
 /// What one command, or the host, does with a part of a buffer.
 struct Use {
+  std::span<const std::byte> bytes() const { return {replica->address + begin, end - begin}; }
+
   const Replica* replica = nullptr;
   std::size_t begin = 0, end = 0;
   bool writes = false;
@@ -106,6 +109,7 @@ public:
 private:
   std::byte* address_;
   EventPtr hold_;
+  std::optional<layout::HostVisit> visit_;
   /// Earlier accesses by the same thread. To wait for those would be to wait for ever.
   std::vector<EventPtr> overlapped_;
 };

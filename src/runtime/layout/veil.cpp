@@ -1,0 +1,127 @@
+#include "runtime/layout/veil.hpp"
+
+#include "coherence/process/territory.hpp"
+#include "runtime/allocations.hpp"
+#include "support/error.hpp"
+
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <thread>
+#include <unistd.h>
+
+namespace cliffless::layout {
+namespace {
+
+using coherence::pointer_to;
+
+/// Pages that keep their place within this stay huge.
+constexpr std::size_t huge_page = 2 * mebibyte;
+
+constinit int fault_file = -1;
+
+[[noreturn]] void die(const char* reason) {
+  std::fprintf(stderr, "cliffless: the host cannot get at memory that has columns: %s\n", reason);
+  std::abort();
+}
+
+void serve_faults(bool (*serve)(Address)) {
+  sigset_t signals;
+  sigfillset(&signals);
+  // The process must not seem to have a thread that would die of a fault.
+  sigdelset(&signals, SIGSEGV);
+  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+  pthread_setname_np(pthread_self(), "cliffless-veil");
+  for (uffd_msg message{};;) {
+    if (read(fault_file, &message, sizeof message) != sizeof message) {
+      if (errno == EINTR || errno == EAGAIN) continue;
+      return;
+    }
+    try {
+      serve(message.arg.pagefault.address);
+    } catch (const std::exception& error) {
+      die(error.what());
+    }
+    const Range page = Range::block_at(message.arg.pagefault.address, coherence::page_bytes);
+    uffdio_range woken{page.begin, page.size()};
+    ioctl(fault_file, UFFDIO_WAKE, &woken);
+  }
+}
+
+/// Inaccessible addresses for these pages, or zero.
+Address reserve_like(Range pages) {
+  const std::size_t length = pages.size() + huge_page;
+  void* mapping = mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return 0;
+  const Range all = Range::of(mapping, length);
+  const Address begin = all.begin + (pages.begin - all.begin) % huge_page;
+  if (begin > all.begin) munmap(mapping, begin - all.begin);
+  munmap(pointer_to(begin + pages.size()), all.end - begin - pages.size());
+  return begin;
+}
+
+bool move_pages(Address from, Address to, std::size_t bytes, int flags) {
+  return mremap(pointer_to(from), bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED | flags,
+                pointer_to(to)) != MAP_FAILED;
+}
+
+} // namespace
+
+bool notices_every_access(bool (*serve)(Address)) {
+  static const bool notices = [&] {
+    fault_file = static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC));
+    uffdio_api handshake{UFFD_API, 0, 0};
+    if (fault_file < 0 || ioctl(fault_file, UFFDIO_API, &handshake) != 0) return false;
+    std::thread(serve_faults, serve).detach();
+    return true;
+  }();
+  return notices;
+}
+
+Veil::Veil(Range pages, bool by_userfaultfd) : pages_(pages), by_userfaultfd_(by_userfaultfd) {
+  // It stays when the veil is lifted, as the signal of an earlier fault may be on its way.
+  if (!by_userfaultfd_) coherence::add_territory(pages_.rounded_out(OverlayMemory::granule));
+}
+
+Veil::~Veil() {
+  lift();
+  if (!by_userfaultfd_) coherence::remove_territory(pages_.rounded_out(OverlayMemory::granule));
+}
+
+bool Veil::set_trap(bool is_armed) {
+  if (!by_userfaultfd_)
+    return mprotect(pages_.data(), pages_.size(), is_armed ? PROT_NONE : PROT_READ | PROT_WRITE) ==
+           0;
+  uffdio_register request{{pages_.begin, pages_.size()}, UFFDIO_REGISTER_MODE_MISSING, 0};
+  return is_armed ? ioctl(fault_file, UFFDIO_REGISTER, &request) == 0
+                  : ioctl(fault_file, UFFDIO_UNREGISTER, &request.range) == 0;
+}
+
+void Veil::draw() {
+  const Address hidden = reserve_like(pages_);
+  if (!hidden || !set_trap(true) ||
+      !move_pages(pages_.begin, hidden, pages_.size(), MREMAP_DONTUNMAP)) {
+    const std::string cause = std::strerror(errno);
+    set_trap(false);
+    if (hidden) munmap(pointer_to(hidden), pages_.size());
+    throw Error(Error::Kind::unsupported, "the system cannot move its pages: " + cause);
+  }
+  if (mprotect(pointer_to(hidden), pages_.size(), PROT_READ | PROT_WRITE) != 0)
+    die(std::strerror(errno));
+  hidden_ = hidden;
+  allocations().begin_loan(pointer_to(hidden_), pages_.size());
+}
+
+void Veil::lift() noexcept {
+  if (!hidden_) return;
+  allocations().end_loan(pointer_to(hidden_), pages_.size());
+  if (!move_pages(hidden_, pages_.begin, pages_.size(), 0)) die(std::strerror(errno));
+  hidden_ = 0;
+}
+
+} // namespace cliffless::layout
