@@ -18,15 +18,19 @@ template <typename Work> double milliseconds(Work&& work) {
 
 // Prints the name, then in ms: the median, the first call (with its compilation and transfers),
 // and the mean and the worst of the later calls.
-template <typename Work> void measure(const char* name, int repeats, Work&& work) {
-  const double first = milliseconds(work);
-  std::vector<double> times(repeats);
-  for (double& time : times) time = milliseconds(work);
+inline void report(const char* name, double first, std::vector<double> times) {
   std::sort(times.begin(), times.end());
   const double mean = std::accumulate(times.begin(), times.end(), 0.0) / times.size();
   std::printf("%-26s %10.4f %10.2f %10.4f %10.2f\n", name, times[times.size() / 2], first, mean,
               times.back());
   std::fflush(stdout);
+}
+
+template <typename Work> void measure(const char* name, int repeats, Work&& work) {
+  const double first = milliseconds(work);
+  std::vector<double> times(repeats);
+  for (double& time : times) time = milliseconds(work);
+  report(name, first, times);
 }
 
 inline void require(bool holds, const char* what) {
