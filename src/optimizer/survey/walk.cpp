@@ -23,7 +23,8 @@ Known guess(Type* type, std::uint64_t seed) {
   seed = mixed(seed, 0);
   if (type->isPointerTy())
     return {address(type->getContext(), (first_loaded_zone + seed % 65536) << zone_bits), true};
-  if (type->isFloatingPointTy()) return {ConstantFP::get(type, double(seed % 4096) / 4096), true};
+  // Large enough to lie far apart if they become indices.
+  if (type->isFloatingPointTy()) return {ConstantFP::get(type, double(seed % 65536) / 16), true};
   if (!type->isIntegerTy()) return {PoisonValue::get(type), true};
   return {
       ConstantInt::get(type, APInt(64, seed % (1 << 20)).zextOrTrunc(type->getIntegerBitWidth())),

@@ -144,6 +144,7 @@ std::vector<std::string> passes_against(Kind kind) {
   case Kind::scalar:
   case Kind::narrow: return {"widen"};
   case Kind::scalar_math: return {"math"};
+
   default: return {};
   }
 }
@@ -173,9 +174,18 @@ private:
     (finding.is_minor ? minor_ : found_).push_back(std::move(finding));
   }
 
+  /// Its own line, and its busiest.
+  std::vector<SourceLine> whole_kernel() const {
+    std::pair<double, std::string> busiest{0, kernel_.main.place};
+    for (const auto& [line, share] : kernel_.survey->line_shares)
+      busiest = std::max(busiest, {share, line});
+    if (busiest.second == kernel_.main.place) return {};
+    return {{kernel_.main.place, ""}, {busiest.second, ""}};
+  }
+
   void consider(const Obstacle& obstacle) {
     Finding finding = wording(obstacle);
-    finding.lines = obstacle.lines;
+    finding.lines = obstacle.lines.empty() ? whole_kernel() : obstacle.lines;
     std::vector<std::string> passes = passes_against(obstacle.kind);
     std::erase_if(passes, [&](const std::string& pass) {
       return std::ranges::count(kernel_.survey->disabled_passes, pass) == 0;

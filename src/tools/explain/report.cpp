@@ -60,9 +60,11 @@ void add_rates(KernelReport& kernel, const DeviceReport& device) {
   if (survey.operations)
     kernel.operations_each = std::max(*survey.operations, double(x * y * z)) * scale;
   kernel.fits_in_cache = survey.touched_bytes * scale <= double(device.cache_bytes);
-  if (kernel.bytes_each && device.limits && kernel.main.seconds_each > 0)
-    kernel.bandwidth_share =
-        *kernel.bytes_each / kernel.main.seconds_each / device.limits->bytes_per_second;
+  if (!kernel.bytes_each || !device.limits || kernel.main.seconds_each == 0) return;
+  const double least_seconds = *kernel.bytes_each / device.limits->bytes_per_second;
+  kernel.bandwidth_share = least_seconds / kernel.main.seconds_each;
+  kernel.is_bound_by_arithmetic =
+      kernel.operations_each > least_seconds * device.limits->operations_per_second;
 }
 
 std::vector<Achievement> achievements_of(const KernelReport& kernel) {

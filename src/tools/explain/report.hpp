@@ -39,6 +39,7 @@ struct KernelReport {
   std::optional<Survey> survey;
   std::optional<double> bytes_each, operations_each, bandwidth_share;
   bool fits_in_cache = false;
+  bool is_bound_by_arithmetic = false; ///< It lies under the flat part of the roofline.
 
   std::vector<Achievement> achievements;
   std::vector<Finding> findings;

@@ -167,7 +167,8 @@ std::string memory_summary(const KernelReport& kernel) {
   if (!kernel.bandwidth_share) return text;
   text += ": " + scaled(*kernel.bytes_each / kernel.main.seconds_each, "B/s") + ", ";
   if (*kernel.bandwidth_share <= 1)
-    return text + percent(*kernel.bandwidth_share) + " of the bandwidth";
+    return text + percent(*kernel.bandwidth_share) + " of the bandwidth" +
+           (kernel.is_bound_by_arithmetic ? ", being mostly arithmetic" : "");
   return text + (kernel.fits_in_cache ? "over 100% of the bandwidth, from the cache"
                                       : "100% of the bandwidth");
 }
