@@ -2,6 +2,7 @@
 
 #include "jit/encoding.hpp"
 #include "jit/jit.hpp"
+#include "record/recorder.hpp"
 #include "support/error.hpp"
 #include "support/settings.hpp"
 
@@ -30,6 +31,7 @@ public:
     image.name = name_.c_str();
     image.title = title_.c_str();
     image.sources = sources_.c_str();
+    record::note_made_kernel(image, model.bitcode ? &model : nullptr);
   }
   MadeImage(const MadeImage&) = delete;
 

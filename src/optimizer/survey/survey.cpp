@@ -4,8 +4,8 @@
 #include "optimizer/pipeline.hpp"
 #include "optimizer/survey/footprint.hpp"
 #include "optimizer/survey/obstacles.hpp"
+#include "optimizer/workspace.hpp"
 
-#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -69,11 +69,9 @@ void find_missing_lanes(const Kernel& kernel, const Behaviour& behaviour, Eviden
 
 Survey survey(const PreparedKernel& prepared, const Facts& facts, const Target& target,
               PassSet disabled, const SampleLaunch& launch, SurveyDepth depth) {
-  // The program has compiled it already, so it holds no error.
-  LLVMContext context;
-  const std::unique_ptr<Module> module =
-      cantFail(parseBitcodeFile({prepared.bitcode, "kernel"}, context));
-  Kernel kernel(*module, prepared.signature, facts, target, disabled, machine_for(target));
+  Workspace workspace(prepared.bitcode);
+  Kernel kernel(workspace.module(), prepared.signature, facts, target, disabled,
+                machine_for(target));
   Survey survey;
   Evidence evidence;
   Behaviour behaviour;
