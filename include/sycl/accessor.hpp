@@ -47,7 +47,7 @@ public:
 
   CLIFFLESS_ELEMENT_ASSIGNMENT(accessor, AccessMode)
 
-  bool is_placeholder() const noexcept { return cliffless::is_placeholder(this->state_.binding()); }
+  bool is_placeholder() const noexcept { return this->state_.is_placeholder(); }
 
   auto get_pointer() const noexcept {
     if constexpr (AccessTarget == target::host_task)

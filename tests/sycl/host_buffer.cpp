@@ -265,7 +265,7 @@ TEST_F(Accessors, ToLocalMemoryDoNotOverlap) {
 TEST_F(Accessors, ThatArePlaceholdersMustBeRequired) {
   sycl::buffer buffer(host);
   const sycl::accessor tail(buffer, sycl::range(2), sycl::id(1));
-  const auto negate = [=](sycl::id<1> i) { tail[i] = -tail[i]; };
+  const auto negate = [=](sycl::id<1> i) { tail[i] *= tail.is_placeholder() ? -1 : 0; };
   EXPECT_TRUE(tail.is_placeholder());
   EXPECT_TRUE(fails_with(errc::kernel_argument, "require", [&] { queue.parallel_for(2, negate); }));
   queue.submit([&](sycl::handler& group) {

@@ -95,7 +95,11 @@ private:
 /// In a buffer, for a command. A host task cannot have its closure corrected, so it asks.
 class CommandPlace : public BufferPlace {
 public:
-  using BufferPlace::BufferPlace;
+  CommandPlace() = default;
+  explicit CommandPlace(const cliffless::BoundAddress& bound) noexcept
+      : BufferPlace(bound), is_placeholder_(cliffless::is_placeholder(bound.binding)) {}
+
+  bool is_placeholder() const noexcept { return is_placeholder_; }
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels have no virtual calls.
   void* address() const noexcept {
@@ -104,6 +108,9 @@ public:
         return binding()->host_address;
     return BufferPlace::address();
   }
+
+private:
+  bool is_placeholder_ = false; ///< A kernel cannot ask the binding.
 };
 
 /// In each work-group's local memory.
