@@ -162,4 +162,17 @@ TEST_F(Atomics, WorkOnTheHost) {
   EXPECT_EQ(expected, 3);
 }
 
+TEST_F(Atomics, LetATinyKernelWaitForTheThreadThatSubmitsIt) {
+  if (!queue.get_device().has(sycl::aspect::usm_atomic_shared_allocations)) GTEST_SKIP();
+  int* flag = filled(1, 0);
+  queue.single_task([=] {
+    const auto shared = atomically<memory_order::seq_cst, memory_scope::system>(*flag);
+    while (shared == 0) continue;
+    ++shared;
+  });
+  atomically<memory_order::seq_cst, memory_scope::system>(*flag) = 1;
+  queue.wait();
+  EXPECT_EQ(*flag, 2);
+}
+
 } // namespace

@@ -16,11 +16,19 @@ namespace {
 
 /// A loop of unknown length counts as this many rounds.
 constexpr std::uint64_t assumed_rounds = 256;
+/// A kernel that may wait for the host is never so cheap that the submitting thread runs it.
+constexpr std::uint64_t least_cost_of_waiting = 1 << 17;
+
+/// Whether a loop with this instruction may run until another thread ends it.
+bool watches_memory(const Instruction& instruction) {
+  return (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty();
+}
 
 std::uint32_t estimate_cost(Function& item) {
   const DominatorTree dominators(item);
   const LoopInfo loops(dominators);
   std::uint64_t cost = 0;
+  bool may_wait = false;
   for (Instruction& instruction : instructions(item)) {
     const auto* call = dyn_cast<CallInst>(&instruction);
     const bool is_slow =
@@ -30,8 +38,9 @@ std::uint32_t estimate_cost(Function& item) {
          --depth)
       weight *= assumed_rounds;
     cost += weight;
+    may_wait |= watches_memory(instruction) && loops.getLoopFor(instruction.getParent());
   }
-  return std::min<std::uint64_t>(cost, UINT32_MAX);
+  return std::clamp<std::uint64_t>(cost, may_wait ? least_cost_of_waiting : 0, UINT32_MAX);
 }
 
 } // namespace
