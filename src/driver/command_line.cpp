@@ -62,8 +62,11 @@ public:
     add({"--end-no-unused-arguments"});
 
     if (may_link_ && has_linker_input_) {
-      if (!is_system) add({"-L" + library, "-Xlinker", "-rpath", "-Xlinker", library});
       add({"-lcliffless"});
+      if (!is_system) add({"-Xlinker", "-rpath", "-Xlinker", library, "-L" + library});
+    } else if (may_link_ && has_header_) {
+      // Or Clang would link the flags from its configuration file, such as conda-forge's has.
+      add({"-c"});
     }
     return std::move(command_);
   }
@@ -82,7 +85,7 @@ private:
     const bool is_header = language_ == "none"
                                ? ends_with_any(argument, {".h", ".hh", ".hpp", ".hxx"})
                                : language_.ends_with("-header");
-    if (!is_header) has_linker_input_ = true;
+    (is_header ? has_header_ : has_linker_input_) = true;
   }
 
   void apply(const Flag& flag, std::span<const std::string> words) {
@@ -128,6 +131,7 @@ private:
   std::string language_ = "none";
   bool may_link_ = true;
   bool has_linker_input_ = false;
+  bool has_header_ = false;
   bool has_intel_flags_ = false;
   bool forbids_fma_ = false;
 };
