@@ -23,6 +23,20 @@ static_assert(!std::is_constructible_v<sycl::int4, int, sycl::int2>);
 static_assert(sycl::int4(sycl::int2(7), 1, 2.0).y() == 7);
 static_assert(sycl::vec<float, 1>{INT_MAX}[0] == 0x1p31F);
 
+TEST(Half, BuiltInsTakeWhatConvertsToIt) {
+  half two = 2;
+  int exponent = 0;
+  const std::reference_wrapper<half> wrapped = two;
+  static_assert(std::is_same_v<decltype(sycl::pow(wrapped, two)), half>);
+  static_assert(std::is_same_v<decltype(sycl::pow(two, 1.0F)), float>);
+  EXPECT_EQ(sycl::pow(wrapped, wrapped), 4);
+  EXPECT_EQ(sycl::frexp(wrapped, &exponent), 0.5F);
+  EXPECT_EQ(sycl::ldexp(wrapped, exponent), 8);
+  EXPECT_TRUE(sycl::isnormal(wrapped) && !sycl::isless(wrapped, two));
+  const half quiet = sycl::nan(std::integral_constant<std::uint16_t, 1>());
+  EXPECT_TRUE(sycl::isnan(quiet));
+}
+
 TEST(Half, TheHostRoundsAsTheCompilerDoes) {
   // Every tie, and the floats on both sides of it.
   for (std::uint32_t tie = 0; tie < 1U << 20; ++tie)

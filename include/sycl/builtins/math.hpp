@@ -22,7 +22,8 @@ CLIFFLESS_BEGIN_SYCL
     return __builtin_##name##suffix(CLIFFLESS_ARGUMENTS_##arity);                                  \
   }
 #define CLIFFLESS_LIBM(arity, name)                                                                \
-  CLIFFLESS_FOR_REALS(CLIFFLESS_DEFINE_LIBM, arity, name) CLIFFLESS_LIFT(arity, name, is_real)
+  CLIFFLESS_FOR_REALS(CLIFFLESS_DEFINE_LIBM, arity, name)                                          \
+  CLIFFLESS_LIFT(arity, name, is_real) CLIFFLESS_CONVERT_TO_HALF(name)
 
 CLIFFLESS_LIBM(1, acos)
 CLIFFLESS_LIBM(1, acosh)
@@ -84,6 +85,10 @@ template <typename T> T nan(Unsigned<sizeof(T)> code) {
   constexpr Bits quiet = Bits(~Bits{}) >> (code_bits + 1) << code_bits;
   return from_bits<T>(quiet | (code & ((Bits{1} << code_bits) - 1)));
 }
+
+inline std::uint16_t as_code(std::uint16_t code) { return code; }
+inline std::uint32_t as_code(std::uint32_t code) { return code; }
+inline std::uint64_t as_code(std::uint64_t code) { return code; }
 
 template <typename T> T acospi(T x) { return sycl::acos(x) / pi<T>; }
 template <typename T> T asinpi(T x) { return sycl::asin(x) / pi<T>; }
@@ -244,7 +249,8 @@ using IfPointsTo = std::enable_if_t<std::is_same_v<decltype(*std::declval<Pointe
     return detail::builtins::name(CLIFFLESS_ARGUMENTS_##arity);                                    \
   }
 #define CLIFFLESS_OWN(arity, name)                                                                 \
-  CLIFFLESS_FOR_REALS(CLIFFLESS_DEFINE_OWN, arity, name) CLIFFLESS_LIFT(arity, name, is_real)
+  CLIFFLESS_FOR_REALS(CLIFFLESS_DEFINE_OWN, arity, name)                                           \
+  CLIFFLESS_LIFT(arity, name, is_real) CLIFFLESS_CONVERT_TO_HALF(name)
 
 CLIFFLESS_OWN(1, acospi)
 CLIFFLESS_OWN(1, asinpi)
@@ -317,6 +323,13 @@ auto nan(const X& nancode) {
       [](Code code) { return detail::builtins::nan<T>(code); }, nancode);
 }
 
+/// For a class that converts to a code.
+template <typename X,
+          std::enable_if_t<std::is_class_v<X> && !detail::Elements<X>::is_array, int> = 0>
+auto nan(const X& nancode) -> decltype(sycl::nan(detail::builtins::as_code(nancode))) {
+  return sycl::nan(detail::builtins::as_code(nancode));
+}
+
 // The functions with a second result, whose elements are `Second`.
 
 #define CLIFFLESS_DEFINE_WITH_OUTPUT(T, suffix, arity, name, Second)                               \
@@ -351,6 +364,19 @@ detail::builtins::Lifted<detail::builtins::is_real<T>, X, Y> remquo(const X& x, 
   return detail::builtins::each_with_output<int>(
       [](T a, T b, int& quotient) { return detail::builtins::remquo(a, b, quotient); }, quo, x, y);
 }
+
+CLIFFLESS_CONVERT_TO_HALF(fma)
+CLIFFLESS_CONVERT_TO_HALF(fract)
+CLIFFLESS_CONVERT_TO_HALF(frexp)
+CLIFFLESS_CONVERT_TO_HALF(ilogb)
+CLIFFLESS_CONVERT_TO_HALF(ldexp)
+CLIFFLESS_CONVERT_TO_HALF(lgamma_r)
+CLIFFLESS_CONVERT_TO_HALF(modf)
+CLIFFLESS_CONVERT_TO_HALF(nextafter)
+CLIFFLESS_CONVERT_TO_HALF(pown)
+CLIFFLESS_CONVERT_TO_HALF(remquo)
+CLIFFLESS_CONVERT_TO_HALF(rootn)
+CLIFFLESS_CONVERT_TO_HALF(sincos)
 
 #undef CLIFFLESS_DEFINE_LIBM
 #undef CLIFFLESS_DEFINE_OWN

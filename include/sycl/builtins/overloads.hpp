@@ -6,6 +6,7 @@
 
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/elementwise.hpp>
+#include <sycl/half.hpp>
 
 CLIFFLESS_BEGIN_SYCL
 namespace detail::builtins {
@@ -58,6 +59,16 @@ template <typename T> T from_bits(Unsigned<sizeof(T)> bits) { return __builtin_b
 template <typename T> using Promoted = std::conditional_t<std::is_same_v<T, half>, float, T>;
 template <typename T> Promoted<T> promote(T x) { return static_cast<Promoted<T>>(x); }
 
+/// A class that converts to half, and so not to float: that would take two conversions.
+template <typename X, bool = std::is_class_v<X> && !Elements<X>::is_array>
+inline constexpr bool stands_for_half = false;
+template <typename X>
+inline constexpr bool stands_for_half<X, true> =
+    std::is_convertible_v<const X&, half> && !std::is_convertible_v<const X&, float>;
+
+template <typename X> using HalfIfStandIn = std::conditional_t<stands_for_half<X>, half, const X&>;
+template <typename X> HalfIfStandIn<X> half_if_stand_in(const X& x) { return x; }
+
 /// `function` of scalars, or of each element of arrays.
 template <typename Result, typename Function, typename... Operands>
 Result each(const Function& function, const Operands&... operands) {
@@ -91,6 +102,15 @@ CLIFFLESS_END_SYCL
       sizeof...(Rest) + 1 == arity && detail::builtins::kind<detail::ElementOf<X>>, X, Rest...>    \
   name(const X& x, const Rest&... rest) {                                                          \
     return CLIFFLESS_EACH(detail::ValueOf<X>, name, x, rest...);                                   \
+  }
+
+/// The overload for operands that convert to half. One with parameters of that type would make
+/// calls like `pow(half, float)` ambiguous.
+#define CLIFFLESS_CONVERT_TO_HALF(name)                                                            \
+  template <typename... X,                                                                         \
+            std::enable_if_t<(detail::builtins::stands_for_half<X> || ...), int> = 0>              \
+  auto name(const X&... x) -> decltype(name(detail::builtins::half_if_stand_in(x)...)) {           \
+    return name(detail::builtins::half_if_stand_in(x)...);                                         \
   }
 
 /// The overload for an array and a scalar.

@@ -56,7 +56,8 @@ inline constexpr bool is_choice =
   name(const X& x, const Rest&... rest) {                                                          \
     return detail::builtins::test_each(                                                            \
         [](auto... e) { return name(detail::builtins::promote(e)...); }, x, rest...);              \
-  }
+  }                                                                                                \
+  CLIFFLESS_CONVERT_TO_HALF(name)
 // NOLINTEND(bugprone-macro-parentheses)
 
 CLIFFLESS_TEST(2, isequal, x == y)
@@ -86,6 +87,8 @@ isnormal(const X& x) {
       [](detail::builtins::Promoted<T> e) { return isnormal(e) && (e >= least || e <= -least); },
       x);
 }
+
+CLIFFLESS_CONVERT_TO_HALF(isnormal)
 
 template <typename X> detail::builtins::Verdict<X> any(const X& x) {
   return detail::builtins::count_truths(x) != 0;
