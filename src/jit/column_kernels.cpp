@@ -105,14 +105,14 @@ KernelImage& image_with_columns(const KernelImage& image, const RecordStudy& stu
       .second.image;
 }
 
-KernelImage& conversion_image(Conversion direction, std::uint32_t record,
+KernelImage& conversion_image(Conversion direction, std::uint32_t record, std::uint32_t alignment,
                               std::span<const Column> columns) {
-  const auto [made, lock] =
-      Shelf<std::string, std::optional<MadeImage>>::open(encode(direction, record, columns));
+  const auto [made, lock] = Shelf<std::string, std::optional<MadeImage>>::open(
+      encode(direction, record, alignment, columns));
   if (!made) {
     KernelImage model{};
     model.name = direction == Conversion::to_columns ? "to-columns" : "to-records";
-    made.emplace(conversion_kernel(direction, record, columns), model);
+    made.emplace(conversion_kernel(direction, record, alignment, columns), model);
   }
   return made->image;
 }

@@ -21,7 +21,7 @@ KernelImage& image_with_columns(const KernelImage& image, const RecordStudy& stu
                                 std::span<const ColumnMap> maps);
 
 /// The kernel of conversion_kernel().
-KernelImage& conversion_image(Conversion direction, std::uint32_t record,
+KernelImage& conversion_image(Conversion direction, std::uint32_t record, std::uint32_t alignment,
                               std::span<const Column> columns);
 
 } // namespace cliffless

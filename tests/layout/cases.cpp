@@ -85,6 +85,16 @@ TEST(Layout, AChoiceBetweenFieldsUsesTheColumnsOfBoth) {
       [](auto& p, std::size_t i) { (i % 3 == 0 ? p[i].position.x : p[i].velocity.y) += 5; });
 }
 
+TEST(Layout, TheMisalignedFieldsOfAPackedStructGetWholeColumns) {
+  struct [[gnu::packed]] Entry {
+    std::uint8_t tag;
+    Word count;
+    std::uint64_t total;
+  };
+  check_spelling<Entry>(1405, "12 of each record's 13 bytes in 2 columns",
+                        [](auto& p, std::size_t i) { p[i].total += p[i].count; });
+}
+
 TEST(Layout, TheElementsOfAVecAreFields) {
   check_spelling<sycl::uint4>(1304, "8 of each record's 16 bytes in 2 columns",
                               [](auto& p, std::size_t i) {

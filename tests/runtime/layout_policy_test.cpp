@@ -23,7 +23,7 @@ RecordUse updating(std::uint64_t stride, std::initializer_list<int> offsets,
 /// Follows all advice.
 struct Program {
   explicit Program(Target::Model model = Target::Model::simd, std::size_t size = bytes)
-      : size(size), policy(size, 64, prices_of(model), false) {}
+      : size(size), policy(size, prices_of(model), false) {}
 
   static Prices prices_of(Target::Model model) {
     Target target;
@@ -74,6 +74,15 @@ TEST(LayoutPolicy, WaitsLongerForSmallLaunchesAndSmallArrays) {
   EXPECT_EQ(few_items.conversions + small_array.conversions, 0);
   small_array.launch(first_field, 1000);
   EXPECT_EQ(small_array.conversions, 1);
+}
+
+TEST(LayoutPolicy, CountsTheWasteOfSmallRecordsInTheCacheOfACpu) {
+  RecordUse alpha;
+  alpha.stride = 4;
+  alpha.accesses = {{3, 1, true}};
+  Program program(Target::Model::simd, 16 * mebibyte);
+  program.launch(alpha, 15);
+  EXPECT_EQ(program.conversions, 1);
 }
 
 TEST(LayoutPolicy, ServesAllKernelsOfALoopButNotTheOneThatRanBeforeIt) {
@@ -149,7 +158,7 @@ TEST(LayoutPolicy, BacksOffFromAnObserverThatItOnlySeesWhileThereAreColumns) {
     program.launch(first_field);
     if (program.policy.present()) program.policy.note_retreat();
   }
-  EXPECT_LE(program.conversions, 8);
+  EXPECT_LE(program.conversions, 4);
 }
 
 TEST(LayoutPolicy, ReturnsAsSoonAsBeforeToColumnsThatPaidOff) {
@@ -161,14 +170,13 @@ TEST(LayoutPolicy, ReturnsAsSoonAsBeforeToColumnsThatPaidOff) {
   }
 }
 
-TEST(LayoutPolicy, CutsColumnsAtEveryFieldAndAtTheAlignmentOfTheMemory) {
+TEST(LayoutPolicy, CutsColumnsAtEveryFieldAndIntoPowersOfTwo) {
   RecordUse use;
   use.stride = 24;
   use.accesses = {{0, 16}, {4, 2}, {-3, 3}};
   const Pattern pattern{&use, 0};
-  EXPECT_EQ(layout_for({&pattern, 1}, 24, 64).columns,
-            (std::vector<Column>{{0, 4}, {4, 2}, {6, 2}, {8, 8}, {21, 1}, {22, 2}}));
-  EXPECT_EQ(layout_for({&pattern, 1}, 24, 4).columns.size(), 7U);
+  EXPECT_EQ(layout_for({&pattern, 1}, 24).columns,
+            (std::vector<Column>{{0, 4}, {4, 2}, {6, 8}, {14, 2}, {21, 2}, {23, 1}}));
 }
 
 TEST(LayoutPolicy, RefusesAnAtomicAccessThatSpansColumns) {

@@ -10,8 +10,16 @@
 using namespace llvm;
 
 namespace cliffless {
+namespace {
 
-std::string conversion_kernel(Conversion direction, std::uint32_t record,
+struct End {
+  Value* address;
+  Align alignment;
+};
+
+} // namespace
+
+std::string conversion_kernel(Conversion direction, std::uint32_t record, std::uint32_t alignment,
                               std::span<const Column> columns) {
   Workspace workspace;
   Module& module = workspace.module();
@@ -33,17 +41,18 @@ std::string conversion_kernel(Conversion direction, std::uint32_t record,
 
   // All loads come first, so that neighbours among the loads and among the stores can be joined.
   Value* fields = element(0, record);
-  SmallVector<std::pair<Value*, Value*>> stores;
+  SmallVector<std::pair<Value*, End>> stores;
   for (const auto& [slot, column] : enumerate(columns)) {
-    Value* from = builder.CreatePtrAdd(fields, builder.getInt64(column.offset));
-    Value* to = element(1 + slot, column.width);
+    End from{builder.CreatePtrAdd(fields, builder.getInt64(column.offset)),
+             Align(MinAlign(alignment | record, column.offset))};
+    End to{element(1 + slot, column.width), Align(column.width)};
     if (direction == Conversion::to_records) std::swap(from, to);
-    stores.emplace_back(
-        builder.CreateAlignedLoad(builder.getIntNTy(8 * column.width), from, Align(column.width)),
-        to);
+    stores.emplace_back(builder.CreateAlignedLoad(builder.getIntNTy(8 * column.width), from.address,
+                                                  from.alignment),
+                        to);
   }
-  for (const auto& [column, store] : zip_equal(columns, stores))
-    builder.CreateAlignedStore(store.first, store.second, Align(column.width));
+  for (const auto& [value, to] : stores)
+    builder.CreateAlignedStore(value, to.address, to.alignment);
   builder.CreateRetVoid();
   return workspace.bitcode();
 }

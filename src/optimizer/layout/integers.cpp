@@ -12,16 +12,19 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include <numeric>
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace cliffless {
 namespace {
 
 /// A larger factor is the length of a row, and a longer loop does not run over fields.
 constexpr std::uint64_t greatest_factor = 256, most_rounds = 32;
+constexpr std::uint64_t longest_row = 1 << 24;
 
 using Values = SmallSetVector<Value*, 16>;
 
@@ -34,6 +37,13 @@ Values slice_of(Value* value) {
       for (Value* operand : step->operand_values())
         if (operand->getType()->isIntOrPtrTy() && !isa<Constant>(operand)) slice.insert(operand);
   return slice;
+}
+
+/// As `3 * (y * width + x) + 1` does, whose field is proved only once its bounds are known.
+bool scales_in_32_bits(const Term& term) {
+  const auto scaled = m_CombineOr(m_Mul(m_Value(), m_Constant()), m_Shl(m_Value(), m_Constant()));
+  return term.extension != Extension::none &&
+         any_of(slice_of(term.value), [&](Value* part) { return match(part, scaled); });
 }
 
 class Chooser {
@@ -55,8 +65,8 @@ public:
     if (stride != 0 && stride <= size) return;
     for (const Term& term : form.terms)
       if (stride == 0 ? magnitude(term.factor) <= size : magnitude(term.factor) % stride != 0)
-        consider_obscure(term.value);
-    if (stride == 0 && isa<PHINode>(form.root)) consider_obscure(form.root);
+        consider_obscure(term.value, stride != 0 || scales_in_32_bits(term));
+    if (stride == 0 && isa<PHINode>(form.root)) consider_obscure(form.root, false);
   }
 
   SmallVector<Argument*> choice() const {
@@ -83,25 +93,26 @@ private:
         chosen.insert(part);
   }
 
-  void consider_product(const BinaryOperator& product) {
+  void consider_product(const BinaryOperator& product, std::uint64_t limit) {
     Value* factor = nullptr;
-    std::uint64_t least = greatest_factor + 1;
+    std::uint64_t least = limit + 1;
     for (Value* operand : product.operands())
       // Zero and one make no records, and may well be an index that starts there.
       if (const auto integer = greatest_integer(operand); integer > 1 && integer < least) {
         factor = operand;
         least = *integer;
       }
-    if (factor) add_integers(factors_, factor, greatest_factor);
+    if (factor) add_integers(factors_, factor, limit);
   }
 
-  void consider_obscure(Value* value) {
+  /// With signs of records, even the length of a row is worth knowing.
+  void consider_obscure(Value* value, bool has_signs) {
     // It chooses a field. Other integers only keep 32-bit arithmetic from being proved exact.
     add_integers(addends_, value, greatest_integer(value) ? UINT64_MAX : 0);
     for (Value* part : slice_of(value)) {
       if (const auto* step = dyn_cast<BinaryOperator>(part)) {
         if (step->getOpcode() == Instruction::Mul || step->getOpcode() == Instruction::Shl)
-          consider_product(*step);
+          consider_product(*step, has_signs ? longest_row : greatest_factor);
         else if (step->getOpcode() == Instruction::Add)
           for (Value* operand : step->operands())
             if (greatest_integer(operand)) add_integers(addends_, operand, greatest_factor);

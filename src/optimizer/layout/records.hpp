@@ -95,8 +95,8 @@ std::string with_columns(const RecordStudy& study, std::span<const ColumnMap> ma
 enum class Conversion : bool { to_columns, to_records };
 
 /// The bitcode of a KernelImage whose work-items each convert one record. Its closure is a pointer
-/// to the records, and one to each column.
-std::string conversion_kernel(Conversion direction, std::uint32_t record,
+/// to the records, which is a multiple of `alignment`, and one to each column.
+std::string conversion_kernel(Conversion direction, std::uint32_t record, std::uint32_t alignment,
                               std::span<const Column> columns);
 
 } // namespace cliffless

@@ -4,13 +4,14 @@
 #include "runtime/allocations.hpp"
 #include "runtime/errors.hpp"
 
-#include <cstring>
+#include <bit>
 
 namespace cliffless::layout {
 namespace {
 
 /// Before and after each column, for the kernel that reads a neighbour too many and ignores it.
 constexpr std::size_t margin = 256;
+constexpr std::uintptr_t widest_access = 16;
 
 } // namespace
 
@@ -53,10 +54,13 @@ Ticket Columns::convert(Conversion direction, Lane& lane, std::byte* records, st
   // from the host. It must have none while there are columns.
   pointers.push_back(records);
 
+  const std::uint32_t alignment =
+      1U << std::countr_zero(reinterpret_cast<std::uintptr_t>(pointers.front()) | widest_access);
   Geometry geometry;
   geometry.global[0] = whole_end - std::min(first, whole_end);
   Operation launch = launch_with_pointers(
-      lane.device(), conversion_image(direction, layout_.record, columns), {}, pointers, geometry);
+      lane.device(), conversion_image(direction, layout_.record, alignment, columns), {}, pointers,
+      geometry);
   std::get<Launch>(launch).chore = {direction == Conversion::to_columns
                                         ? record::Activity::conversion
                                         : record::Activity::reconversion,

@@ -16,8 +16,6 @@ namespace {
 using coherence::pointer_to;
 using Access = Keeper::Access;
 
-/// A study pays off once launches may have wasted this much, at a cache line for each access.
-constexpr double waste_for_a_study = 16 * mebibyte;
 constexpr std::uint64_t line_bytes = 64, assumed_rounds = 1024;
 
 Ticket enter_with(const Hold& hold, Operation& operation, Lane& lane, Profile* profile) {
@@ -102,6 +100,17 @@ private:
 
   std::string kernel_name() const { return std::string("kernel ") + launch_.image->name; }
 
+  /// A study is due once launches may have wasted half of what the kernels for columns would cost,
+  /// at a cache line for each access. A kernel that runs once gets none.
+  double stakes_in(std::size_t bytes) const {
+    const Prices prices = Prices::of(lane_.device().target());
+    const double waste = std::min(
+        saturating_product({items_, line_bytes, reach_.has_loops ? assumed_rounds : 1}), bytes);
+    return std::min(2 * prices.share_of(bytes, waste / std::max<double>(items_, 1)) * waste /
+                        prices.compilation,
+                    0.5);
+  }
+
   /// Returns why the launch may use any memory, or null.
   const char* find_pointees() {
     if (reach_.is_unbounded) return " loads pointers from memory";
@@ -119,11 +128,7 @@ private:
       if (keeper || (is_eager() && extent->bytes >= least_bytes())) {
         stakes_ = 1;
       } else if (pointer.may_stride && extent->bytes >= least_bytes()) {
-        const double waste = std::min(
-            saturating_product({items_, line_bytes, reach_.has_loops ? assumed_rounds : 1}),
-            extent->bytes);
-        // A kernel that runs once is not studied.
-        stakes_ = std::max(stakes_, std::min(waste / waste_for_a_study, 0.5));
+        stakes_ = std::max(stakes_, stakes_in(extent->bytes));
       }
       if (keeper || extent->bytes >= least_bytes())
         pointees_.emplace_back(&pointer, address, std::move(keeper));

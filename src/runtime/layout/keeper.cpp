@@ -5,8 +5,6 @@
 #include "runtime/layout/table.hpp"
 #include "support/error.hpp"
 
-#include <bit>
-
 namespace cliffless::layout {
 namespace {
 
@@ -40,8 +38,7 @@ std::string Site::name() const {
 }
 
 Keeper::Keeper(const Site& site)
-    : site(site), policy_(site.bytes.size(), std::size_t{1} << std::countr_zero(site.bytes.begin),
-                          Prices::of(site.device->target()), is_eager()) {}
+    : site(site), policy_(site.bytes.size(), Prices::of(site.device->target()), is_eager()) {}
 
 bool Keeper::note_launch(const RecordUse& use, Address pointer, std::uint64_t items) {
   if (has_given_up_ || (use.meets_the_host && site.exposure == Exposure::direct)) return false;

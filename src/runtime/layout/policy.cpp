@@ -8,8 +8,6 @@ namespace cliffless::layout {
 namespace {
 
 constexpr std::size_t most_habits = 32;
-/// A cache hides most of the waste of an allocation that fits in it.
-constexpr double share_in_cache = 1.0 / 8;
 /// Savings are estimates, and conversions are certain.
 constexpr double caution = 1.5;
 /// A kernel that does less than this share of the busiest one's visits gets no columns.
@@ -18,9 +16,8 @@ constexpr double backoff = 4;
 
 } // namespace
 
-Policy::Policy(std::size_t bytes, std::size_t alignment, const Prices& prices, bool is_eager)
-    : bytes_(bytes), alignment_(alignment), prices_(prices), is_eager_(is_eager),
-      share_(bytes <= prices.cache_bytes && !is_eager ? share_in_cache : 1) {}
+Policy::Policy(std::size_t bytes, const Prices& prices, bool is_eager)
+    : bytes_(bytes), prices_(prices), is_eager_(is_eager) {}
 
 /// Finds a record size that suits this use and, if there is one, the earlier uses too.
 bool Policy::adopt_stride(const RecordUse& use) {
@@ -51,7 +48,7 @@ Policy::Habit& Policy::habit_of(const Pattern& pattern) {
   if (habits_.size() == most_habits)
     habits_.erase(std::ranges::min_element(habits_, {}, &Habit::latest));
   Habit& habit = habits_.emplace_back(pattern);
-  const Layout own = layout_for({&pattern, 1}, record_, alignment_);
+  const Layout own = layout_for({&pattern, 1}, record_);
   if (own.columns.size() <= most_columns) habit.best_saving = saving(pattern, own);
   assess(habit);
   if (habits_.size() == 1 && !present_) expect(own);
@@ -71,7 +68,7 @@ bool Policy::note_launch(const RecordUse& use, std::size_t offset, std::uint64_t
   is_dirty_ |= std::ranges::any_of(use.accesses, &FieldAccess::writes);
   earn(visits * (present_ ? habit.saving : habit.best_saving));
   if (present_ && habit.best_saving >= 0)
-    missed_ += share_ * visits * std::max(habit.best_saving - habit.saving, 0.0);
+    missed_ += share() * visits * std::max(habit.best_saving - habit.saving, 0.0);
   return true;
 }
 
@@ -84,8 +81,12 @@ void Policy::note_look(std::size_t bytes, bool writes) {
   if (writes && !present_) balance_ = 0;
 }
 
+double Policy::share() const {
+  return is_eager_ || record_ == 0 ? 1 : prices_.share_of(bytes_, record_);
+}
+
 void Policy::earn(double bytes) {
-  bytes *= share_;
+  bytes *= share();
   earned_ += bytes;
   balance_ = present_ ? std::min(balance_ + bytes, price_) : std::max(balance_ + bytes, 0.0);
 }
@@ -105,8 +106,7 @@ Layout Policy::plan() const {
   for (const Habit* habit : candidates) {
     if (habit->visits < least_share * candidates.front()->visits) break;
     served.push_back(habit->pattern);
-    if (Layout wider = layout_for(served, record_, alignment_);
-        wider.columns.size() <= most_columns)
+    if (Layout wider = layout_for(served, record_); wider.columns.size() <= most_columns)
       layout = std::move(wider);
     else
       served.pop_back();
@@ -156,7 +156,10 @@ void Policy::note_conversion(const Layout& layout) {
 }
 
 void Policy::note_retreat() {
-  patience_ = present_ && earned_ >= 2 * price_ ? 1 : patience_ * backoff;
+  if (present_ && earned_ >= 2 * price_)
+    patience_ = 1;
+  else
+    patience_ *= present_ && earned_ >= price_ ? backoff : backoff * backoff;
   present_.reset();
   balance_ = missed_ = 0;
   for (Habit& habit : habits_) assess(habit);

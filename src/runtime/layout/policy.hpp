@@ -3,7 +3,7 @@
 // Each launch earns what columns save it, or would have saved it. Each look at the declared layout
 // pays what the conversions for it cost, or would have cost. Columns come once the balance has
 // reached their price, and go once as much has been lost. Columns that go before they have paid off
-// make the next ones wait four times as long.
+// make the next ones wait several times as long.
 #pragma once
 
 #include "runtime/layout/traffic.hpp"
@@ -14,7 +14,7 @@ namespace cliffless::layout {
 class Policy {
 public:
   /// An eager policy converts whenever it can, whatever that costs.
-  Policy(std::size_t bytes, std::size_t alignment, const Prices& prices, bool is_eager);
+  Policy(std::size_t bytes, const Prices& prices, bool is_eager);
 
   /// The present layout, unless it is the declared one.
   const std::optional<Layout>& present() const { return present_; }
@@ -53,12 +53,12 @@ private:
   Layout plan() const;
   double price_of(const Layout& layout) const;
   void expect(const Layout& layout);
+  double share() const;
   void earn(double bytes);
 
-  const std::size_t bytes_, alignment_;
+  const std::size_t bytes_;
   const Prices prices_;
   const bool is_eager_;
-  const double share_; ///< How much of the bytes moved counts.
 
   std::uint32_t record_ = 0; ///< Zero until a launch has shown one.
   std::vector<Habit> habits_;

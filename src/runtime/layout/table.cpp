@@ -6,6 +6,7 @@
 #include "runtime/layout/process.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace cliffless::layout {
 namespace {
@@ -18,6 +19,7 @@ struct Table {
   std::mutex mutex;
   std::map<Address, KeeperPtr> keepers; ///< By the start of their pages, which never overlap.
   std::vector<Range> offers, host_writes;
+  std::set<Address> asked_once; ///< The allocations that get a keeper at the next asking.
 };
 
 Table& table() {
@@ -25,7 +27,8 @@ Table& table() {
   return *instance;
 }
 
-constinit std::atomic<bool> has_had_offers = false;
+/// Until this is true, the end of an allocation is of no interest.
+constinit std::atomic<bool> is_in_use = false;
 constinit thread_local unsigned holds = 0;
 
 void erase_one(std::vector<Range>& ranges, Range range) {
@@ -89,6 +92,8 @@ KeeperPtr make_keeper(Device& device, Address pointer) {
   std::unique_lock lock(table().mutex);
   const std::optional<AllocationExtent> extent = allocations().find(pointer_to(pointer));
   if (!extent || extent->bytes < least_bytes()) return nullptr;
+  is_in_use = true;
+  if (!is_eager() && table().asked_once.insert(extent->start).second) return nullptr;
   Site site{{extent->start, extent->start + extent->bytes}, {}, &device};
   if (const char* refusal = survey(site)) {
     lock.unlock();
@@ -106,16 +111,17 @@ KeeperPtr make_keeper(Device& device, Address pointer) {
 void offer(const void* address, std::size_t bytes) {
   if (bytes < least_bytes()) return;
   const std::lock_guard lock(table().mutex);
-  has_had_offers = true;
+  is_in_use = true;
   table().offers.push_back(Range::of(address, bytes));
 }
 
 void release(const void* address, std::size_t bytes, Contents contents) {
-  if ((!has_had_offers && !has_keepers()) || is_forked_child()) return;
+  if (!is_in_use || is_forked_child()) return;
   const Range range = Range::of(address, bytes);
   {
     const std::lock_guard lock(table().mutex);
     erase_one(table().offers, range);
+    table().asked_once.erase(range.begin);
   }
   for (const KeeperPtr& keeper : keepers_of(range)) {
     if (contents == Contents::kept && keeper->site.exposure != Exposure::none) continue;

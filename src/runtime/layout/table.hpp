@@ -23,8 +23,8 @@ std::size_t least_bytes();
 KeeperPtr keeper_at(Address address);
 /// Those whose allocations overlap the bytes.
 std::vector<KeeperPtr> keepers_of(Range bytes);
-/// The keeper for a kernel of this device, which is made if need be. Null, with a remark, if the
-/// allocation cannot have columns.
+/// The keeper for a kernel of this device, which is made if need be. Null the first time, as one
+/// launch earns nothing, and with a remark if the allocation cannot have columns.
 KeeperPtr make_keeper(Device& device, Address pointer);
 
 /// Whether a host accessor or a host task is writing to any of the bytes.

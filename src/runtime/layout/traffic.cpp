@@ -98,8 +98,13 @@ Prices Prices::of(const Target& target) {
   const std::uint64_t cache_bytes = std::min(target.cache_bytes, 64 * mebibyte) / 4 * 3;
   // Compilation costs more than this when the disk cache is cold, and next to nothing after that.
   if (target.model == Target::Model::simt)
-    return {16 * mebibyte, 4096 * mebibyte, 1, 1.25, 32, cache_bytes};
-  return {64 * kibibyte, 192 * mebibyte, 4, 1.4, 0, cache_bytes};
+    return {16 * mebibyte, 4096 * mebibyte, 1, 1.25, 32, cache_bytes, 0};
+  return {64 * kibibyte, 192 * mebibyte, 4, 1.4, 0, cache_bytes, 4};
+}
+
+double Prices::share_of(std::size_t bytes, double record) const {
+  // A cache hides most of the waste of an allocation that fits in it.
+  return bytes <= cache_bytes ? std::clamp(pick / record, 1.0 / 8, 1.0) : 1;
 }
 
 bool holds_records(const RecordUse& use) {
@@ -129,7 +134,7 @@ std::uint32_t columns_touched(const Pattern& pattern, const Layout& layout, bool
   return touched;
 }
 
-Layout layout_for(std::span<const Pattern> patterns, std::uint32_t record, std::size_t alignment) {
+Layout layout_for(std::span<const Pattern> patterns, std::uint32_t record) {
   std::bitset<greatest_record> used, cuts;
   for (const Pattern& pattern : patterns) {
     for (const FieldAccess& access : pattern.use->accesses) {
@@ -148,8 +153,7 @@ Layout layout_for(std::span<const Pattern> patterns, std::uint32_t record, std::
     }
     std::uint32_t length = 1;
     while (offset + length < record && !cuts[offset + length]) ++length;
-    const std::uint32_t aligned = 1U << std::countr_zero(offset | record | alignment);
-    const std::uint32_t width = std::min({std::bit_floor(length), aligned, widest_column});
+    const std::uint32_t width = std::min(std::bit_floor(length), widest_column);
     layout.columns.push_back({offset, width});
     offset += width;
   }

@@ -29,12 +29,16 @@ struct Pattern {
 struct Prices {
   static Prices of(const Target& target);
 
+  /// How much of the traffic to an allocation counts, given its size and that of its records.
+  double share_of(std::size_t bytes, double record) const;
+
   double command = 0;                     ///< Starting a conversion.
   double compilation = 0;                 ///< The kernels for a new layout.
   double fresh_byte = 0;                  ///< The first write to a new byte, beyond a later one.
   double interleaving = 1;                ///< The factor for picking fields out of records.
   std::uint32_t freely_loaded_record = 0; ///< A record up to this size pays no such factor.
   std::uint64_t cache_bytes = 0;
+  double pick = 0; ///< Taking one field out of a record that is in the cache.
 };
 
 /// Whether a use steps through records of several fields.
@@ -46,8 +50,8 @@ bool fits(const Pattern& pattern, const Layout& layout);
 /// Bit i is set if the pattern touches column i, or with `only_written` if it writes to it.
 std::uint32_t columns_touched(const Pattern& pattern, const Layout& layout, bool only_written);
 
-/// A column for each field that the patterns use much. None is wider than `alignment`.
-Layout layout_for(std::span<const Pattern> patterns, std::uint32_t record, std::size_t alignment);
+/// A column for each field that the patterns use much.
+Layout layout_for(std::span<const Pattern> patterns, std::uint32_t record);
 
 /// For one step of the pattern's stride.
 double traffic(const Pattern& pattern, const Layout& layout, const Prices& prices);
