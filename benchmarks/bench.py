@@ -20,6 +20,7 @@ from harness.programs import (
     FOOTPRINT,
     HAND_TUNED_ON_CPU,
     KERNELS,
+    PARTICLES,
     LIMITS,
     SOURCES,
     BenchmarkError,
@@ -31,7 +32,7 @@ from harness.programs import (
 )
 from harness.waiting import print_waiting
 
-PROGRAMS = (*CLIFFS, KERNELS)
+PROGRAMS = (*CLIFFS, KERNELS, PARTICLES)
 WAITING = "waiting"
 
 #: Who built it, its name, and its arguments.

@@ -1,6 +1,6 @@
 // A particle simulation as an array of 64-byte structs, and its twin with an array for each field.
 // Each row is one whole run: its steps, and the conversions and compilations that they cause.
-// Usage: particles [count=4194304] [shared allocations too=1]
+// Usage: particles [count=2097152] [shared allocations too=1]
 #include "cliffs/measure.hpp"
 #include <sycl/sycl.hpp>
 
@@ -140,7 +140,7 @@ std::uint32_t run(sycl::queue& queue, const char* name, std::size_t count, sycl:
 
 int main(int argc, char** argv) {
   using sycl::usm::alloc;
-  const std::size_t count = argument(argc, argv, 1, std::size_t{1} << 22);
+  const std::size_t count = argument(argc, argv, 1, std::size_t{1} << 21);
   sycl::queue queue{sycl::property::queue::in_order()};
   const std::uint32_t expected = run<Arrays>(queue, "particles.arrays", count, alloc::device);
   require(run<Structs>(queue, "particles.structs_device", count, alloc::device) == expected,

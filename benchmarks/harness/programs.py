@@ -53,6 +53,7 @@ CLIFFS = (
     Program("spellings", "cliffs/spellings.cpp", "16384"),
 )
 KERNELS = Program("kernels", "kernels/with_sycl.cpp", "8192")
+PARTICLES = Program("particles", "particles.cpp", "33554432", can_skip_shared=True)
 FOOTPRINT = Program("footprint", "footprint.cpp")
 
 #: The program that holds a device's yardsticks for all the cliffs.
