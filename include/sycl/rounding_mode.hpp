@@ -42,10 +42,11 @@ template <typename To, rounding_mode Mode, typename From> To convert_element(Fro
                                    unsigned char, Computed<From>>;
   const auto value = static_cast<Value>(element);
   constexpr bool to_integer = is_floating<From> && !is_floating<To> && !std::is_same_v<To, bool>;
+  constexpr bool to_nearest = Mode == rounding_mode::automatic || Mode == rounding_mode::rte;
 
-  if constexpr (is_floating<To> && Mode != rounding_mode::automatic && Mode != rounding_mode::rte)
+  if constexpr (is_floating<To> && !to_nearest)
     return detail::round_directed<To, Mode>(value);
-  else if constexpr (to_integer && Mode == rounding_mode::rte)
+  else if constexpr (to_integer && to_nearest)
     return static_cast<To>(__builtin_elementwise_rint(value));
   else if constexpr (to_integer && Mode == rounding_mode::rtp)
     return static_cast<To>(__builtin_elementwise_ceil(value));

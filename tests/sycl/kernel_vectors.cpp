@@ -85,7 +85,8 @@ TEST(Vec, SwizzlesAreViews) {
 
 TEST(Vec, ConversionsRoundAsAsked) {
   const sycl::float4 fractions{-2.5F, -0.7F, 0.5F, 3.5F};
-  EXPECT_ELEMENTS(fractions.convert<int>(), -2, 0, 0, 3);
+  EXPECT_ELEMENTS(fractions.convert<int>(), -2, -1, 0, 4);
+  EXPECT_ELEMENTS((fractions.convert<int, rounding_mode::rtz>()), -2, 0, 0, 3);
   EXPECT_ELEMENTS((fractions.convert<int, rounding_mode::rte>()), -2, -1, 0, 4);
   EXPECT_ELEMENTS((fractions.convert<short, rounding_mode::rtp>()), -2, 0, 1, 4);
   EXPECT_ELEMENTS((fractions.convert<long, rounding_mode::rtn>()), -3, -1, 0, 3);
