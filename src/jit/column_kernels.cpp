@@ -26,8 +26,9 @@ public:
     image.bitcode = reinterpret_cast<const unsigned char*>(bitcode_.data());
     image.bitcode_size = bitcode_.size();
     const llvm::XXH128_hash_t hash = llvm::xxh3_128bits({image.bitcode, bitcode_.size()});
-    image.hash[0] = hash.low64;
-    image.hash[1] = hash.high64;
+    // Two kernels may become the same on columns, and must still be told apart in a report.
+    image.hash[0] = hash.low64 ^ model.hash[0];
+    image.hash[1] = hash.high64 ^ model.hash[1];
     image.name = name_.c_str();
     image.title = title_.c_str();
     image.sources = sources_.c_str();

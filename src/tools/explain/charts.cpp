@@ -47,6 +47,23 @@ std::vector<Point> points_of(const Report& report, std::size_t device) {
   return points;
 }
 
+/// How far each marker steps aside, so that it hides no costlier kernel's.
+std::vector<double> shifts_of(const std::vector<Point>& points, const Axis& x, const Axis& y) {
+  constexpr double clearance = 20, greatest_shift = 3 * clearance;
+  std::vector<double> shifts(points.size());
+  const auto hides_another = [&](std::size_t i) {
+    for (std::size_t other = 0; other < i; ++other)
+      if (std::hypot(x(points[i].intensity) + shifts[i] - x(points[other].intensity) -
+                         shifts[other],
+                     y(points[i].speed) - y(points[other].speed)) < clearance)
+        return true;
+    return false;
+  };
+  for (std::size_t i = 0; i < points.size(); ++i)
+    while (shifts[i] < greatest_shift && hides_another(i)) shifts[i] += clearance;
+  return shifts;
+}
+
 std::string power_of_ten(int exponent) {
   return exponent >= 0 ? number(std::llround(std::pow(10, exponent)))
                        : "0." + std::string(-exponent - 1, '0') + "1";
@@ -81,6 +98,7 @@ std::vector<Track> tracks_of(const Report& report, const Axis& x) {
     ++bar.count;
   }
   std::vector<Track> all;
+  all.reserve(tracks.size());
   for (auto& [key, track] : tracks) all.push_back(std::move(track));
   std::ranges::sort(all, {}, &Track::name);
   return all;
@@ -107,12 +125,12 @@ void draw_roofline(const Report& report, std::size_t device, std::ostream& out) 
   const double ridge = peak - slope;
   const std::vector<Point> points = points_of(report, device);
   Axis x{std::floor(ridge - 1.3), std::ceil(ridge + 0.8), 86, 548},
-      y{peak - 1, std::ceil(peak + 0.15), 256, 12};
+      y{peak - 1, peak + 0.3, 256, 12};
   for (const Point& point : points) {
     x.low = std::min(x.low, std::floor(point.intensity - 0.1));
     x.high = std::max(x.high, std::ceil(point.intensity + 0.1));
     y.low = std::min(y.low, point.speed - 0.15);
-    y.high = std::max(y.high, std::ceil(point.speed + 0.15));
+    y.high = std::max(y.high, point.speed + 0.2);
   }
   y.low = std::floor(std::min(y.low, slope + x.low));
 
@@ -134,16 +152,22 @@ void draw_roofline(const Report& report, std::size_t device, std::ostream& out) 
   label(out, "end limit", x(ridge - 0.25) - 6, y(peak - 0.25) - 6,
         scaled(limits.bytes_per_second, "B/s"));
 
-  // The costliest is drawn last, and so lies on top.
-  for (auto point = points.rbegin(); point != points.rend(); ++point) {
-    const KernelReport& kernel = report.kernels[point->kernel];
-    const double across = x(point->intensity), up = y(point->speed);
-    line(out, "gap", across, up, across, std::min(up, y(std::min(peak, slope + point->intensity))));
-    out << "<a href='#kernel-" << point->kernel + 1 << "'><title>" << escaped(kernel.name) << "\n"
-        << escaped(memory_summary(kernel)) << "</title><circle class=" << colour_of(point->kernel)
+  const std::vector<double> shifts = shifts_of(points, x, y);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const double across = x(points[i].intensity), up = y(points[i].speed);
+    line(out, "gap", across, up, across,
+         std::min(up, y(std::min(peak, slope + points[i].intensity))));
+    if (shifts[i] > 0) line(out, "gap", across, up, across + shifts[i], up);
+  }
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Point& point = points[i];
+    const KernelReport& kernel = report.kernels[point.kernel];
+    const double across = x(point.intensity) + shifts[i], up = y(point.speed);
+    out << "<a href='#kernel-" << point.kernel + 1 << "'><title>" << escaped(kernel.name) << "\n"
+        << escaped(memory_summary(kernel)) << "</title><circle class=" << colour_of(point.kernel)
         << " cx=" << across << " cy=" << up
         << " r=" << std::round(8 + 5 * std::sqrt(report.share_of(kernel))) << " />";
-    label(out, "middle rank", across, up + 4, number(point->kernel + 1));
+    label(out, "middle rank", across, up + 4, number(point.kernel + 1));
     out << "</a>\n";
   }
   out << "</svg>\n";

@@ -85,7 +85,7 @@ std::vector<Achievement> achievements_of(const KernelReport& kernel) {
   return all;
 }
 
-/// One line of a template makes many kernels. Each is named after the busiest line that the others
+/// One line of a template makes many kernels. Each is named after the line that most of the others
 /// lack.
 void tell_namesakes_apart(std::vector<KernelReport>& kernels) {
   std::map<std::string, unsigned> namesakes;
@@ -97,11 +97,10 @@ void tell_namesakes_apart(std::vector<KernelReport>& kernels) {
   }
   for (KernelReport& kernel : kernels) {
     if (!kernel.survey) continue;
-    std::pair<double, std::string> busiest;
+    std::tuple<unsigned, double, std::string> best;
     for (const auto& [line, share] : kernel.survey->line_shares)
-      if (users[{kernel.name, line}] < namesakes[kernel.name])
-        busiest = std::max(busiest, {share, line});
-    if (!busiest.second.empty()) kernel.name += ", with " + busiest.second;
+      best = std::max(best, {namesakes[kernel.name] - users[{kernel.name, line}], share, line});
+    if (const auto& [lacking, share, line] = best; lacking > 0) kernel.name += ", with " + line;
   }
 }
 

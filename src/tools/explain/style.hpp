@@ -69,10 +69,13 @@ svg rect, svg circle { fill: var(--c) } svg circle { stroke: var(--card); stroke
   border-block: 1px solid var(--rule) }
 .source th span { float: right }
 .source tr:first-child th { border-top: 0 }
-.source td { padding: 0 8px; white-space: pre; color: var(--soft); text-align: right }
-.source td:last-child { width: 100%; color: var(--ink); text-align: left }
+.source td { padding: 0 8px; white-space: pre; color: var(--soft); text-align: right;
+  vertical-align: top }
+.source td:last-child { width: 100%; color: var(--ink); text-align: left;
+  white-space: pre-wrap }
 .source tr[class] { background: var(--back) }
-.source em { margin-left: 2ch; color: var(--tone); font: 600 12px system-ui, sans-serif }
+.source em { float: right; margin: 2px 0 0 2ch; color: var(--tone);
+  font: 600 12px system-ui, sans-serif }
 )";
 
 } // namespace cliffless::explain

@@ -157,7 +157,7 @@ std::string launch_summary(const KernelReport& kernel) {
             (launches.count > 1 ? ", " + time_text(kernel.main.seconds_each) + " each" : "");
   if (launches.timed + launches.unfinished < launches.count)
     text += " (estimated from " + number(launches.timed) + ")";
-  if (launches.unfinished > 0) text += "; " + number(launches.unfinished) + " did not finish";
+  if (launches.unfinished > 0) text += "; " + number(launches.unfinished) + " not seen to finish";
   return text;
 }
 
