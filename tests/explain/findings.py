@@ -1,0 +1,150 @@
+"""Each finding, with a program that has the fault and one that has not."""
+
+import unittest
+
+from harness import CASES, CLIFFS, ON_GPU, explain, only_on_cpu, only_on_gpu, place
+
+
+class Findings(unittest.TestCase):
+    def check(self, case: str, kind: str, mark: str, **environment: str):
+        report = explain(CASES, case, **environment)
+        self.assertEqual(report.status, 0, report.text)
+        self.assertIn((kind, place(mark)), report.findings, report.text)
+        self.assertIn(place(mark) + ":", report.text)
+        self.assertIn("Fix:", report.text)
+        return report
+
+    def check_clean(self, case: str, **environment: str):
+        report = explain(CASES, case, **environment)
+        self.assertEqual((report.status, report.findings), (0, []), report.text)
+        self.assertTrue(report.text.endswith("Nothing to fix."), report.text)
+        return report
+
+    def test_bytes_count_once_however_often_they_are_used(self):
+        for case, expected in [
+            ("triad", 12 << 20),
+            ("stencil", 8 << 20),
+            ("tiled_product", 12 << 16),
+            ("grid_stride", 8 << 20),
+        ]:
+            with self.subTest(case):
+                [kernel] = self.check_clean(case).kernels
+                self.assertAlmostEqual(kernel["estimated_bytes_per_launch"] / expected, 1, delta=0.05)
+
+    def test_one_field_of_a_struct_is_strided(self):
+        report = self.check("one_field", "strided", "@one_field", CLIFFLESS_DISABLE="layout")
+        self.assertIn("4 of every 32 bytes", report.text)
+        self.check_clean("all_fields", CLIFFLESS_DISABLE="layout")
+
+    def test_work_items_that_lie_far_apart_are_strided(self):
+        self.assertIn("4,096 bytes apart", self.check("far_apart", "strided", "@far_apart").text)
+
+    def test_a_transposition_needs_tiles_and_no_other_order(self):
+        self.assertIn("tiles in local memory", self.check("transpose", "strided", "@transpose").text)
+
+    def test_a_transposed_order_is_named_unless_the_optimizer_swapped_it(self):
+        self.check("columns_first", "transposed", "@columns_first", CLIFFLESS_DISABLE="shape")
+        self.assertTrue(self.check_clean("columns_first").done("earlier index"))
+
+    def test_only_a_large_table_makes_a_gather(self):
+        report = self.check("large_table", "gather", "@gather")
+        self.assertIn("called from " + place("@gather_caller"), report.text)
+        self.check_clean("small_table")
+        self.check_clean("loaded_offset")
+
+    def test_doubles_are_a_fault_only_between_floats(self):
+        self.check("double_constants", "double", "@doubles")
+        for case in "float_constants", "double_data", "wide_sum":
+            self.check_clean(case)
+
+    def test_atomics_contend_only_if_many_meet(self):
+        self.check("one_counter", "atomic-contention", "@one_counter")
+        self.check_clean("own_counters")
+        self.check_clean("counter_of_groups")
+
+    @only_on_cpu
+    def test_a_loop_around_an_atomic_stays_scalar(self):
+        self.assertIn("may wait", self.check("spin", "scalar", "@spin").text)
+
+    def test_a_long_single_task_has_too_few_work_items(self):
+        self.check("one_task", "few-work-items", "@one_task")
+
+    def test_many_live_values_spill(self):
+        self.check("many_values", "spills", "@spills")
+        self.check_clean("few_values")
+
+    def test_tiny_launches_are_a_fault_only_if_awaited(self):
+        self.check("tiny_awaited", "tiny-launches", "@tiny")
+        self.check_clean("tiny_queued")
+
+    def test_a_buffer_that_is_made_in_the_loop_is_copied_at_each_step(self):
+        report = self.check("buffer_each_step", "buffer-copies", "@buffer")
+        self.assertEqual(report.data["activities"]["buffer_to_host"]["bytes"], 8 * (4 << 20))
+        self.check_clean("buffer_once")
+
+    def test_copies_are_a_fault_only_if_they_repeat(self):
+        self.check("same_copies", "repeated-copies", "@copies")
+        report = self.check_clean("new_copies")
+        self.assertEqual(report.data["activities"]["copy_to_device"]["count"], 8)
+
+    @only_on_gpu
+    def test_shared_memory_that_the_host_sweeps_goes_back_and_forth(self):
+        self.check("shared_swept", "shared-ping-pong", "@host")
+        self.check_clean("shared_untouched")
+
+    @only_on_gpu
+    def test_host_memory_is_across_the_bus(self):
+        self.check("host_memory", "host-memory", "@host")
+
+    @only_on_cpu
+    def test_all_memory_is_alike_to_a_cpu(self):
+        self.check_clean("shared_swept")
+        self.check_clean("host_memory")
+
+
+class Cliffs(unittest.TestCase):
+    """With its pass off, each cliff is named. With it on, the report says what was done."""
+
+    def compare(self, command: list, off: dict, kind: str, text: str):
+        location = place(text, f"benchmarks/cliffs/{command[0]}.cpp")
+        slow = explain(CLIFFS / command[0], *command[1:], **off)
+        self.assertIn((kind, location), slow.findings, slow.text)
+        self.assertIn(next(iter(off)), slow.text)
+        return explain(CLIFFS / command[0], *command[1:]), (kind, location)
+
+    def test_clamped_borders(self):
+        fast, (_, location) = self.compare(["slope", 512], {"CLIFFLESS_DISABLE": "split"}, "clamp", "int column")
+        self.assertEqual(fast.findings, [], fast.text)
+        self.assertIn(location, fast.done("skip this clamp")[0]["locations"])
+
+    def test_narrow_elements(self):
+        kind, text = ("narrow", "target[row") if ON_GPU else ("scalar", "[=](sycl::id<2> at)")
+        fast, _ = self.compare(["copy", 4096], {"CLIFFLESS_DISABLE": "widen"}, kind, text)
+        self.assertEqual(fast.findings, [], fast.text)
+        self.assertTrue(fast.done("work-items run as one"))
+
+    def test_one_flag_of_a_struct(self):
+        fast, fault = self.compare(["cells", 1 << 21, 0], {"CLIFFLESS_DISABLE": "layout"}, "strided", "sum +=")
+        self.assertNotIn(fault, fast.findings, fast.text)
+        self.assertTrue(fast.done("columns"), fast.text)
+        self.assertGreater(fast.data["activities"]["layout_conversion"]["count"], 0)
+
+    def test_one_coordinate_of_a_vector(self):
+        # A conversion must pay for itself, which takes more on a GPU.
+        command = ["vectors", 1 << 25 if ON_GPU else 1 << 21]
+        fast, fault = self.compare(command, {"CLIFFLESS_DISABLE": "layout"}, "strided", "+= 0.25f; });")
+        self.assertNotIn(fault, fast.findings, fast.text)
+        self.assertTrue(fast.done("columns"), fast.text)
+
+    @only_on_gpu
+    def test_shared_memory(self):
+        slow = explain(CLIFFS / "fdtd", 65, CLIFFLESS_SHARED="host")
+        self.assertIn("shared-on-host", dict(slow.findings), slow.text)
+        self.assertIn("CLIFFLESS_SHARED=host", slow.text)
+        fast = explain(CLIFFS / "fdtd", 65)
+        self.assertNotIn("shared-on-host", dict(fast.findings), fast.text)
+        self.assertTrue(fast.done("device's own memory"), fast.text)
+
+
+if __name__ == "__main__":
+    unittest.main()
