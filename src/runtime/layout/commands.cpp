@@ -57,6 +57,24 @@ Ticket issue_transfer(std::initializer_list<Side> sides, Operation& operation, L
   return enter_with(hold, operation, lane, profile);
 }
 
+Address value_of(const Reach::Pointer& pointer, Launch& launch) {
+  const std::span<const std::byte> closure = launch.closure.span();
+  Address address = 0;
+  // Only code that never runs reads past the closure.
+  if (pointer.offset + sizeof address <= closure.size())
+    std::memcpy(&address, &closure[pointer.offset], sizeof address);
+  return address;
+}
+
+bool may_want_columns(Launch& launch, const Reach& reach) {
+  return reach.may_stride &&
+         std::ranges::any_of(reach.pointers, [&](const Reach::Pointer& pointer) {
+           if (!pointer.may_stride) return false;
+           const auto extent = allocations().find(pointer_to(value_of(pointer, launch)));
+           return extent && extent->bytes >= least_bytes();
+         });
+}
+
 /// A launch on its way into a lane.
 class Passage {
 public:
@@ -115,11 +133,8 @@ private:
   const char* find_pointees() {
     if (reach_.is_unbounded) return " loads pointers from memory";
     if (reach_.may_wait) return " may wait for the host";
-    const std::span<const std::byte> closure = launch_.closure.span();
     for (const Reach::Pointer& pointer : reach_.pointers) {
-      Address address = 0;
-      if (pointer.offset + sizeof address <= closure.size())
-        std::memcpy(&address, &closure[pointer.offset], sizeof address);
+      const Address address = value_of(pointer, launch_);
       if (address == 0) continue;
       KeeperPtr keeper = has_keepers() ? keeper_at(address) : nullptr;
       const auto extent = allocations().find(pointer_to(address));
@@ -216,9 +231,10 @@ private:
 
 Ticket issue(Operation& operation, Lane& lane, Profile* profile) {
   const OnItsWay on_its_way;
-  if (const auto* launch = std::get_if<Launch>(&operation)) {
+  if (auto* launch = std::get_if<Launch>(&operation)) {
     const Reach& reach = signature_of(*launch->image).reach;
-    if ((has_keepers() || reach.may_stride || reach.may_wait) && may_change_layouts())
+    if ((has_keepers() || reach.may_wait || may_want_columns(*launch, reach)) &&
+        may_change_layouts())
       return Passage(operation, lane, profile, reach).run();
   } else if (has_keepers()) {
     if (auto* fill = std::get_if<Fill>(&operation))
