@@ -47,6 +47,7 @@ endfunction()
 share_headers(standard HEADERS ${standard_headers}
   FOR cliffless_backends cliffless_coherence cliffless-driver cliffless_jit_objects
       cliffless_record cliffless_runtime cliffless_support cliffless-tool)
+share_headers(unoptimised HEADERS ${standard_headers} OPTIONS -O0 FOR cliffless_explain)
 share_headers(ir HEADERS ${ir_headers}
   FOR cliffless_math cliffless_optimizer cliffless-opt math-opt math-sweep)
 target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} <llvm/IR/DebugInfo.h>)

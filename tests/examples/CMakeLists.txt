@@ -23,5 +23,8 @@ foreach(device cpu gpu)
   if(MPI_FOUND)
     add_example_test(fdtd_gives_the_same_field_on_any_number_of_ranks ${device}
       ${CMAKE_CURRENT_SOURCE_DIR}/on_each_number_of_ranks ${MPIEXEC_EXECUTABLE} ${programs})
+    # Ranks that wait for each other at every step crawl beside any other work.
+    set_tests_properties(examples.fdtd_gives_the_same_field_on_any_number_of_ranks.${device}
+      PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()
