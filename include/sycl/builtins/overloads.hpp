@@ -66,8 +66,9 @@ template <typename X>
 inline constexpr bool stands_for_half<X, true> =
     std::is_convertible_v<const X&, half> && !std::is_convertible_v<const X&, float>;
 
-template <typename X> using HalfIfStandIn = std::conditional_t<stands_for_half<X>, half, const X&>;
-template <typename X> HalfIfStandIn<X> half_if_stand_in(const X& x) { return x; }
+template <typename X> std::conditional_t<stands_for_half<X>, half, X> half_if_stand_in(const X& x) {
+  return x;
+}
 
 /// `function` of scalars, or of each element of arrays.
 template <typename Result, typename Function, typename... Operands>
