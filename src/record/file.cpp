@@ -59,7 +59,7 @@ Extent append(std::size_t bytes) {
 
 Extent append(std::string_view text) {
   const Extent extent = append(text.size());
-  std::copy_n(text.data(), extent.bytes, at<char>(extent.offset));
+  std::ranges::copy(text.substr(0, extent.bytes), at<char>(extent.offset));
   return extent;
 }
 
