@@ -124,6 +124,14 @@ void far_apart() {
   });
 }
 
+void unsigned_index() {
+  float* data = zeros<float>();
+  const unsigned* shift = zeros<unsigned>(1);
+  repeat(sycl::range<1>(count), [=](sycl::id<1> i) {
+    data[unsigned(i) + *shift] += 1; // @unsigned_index
+  });
+}
+
 float fetch(const float* table, unsigned index) {
   return table[index]; // @gather
 }
@@ -320,6 +328,7 @@ int main(int argc, char** argv) {
       CASE(transpose),
       CASE(columns_first),
       CASE(far_apart),
+      CASE(unsigned_index),
       CASE(loaded_offset),
       CASE(wide_sum),
       CASE(one_counter),

@@ -46,6 +46,11 @@ class Findings(unittest.TestCase):
         self.check("columns_first", "transposed", "@columns_first", CLIFFLESS_DISABLE="shape")
         self.assertTrue(self.check_clean("columns_first").done("earlier index"))
 
+    @only_on_cpu
+    def test_an_index_that_may_wrap_is_named_unless_the_optimizer_proved_it(self):
+        self.check("unsigned_index", "unproven-index", "@unsigned_index", CLIFFLESS_DISABLE="narrow,split")
+        self.check_clean("unsigned_index")
+
     def test_only_a_large_table_makes_a_gather(self):
         report = self.check("large_table", "gather", "@gather")
         self.assertIn("called from " + place("@gather_caller"), report.text)
@@ -116,6 +121,12 @@ class Cliffs(unittest.TestCase):
         fast, (_, location) = self.compare(["slope", 512], {"CLIFFLESS_DISABLE": "split"}, "clamp", "int column")
         self.assertEqual(fast.findings, [], fast.text)
         self.assertIn(location, fast.done("skip this clamp")[0]["locations"])
+
+    @only_on_cpu
+    def test_math_by_the_vector(self):
+        slow = explain(CLIFFS / "slope", 512, CLIFFLESS_DISABLE="math")
+        self.assertEqual([kind for kind, _ in slow.findings], 2 * ["scalar-math"], slow.text)
+        self.assertIn("sycl::atan(rise)", slow.text)
 
     def test_narrow_elements(self):
         kind, text = ("narrow", "target[row") if ON_GPU else ("scalar", "[=](sycl::id<2> at)")

@@ -42,6 +42,15 @@ void note_lines(const Kernel& kernel, const Behaviour& behaviour, Survey& survey
   for (auto& [line, share] : survey.line_shares) share = all > 0 ? share / all : 0;
 }
 
+/// A variant without exact facts may have laid its lanes along a row that turns out to be short.
+void find_idle_lanes(const Kernel& kernel, const SampleLaunch& launch, Evidence& evidence) {
+  const std::uint64_t row = arguments_for(kernel.plan, launch.geometry).space[0];
+  if (kernel.is_simd() && !kernel.plan.tile_is_group && kernel.lanes > 2 && row == 1)
+    evidence.add(
+        {.kind = Obstacle::Kind::scalar,
+         .reason = "it was compiled for any range, and its lanes lie along a dimension of size 1"});
+}
+
 /// A GPU's threads are lanes already, so it only matters there that each moves few bytes.
 void find_missing_lanes(const Kernel& kernel, const Behaviour& behaviour, Evidence& evidence) {
   if (kernel.lanes > 1) return;
@@ -85,6 +94,7 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts, const Target& 
     } else if (next == "rows") {
       // The instructions that were observed are still there.
       find_missing_lanes(kernel, behaviour, evidence);
+      find_idle_lanes(kernel, launch, evidence);
       find_in_accesses(kernel, behaviour, evidence);
       find_in_arithmetic(kernel, behaviour, evidence);
     } else if (next == "widen") {

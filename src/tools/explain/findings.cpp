@@ -23,6 +23,9 @@ constexpr std::uint32_t least_spilled_bytes = 64;
 std::string remedy_for_scalar(const std::string& reason) {
   const auto mentions = [&](const char* word) { return reason.find(word) != std::string::npos; };
   if (mentions("switched off")) return "";
+  if (mentions("any range"))
+    return "Launch it with fewer different ranges and strides, and leave specialize out of "
+           "CLIFFLESS_DISABLE.";
   if (mentions("wait"))
     return "Replace the loop around the atomic operation by one fetch_add, fetch_min or fetch_max, "
            "or by a sycl::reduction.";
