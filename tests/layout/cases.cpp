@@ -244,7 +244,7 @@ TEST(Layout, AKernelSeesThePointersThatTheProgramHas) {
   EXPECT_EQ(seen[1], &counters.records[1].count);
   EXPECT_TRUE(has_remark(counted)) << remarks();
   EXPECT_FALSE(has_remark("gives up")) << remarks();
-  sycl::free(seen, counters.queue);
+  sycl::free(static_cast<void*>(seen), counters.queue);
 }
 
 TEST(Layout, ColumnsMakeWayForAnAllocationThatFails) {
@@ -257,7 +257,8 @@ TEST(Layout, ColumnsMakeWayForAnAllocationThatFails) {
 TEST_APART(LoadingMpiEndsTheColumnsOfUsm) {
   Counters device(alloc::device, 11), shared(alloc::shared, 12);
   EXPECT_TRUE(has_remark(counted));
-  ASSERT_TRUE(dlopen(PLUGINS "/libuses_mpi.so", RTLD_NOW));
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  ASSERT_TRUE(dlopen((folder / "../../coherence/libuses_mpi.so").c_str(), RTLD_NOW));
   EXPECT_TRUE(has_remark("11 MiB gives up its columns: libuses_mpi.so uses MPI"));
   EXPECT_EQ(shared.records[99].count, 3U);
   EXPECT_EQ(Counters(alloc::device, 13).copied(), 3U);

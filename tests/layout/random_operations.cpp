@@ -100,7 +100,7 @@ public:
   ~Player() {
     for (Array& array : arrays_) copy_out(array, 0, array.model.size());
     sycl::free(index_, queue());
-    sycl::free(slot_, queue());
+    sycl::free(static_cast<void*>(slot_), queue());
   }
 
   void play() {
@@ -411,6 +411,7 @@ void play_round(std::size_t seed, std::size_t operations) {
     share_out(random() % 2 ? alloc::device : alloc::shared, thread, 1);
 
   std::vector<std::thread> players;
+  players.reserve(threads);
   for (std::size_t thread = 0; thread < threads; ++thread)
     players.emplace_back([&, thread] {
       Player player(seed * threads + thread, shapes, std::move(parts[thread]));

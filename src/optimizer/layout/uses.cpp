@@ -73,6 +73,7 @@ public:
 
   std::vector<RecordUse> uses() const {
     std::vector<RecordUse> all;
+    all.reserve(uses_.size());
     for (const auto& [pointer, use] : uses_)
       all.push_back(
           lost_ ? RecordUse{pointer, "an address has an unknown origin", source_line(*lost_)}

@@ -1,6 +1,7 @@
 #include "runtime/layout/process.hpp"
 
 #include "coherence/shared_memory.hpp"
+#include "runtime/errors.hpp"
 #include "runtime/layout/layout.hpp"
 #include "runtime/layout/table.hpp"
 #include "support/error.hpp"
@@ -9,6 +10,7 @@
 
 #include <map>
 #include <pthread.h>
+#include <unistd.h>
 
 namespace cliffless::layout {
 namespace {
@@ -87,6 +89,20 @@ void prepare_for_forks() {
                  [] { pthread_atfork(before_fork, [] { --forks; }, [] { is_child = true; }); });
 }
 
+/// A driver's compiler is gone before the handlers that were registered ahead of its first use. But
+/// exit() destroys the calling thread's own objects before it runs any handler.
+struct MainThreadEnd {
+  ~MainThreadEnd() {
+    try {
+      if (gettid() == getpid()) prepare_for_exit();
+    } catch (...) {
+      report_current_exception(nullptr);
+    }
+  }
+};
+
+[[gnu::constructor]] void watch_for_exit() { thread_local const MainThreadEnd end; }
+
 [[noreturn]] void refuse(const std::string& reason) {
   throw Error(Error::Kind::unsupported, reason);
 }
@@ -150,8 +166,11 @@ bool make_room(Device& device) {
 void give_up(const std::string& reason) { ban(reason, false); }
 
 void prepare_for_exit() {
-  for_keepers([](const Site& site) { return site.exposure == Exposure::mirrored; },
-              [](Keeper& keeper) { keeper.retreat(nullptr, "the program ends"); });
+  if (is_forked_child()) return;
+  for_keepers([](const Site& site) { return !site.device->properties().shares_host_memory; },
+              [](Keeper& keeper) {
+                if (keeper.has_columns()) keeper.give_up("the program ends", true);
+              });
 }
 
 Lane& own_lane(Device& device) {
