@@ -1,5 +1,5 @@
 add_sycl_program(layout_tests SOURCES cases.cpp random_operations.cpp
-  OPTIONS -DPLUGINS="${PROJECT_BINARY_DIR}/tests/coherence" LIBRARIES GTest::gtest -pthread)
+  LIBRARIES GTest::gtest -pthread)
 add_dependencies(layout_tests uses_mpi)
 
 foreach(device cpu gpu)

@@ -294,6 +294,8 @@ TEST_APART(WithoutUserfaultfdOnlyDeviceUsmOfACpuGetsColumns) {
 }
 
 TEST_APART(AHandlerAtExitSeesCurrentValues) {
+  // The conversion back then needs the driver's compiler.
+  setenv("CUDA_CACHE_DISABLE", "1", 1);
   static Counters* counters = nullptr;
   std::atexit([] { _exit(counters->records[99].count == 3 ? 0 : 1); });
   counters = new Counters(alloc::shared, 4);
