@@ -239,7 +239,7 @@ TEST(LinkedImage, HoldsEachImportOnceAndItsHashCoversThemAll) {
   kernel.imports = first.imports = imports;
   kernel.import_count = 1;
   first.import_count = 2;
-  const LinkedImage before(kernel);
+  LinkedImage before(kernel);
   EXPECT_EQ(before.image().bitcode_size, 3U);
   second = image_of("t");
   EXPECT_NE(LinkedImage(kernel).image().hash[0], before.image().hash[0]);
