@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace cliffless {
@@ -72,6 +73,13 @@ void make_room(const std::string& shard, std::uint64_t incoming, std::uint64_t l
     if (total > limit && !fs::remove(file.path)) total -= file.bytes;
 }
 
+/// To write a larger file would end the process with SIGXFSZ.
+std::uint64_t largest_file() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
+}
+
 bool write_and_close(int descriptor, llvm::StringRef header, llvm::StringRef value) {
   llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
   file << header << value;
@@ -116,7 +124,7 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
 
 void DiskCache::store(std::string_view key, std::string_view value) const {
   const std::uint64_t bytes = digest_size + value.size();
-  if (folder_.empty() || bytes > max_shard_bytes_) return;
+  if (folder_.empty() || bytes > std::min(max_shard_bytes_, largest_file())) return;
   const std::string name = digest(key), shard = shard_of(folder_, name), stem = shard + "/" + name;
   if (fs::create_directories(shard, true, fs::owner_all)) return;
   make_room(shard, bytes, max_shard_bytes_);

@@ -5,9 +5,25 @@
 
 #include <llvm/Support/xxhash.h>
 
-namespace cliffless {
+#include <cstring>
 
-LinkedImage::LinkedImage(const KernelImage& kernel) : image_(kernel) {
+namespace cliffless {
+namespace {
+
+/// Leaves the runtime's slot null, and does not read it: another thread may be filling it.
+KernelImage copy_of(const KernelImage& kernel) {
+  constexpr std::size_t slot = offsetof(KernelImage, runtime_slot), rest = slot + sizeof(void*);
+  KernelImage copy{};
+  const auto* from = reinterpret_cast<const std::byte*>(&kernel);
+  auto* to = reinterpret_cast<std::byte*>(&copy);
+  std::memcpy(to, from, slot);
+  std::memcpy(to + rest, from + rest, sizeof copy - rest);
+  return copy;
+}
+
+} // namespace
+
+LinkedImage::LinkedImage(const KernelImage& kernel) : image_(copy_of(kernel)) {
   if (kernel.import_count == 0) return;
   std::vector<std::string_view> parts;
   for (const KernelImage* part : reached_images(kernel)) parts.push_back(bitcode_of(*part));
@@ -15,7 +31,7 @@ LinkedImage::LinkedImage(const KernelImage& kernel) : image_(kernel) {
 }
 
 LinkedImage::LinkedImage(const KernelImage& kernel, const std::vector<std::string>& parts)
-    : image_(kernel) {
+    : image_(copy_of(kernel)) {
   link({parts.begin(), parts.end()});
 }
 
@@ -24,7 +40,6 @@ void LinkedImage::link(const std::vector<std::string_view>& parts) {
   image_.bitcode = reinterpret_cast<const unsigned char*>(bitcode_.data());
   image_.bitcode_size = bitcode_.size();
   image_.import_count = 0;
-  image_.runtime_slot = nullptr;
   const llvm::XXH128_hash_t hash = llvm::xxh3_128bits({image_.bitcode, bitcode_.size()});
   image_.hash[0] = hash.low64;
   image_.hash[1] = hash.high64;

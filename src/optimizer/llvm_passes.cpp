@@ -39,6 +39,7 @@ TargetLibraryInfoImpl no_library(const Module& module) {
 
 void initialize_targets() {
   install_fatal_error_handler(throw_fatal_error);
+  install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();

@@ -77,16 +77,21 @@ std::optional<Allocation> AllocationTable::owner_of(const void* address) const {
   return std::nullopt;
 }
 
+/// A group keeps its loans in the order of their starts.
 void AllocationTable::add_loan(const AllocationExtent& loan) {
   std::uintptr_t start = loan.start;
-  LoanGroup merged{loan.start + loan.bytes, {loan}};
+  LoanGroup merged{loan.start + loan.bytes, {}};
   auto next = lent_.lower_bound(merged.end);
   while (next != lent_.begin() && std::prev(next)->second.end > start) {
     const auto node = lent_.extract(std::prev(next));
     start = std::min(start, node.key());
     merged.end = std::max(merged.end, node.mapped().end);
-    merged.loans.insert(merged.loans.end(), node.mapped().loans.begin(), node.mapped().loans.end());
+    // It ends before any other that has been taken starts.
+    const std::vector<AllocationExtent>& earlier = node.mapped().loans;
+    merged.loans.insert(merged.loans.begin(), earlier.begin(), earlier.end());
   }
+  merged.loans.insert(
+      std::ranges::upper_bound(merged.loans, loan.start, {}, &AllocationExtent::start), loan);
   lent_.emplace(start, std::move(merged));
 }
 
@@ -105,7 +110,12 @@ void AllocationTable::end_loan(const void* address, std::size_t bytes) {
   });
   assert(ended != loans.end() && "the memory was not lent");
   loans.erase(ended);
-  for (const AllocationExtent& loan : loans) add_loan(loan);
+  LoanGroup* group = nullptr;
+  for (const AllocationExtent& loan : loans) {
+    if (!group || loan.start >= group->end) group = &lent_[loan.start];
+    group->end = std::max(group->end, loan.start + loan.bytes);
+    group->loans.push_back(loan);
+  }
   ++generation_;
 }
 

@@ -7,9 +7,14 @@ extern "C" {
 
 int __real___cxa_atexit(void (*function)(void*), void* object, void* library);
 
+/// The last of these to run flushes std::cout, so all must.
+void end_use_of_iostreams(void*) asm("_ZNSt8ios_base4InitD1Ev");
+
 /// A function that was passed to atexit has no object.
 int __wrap___cxa_atexit(void (*function)(void*), void* object, void* library) {
-  return object ? 0 : __real___cxa_atexit(function, object, library);
+  return object && function != end_use_of_iostreams
+             ? 0
+             : __real___cxa_atexit(function, object, library);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

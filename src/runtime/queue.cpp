@@ -32,7 +32,7 @@ EventPtr Queue::enqueue(Command& command, Barrier barrier) {
   EventPtr event = scheduler().submit(command);
   event->device = &device;
   if (barrier != Barrier::none && !in_order_) barrier_ = event;
-  if (in_order_) pending_.clear();
+  if (in_order_ || barrier == Barrier::after_all) pending_.clear();
   pending_.add(event);
   return event;
 }

@@ -46,6 +46,9 @@ void Driver::check(Result result) const {
 
 std::string Driver::describe(Result result) const {
   const std::string start = std::string(result.function) + " failed: ";
+  if (result.status == Status::deinitialized)
+    return start + "the program is exiting, and NVIDIA's driver has shut down; a global whose "
+                   "destructor uses the GPU must be constructed after a sycl::queue";
   const char *name = nullptr, *cause = nullptr;
   if (cuGetErrorName(result.status, &name).status != Status::success ||
       cuGetErrorString(result.status, &cause).status != Status::success)

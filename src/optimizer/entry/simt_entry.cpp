@@ -3,6 +3,7 @@
 #include "optimizer/entry/entry.hpp"
 #include "optimizer/llvm_passes.hpp"
 #include "optimizer/prepare/prepare.hpp"
+#include "support/error.hpp"
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
@@ -18,6 +19,7 @@ namespace {
 /// With LaunchArguments, this stays within the 4 KiB that every card allows for parameters.
 constexpr std::uint32_t largest_passed_closure = 3840;
 constexpr std::uint32_t largest_shared_state = 1024;
+constexpr std::uint64_t largest_private_memory = 512 * 1024;
 constexpr std::array<std::uint64_t, 3> largest_grid = {INT32_MAX, 65535, 65535};
 
 using Registers = std::array<Intrinsic::ID, 3>;
@@ -194,6 +196,11 @@ Function& declare_kernel(Kernel& kernel) {
 
 void build_simt_entry_point(Kernel& kernel) {
   const LaunchPlan& plan = kernel.plan;
+  if (plan.stack_bytes > largest_private_memory)
+    throw cliffless::Error(cliffless::Error::Kind::out_of_memory,
+                           "it needs " + std::to_string(plan.stack_bytes) +
+                               " bytes of private memory, but a GPU offers " +
+                               std::to_string(largest_private_memory));
   if (!plan.tile_is_group) choose_block(kernel);
   Function& run = declare_kernel(kernel);
   EntryBuilder b(kernel, run, run.getArg(0), run.getArg(1));
