@@ -7,7 +7,7 @@ PREFIX ?= /usr/local
 # For example: make build CMAKE_FLAGS=-DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 CMAKE_FLAGS ?=
 
-.PHONY: build test demo bench install package lint format clean setup
+.PHONY: build test sanitize demo bench install package lint format clean setup
 
 build: $(BUILD)/build.ninja
 	ninja -C $(BUILD) bin/cliffless++ bin/cliffless lib/libcliffless.so
@@ -15,6 +15,16 @@ build: $(BUILD)/build.ninja
 test: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
 	ctest --test-dir $(BUILD) --parallel $(shell nproc) --output-on-failure
+
+# With address randomisation, some versions of Linux leave a sanitizer no room.
+sanitize: | setup
+	set -e; for kind in address,undefined thread; do \
+	  folder=$(BUILD)/sanitize-$${kind%,*}; \
+	  CXX= cmake -S . -B $$folder -G Ninja -DCMAKE_BUILD_TYPE=None $(CMAKE_FLAGS) \
+	    "-DCMAKE_CXX_FLAGS=-fsanitize=$$kind -fno-sanitize-recover=all -gline-tables-only"; \
+	  ninja -C $$folder runtime_tests jit_tests backend_tests; \
+	  setarch -R ctest --test-dir $$folder -R '^(runtime$$|jit\.|backends\.)' --output-on-failure; \
+	done
 
 demo: build
 	benchmarks/bench.py demo --build-dir $(BUILD)

@@ -64,7 +64,7 @@ public:
 
   template <typename Name = detail::Unnamed, typename Kernel>
   void single_task(const Kernel& kernel) {
-    detail::launch_single_task(Launcher<Name>{this}, kernel);
+    detail::launch_single_task(launcher<Name, Kernel>(), kernel);
   }
 
   // `rest` is the reductions, if any, and then the kernel.
@@ -72,28 +72,28 @@ public:
 #define CLIFFLESS_PARALLEL_FOR(Range)                                                              \
   template <typename Name = detail::Unnamed, typename... Rest>                                     \
   void parallel_for(Range extent, const Rest&... rest) {                                           \
-    detail::launch_range(Launcher<Name>{this}, extent, rest...);                                   \
+    detail::launch_range(launcher<Name, Rest...>(), extent, rest...);                              \
   }                                                                                                \
   template <typename Name = detail::Unnamed, typename Kernel>                                      \
   void parallel_for(Range extent, const id<Range::dimensions>& offset, const Kernel& kernel) {     \
-    detail::launch_offset_range(Launcher<Name>{this}, extent, offset, kernel);                     \
+    detail::launch_offset_range(launcher<Name, Kernel>(), extent, offset, kernel);                 \
   }
   CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
 #undef CLIFFLESS_PARALLEL_FOR
 
   template <typename Name = detail::Unnamed, int Dimensions, typename... Rest>
   void parallel_for(nd_range<Dimensions> extent, const Rest&... rest) {
-    detail::launch_nd_range(Launcher<Name>{this}, extent, rest...);
+    detail::launch_nd_range(launcher<Name, Rest...>(), extent, rest...);
   }
 
   template <typename Name = detail::Unnamed, typename Kernel, int Dimensions>
   void parallel_for_work_group(range<Dimensions> groups, const Kernel& kernel) {
-    detail::launch_hierarchical(Launcher<Name>{this}, groups, kernel);
+    detail::launch_hierarchical(launcher<Name, Kernel>(), groups, kernel);
   }
   template <typename Name = detail::Unnamed, typename Kernel, int Dimensions>
   void parallel_for_work_group(range<Dimensions> groups, range<Dimensions> group_size,
                                const Kernel& kernel) {
-    detail::launch_hierarchical(Launcher<Name>{this}, groups, group_size, kernel);
+    detail::launch_hierarchical(launcher<Name, Kernel>(), groups, group_size, kernel);
   }
 
   template <typename Callable> void host_task(Callable&& callable) {
@@ -166,6 +166,15 @@ private:
     handler* group;
     void operator()(const detail::KernelLaunch& launch) const { group->set_launch(launch); }
   };
+
+  /// A closure is put together on the stack, so one that is too large must be refused before that.
+  template <typename Name, typename... Parts> Launcher<Name> launcher() {
+    constexpr std::size_t bytes = (sizeof(Parts) + ...);
+    if constexpr (bytes > largest_closure) refuse_closure(bytes);
+    return {this};
+  }
+  static constexpr std::size_t largest_closure = std::size_t{7} << 20;
+  [[noreturn]] static void refuse_closure(std::size_t bytes);
 
   handler(detail::Internals, cliffless::CommandGroup* state) : state_(state) {}
 

@@ -113,6 +113,8 @@ public:
   virtual std::size_t available_bytes() { return SIZE_MAX; }
   /// The pages of the host's memory that hold an allocation, if they hold nothing else.
   virtual std::span<std::byte> own_pages(void* /*address*/, std::size_t /*bytes*/) { return {}; }
+  /// The allocation that an address is in, if anyone made it through the native API. Else empty.
+  virtual std::span<const std::byte> native_allocation(const void*) { return {}; }
   /// Null if the device has none.
   virtual OverlayMemory* overlay_memory() { return nullptr; }
 
@@ -120,6 +122,7 @@ public:
 
   /// Turns the optimizer's code into what load() takes fastest, to be kept in the kernel cache.
   virtual std::string assemble(std::string code) = 0;
+  /// The symbol of a SIMT kernel must have been changed to symbol_for(name).
   virtual std::unique_ptr<Executable> load(const CompiledKernel& assembled,
                                            const std::string& name) = 0;
 };

@@ -10,7 +10,8 @@ namespace {
 DeviceList find_devices(const Settings& settings) {
   DeviceList list;
   if (settings.device == DeviceKind::cpu)
-    list.problems.emplace_back("GPUs are hidden by CLIFFLESS_DEVICE=cpu");
+    list.problems.emplace_back(settings.debug ? "GPUs are hidden by CLIFFLESS_DEBUG=1"
+                                              : "GPUs are hidden by CLIFFLESS_DEVICE=cpu");
   else
     list = cuda::find_devices("libcuda.so.1", settings.libdevice.empty()
                                                   ? cuda::find_libdevice(environment_variable)

@@ -14,6 +14,7 @@
     return {cliffless_##name##_begin, cliffless_##name##_end};                                     \
   }
 
+EMBED(checks_bitcode, checks)
 EMBED(complex_math_bitcode, complex)
 EMBED(derived_math_bitcode, derived)
 EMBED(inline_math_bitcode, inline)

@@ -5,6 +5,9 @@
 
 namespace cliffless {
 
+/// checks.cpp.
+std::string_view checks_bitcode();
+
 /// complex.cpp: each function for which is_complex_function() holds.
 std::string_view complex_math_bitcode();
 

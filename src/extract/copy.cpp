@@ -10,6 +10,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
 
 namespace cliffless::extract {
@@ -77,6 +78,21 @@ public:
     lines_.createCompileUnit(DISourceLanguageName(dwarf::DW_LANG_C_plus_plus_14),
                              lines_.createFile("kernel", ""), "", true, "", 0, "",
                              DICompileUnit::LineTablesOnly);
+  }
+
+  /// Copies the host's debug information as far as the code refers to it, and simplifies nothing.
+  void keep_variables(const Module& host) {
+    keeps_variables_ = true;
+    for (DICompileUnit* unit : host.debug_compile_units()) {
+      DICompileUnit* bare = MDNode::replaceWithDistinct(unit->clone());
+      bare->replaceEnumTypes(nullptr);
+      bare->replaceRetainedTypes(nullptr);
+      bare->replaceGlobalVariables(nullptr);
+      bare->replaceImportedEntities(nullptr);
+      bare->replaceMacros(nullptr);
+      values_.MD()[unit].reset(bare);
+      module_.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(bare);
+    }
   }
 
   void add_entry_point(const EntryPoint& entry) {
@@ -158,11 +174,27 @@ private:
     const auto* source = dyn_cast_or_null<Function>(originals_.lookup(&global));
     if (!source || source->isDeclaration() || !global.isDeclaration()) return;
     auto& copy = cast<Function>(global);
+    if (keeps_variables_) return define_with_variables(*source, copy);
     copy_body(*source, copy);
     initialise_constants();
     strip_body(copy);
     simplify(copy);
     if (fold_predicates(copy)) simplify(copy);
+  }
+
+  void define_with_variables(const Function& source, Function& copy) {
+    for (auto [from, to] : zip(source.args(), copy.args())) values_[&from] = &to;
+    SmallVector<ReturnInst*> returns;
+    CloneFunctionInto(&copy, &source, values_, CloneFunctionChangeType::ClonedModule, returns, "",
+                      nullptr, nullptr, this);
+    copy.setVisibility(GlobalValue::DefaultVisibility);
+    copy.setLinkage(GlobalValue::InternalLinkage);
+    copy.setSection("");
+    copy.setPersonalityFn(nullptr);
+    strip_attributes(copy, /*is_external=*/false);
+    initialise_constants();
+    strip_body(copy);
+    removeUnreachableBlocks(copy);
   }
 
   /// Replaces the calls of functions like `bool on_host() { return !__cliffless_on_device(); }`.
@@ -223,6 +255,7 @@ private:
   ValueToValueMapTy values_;
   DenseMap<const GlobalValue*, const GlobalValue*> originals_;
   SmallVector<GlobalVariable*> uninitialised_;
+  bool keeps_variables_ = false;
 };
 
 /// The first operator() outside the libraries, in the order of the calls.
@@ -238,16 +271,19 @@ const Function* find_user_function(const Function& function,
   return nullptr;
 }
 
-} // namespace
-
-Kernel copy_kernel(ArrayRef<EntryPoint> entry_points) {
-  const EntryPoint& item = entry_points.front();
-  const Module& host = *item.function->getParent();
+std::unique_ptr<Module> new_module(const Module& host) {
   auto module = std::make_unique<Module>("kernel", host.getContext());
   module->setTargetTriple(host.getTargetTriple());
   module->setDataLayout(host.getDataLayout());
   module->addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
+  return module;
+}
 
+} // namespace
+
+Kernel copy_kernel(ArrayRef<EntryPoint> entry_points) {
+  const EntryPoint& item = entry_points.front();
+  std::unique_ptr<Module> module = new_module(*item.function->getParent());
   Copier copier(*module);
   for (const EntryPoint& entry : entry_points) copier.add_entry_point(entry);
   copier.define_all();
@@ -259,6 +295,17 @@ Kernel copy_kernel(ArrayRef<EntryPoint> entry_points) {
                 (user ? *user : wrapper).getSubprogram()};
   erase_unreached(*kernel.module);
   return kernel;
+}
+
+std::unique_ptr<Module> copy_with_variables(ArrayRef<EntryPoint> entry_points) {
+  const Module& host = *entry_points.front().function->getParent();
+  std::unique_ptr<Module> module = new_module(host);
+  Copier copier(*module);
+  copier.keep_variables(host);
+  for (const EntryPoint& entry : entry_points) copier.add_entry_point(entry);
+  copier.define_all();
+  erase_unreached(*module);
+  return module;
 }
 
 void erase_unreached(Module& kernel) {

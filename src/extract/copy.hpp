@@ -26,6 +26,10 @@ struct Kernel {
 /// source line. The copy may still hold things that a device cannot run.
 Kernel copy_kernel(llvm::ArrayRef<EntryPoint> entry_points);
 
+/// A copy for a debugger, with all of the host's debug information on it. Its variables stay in
+/// memory, so it may name what a device cannot run, in code that never runs.
+std::unique_ptr<llvm::Module> copy_with_variables(llvm::ArrayRef<EntryPoint> entry_points);
+
 /// Erases the functions and variables that the entry points do not reach.
 void erase_unreached(llvm::Module& kernel);
 

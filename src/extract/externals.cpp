@@ -16,11 +16,12 @@ bool is_exported(const Function& function) {
          !function.isDiscardableIfUnused();
 }
 
-void export_function(Function& function) {
+/// Null after an error.
+GlobalVariable* export_function(Function& function) {
   Module& host = *function.getParent();
   const std::string symbol = (external_prefix + function.getName()).str();
   Kernel code = copy_kernel({{symbol, &function}});
-  if (!check_kernel(code)) return;
+  if (!check_kernel(code)) return nullptr;
 
   GlobalVariable* image = embed_image(std::move(code), {}, host);
   if (GlobalVariable* declared = host.getNamedGlobal(symbol)) {
@@ -31,6 +32,7 @@ void export_function(Function& function) {
   image->setDSOLocal(false);
   image->setLinkage(function.getLinkage());
   image->setVisibility(function.getVisibility());
+  return image;
 }
 
 } // namespace
@@ -38,9 +40,12 @@ void export_function(Function& function) {
 void mark_external(Function& function) { function.addFnAttr(mark); }
 bool is_marked_external(const Function& function) { return function.hasFnAttribute(mark); }
 
-void export_externals(Module& host) {
+SmallVector<Extracted, 0> export_externals(Module& host) {
+  SmallVector<Extracted, 0> exported;
   for (Function& function : host)
-    if (is_exported(function)) export_function(function);
+    if (GlobalVariable* image = is_exported(function) ? export_function(function) : nullptr)
+      exported.push_back({image, {{"cliffless.item", &function}}});
+  return exported;
 }
 
 SmallVector<Constant*> imports_of(const Module& kernel, Module& host) {

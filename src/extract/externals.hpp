@@ -3,7 +3,7 @@
 // finds the code, in an object, an archive or a shared library, and the runtime links the IR.
 #pragma once
 
-#include "extract/copy.hpp"
+#include "extract/debug_unit.hpp"
 
 namespace cliffless::extract {
 
@@ -14,7 +14,7 @@ bool is_marked_external(const llvm::Function& function);
 
 /// Adds an image for each marked function that other files can call, or reports why a device
 /// cannot run it.
-void export_externals(llvm::Module& host);
+llvm::SmallVector<Extracted, 0> export_externals(llvm::Module& host);
 
 /// The images of the functions that a kernel calls but does not define, as the host names them.
 llvm::SmallVector<llvm::Constant*> imports_of(const llvm::Module& kernel, llvm::Module& host);

@@ -6,6 +6,7 @@
 #include "record/recorder.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
+#include "support/kernel_name.hpp"
 
 namespace cliffless {
 namespace {
@@ -26,6 +27,14 @@ template <typename Work> auto on_behalf_of(const std::string& kernel_name, Work 
   }
 }
 
+/// Profilers show a GPU kernel by its symbol.
+void rename_entry(std::string& text, const std::string& kernel_name) {
+  constexpr std::string_view entry = "cliffless_run";
+  const std::string symbol = symbol_for(kernel_name);
+  for (std::size_t at = 0; (at = text.find(entry, at)) != std::string::npos; at += symbol.size())
+    text.replace(at, entry.size(), symbol);
+}
+
 } // namespace
 
 CachingCompiler::CachingCompiler(const Settings& settings)
@@ -36,7 +45,7 @@ CachingCompiler::CachingCompiler(const Settings& settings)
       cache_(build_.empty() ? "" : settings.cache_folder, max_cache_bytes) {}
 
 KernelSource CachingCompiler::prepare(const KernelImage& image) const {
-  KernelSource kernel{{image.hash[0], image.hash[1]}, image.name, {}};
+  KernelSource kernel{{image.hash[0], image.hash[1]}, image.name, {}, readable_name(image)};
   const std::string key = encode(build_, kernel.hash);
   if (auto cached = find_in<PreparedKernel>(cache_, key)) {
     kernel.prepared = std::move(*cached);
@@ -52,9 +61,9 @@ KernelSource CachingCompiler::prepare(const KernelImage& image) const {
 CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts& facts,
                                         Device& device) const {
   const Target& target = device.target();
-  const std::string key =
-      encode(build_, kernel.hash, facts, target, device.properties().driver_version,
-             disabled_.bits(), file_identity(target.math_library));
+  const std::string key = encode(build_, kernel.hash, kernel.readable_name, facts, target,
+                                 device.properties().driver_version, disabled_.bits(),
+                                 file_identity(target.math_library));
   // A dump shows the code before it is assembled, which the cache does not hold.
   if (dump_folder_.empty())
     if (auto cached = find_in<CompiledKernel>(cache_, key)) return std::move(*cached);
@@ -65,6 +74,7 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
     if (!dump_folder_.empty())
       dump_variant(dump_folder_, kernel.name, key, kernel.prepared.signature, facts, target,
                    compiled);
+    if (target.model == Target::Model::simt) rename_entry(compiled.code, kernel.readable_name);
     compiled.code = device.assemble(std::move(compiled.code));
     cache_.store(key, encode(compiled));
     return compiled;

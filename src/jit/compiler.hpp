@@ -11,6 +11,7 @@ struct KernelSource {
   std::array<std::uint64_t, 2> hash{};
   std::string name;
   PreparedKernel prepared;
+  std::string readable_name{};
 };
 
 /// The optimizer behind the disk cache. Thread-safe.

@@ -40,7 +40,7 @@ public:
     VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
     return table.select(launch, [&](const Facts& facts) -> VariantTable::Code {
       const CompiledKernel compiled = compiler_->compile(source_, facts, device);
-      std::unique_ptr<Executable> executable = device.load(compiled, source_.name);
+      std::unique_ptr<Executable> executable = device.load(compiled, source_.readable_name);
       if (record::is_on())
         executable->recorded = record::add_variant(image, device, *executable,
                                                    compiler_->recipe(source_, facts, device));

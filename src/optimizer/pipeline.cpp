@@ -1,6 +1,7 @@
 // From a prepared kernel and its facts to the entry points of one variant.
 #include "optimizer/pipeline.hpp"
 
+#include "optimizer/checks/link_checks.hpp"
 #include "optimizer/passes/passes.hpp"
 #include "support/error.hpp"
 
@@ -40,6 +41,7 @@ constexpr Step steps[] = {
     {"entry", build_entry_points},
     {"output", lower_output},
     {"polish", polish},
+    {"checks", link_checks},
     {"masks", lower_masks},
     {"tests", test_after_step},
 };

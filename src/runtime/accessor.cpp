@@ -74,6 +74,7 @@ void retain(Binding& binding) noexcept {
 }
 
 void release(Binding& binding) noexcept {
+  const tsan::Unwatched unwatched;
   auto& accessor = static_cast<AccessorState&>(binding);
   if (accessor.references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete &accessor;
 }

@@ -1,18 +1,25 @@
 #include "runtime/buffer.hpp"
 
+#include "runtime/deadlock.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/scheduler.hpp"
 
 #include <sycl/buffer.hpp>
 
 #include <algorithm>
+#include <cstdio>
 
 namespace cliffless {
 
 Buffer::~Buffer() {
+  const tsan::Unwatched unwatched;
   for (const auto step : {&Buffer::write_back, &Buffer::release_storage}) {
     try {
       (this->*step)();
+    } catch (const Deadlock& deadlock) {
+      // The commands that are held back would use the memory after it has gone.
+      std::fprintf(stderr, "cliffless: in a buffer's destructor: %s\n", deadlock.what());
+      std::abort();
     } catch (...) {
       const std::lock_guard lock(coherence_mutex());
       report_current_exception(storage->errors.get());

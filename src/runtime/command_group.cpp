@@ -1,7 +1,10 @@
 #include "runtime/command_group.hpp"
 
+#include "check/check.hpp"
 #include "coherence/shared_memory.hpp"
+#include "debug/debug.hpp"
 #include "runtime/layout/layout.hpp"
+#include "support/settings.hpp"
 
 #include <sycl/buffer.hpp>
 
@@ -144,8 +147,14 @@ void CommandGroup::choose_executable() {
         errc::kernel_argument,
         std::string("the kernel ") + launch->image->name +
             " uses a placeholder accessor that was not passed to handler::require");
-  launch->executable = &executable_for(device(), *launch->image, launch->closure.span(),
-                                       launch->geometry, allocations());
+  if (launch->checked)
+    for (const auto& [accessor, buffer, use, address] : requirements_)
+      check::admit_buffer(*launch, accessor.get(), use.replica->address + use.begin, buffer->bytes);
+  const std::span<const std::byte> closure = launch->closure.span();
+  launch->executable =
+      settings().debug && device().target().model == Target::Model::simd
+          ? &debug::executable_for(*launch->image, closure.size())
+          : &executable_for(device(), *launch->image, closure, launch->geometry, allocations());
 }
 
 /// A placeholder may serve several tasks, so it gets its address only when each starts.

@@ -34,9 +34,9 @@ public:
   void keep_alive(std::shared_ptr<const void> owner) { kept_alive_ = std::move(owner); }
 
   /// Throws if the group has an operation already.
-  template <typename Kind, typename... Arguments> void set_operation(Arguments&&... arguments) {
+  template <typename Kind, typename... Arguments> Kind& set_operation(Arguments&&... arguments) {
     claim_operation();
-    command_.operation.emplace<Kind>(std::forward<Arguments>(arguments)...);
+    return command_.operation.emplace<Kind>(std::forward<Arguments>(arguments)...);
   }
   /// The operation is to bring this accessor's data to the program's memory.
   void set_update_host(Binding* binding);

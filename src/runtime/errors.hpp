@@ -1,6 +1,8 @@
 // How failures reach the program.
 #pragma once
 
+#include "support/thread_sanitizer.hpp"
+
 #include <sycl/exception.hpp>
 
 #include <mutex>
@@ -12,6 +14,7 @@ std::exception_ptr translate_current_exception() noexcept;
 
 /// Runs `work`, from which only what the SYCL API may throw then escapes.
 template <typename Work> decltype(auto) translated(Work&& work) {
+  const tsan::Unwatched unwatched;
   try {
     return work();
   } catch (...) {

@@ -1,6 +1,8 @@
 #include "runtime/event.hpp"
 
 #include "record/recorder.hpp"
+#include "runtime/deadlock.hpp"
+#include "support/thread_sanitizer.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -13,6 +15,7 @@ std::uint64_t profiling_time() {
 
 bool Event::is_done() const noexcept {
   const State now = state();
+  if (now == State::complete) tsan::note_completion_seen();
   try {
     return now == State::complete || (now == State::issued && lane_->stream().done(ticket_));
   } catch (...) {
@@ -22,9 +25,11 @@ bool Event::is_done() const noexcept {
 
 void Event::wait() const {
   if (record::is_on()) record::note_wait();
+  if (!holds.empty()) outwait_own_accessors(*this);
   State now = state();
   for (; now < State::issued; now = state()) state_.wait(now);
   if (now == State::issued) lane_->stream().wait(ticket_);
+  tsan::note_completion_seen();
 }
 
 void EventSet::add(EventPtr event) {

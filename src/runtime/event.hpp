@@ -41,6 +41,7 @@ public:
   bool is_under_way() const { return state() >= State::issued; }
   /// False if the device has failed: wait() says why.
   bool is_done() const noexcept;
+  /// Throws Deadlock instead of waiting for ever for a host accessor of this thread.
   void wait() const;
 
   // These are set before the event is shared with the program.
@@ -48,7 +49,10 @@ public:
   std::shared_ptr<ErrorSink> errors;
   std::unique_ptr<Profile> profile;
   std::vector<std::weak_ptr<Event>> wait_list;
-  std::thread::id holder; ///< The thread that made a host accessor.
+  /// The thread that made a host accessor. It is cleared if that failed.
+  std::atomic<std::thread::id> holder;
+  /// The accesses by the host that a deferred command waited for, directly or not, as it began to.
+  std::vector<std::weak_ptr<Event>> holds;
 
 private:
   friend class Scheduler;

@@ -1,5 +1,6 @@
 #include "runtime/host_threads.hpp"
 
+#include "runtime/deadlock.hpp"
 #include "support/error.hpp"
 
 #include <thread>
@@ -46,9 +47,12 @@ void HostThreads::work() {
   starting_ = false;
   for (;;) {
     ++sleeping_;
-    const bool has_job = posted_.wait_for(lock, idle_lifetime, [&] { return !jobs_.empty(); });
+    if (jobs_.empty()) {
+      const Dormant dormant;
+      posted_.wait_for(lock, idle_lifetime, [&] { return !jobs_.empty(); });
+    }
     --sleeping_;
-    if (!has_job) return;
+    if (jobs_.empty()) return;
 
     std::function<void()> job = std::move(jobs_.front());
     jobs_.pop_front();

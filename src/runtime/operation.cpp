@@ -1,5 +1,6 @@
 #include "runtime/operation.hpp"
 
+#include "check/check.hpp"
 #include "coherence/shared_memory.hpp"
 #include "runtime/allocations.hpp"
 #include "runtime/recording.hpp"
@@ -128,7 +129,9 @@ Bytes::Bytes(const void* data, std::size_t size) : size_(size) {
 Ticket put_in_stream(Operation& operation, const Lane& lane, Profile* profile) {
   const record::Command recorded =
       record::is_on() ? record_operation(operation, lane) : record::Command();
-  return std::visit(Issuer(lane, profile, recorded), operation);
+  const auto issue = [&] { return std::visit(Issuer(lane, profile, recorded), operation); };
+  auto* launch = std::get_if<Launch>(&operation);
+  return launch && launch->checked ? check::run(*launch, lane, issue) : issue();
 }
 
 } // namespace cliffless

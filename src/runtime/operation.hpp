@@ -11,6 +11,10 @@
 
 namespace cliffless {
 
+namespace check {
+struct LaunchRecord;
+} // namespace check
+
 /// A copy of a closure or of a pattern. A small one takes no allocation.
 class Bytes {
 public:
@@ -42,6 +46,7 @@ struct Launch {
   Bytes closure;
   Geometry geometry;
   const Executable* executable = nullptr;
+  std::shared_ptr<check::LaunchRecord> checked; ///< Null but under `cliffless check`.
 
   /// What a kernel of the runtime's own does, and to which memory.
   struct Chore {

@@ -1,6 +1,8 @@
 #include "runtime/scheduler.hpp"
 
 #include "coherence/shared_memory.hpp"
+#include "jit/lasting_image.hpp"
+#include "runtime/deadlock.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/layout/layout.hpp"
 
@@ -55,6 +57,9 @@ EventPtr Scheduler::submit(Command& command) {
     issue(command, *event);
     event->state_.store(State::issued, std::memory_order_release);
   } else {
+    if (auto* launch = std::get_if<Launch>(&command.operation))
+      launch->image = &lasting_image(*launch->image);
+    event->holds = holds_behind(command.dependencies);
     defer(command, event);
   }
   return event;
@@ -98,6 +103,7 @@ void Scheduler::block_on(Event& dependency, const DeferredPtr& deferred) {
 }
 
 void Scheduler::watch(Lane& lane) {
+  const tsan::Unwatched unwatched;
   Lock lock(mutex_);
   for (auto& waiting = watched_[&lane]; !waiting.empty();) {
     auto next = waiting.extract(waiting.begin());
@@ -117,6 +123,7 @@ void Scheduler::watch(Lane& lane) {
 
 /// Starts commands that have no obstacle left, and those that this frees in turn.
 void Scheduler::start(std::deque<DeferredPtr> ready) {
+  const tsan::Unwatched unwatched;
   for (; !ready.empty(); ready.pop_front()) {
     const DeferredPtr deferred = ready.front();
     Command& command = deferred->command;
@@ -143,6 +150,7 @@ void Scheduler::run_host_task(const DeferredPtr& deferred) {
   Event& event = *deferred->event;
   event.state_ = State::running;
   if (event.profile) event.profile->first_part->start = profiling_time();
+  tsan::note_completion_seen();
   try {
     work->run();
   } catch (...) {
@@ -163,6 +171,7 @@ void Scheduler::retire(Deferred& deferred, State state, std::deque<DeferredPtr>&
   Event& event = *deferred.event;
   Lock lock(mutex_);
   unretired_.erase(deferred.serial);
+  tsan::note_completion();
   event.state_ = state;
   for (DeferredPtr& dependent : std::exchange(event.dependents_, {})) {
     block_on(event, dependent);
@@ -175,6 +184,7 @@ void Scheduler::retire(Deferred& deferred, State state, std::deque<DeferredPtr>&
     due.push_back(std::move(postponed_.front().second));
   if (!due.empty())
     threads_.post([due = std::move(due)] {
+      const tsan::Unwatched unwatched;
       reporting(nullptr, Lane::drain_all);
       for (const auto& work : due) reporting(nullptr, work);
     });
@@ -183,6 +193,7 @@ void Scheduler::retire(Deferred& deferred, State state, std::deque<DeferredPtr>&
 }
 
 void Scheduler::after_all_commands(std::function<void()> work) {
+  const tsan::Unwatched unwatched;
   Lock lock(mutex_);
   if (!unretired_.empty()) {
     postponed_.emplace_back(deferred_count_, std::move(work));
@@ -195,6 +206,7 @@ void Scheduler::after_all_commands(std::function<void()> work) {
 
 /// What a live host accessor holds back can never run, and is left alone.
 void Scheduler::finish_at_exit() {
+  const tsan::Unwatched unwatched;
   threads_.wait_until_idle();
   if (reporting(nullptr, Lane::drain_all) && reporting(nullptr, layout::prepare_for_exit))
     reporting(nullptr, coherence::prepare_for_exit);

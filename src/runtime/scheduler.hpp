@@ -35,6 +35,9 @@ public:
   /// for them, and runs it on the calling thread.
   void after_all_commands(std::function<void()> work);
 
+  /// Runs `work`, which must not throw, on another thread. Exit waits for it.
+  void run_in_background(std::function<void()> work) { threads_.post(std::move(work)); }
+
 private:
   friend Scheduler& scheduler();
 

@@ -1,6 +1,7 @@
 #include "runtime/storage.hpp"
 
 #include "runtime/allocations.hpp"
+#include "runtime/deadlock.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/platforms.hpp"
 #include "runtime/scheduler.hpp"
@@ -183,19 +184,22 @@ HostAccess::HostAccess(Storage& storage, Use use)
     const std::lock_guard lock(coherence_mutex());
     if (!use.replica) use.replica = &storage.replica_for(nullptr, use.writes);
     storage.prepare(use, nullptr, dependencies);
+    hold_->holds = holds_behind(dependencies);
     storage.record(use, hold_);
   }
   address_ = use.replica->address + use.begin;
 
   try {
     for (const EventPtr& dependency : dependencies) {
-      if (dependency->holder == hold_->holder)
+      if (dependency->holder.load() == std::this_thread::get_id())
         overlapped_.push_back(dependency);
       else
         dependency->wait();
     }
     visit_.emplace(use.bytes(), use.writes);
   } catch (...) {
+    // It now stands for commands, which this thread's next access must wait for.
+    hold_->holder = std::thread::id();
     scheduler().complete_after(hold_, std::move(dependencies));
     throw;
   }

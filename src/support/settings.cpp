@@ -1,5 +1,6 @@
 #include "support/settings.hpp"
 
+#include "check/log.hpp"
 #include "support/error.hpp"
 
 #include <charconv>
@@ -81,8 +82,12 @@ std::string libdevice(const Variable& variable) {
 
 Settings Settings::read(const Environment& environment) {
   const auto variable = [&](const char* name) { return Variable(environment, name); };
+  const auto flag = [&](const char* name) { return choice<bool>(variable(name), {"0", "1"}); };
+  const auto device = choice<DeviceKind>(variable("CLIFFLESS_DEVICE"), {"cpu", "gpu"});
+  const bool is_checked = !environment(check::log_variable).empty();
+  const bool debug = flag("CLIFFLESS_DEBUG").value_or(false) && !is_checked;
   return {
-      .device = choice<DeviceKind>(variable("CLIFFLESS_DEVICE"), {"cpu", "gpu"}),
+      .device = debug ? device.value_or(DeviceKind::cpu) : device,
       .threads = thread_count(variable("CLIFFLESS_THREADS")),
       .simd_limit = choice<SimdLevel>(variable("CLIFFLESS_SIMD"), {"sse2", "avx2", "avx512"})
                         .value_or(SimdLevel::avx512),
@@ -90,7 +95,10 @@ Settings Settings::read(const Environment& environment) {
                            .value_or(SharedPlacement::automatic),
       .layout = choice<LayoutPolicy>(variable("CLIFFLESS_LAYOUT"), {"auto", "eager"})
                     .value_or(LayoutPolicy::automatic),
-      .disabled_passes = environment("CLIFFLESS_DISABLE"),
+      .debug = debug,
+      // perf sets that variable for the programs that it starts.
+      .perf_map = flag("CLIFFLESS_PERF_MAP").value_or(!environment("PERF_BUILDID_DIR").empty()),
+      .disabled_passes = environment("CLIFFLESS_DISABLE") + (debug || is_checked ? ",all" : ""),
       .cache_folder = cliffless::cache_folder(environment),
       .dump_folder = absolute_path(environment("CLIFFLESS_DUMP")),
       .libdevice = cliffless::libdevice(variable("CLIFFLESS_LIBDEVICE")),

@@ -25,6 +25,8 @@ struct Settings {
   SimdLevel simd_limit = SimdLevel::avx512;
   SharedPlacement shared_memory = SharedPlacement::automatic;
   LayoutPolicy layout = LayoutPolicy::automatic;
+  bool debug = false;          ///< CPU kernels are compiled for a debugger.
+  bool perf_map = false;       ///< perf is told the names of CPU kernels.
   std::string disabled_passes; ///< For PassSet::parse.
   std::string cache_folder;    ///< Empty: no disk cache.
   std::string dump_folder;     ///< Empty: no dumps.

@@ -11,6 +11,7 @@ constexpr const char* usage = R"(Usage: cliffless COMMAND
 
   devices     List the SYCL devices, and say why any cannot be used
   explain     Run a program, and say where its time went and what to fix
+  check       Run a program, and report the faults of its kernels
   --help      Show this text
   --version   Show the version
 
@@ -27,6 +28,14 @@ int reject(const std::string& problem) {
   return 2;
 }
 
+int check(std::vector<std::string> command) {
+  if (!command.empty() && command[0] == "--")
+    command.erase(command.begin());
+  else if (!command.empty() && command[0].starts_with('-'))
+    return command[0] == "--help" ? print(usage) : reject("unknown option \"" + command[0] + "\"");
+  return command.empty() ? reject("check needs a program") : cliffless::check_program(command);
+}
+
 } // namespace
 
 int main(int argc, char** argv) try {
@@ -34,6 +43,7 @@ int main(int argc, char** argv) try {
   const std::string command = argv[1];
   const std::vector<std::string> arguments(argv + 2, argv + argc);
   if (command == "explain") return cliffless::explain_program(arguments);
+  if (command == "check") return check(arguments);
   if (argc > 2) return reject("unexpected argument \"" + std::string(argv[2]) + "\"");
   if (command == "devices") return cliffless::list_devices();
   if (command == "--help" || command == "-h") return print(usage);

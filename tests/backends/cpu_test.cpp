@@ -340,7 +340,8 @@ TEST_F(Cpu, HopelessAllocationFailsAtOnce) {
 }
 
 TEST(CpuLoader, ObjectsCanCallTheLibraries) {
-  void* function = cpu::load_object(read_file(FORWARDING_KERNEL), "test").at("call_libraries");
+  void* function =
+      cpu::load_object(read_file(FORWARDING_KERNEL), "test").symbols.at("call_libraries");
   using Function = double(double, std::uint64_t, std::size_t);
   EXPECT_EQ(reinterpret_cast<Function*>(function)(3.0, 7, sizeof(double)), 8 + 1 + 1);
 }

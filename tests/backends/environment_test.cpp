@@ -29,6 +29,16 @@ TEST(Settings, AreReadFromTheirVariables) {
   EXPECT_EQ(settings.dump_folder, std::filesystem::current_path() / "out");
 }
 
+TEST(Settings, DebuggingAndCheckingSwitchThePassesOffAndDebuggingHidesGpus) {
+  const Settings debugged = settings_of({{"CLIFFLESS_DEBUG", "1"}});
+  EXPECT_EQ(debugged.device, DeviceKind::cpu);
+  EXPECT_TRUE(debugged.disabled_passes.ends_with("all"));
+  const Settings checked = settings_of({{"CLIFFLESS_DEBUG", "1"}, {"CLIFFLESS_CHECK_LOG", "log"}});
+  EXPECT_FALSE(checked.debug);
+  EXPECT_EQ(checked.device, std::nullopt);
+  EXPECT_TRUE(checked.disabled_passes.ends_with("all"));
+}
+
 TEST(Settings, BadValueNamesTheVariableAndWhatItAccepts) {
   const auto rejects = [](const char* name, const char* value, const char* expected) {
     return fails_with(Error::Kind::invalid, {name, value, expected},

@@ -12,7 +12,7 @@ constexpr const char* add_row_ptx = R"(
 .target sm_61
 .address_size 64
 
-.visible .entry cliffless_run(.param .align 8 .b8 closure[8], .param .align 8 .b8 arguments[128]) {
+.visible .entry add_row(.param .align 8 .b8 closure[8], .param .align 8 .b8 arguments[128]) {
   .reg .u32 %block;
   .reg .u64 %counter, %first_row, %row;
 

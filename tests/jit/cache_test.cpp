@@ -7,6 +7,7 @@
 #include "jit/linked_image.hpp"
 #include "optimizer/constants.hpp"
 #include "support/arithmetic.hpp"
+#include "support/kernel_name.hpp"
 
 #include <atomic>
 #include <thread>
@@ -243,6 +244,11 @@ TEST(LinkedImage, HoldsEachImportOnceAndItsHashCoversThemAll) {
   EXPECT_EQ(before.image().bitcode_size, 3U);
   second = image_of("t");
   EXPECT_NE(LinkedImage(kernel).image().hash[0], before.image().hash[0]);
+}
+
+TEST(KernelName, BecomesASymbolThatPtxAllows) {
+  EXPECT_EQ(symbol_for("Stencil<float> (fdtd.cpp:49)"), "Stencil_float_fdtd_cpp_49");
+  EXPECT_EQ(symbol_for("3d.cpp:1"), "kernel_3d_cpp_1");
 }
 
 TEST_F(Compiler, ErrorNamesTheKernel) {

@@ -184,10 +184,10 @@ TEST_F(Accessors, WithARangeSubscriptAndIterateFromTheirOffset) {
       out[0] = box[1][0][1];
       out[1] = box[{0, 1, 0}];
       out[2] = std::accumulate(box.begin(), box.end(), 0);
-      out[3] = box.get_multi_ptr<sycl::access::decorated::no>()[7];
+      out[3] = box.get_multi_ptr<sycl::access::decorated::no>()[33];
     });
   });
-  EXPECT_EQ(contents(results), (Values{48, 32, 320, 7}));
+  EXPECT_EQ(contents(results), (Values{48, 32, 320, 33}));
 
   const sycl::host_accessor box(cube, sycl::range(1, 2, 2), sycl::id(2, 2, 3));
   EXPECT_EQ(Values(box.crbegin(), box.crend()), (Values{59, 58, 54, 53}));

@@ -1,5 +1,6 @@
 #include "backends/cpu/loader.hpp"
 
+#include "backends/cpu/perf_map.hpp"
 #include "support/error.hpp"
 
 #include <llvm/ExecutionEngine/JITLink/ELF_x86_64.h>
@@ -24,14 +25,15 @@ void* library_function(const std::string& name) {
 }
 
 struct Outcome {
-  Symbols symbols;
+  LoadedObject loaded;
   std::string failure;
 };
 
 /// Answers each of JITLink's questions at once, so the link is over when link_ELF_x86_64 returns.
 class ImmediateLink final : public jitlink::JITLinkContext {
 public:
-  explicit ImmediateLink(Outcome& outcome) : JITLinkContext(nullptr), outcome_(outcome) {}
+  ImmediateLink(const Symbols& provided, Outcome& outcome)
+      : JITLinkContext(nullptr), provided_(provided), outcome_(outcome) {}
 
   jitlink::JITLinkMemoryManager& getMemoryManager() override {
     static auto* const manager = new jitlink::InProcessMemoryManager(sysconf(_SC_PAGESIZE));
@@ -46,7 +48,8 @@ public:
               std::unique_ptr<jitlink::JITLinkAsyncLookupContinuation> next) override {
     jitlink::AsyncLookupResult found;
     for (const auto& [name, flags] : wanted) {
-      void* address = library_function((*name).str());
+      const auto own = provided_.find((*name).str());
+      void* address = own != provided_.end() ? own->second : library_function((*name).str());
       if (!address) {
         next->run(llvm::createStringError("it calls " + *name + ", which no library provides"));
         return;
@@ -57,9 +60,15 @@ public:
   }
 
   llvm::Error notifyResolved(jitlink::LinkGraph& graph) override {
-    for (const jitlink::Symbol* symbol : graph.defined_symbols())
+    for (const jitlink::Symbol* symbol : graph.defined_symbols()) {
       if (symbol->hasName() && symbol->getScope() != jitlink::Scope::Local)
-        outcome_.symbols.emplace(*symbol->getName(), symbol->getAddress().toPtr<void*>());
+        outcome_.loaded.symbols.emplace(*symbol->getName(), symbol->getAddress().toPtr<void*>());
+      if (symbol->isCallable())
+        announce_to_perf(symbol->getAddress().getValue(), symbol->getSize(), graph.getName());
+    }
+    for (const jitlink::Section& section : graph.sections())
+      outcome_.loaded.sections.emplace(section.getName(),
+                                       jitlink::SectionRange(section).getStart().toPtr<void*>());
     return llvm::Error::success();
   }
 
@@ -70,24 +79,26 @@ public:
   void notifyFailed(llvm::Error error) override { outcome_.failure = toString(std::move(error)); }
 
 private:
+  const Symbols& provided_;
   Outcome& outcome_;
 };
 
 } // namespace
 
-Symbols load_object(std::string_view object, const std::string& kernel_name) {
+LoadedObject load_object(std::string_view object, const std::string& kernel_name,
+                         const Symbols& provided) {
   Outcome outcome;
   const auto names = std::make_shared<orc::SymbolStringPool>();
   if (!object.starts_with("\177ELF\2\1"))
     outcome.failure = "its code is not a 64-bit ELF object";
   else if (auto graph = jitlink::createLinkGraphFromELFObject_x86_64({object, kernel_name}, names))
-    jitlink::link_ELF_x86_64(std::move(*graph), std::make_unique<ImmediateLink>(outcome));
+    jitlink::link_ELF_x86_64(std::move(*graph), std::make_unique<ImmediateLink>(provided, outcome));
   else
     outcome.failure = toString(graph.takeError());
 
   if (!outcome.failure.empty())
     throw Error(Error::Kind::build, "cannot load kernel " + kernel_name + ": " + outcome.failure);
-  return std::move(outcome.symbols);
+  return std::move(outcome.loaded);
 }
 
 } // namespace cliffless::cpu

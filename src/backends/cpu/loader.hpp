@@ -9,8 +9,14 @@ namespace cliffless::cpu {
 
 using Symbols = std::map<std::string, void*, std::less<>>;
 
-/// Returns the object's exported symbols, which stay for the life of the process. The object may
-/// call SLEEF, the C and math libraries, and the compiler's helper functions. Thread-safe.
-Symbols load_object(std::string_view object, const std::string& kernel_name);
+/// Where an object's exported symbols and its sections are. They stay for the life of the process.
+struct LoadedObject {
+  Symbols symbols, sections;
+};
+
+/// The object may call SLEEF, the C and math libraries, the compiler's helper functions, and what
+/// is `provided`. Thread-safe.
+LoadedObject load_object(std::string_view object, const std::string& kernel_name,
+                         const Symbols& provided = {});
 
 } // namespace cliffless::cpu

@@ -103,14 +103,16 @@ void check_resources(const Kernel& kernel, const Geometry& geometry, const Machi
 
 Kernel::Kernel(const CompiledKernel& compiled, const std::string& name)
     : name(name), plan(compiled.plan) {
-  const Symbols symbols = load_object(compiled.code, name);
+  const Symbols symbols = load_object(compiled.code, name).symbols;
   const auto bind = [&]<typename Function>(Function*& function, const char* symbol) {
     const auto found = symbols.find(symbol);
     if (found == symbols.end())
       throw Error(Error::Kind::build, "cannot load kernel " + name + ": it lacks " + symbol);
     function = reinterpret_cast<Function*>(found->second);
   };
-  bind(run, "cliffless_run");
+  RunFunction* entry = nullptr;
+  bind(entry, "cliffless_run");
+  run = entry;
   if (plan.state_size == 0) return;
   bind(begin, "cliffless_begin");
   bind(combine, "cliffless_combine");

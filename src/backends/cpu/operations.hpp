@@ -11,6 +11,8 @@ namespace cliffless::cpu {
 class Kernel final : public Executable {
 public:
   Kernel(const CompiledKernel& compiled, const std::string& name);
+  /// The caller supplies the functions.
+  Kernel(const LaunchPlan& plan, std::string name) : name(std::move(name)), plan(plan) {}
 
   /// The plan can only guess the length of a loop. A launch that was taken for small and then ran
   /// for long earns some launches on all cores, the more the longer it ran. It takes two in a row,
@@ -20,7 +22,7 @@ public:
 
   const std::string name;
   const LaunchPlan plan;
-  RunFunction* run = nullptr;
+  std::function<RunFunction> run;
   BeginFunction* begin = nullptr;
   CombineFunction* combine = nullptr;
   FinishFunction* finish = nullptr;

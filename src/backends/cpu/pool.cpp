@@ -2,6 +2,7 @@
 
 #include "backends/common.hpp"
 #include "support/error.hpp"
+#include "support/thread_sanitizer.hpp"
 
 #include <bit>
 #include <csignal>
@@ -118,6 +119,7 @@ void Pool::start_thread(unsigned seat) {
 
   using Start = std::pair<Pool*, unsigned>;
   const auto body = [](void* argument) -> void* {
+    const tsan::Unwatched unwatched;
     const auto [pool, seat] = *std::unique_ptr<Start>(static_cast<Start*>(argument));
     block_asynchronous_signals();
     pthread_setname_np(pthread_self(), ("cliffless-" + std::to_string(seat)).c_str());

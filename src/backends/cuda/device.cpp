@@ -137,6 +137,19 @@ public:
     return available;
   }
 
+  std::span<const std::byte> native_allocation(const void* address) override {
+    const Context::Current current(context_);
+    const auto ask = [&](void* answer, PointerAttribute attribute) {
+      return driver_.cuPointerGetAttribute(answer, attribute, address).status == Status::success;
+    };
+    const std::byte* start = nullptr;
+    std::size_t bytes = 0;
+    if (!ask(static_cast<void*>(&start), PointerAttribute::range_start) ||
+        !ask(&bytes, PointerAttribute::range_size))
+      return {};
+    return {start, bytes};
+  }
+
   OverlayMemory* overlay_memory() override { return overlay_memory_.get(); }
 
   std::unique_ptr<Stream> create_stream() override { return cuda::create_stream(context_); }

@@ -47,7 +47,7 @@ enum class FunctionAttribute : int {
   max_dynamic_shared_bytes = 8,
 };
 
-enum class PointerAttribute : int { memory_type = 2 };
+enum class PointerAttribute : int { memory_type = 2, range_start = 11, range_size = 12 };
 enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2 };
 enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
 enum class JitInput : int { ptx = 1 };

@@ -2,6 +2,7 @@
 
 #include "backends/common.hpp"
 #include "support/error.hpp"
+#include "support/kernel_name.hpp"
 
 #include <bit>
 #include <utility>
@@ -25,7 +26,7 @@ template <typename Axes> std::string extent_text(const Axes& axes) {
 FunctionHandle load_kernel(const Context& context, const std::string& cubin,
                            const std::string& name) {
   try {
-    return context.load_function(cubin.c_str(), "cliffless_run");
+    return context.load_function(cubin.c_str(), symbol_for(name).c_str());
   } catch (const Error& error) {
     throw Error(error.kind() == Error::Kind::runtime ? Error::Kind::build : error.kind(),
                 "cannot load kernel " + name + ": " + error.what());

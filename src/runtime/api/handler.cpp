@@ -1,3 +1,4 @@
+#include "check/check.hpp"
 #include "runtime/command_group.hpp"
 #include "runtime/launch_checks.hpp"
 
@@ -8,6 +9,7 @@
 CLIFFLESS_BEGIN_SYCL
 
 using cliffless::Operand;
+using cliffless::check::is_faulty;
 using detail::Operands;
 
 namespace {
@@ -33,6 +35,8 @@ cliffless::ConstantValues& own_constants(cliffless::CommandGroup& group) {
                                    "of its specialization constants");
   return group.constants;
 }
+
+void do_nothing(cliffless::CommandGroup& group) { group.set_operation<cliffless::Marker>(); }
 
 } // namespace
 
@@ -74,7 +78,19 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
   cliffless::KernelImage* image = launch.image;
   if (!state_->constants.empty())
     image = cliffless::translated([&] { return &with_constants(*image, state_->constants); });
-  state_->set_operation<cliffless::Launch>(*image, launch.closure, launch.closure_size, geometry);
+  auto& operation = state_->set_operation<cliffless::Launch>(*image, launch.closure,
+                                                             launch.closure_size, geometry);
+  if (cliffless::check::is_on())
+    cliffless::translated([&] {
+      cliffless::check::add_checks(operation, state_->device(), launch.dimensions,
+                                   launch.kind == detail::KernelKind::hierarchical);
+    });
+}
+
+void handler::refuse_closure(std::size_t bytes) {
+  throw exception(errc::kernel_argument,
+                  "the kernel captures " + std::to_string(bytes) + " bytes, and the limit is " +
+                      std::to_string(largest_closure) + ": put large arrays in USM or in a buffer");
 }
 
 void handler::refuse_kernel_object() {
@@ -108,6 +124,7 @@ void handler::set_copy(const Operand& to, const Operand& from) {
                                        std::to_string(to.box.bytes()));
   admit(*state_, to);
   admit(*state_, from);
+  if (is_faulty(to, "copy") || is_faulty(from, "copy")) return do_nothing(*state_);
   state_->set_operation<cliffless::Copy>(to, from);
   if (to.box.bytes() == from.box.bytes() && to.binding != from.binding)
     state_->overwrite(to.binding);
@@ -115,6 +132,7 @@ void handler::set_copy(const Operand& to, const Operand& from) {
 
 void handler::set_fill(const Operand& to, const void* pattern, std::size_t pattern_size) {
   admit(*state_, to);
+  if (is_faulty(to, "fill")) return do_nothing(*state_);
   state_->set_operation<cliffless::Fill>(to, cliffless::Bytes(pattern, pattern_size));
   state_->overwrite(to.binding);
 }
@@ -132,8 +150,6 @@ void handler::prefetch(const void* address, std::size_t bytes) {
 }
 
 /// No advice is defined, so it only takes its turn.
-void handler::mem_advise(const void*, std::size_t, int) {
-  state_->set_operation<cliffless::Marker>();
-}
+void handler::mem_advise(const void*, std::size_t, int) { do_nothing(*state_); }
 
 CLIFFLESS_END_SYCL

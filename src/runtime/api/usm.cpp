@@ -1,3 +1,4 @@
+#include "check/check.hpp"
 #include "runtime/queue.hpp"
 #include "support/error.hpp"
 
@@ -10,6 +11,7 @@ CLIFFLESS_BEGIN_SYCL
 using cliffless::Allocation;
 using cliffless::allocations;
 using cliffless::MemoryKind;
+using cliffless::check::ledger;
 using detail::Internals;
 
 namespace {
@@ -34,6 +36,7 @@ std::optional<Allocation> allocation_in(const context& owner, const void* addres
 
 void free_usm(void* address) {
   if (!address) return;
+  const cliffless::tsan::Unwatched unwatched;
   const std::optional<Allocation> found = allocations().owner_of(address);
   const bool is_usm = found && found->context != cliffless::ContextId{};
   const std::optional<Allocation> allocation =
@@ -42,8 +45,11 @@ void free_usm(void* address) {
     throw exception(
         errc::invalid,
         "sycl::free was given a pointer that is not the start of a live USM allocation");
-  cliffless::scheduler().after_all_commands(
-      [memory = *allocation] { cliffless::AllocationTable::free(memory); });
+  if (cliffless::check::is_on()) ledger().note_free(address);
+  cliffless::scheduler().after_all_commands([memory = *allocation] {
+    if (cliffless::check::is_on()) return ledger().release(memory);
+    cliffless::AllocationTable::free(memory);
+  });
 }
 
 } // namespace
@@ -71,8 +77,11 @@ void* detail::allocate_usm(std::size_t alignment, std::size_t count, std::size_t
   if (count == 0 || __builtin_mul_overflow(count, element_size, &bytes) ||
       !std::has_single_bit(alignment))
     return nullptr;
+  const cliffless::tsan::Unwatched unwatched;
   try {
-    return allocations().allocate(allocator, bytes, alignment, memory, state.id);
+    void* address = allocations().allocate(allocator, bytes, alignment, memory, state.id);
+    if (cliffless::check::is_on()) ledger().note_allocation(address, bytes, memory);
+    return address;
   } catch (const cliffless::Error& error) {
     if (error.kind() == cliffless::Error::Kind::out_of_memory) return nullptr;
     std::rethrow_exception(cliffless::translate_current_exception());
