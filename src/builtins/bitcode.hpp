@@ -18,9 +18,9 @@ inline constexpr const char* derived_prefix = "cliffless_derived_";
 /// inline.cpp: each of `inline_functions`, under this prefix and its C name.
 std::string_view inline_math_bitcode();
 inline constexpr const char* inline_prefix = "cliffless_inline_";
-inline constexpr std::string_view inline_functions[] = {"atanf", "atan2f", "cosf", "erff",
-                                                        "expf",  "exp2f",  "logf", "log2f",
-                                                        "sinf",  "tanhf",  "exp",  "log"};
+inline constexpr std::string_view inline_functions[] = {"atanf", "atan2f", "cosf",  "erff", "expf",
+                                                        "exp2f", "logf",   "log2f", "powf", "sinf",
+                                                        "tanhf", "exp",    "log"};
 
 /// The inline sine and cosine are right up to this magnitude.
 inline constexpr double inline_angle_limit = 0x1p20;
