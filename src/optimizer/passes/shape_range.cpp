@@ -25,6 +25,8 @@ namespace {
 /// Roughly the cache lines that a run of lanes along this axis touches, for each lane.
 double cost_of_axis(Kernel& kernel, unsigned axis) {
   constexpr double line = 64, full_row = 16;
+  // Whatever the facts leave open, an axis that the kernel never asks for is one that it lacks.
+  if (axis > 0 && argument(*kernel.item, Parameter::position, axis)->use_empty()) return HUGE_VAL;
   const LaneShapes shapes(*kernel.item, 16, axis);
   double cost = 1 / line;
   for (Instruction* access : loads_and_stores(*kernel.item)) {
