@@ -45,9 +45,12 @@ device queue::get_device() const { return Internals::wrap<device>(&state_->devic
 const property_list& queue::properties() const noexcept { return state_->properties; }
 
 event queue::submit_group(void* function, void (*call)(void*, handler&)) {
+  // It outlasts the group, which may hold the last reference to an event of another thread.
+  std::optional<cliffless::tsan::Unwatched> unwatched;
   cliffless::CommandGroup group(*state_);
   auto collector = Internals::wrap<handler>(&group);
   call(function, collector);
+  unwatched.emplace();
   return Internals::wrap<event>(translated([&] { return group.submit(); }));
 }
 
