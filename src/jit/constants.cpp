@@ -48,6 +48,7 @@ KernelImage& with_constants(KernelImage& kernel, const ConstantValues& values) {
   const std::lock_guard lock(mutex);
   if (const auto known = images.find(key); known != images.end()) return known->second.image();
   std::vector<std::string> bound;
+  bound.reserve(parts.size());
   for (std::size_t i = 0; i < parts.size(); ++i)
     bound.push_back(bind_constants(bitcode_of(*parts[i]), key.values[i]));
   return images.try_emplace(std::move(key), kernel, bound).first->second.image();

@@ -2,6 +2,7 @@
 
 #include "runtime/deadlock.hpp"
 #include "support/error.hpp"
+#include "support/thread_sanitizer.hpp"
 
 #include <thread>
 
@@ -60,6 +61,7 @@ void HostThreads::work() {
     if (!jobs_.empty()) find_thread();
     lock.unlock();
     job();
+    const tsan::Unwatched unwatched;
     job = nullptr;
     lock.lock();
     if (--running_ == 0) idle_.notify_all();

@@ -243,7 +243,7 @@ template <std::size_t Bytes> struct Sum {
   void operator()() const { *out = values[*out]; }
 
   int* out;
-  std::array<char, Bytes> values;
+  std::array<unsigned char, Bytes> values;
 };
 
 template <std::size_t Bytes> void launch_closure_of() {
