@@ -135,13 +135,14 @@ class Cliffs(unittest.TestCase):
         self.assertTrue(fast.done("work-items run as one"))
 
     def test_one_flag_of_a_struct(self):
-        fast, fault = self.compare(["cells", 1 << 21, 0], {"CLIFFLESS_DISABLE": "layout"}, "strided", "sum +=")
+        # A conversion must pay for itself, which takes more on a GPU.
+        command = ["cells", 1 << 26 if ON_GPU else 1 << 21, 0]
+        fast, fault = self.compare(command, {"CLIFFLESS_DISABLE": "layout"}, "strided", "sum +=")
         self.assertNotIn(fault, fast.findings, fast.text)
         self.assertTrue(fast.done("columns"), fast.text)
         self.assertGreater(fast.data["activities"]["layout_conversion"]["count"], 0)
 
     def test_one_coordinate_of_a_vector(self):
-        # A conversion must pay for itself, which takes more on a GPU.
         command = ["vectors", 1 << 25 if ON_GPU else 1 << 21]
         fast, fault = self.compare(command, {"CLIFFLESS_DISABLE": "layout"}, "strided", "+= 0.25f; });")
         self.assertNotIn(fault, fast.findings, fast.text)
