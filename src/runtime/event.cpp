@@ -13,6 +13,12 @@ std::uint64_t profiling_time() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+Event::~Event() {
+  const tsan::Unwatched unwatched;
+  wait_list.clear();
+  holds.clear();
+}
+
 bool Event::is_done() const noexcept {
   const State now = state();
   if (now == State::complete) tsan::note_completion_seen();

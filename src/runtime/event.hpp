@@ -31,6 +31,7 @@ public:
   enum class State : std::uint32_t { deferred, running, issued, complete };
 
   explicit Event(State state) : state_(state) {}
+  ~Event();
 
   State state() const { return state_.load(std::memory_order_acquire); }
   /// Null unless the command is issued.

@@ -15,6 +15,9 @@ Queue::Queue(std::shared_ptr<Context> owner, Device& device, const sycl::async_h
 Queue::~Queue() {
   errors->close();
   lane.give_back();
+  const tsan::Unwatched unwatched;
+  pending_.clear();
+  barrier_.reset();
 }
 
 EventPtr Queue::enqueue(Command& command, Barrier barrier) {

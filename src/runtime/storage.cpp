@@ -47,6 +47,8 @@ Storage::Storage(std::size_t bytes, std::size_t alignment, HostData host, bool i
 }
 
 Storage::~Storage() {
+  const tsan::Unwatched unwatched;
+  segments_.clear();
   const auto reporting = [&](const auto& step) {
     try {
       step();

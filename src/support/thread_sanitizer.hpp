@@ -15,7 +15,8 @@ namespace cliffless::tsan {
 
 inline bool is_half_blind() { return !__has_feature(thread_sanitizer) && __tsan_acquire; }
 
-/// While it lives, none of this thread's accesses count.
+/// While it lives, none of this thread's accesses count. Events must be freed under one, since the
+/// program's own code counts their references too.
 class Unwatched {
 public:
   Unwatched() {

@@ -16,6 +16,10 @@ constexpr auto several_looks = 350ms;
 
 class Deadlock : public testing::Test {
 protected:
+  void SetUp() override {
+    if (__has_feature(thread_sanitizer)) GTEST_SKIP() << "the sanitizer's own thread never rests";
+  }
+
   sycl::event increment(sycl::buffer<int>& target) {
     return queue.submit([&](sycl::handler& group) {
       const sycl::accessor element(target, group);
