@@ -90,6 +90,12 @@ void run_passes(Function& function, StringRef pipeline, TargetMachine* machine) 
   passes.run(function, functions);
 }
 
+void hide_all_but_entry_points(Module& module) {
+  for (Function& function : module)
+    if (!function.isDeclaration() && !function.getName().starts_with("cliffless."))
+      function.setLinkage(GlobalValue::InternalLinkage);
+}
+
 void inline_everything(Module& module) {
   SmallPtrSet<Function*, 32> visited;
   for (Function& function : module)

@@ -21,6 +21,8 @@ void run_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::Target
 
 /// Inlines every call of a function that has a body, then erases the internal ones.
 void inline_everything(llvm::Module& module);
+/// Makes a kernel's other functions internal, so that they go once they are inlined.
+void hide_all_but_entry_points(llvm::Module& module);
 
 /// The calling thread's own machine for this target.
 llvm::TargetMachine& machine_for(const Target& target);

@@ -148,6 +148,10 @@ bool is_likely_in_pieces(const LaneShapes& shapes, Instruction& access) {
          (stride == access_size(access) || (stride == 0 && isa<LoadInst>(access)));
 }
 
+bool watches_memory(const Instruction& instruction) {
+  return (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty();
+}
+
 bool is_private(const Value* address) {
   const Value* object = getUnderlyingObjectAggressive(address);
   const auto* parameter = dyn_cast<Argument>(object);

@@ -19,6 +19,9 @@ LikelyPieces likely_pieces(const LaneShapes& shapes, llvm::Value* address);
 /// Whether a load or store can probably be made as a few contiguous ones, or broadcasts.
 bool is_likely_in_pieces(const LaneShapes& shapes, llvm::Instruction& access);
 
+/// Whether a loop with this instruction may run until another thread ends it.
+bool watches_memory(const llvm::Instruction& instruction);
+
 /// Whether the address is in a private array, the reductions' state or the closure.
 bool is_private(const llvm::Value* address);
 

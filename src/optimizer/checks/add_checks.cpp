@@ -31,9 +31,7 @@ bool watches_host(Instruction* access) {
 check::CheckedCode check::add_checks(std::string_view bitcode, Barriers barriers) {
   Workspace workspace(bitcode);
   Module& module = workspace.module();
-  for (Function& function : module)
-    if (!function.isDeclaration() && !function.getName().starts_with("cliffless."))
-      function.setLinkage(GlobalValue::InternalLinkage);
+  hide_all_but_entry_points(module);
   canonicalize_math(module);
   expand_markers(module);
   inline_everything(module);

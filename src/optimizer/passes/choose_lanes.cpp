@@ -62,8 +62,7 @@ std::uint64_t private_bytes(const Kernel& kernel) {
 /// A work-item that spins on a lock would wait for ever for a lane of its own vector.
 const Instruction* possible_spin(Function& item, const LaneShapes& shapes) {
   for (Instruction& instruction : instructions(item))
-    if ((instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty() &&
-        shapes.loops.getLoopFor(instruction.getParent()))
+    if (watches_memory(instruction) && shapes.loops.getLoopFor(instruction.getParent()))
       return &instruction;
   return nullptr;
 }

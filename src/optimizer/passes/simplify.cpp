@@ -1,7 +1,7 @@
 // LLVM's scalar optimisations, before widening and after it. The lists are short because they run
 // while the user waits. Nothing before widening duplicates or threads branches: that would only
 // make lanes diverge more.
-#include "optimizer/analysis/lane_shapes.hpp"
+#include "optimizer/analysis/accesses.hpp"
 #include "optimizer/llvm_passes.hpp"
 #include "optimizer/math.hpp"
 #include "optimizer/passes/passes.hpp"
@@ -18,11 +18,6 @@ namespace {
 constexpr std::uint64_t assumed_rounds = 256;
 /// A kernel that may wait for the host is never so cheap that the submitting thread runs it.
 constexpr std::uint64_t least_cost_of_waiting = 1 << 17;
-
-/// Whether a loop with this instruction may run until another thread ends it.
-bool watches_memory(const Instruction& instruction) {
-  return (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty();
-}
 
 std::uint32_t estimate_cost(Function& item) {
   const DominatorTree dominators(item);

@@ -82,9 +82,7 @@ void simplify(Function& function) {
 }
 
 void run_steps(Module& module) {
-  for (Function& function : module)
-    if (!function.isDeclaration() && !function.getName().starts_with("cliffless."))
-      function.setLinkage(GlobalValue::InternalLinkage);
+  hide_all_but_entry_points(module);
   canonicalize_math(module);
   describe_group_operations(module);
   flatten(module);
