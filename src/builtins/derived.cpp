@@ -2,6 +2,8 @@
 // same for every target, and call only functions of floating-point values.
 #include "builtins/floating_point.hpp"
 
+#include <cliffless/quotient.hpp>
+
 namespace cliffless {
 
 // The symbols of libm, as overloads.
@@ -82,14 +84,9 @@ template <typename T> T nextafter(T x, T y) {
   return from_bits<T>((x < y) == (x > 0) ? to_bits(x) + 1 : to_bits(x) - 1);
 }
 
-/// Gives seven bits of the quotient, as OpenCL does.
 template <typename T> T remquo(T x, T y, int* quotient) {
   const T result = remainder(x, y);
-  const T divisor = magnitude(y);
-  const T low_part = fmod(magnitude(x), 128 * divisor);
-  const T steps = low_part / divisor - (is_negative(x) ? -result : result) / divisor;
-  const int bits = __builtin_isnan(steps) ? 0 : static_cast<int>(steps + T(0.5)) % 128;
-  *quotient = is_negative(x) == is_negative(y) ? bits : -bits;
+  *quotient = quotient_bits(x, y, result, fmod(magnitude(x), 128 * magnitude(y)));
   return result;
 }
 

@@ -162,6 +162,24 @@ TEST(MathExact, FunctionsApplyToEachElementOfAnArray) {
   });
 }
 
+TEST(MathExact, RemquoGivesSevenBitsOfTheQuotient) {
+  expect_all([](int one, auto holds) {
+    int quotient = 0;
+    holds(sycl::remquo(201.5F * static_cast<float>(one), 2.0F, &quotient) == -0.5F &&
+          quotient == 101);
+    holds(sycl::remquo(-300.0 * one, 2.0, &quotient) == 0 && quotient == -(150 % 128));
+  });
+}
+
+TEST(MathExact, SmoothstepOfHalvesIsTheFormulaInHalves) {
+  expect_all([](int one, auto holds) {
+    const sycl::half low = 0.39915F, high = 0.71304F, x = 0.45679F * static_cast<float>(one);
+    const sycl::half t = (x - low) / (high - low), expected = t * t * (3 - 2 * t);
+    holds(sycl::smoothstep(low, high, x) == expected);
+    holds(sycl::smoothstep(low, high, sycl::half2(x))[1] == expected);
+  });
+}
+
 TEST(MathSpellings, AnExplicitTypeConvertsTheOperands) {
   expect_all([](int one, auto holds) {
     const std::size_t size = 4 * one;
@@ -176,6 +194,19 @@ template <typename T, typename U>
 constexpr bool has_min<T, U, std::void_t<decltype(sycl::min(T(), U()))>> = true;
 static_assert(has_min<int, int> && !has_min<int, float> && !has_min<int, unsigned>,
               "without an explicit type, neither operand may silently lose its value");
+
+TEST(MathSpellings, TheFirstTemplateArgumentOfAScalarFunctionIsItsPointer) {
+  expect_all([](int one, auto holds) {
+    const sycl::half x = 2.5F * static_cast<float>(one);
+    sycl::half second;
+    int number = 0;
+    holds(sycl::fract<sycl::half*>(x, &second) == 0.5F && second == 2);
+    holds(sycl::modf<sycl::half*>(-x, &second) == -0.5F && second == -2);
+    holds(sycl::sincos<sycl::half*>(x - x, &second) == 0 && second == 1);
+    holds(sycl::frexp<int*>(x, &number) == 0.625F && number == 2);
+    holds(sycl::remquo<int*>(x, sycl::half(2), &number) == 0.5F && number == 1);
+  });
+}
 
 namespace beside_c {
 using namespace sycl;

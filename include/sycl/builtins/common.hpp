@@ -69,10 +69,19 @@ template <typename T> detail::builtins::Real<T> sign(T x) {
   return x > 0 ? 1 : x < 0 ? -1 : x == 0 ? x : 0;
 }
 
+namespace detail::builtins {
+
+/// Halves are rounded at each step of the specification's formula, as the Khronos suite expects.
+template <typename T> T smoothstep(T edge0, T edge1, T x) {
+  const T t = T(sycl::clamp<Promoted<T>>((x - edge0) / (edge1 - edge0), 0, 1));
+  return t * t * (T(3) - T(2) * t);
+}
+
+} // namespace detail::builtins
+
 template <typename T, typename U, typename V>
 detail::builtins::Real<T, U, V> smoothstep(T edge0, U edge1, V x) {
-  const T t = sycl::clamp((x - edge0) / (edge1 - edge0), T(0), T(1));
-  return t * t * (3 - 2 * t);
+  return detail::builtins::smoothstep(edge0, edge1, x);
 }
 
 template <typename T, typename U> detail::builtins::Real<T, U> step(T edge, U x) {
@@ -86,8 +95,14 @@ CLIFFLESS_LIFT(2, min, is_number)
 CLIFFLESS_LIFT(3, mix, is_real)
 CLIFFLESS_LIFT(1, radians, is_real)
 CLIFFLESS_LIFT(1, sign, is_real)
-CLIFFLESS_LIFT(3, smoothstep, is_real)
 CLIFFLESS_LIFT(2, step, is_real)
+
+template <typename X, typename Y, typename Z>
+detail::builtins::Lifted<detail::builtins::is_real<detail::ElementOf<X>>, X, Y, Z>
+smoothstep(const X& edge0, const Y& edge1, const Z& x) {
+  return detail::builtins::each<detail::ValueOf<X>>(
+      [](auto... e) { return detail::builtins::smoothstep(e...); }, edge0, edge1, x);
+}
 
 // Arrays with scalars.
 
@@ -108,7 +123,8 @@ detail::builtins::RealArray<X> mix(const X& x, const Y& y, detail::ElementOf<X> 
 template <typename X>
 detail::builtins::RealArray<X> smoothstep(detail::ElementOf<X> edge0, detail::ElementOf<X> edge1,
                                           const X& x) {
-  return CLIFFLESS_EACH(detail::ValueOf<X>, smoothstep, edge0, edge1, x);
+  return detail::builtins::each<detail::ValueOf<X>>(
+      [](auto... e) { return detail::builtins::smoothstep(e...); }, edge0, edge1, x);
 }
 
 template <typename X> detail::builtins::RealArray<X> step(detail::ElementOf<X> edge, const X& x) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cliffless/intrinsics.hpp>
+#include <cliffless/quotient.hpp>
 #include <sycl/builtins/overloads.hpp>
 
 #include <utility>
@@ -211,11 +212,9 @@ template <typename T> T modf(T x, T& whole) {
 }
 
 template <typename T> T remquo(T x, T y, int& quotient) {
-  quotient = 0;
-  if constexpr (std::is_same_v<T, double>)
-    return __builtin_remquo(x, y, &quotient);
-  else
-    return T(__builtin_remquof(x, y, &quotient));
+  const Promoted<T> a = x, b = y, result = sycl::remainder(a, b);
+  quotient = cliffless::quotient_bits(a, b, result, sycl::fmod(sycl::fabs(a), 128 * sycl::fabs(b)));
+  return T(result);
 }
 
 template <typename T> T sincos(T x, T& cosine) {
@@ -223,17 +222,14 @@ template <typename T> T sincos(T x, T& cosine) {
   return T(sycl::sin(promote(x)));
 }
 
-/// As `each`, for a function that leaves a second result in its last argument.
+/// Applies a function that leaves a second result in its last argument to each element of arrays.
 template <typename Second, typename Function, typename Pointer, typename X, typename... Rest>
 ValueOf<X> each_with_output(const Function& function, Pointer output, const X& x,
                             const Rest&... rest) {
   ValueOf<X> result;
   WithElement<X, Second> second;
-  if constexpr (Elements<X>::is_array)
-    for (std::size_t i = 0; i < Elements<X>::count; ++i)
-      result[i] = function(detail::element(x, i), detail::element(rest, i)..., second[i]);
-  else
-    result = function(x, rest..., second);
+  for (std::size_t i = 0; i < Elements<X>::count; ++i)
+    result[i] = function(detail::element(x, i), detail::element(rest, i)..., second[i]);
   *output = second;
   return result;
 }
@@ -338,9 +334,14 @@ auto nan(const X& nancode) -> decltype(sycl::nan(detail::builtins::as_code(nanco
     return detail::builtins::name(CLIFFLESS_ARGUMENTS_##arity, *output);                           \
   }
 #define CLIFFLESS_LIFT_WITH_OUTPUT(name, Second)                                                   \
+  template <typename Pointer, typename X,                                                          \
+            typename = detail::builtins::IfPointsTo<Pointer, Second(half)>>                        \
+  detail::builtins::IfHalf<X> name(X x, Pointer output) {                                          \
+    return detail::builtins::name(x, *output);                                                     \
+  }                                                                                                \
   template <typename X, typename Pointer, typename T = detail::ElementOf<X>,                       \
             typename = detail::builtins::IfPointsTo<Pointer, detail::WithElement<X, Second(T)>>>   \
-  detail::builtins::Lifted<detail::builtins::is_real<T>, X> name(const X& x, Pointer output) {     \
+  detail::builtins::Array<detail::builtins::is_real<T>, X> name(const X& x, Pointer output) {      \
     return detail::builtins::each_with_output<Second(T)>(                                          \
         [](T e, Second(T) & second) { return detail::builtins::name(e, second); }, output, x);     \
   }
@@ -357,10 +358,15 @@ CLIFFLESS_WITH_OUTPUT(modf, CLIFFLESS_SAME)
 CLIFFLESS_WITH_OUTPUT(sincos, CLIFFLESS_SAME)
 CLIFFLESS_FOR_REALS(CLIFFLESS_DEFINE_WITH_OUTPUT, 2, remquo, CLIFFLESS_INT)
 
+template <typename Pointer, typename X, typename = detail::builtins::IfPointsTo<Pointer, int>>
+detail::builtins::IfHalf<X> remquo(X x, X y, Pointer quo) {
+  return detail::builtins::remquo(x, y, *quo);
+}
+
 template <typename X, typename Y, typename Pointer, typename T = detail::ElementOf<X>,
           typename = detail::builtins::IfPointsTo<Pointer, detail::WithElement<X, int>>>
-detail::builtins::Lifted<detail::builtins::is_real<T>, X, Y> remquo(const X& x, const Y& y,
-                                                                    Pointer quo) {
+detail::builtins::Array<detail::builtins::is_real<T>, X, Y> remquo(const X& x, const Y& y,
+                                                                   Pointer quo) {
   return detail::builtins::each_with_output<int>(
       [](T a, T b, int& quotient) { return detail::builtins::remquo(a, b, quotient); }, quo, x, y);
 }

@@ -40,8 +40,12 @@ template <bool allowed, typename X, typename... Rest>
 using Lifted =
     std::enable_if_t<allowed && !std::is_arithmetic_v<X> && are_alike<X, Rest...>, ValueOf<X>>;
 
-/// An array that goes with scalar operands.
-template <bool allowed, typename X> using Array = Lifted<allowed && Elements<X>::is_array, X>;
+/// The one type of some operands that are arrays.
+template <bool allowed, typename X, typename... Rest>
+using Array = Lifted<allowed && Elements<X>::is_array, X, Rest...>;
+
+/// For a parameter that takes a half, and nothing that converts to one.
+template <typename X> using IfHalf = std::enable_if_t<std::is_same_v<X, half>, half>;
 
 template <std::size_t bytes>
 using Signed = std::conditional_t<
