@@ -20,7 +20,8 @@ void for_each_id(const range<Dimensions>& extent, const Visit& visit, id<Dimensi
 
 } // namespace detail
 
-template <int Dimensions = 1> class group : public detail::GroupCopies {
+/// The tag keeps a `SYCL_EXTERNAL` function that was built for a smaller `group` from linking.
+template <int Dimensions = 1> class [[gnu::abi_tag("ids")]] group : public detail::GroupCopies {
 public:
   using id_type = id<Dimensions>;
   using range_type = range<Dimensions>;
@@ -30,16 +31,11 @@ public:
 
   group() = delete;
 
-  id_type get_group_id() const noexcept {
-    return detail::from_axes<id_type, __cliffless_group_id>();
-  }
+  id_type get_group_id() const noexcept { return id_; }
   id_type get_local_id() const noexcept {
     return detail::from_axes<id_type, __cliffless_local_id>();
   }
-  range_type get_group_range() const noexcept {
-    return detail::from_axes<range_type, __cliffless_global_range>() /
-           detail::from_axes<range_type, __cliffless_local_range>();
-  }
+  range_type get_group_range() const noexcept { return group_range_; }
   range_type get_local_range() const noexcept { return local_range_; }
   range_type get_max_local_range() const noexcept { return local_range_; }
 
@@ -89,9 +85,10 @@ public:
     });
   }
 
-  /// A work-item sees one group only.
-  friend bool operator==(const group&, const group&) noexcept { return true; }
-  friend bool operator!=(const group&, const group&) noexcept { return false; }
+  friend bool operator==(const group& a, const group& b) noexcept {
+    return a.id_ == b.id_ && a.group_range_ == b.group_range_ && a.local_range_ == b.local_range_;
+  }
+  friend bool operator!=(const group& a, const group& b) noexcept { return !(a == b); }
 
 private:
   friend detail::Factory;
@@ -109,6 +106,10 @@ private:
 
   /// As the program asked for it. The device's differs in a hierarchical kernel.
   range_type local_range_;
+  // They are kept, so that a copy has them outside its kernel too.
+  id_type id_ = detail::from_axes<id_type, __cliffless_group_id>();
+  range_type group_range_ = detail::from_axes<range_type, __cliffless_global_range>() /
+                            detail::from_axes<range_type, __cliffless_local_range>();
 };
 
 CLIFFLESS_END_SYCL

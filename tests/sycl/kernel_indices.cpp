@@ -128,6 +128,21 @@ TEST_F(Hierarchical, GroupCodeRunsOnceAndPrivateMemoryLasts) {
   }));
 }
 
+TEST_F(Hierarchical, ACopyOfAGroupOutlivesItsKernel) {
+  auto* copies = sycl::malloc_shared<sycl::group<2>>(6, queue);
+  queue
+      .submit([&](sycl::handler& handler) {
+        handler.parallel_for_work_group(
+            sycl::range(2, 3), sycl::range(4, 5),
+            [=](sycl::group<2> g) { new (copies + g.get_group_linear_id()) sycl::group<2>(g); });
+      })
+      .wait();
+  EXPECT_EQ(copies[5].get_group_id(), sycl::id(1, 2));
+  EXPECT_EQ(copies[5].get_global_range(), sycl::range(8, 15));
+  EXPECT_TRUE(copies[4] == copies[4] && copies[4] != copies[5]);
+  sycl::free(copies, queue);
+}
+
 TEST_F(Hierarchical, GroupsHaveOneWorkItemByDefault) {
   int* sizes = filled(5, 0);
   queue
