@@ -1,4 +1,4 @@
-// The native objects behind SYCL's: get_native, and the interop_handle of a host task.
+// The native objects behind SYCL's: get_native, make_*, and the interop_handle of a host task.
 #pragma once
 
 #include <sycl/accessor.hpp>
@@ -36,13 +36,20 @@ CLIFFLESS_API int native(backend expected, const device& object);
 CLIFFLESS_API CUctx_st* native(backend expected, const context& object);
 CLIFFLESS_API CUstream_st* native(backend expected, const queue& object);
 
+/// Throws errc::invalid unless the object is one of our devices, or the primary context of one.
+CLIFFLESS_API device device_of(int native_device);
+CLIFFLESS_API device device_of(CUctx_st* native_context);
+
 } // namespace detail
 
 template <backend Backend> class backend_traits {
 public:
+  template <typename Object> using input_type = typename detail::Native<Backend, Object>::Type;
   template <typename Object> using return_type = typename detail::Native<Backend, Object>::Type;
 };
 
+template <backend Backend, typename Object>
+using backend_input_t = typename backend_traits<Backend>::template input_type<Object>;
 template <backend Backend, typename Object>
 using backend_return_t = typename backend_traits<Backend>::template return_type<Object>;
 
@@ -50,6 +57,15 @@ using backend_return_t = typename backend_traits<Backend>::template return_type<
 template <backend Backend, typename Object>
 backend_return_t<Backend, Object> get_native(const Object& object) {
   return detail::native(Backend, object);
+}
+
+template <backend Backend> device make_device(const backend_input_t<Backend, device>& object) {
+  return detail::device_of(object);
+}
+
+template <backend Backend>
+context make_context(const backend_input_t<Backend, context>& object, async_handler on_error = {}) {
+  return context(detail::device_of(object), std::move(on_error));
 }
 
 /// While its host task runs, the device's native context is current. The task is complete once all

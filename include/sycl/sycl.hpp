@@ -43,6 +43,7 @@
 #include <sycl/multi_ptr.hpp>
 #include <sycl/nd_item.hpp>
 #include <sycl/nd_range.hpp>
+#include <sycl/opencl_types.hpp>
 #include <sycl/platform.hpp>
 #include <sycl/private_memory.hpp>
 #include <sycl/properties.hpp>

@@ -9,6 +9,8 @@ using namespace sycl;
 
 namespace {
 
+static_assert(sizeof(opencl::cl_long) == 8 && std::is_same_v<cl_half4, vec<opencl::cl_half, 4>>);
+
 void named_kernels_use_untyped_shared_memory() {
   sycl::queue queue(sycl::default_selector{});
   const auto context = queue.get_context();

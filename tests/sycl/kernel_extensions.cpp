@@ -1,4 +1,5 @@
 // The extensions, native interoperability, and the C++ library in kernels.
+#include "host_errors.hpp"
 #include "kernel_support.hpp"
 
 #include <dlfcn.h>
@@ -122,6 +123,19 @@ TEST_F(Extensions, NativeHandlesAreOnlyForTheObjectsOwnBackEnd) {
     EXPECT_FALSE(is_gpu);
     EXPECT_EQ(error.code(), sycl::errc::backend_mismatch);
   }
+}
+
+TEST_F(Extensions, DevicesAndContextsAreMadeFromNativeOnes) {
+  constexpr backend cuda = backend::ext_oneapi_cuda;
+  EXPECT_TRUE(fails_with(sycl::errc::invalid, "CUdevice", [] { sycl::make_device<cuda>(-1); }));
+  EXPECT_TRUE(
+      fails_with(sycl::errc::invalid, "primary", [] { sycl::make_context<cuda>(nullptr); }));
+
+  const sycl::device device = queue.get_device();
+  if (!device.is_gpu()) return;
+  EXPECT_EQ(sycl::make_device<cuda>(sycl::get_native<cuda>(device)), device);
+  const auto made = sycl::make_context<cuda>(sycl::get_native<cuda>(sycl::context(device)));
+  EXPECT_EQ(made.get_devices(), std::vector{device});
 }
 
 template <typename T> std::array<std::complex<T>, 22> functions_of(std::complex<T> z) {

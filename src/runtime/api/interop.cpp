@@ -41,6 +41,15 @@ cliffless::NativeHandles take_handles(backend expected, cliffless::Device& devic
       [&] { return take_handles(expected, cliffless::Lane::for_transfers(device)); });
 }
 
+template <typename Handle>
+device find_device(Handle cliffless::NativeHandles::* kind, Handle wanted, const char* otherwise) {
+  constexpr backend cuda = backend::ext_oneapi_cuda;
+  for (cliffless::Device* candidate : cliffless::available_devices().devices)
+    if (backend_of(*candidate) == cuda && take_handles(cuda, *candidate).*kind == wanted)
+      return Internals::wrap<device>(candidate);
+  throw exception(errc::invalid, otherwise);
+}
+
 } // namespace
 
 std::ostream& operator<<(std::ostream& out, backend which) { return out << name_of(which); }
@@ -69,6 +78,17 @@ CUstream_st* detail::native(backend expected, const queue& object) {
   void* stream = take_handles(expected, state.lane).stream;
   state.shares_stream = true;
   return static_cast<CUstream_st*>(stream);
+}
+
+device detail::device_of(int native_device) {
+  return find_device(&cliffless::NativeHandles::device, native_device,
+                     "the CUdevice is none of the devices that Cliffless can use");
+}
+
+device detail::device_of(CUctx_st* native_context) {
+  return find_device<void*>(
+      &cliffless::NativeHandles::context, native_context,
+      "the CUcontext is not the primary context of a device that Cliffless can use");
 }
 
 backend interop_handle::get_backend() const noexcept { return backend_of(state_->lane->device()); }
