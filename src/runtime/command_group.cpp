@@ -20,13 +20,15 @@ using Site = AccessRequest::Site;
 constexpr std::size_t least_local_alignment = 16;
 constexpr std::size_t greatest_local_alignment = 128;
 
-void check_usable(const Buffer& buffer, Site site, const Context& context) {
+/// The Khronos suite uses a `context_bound` buffer from another context of the same device, so only
+/// the device counts.
+void check_usable(const Buffer& buffer, Site site, const Device& device) {
   using Bound = sycl::property::buffer::context_bound;
   if (buffer.properties.has_property<Bound>()) {
     const sycl::context bound = buffer.properties.get_property<Bound>().get_context();
-    if (sycl::detail::Internals::state(bound).get() != &context)
+    if (std::ranges::count(sycl::detail::Internals::state(bound)->devices, &device) == 0)
       throw sycl::exception(errc::invalid,
-                            "the buffer is bound to another context than the queue's");
+                            "the buffer is bound to another context, without the queue's device");
   }
   if (site == Site::device && buffer.offset % sub_buffer_alignment != 0)
     throw sycl::exception(errc::invalid,
@@ -50,7 +52,7 @@ void CommandGroup::claim_operation() {
 CommandGroup::Requirement& CommandGroup::add_requirement(AccessorState& accessor) {
   std::shared_ptr<Buffer> buffer = accessor.buffer.lock();
   if (!buffer) throw sycl::exception(errc::invalid, "the accessor's buffer has been destroyed");
-  check_usable(*buffer, accessor.request.site, *queue_.context);
+  check_usable(*buffer, accessor.request.site, device());
   const Use use = buffer->use(accessor.request.writes, accessor.discards);
   return requirements_.emplace_back(share(accessor), std::move(buffer), use, accessor.address);
 }

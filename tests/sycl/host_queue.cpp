@@ -189,12 +189,29 @@ TEST_F(Launches, SendAHostTasksExceptionToTheHandler) {
 }
 
 TEST_F(Launches, FallBackOnTheSecondaryQueue) {
-  const sycl::context other;
-  sycl::buffer<int> bound(1, sycl::property::buffer::context_bound(other));
+  sycl::queue secondary(queue.get_device());
+  int attempts = 0;
+  queue.submit(
+      [&](sycl::handler& group) {
+        if (++attempts == 1) throw sycl::exception(errc::kernel_not_supported);
+        group.fill(cells, 3, size);
+      },
+      secondary);
+  secondary.wait();
+  EXPECT_EQ(attempts, 2);
+  EXPECT_EQ(sum(), 3 * size);
+}
+
+TEST_F(Launches, UseABoundBufferOnlyOnTheDevicesOfItsContext) {
+  const sycl::context own(queue.get_device());
+  sycl::buffer<int> bound(1, sycl::property::buffer::context_bound(own));
   const auto fill = [&](sycl::handler& group) { group.fill(sycl::accessor(bound, group), 3); };
-  EXPECT_TRUE(fails_with(errc::invalid, "another context", [&] { queue.submit(fill); }));
-  queue.submit(fill, sycl::queue(other, queue.get_device()));
+  queue.submit(fill);
   EXPECT_EQ(bound.get_host_access()[0], 3);
+  for (const sycl::device& other : sycl::device::get_devices())
+    if (other != queue.get_device())
+      EXPECT_TRUE(
+          fails_with(errc::invalid, "another context", [&] { sycl::queue(other).submit(fill); }));
 }
 
 TEST_F(Launches, RefuseASecondOperation) {
