@@ -44,6 +44,7 @@ constexpr Step steps[] = {
     {"checks", link_checks},
     {"masks", lower_masks},
     {"tests", test_after_step},
+    {"pieces", cut_long_blocks},
 };
 
 void run_step(const Step& step, Kernel& kernel) {

@@ -10,6 +10,9 @@
 namespace cliffless {
 namespace {
 
+/// To divide a group takes a step for each of its loans, which the ended ones pay for.
+constexpr std::size_t most_live_per_ended_loan = 8;
+
 std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
 bool needs_coherence(const Device& device, MemoryKind kind) {
@@ -77,45 +80,40 @@ std::optional<Allocation> AllocationTable::owner_of(const void* address) const {
   return std::nullopt;
 }
 
-/// A group keeps its loans in the order of their starts.
-void AllocationTable::add_loan(const AllocationExtent& loan) {
-  std::uintptr_t start = loan.start;
-  LoanGroup merged{loan.start + loan.bytes, {}};
-  auto next = lent_.lower_bound(merged.end);
+void AllocationTable::join_group(Loan loan) {
+  auto [start, end] = loan;
+  LoanGroup merged{end, 1, 0};
+  const auto next = lent_.lower_bound(end);
   while (next != lent_.begin() && std::prev(next)->second.end > start) {
     const auto node = lent_.extract(std::prev(next));
+    const LoanGroup& group = node.mapped();
     start = std::min(start, node.key());
-    merged.end = std::max(merged.end, node.mapped().end);
-    // It ends before any other that has been taken starts.
-    const std::vector<AllocationExtent>& earlier = node.mapped().loans;
-    merged.loans.insert(merged.loans.begin(), earlier.begin(), earlier.end());
+    merged = {std::max(merged.end, group.end), merged.live + group.live,
+              merged.ended + group.ended};
   }
-  merged.loans.insert(
-      std::ranges::upper_bound(merged.loans, loan.start, {}, &AllocationExtent::start), loan);
-  lent_.emplace(start, std::move(merged));
+  lent_.emplace(start, merged);
 }
 
 void AllocationTable::begin_loan(const void* address, std::size_t bytes) {
   const std::lock_guard lock(mutex_);
-  add_loan({number_of(address), bytes});
+  join_group(*loans_.emplace(number_of(address), number_of(address) + bytes));
   ++generation_;
 }
 
 void AllocationTable::end_loan(const void* address, std::size_t bytes) {
   const std::lock_guard lock(mutex_);
-  const auto node = lent_.extract(std::prev(lent_.upper_bound(number_of(address))));
-  std::vector<AllocationExtent>& loans = node.mapped().loans;
-  const auto ended = std::ranges::find_if(loans, [&](const AllocationExtent& loan) {
-    return loan.start == number_of(address) && loan.bytes == bytes;
-  });
-  assert(ended != loans.end() && "the memory was not lent");
-  loans.erase(ended);
-  LoanGroup* group = nullptr;
-  for (const AllocationExtent& loan : loans) {
-    if (!group || loan.start >= group->end) group = &lent_[loan.start];
-    group->end = std::max(group->end, loan.start + loan.bytes);
-    group->loans.push_back(loan);
-  }
+  const auto loan = loans_.find({number_of(address), number_of(address) + bytes});
+  assert(loan != loans_.end() && "the memory was not lent");
+  loans_.erase(loan);
+
+  const auto entry = std::prev(lent_.upper_bound(number_of(address)));
+  LoanGroup& group = entry->second;
+  --group.live;
+  if (++group.ended * most_live_per_ended_loan < group.live) return;
+  const auto first = loans_.lower_bound({entry->first, 0}),
+             last = loans_.lower_bound({group.end, 0});
+  lent_.erase(entry);
+  std::for_each(first, last, [&](Loan other) { join_group(other); });
   ++generation_;
 }
 

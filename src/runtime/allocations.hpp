@@ -6,6 +6,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace cliffless {
 
@@ -41,17 +42,21 @@ public:
   std::optional<AllocationExtent> find(const void* address) const override;
 
 private:
-  /// Loans that overlap, directly or through others. To a kernel they are one allocation.
+  using Loan = std::pair<std::uintptr_t, std::uintptr_t>; ///< Its start and its end.
+
+  /// Loans that overlap, directly or through others. To a kernel they are one allocation. A large
+  /// group is not divided each time that a loan ends, so it may cover more than its loans do.
   struct LoanGroup {
     std::uintptr_t end = 0;
-    std::vector<AllocationExtent> loans;
+    std::size_t live = 0, ended = 0;
   };
 
   const Allocation* find_owned(std::uintptr_t address) const;
-  void add_loan(const AllocationExtent& loan);
+  void join_group(Loan loan);
 
   mutable std::mutex mutex_;
   std::map<std::uintptr_t, Allocation> owned_;
+  std::multiset<Loan> loans_;
   std::map<std::uintptr_t, LoanGroup> lent_;
   /// Rises whenever an earlier answer of find() may have become wrong.
   std::atomic<std::uint64_t> generation_ = 1;

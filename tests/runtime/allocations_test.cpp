@@ -45,6 +45,22 @@ TEST(Allocations, OverlappingLoansAreOneAllocationWhileTheyLast) {
   EXPECT_EQ(extent_of(memory + 70), Extent());
 }
 
+TEST(Allocations, ALongChainOfLoansCoversThoseThatLastAndThenFallsApart) {
+  constexpr int count = 200;
+  const char memory[count + 1] = {};
+  for (int i = 0; i < count; ++i) allocations().begin_loan(memory + i, 2);
+  for (int i = 1; i < count - 1; ++i) {
+    allocations().end_loan(memory + i, 2);
+    EXPECT_NE(extent_of(memory + 1), Extent());
+    EXPECT_EQ(extent_of(memory + i + 1), extent_of(memory + count));
+  }
+  EXPECT_EQ(extent_of(memory), Extent(memory, 2));
+  EXPECT_EQ(extent_of(memory + count), Extent(memory + count - 1, 2));
+  allocations().end_loan(memory, 2);
+  allocations().end_loan(memory + count - 1, 2);
+  EXPECT_EQ(extent_of(memory), Extent());
+}
+
 TEST(Allocations, AdjacentLoansStayDistinct) {
   const char memory[100] = {};
   allocations().begin_loan(memory, 40);

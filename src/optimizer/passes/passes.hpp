@@ -28,6 +28,7 @@ void lower_output(Kernel& kernel);
 void polish(Kernel& kernel);
 void lower_masks(Kernel& kernel);
 void test_after_step(Kernel& kernel);
+void cut_long_blocks(Kernel& kernel);
 
 /// Brings the control flow into the form that LaneShapes and widening need.
 void normalize_control_flow(llvm::Function& function);
