@@ -43,6 +43,11 @@ TEST_F(CudaSearch, DriverWithoutAGpuSaysSo) {
   EXPECT_TRUE(finds_none_because(find(), "sees no GPU"));
 }
 
+TEST_F(CudaSearch, TheDriverDoesNotShutDownAtExit) {
+  ASSERT_EQ(find().devices.size(), 1U);
+  EXPECT_EXIT(std::exit(0), testing::ExitedWithCode(0), "^$");
+}
+
 TEST_F(CudaSearch, OldDriverIsLeftOut) {
   gpu.driver_version = 10020;
   EXPECT_TRUE(finds_none_because(find(), "CUDA 10.2, and 11.0 is needed"));

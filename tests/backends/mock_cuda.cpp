@@ -1,5 +1,6 @@
 #include "mock_cuda.hpp"
 
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
@@ -133,7 +134,7 @@ std::function<void()> replicate(std::uint64_t threads, void** parameters) {
 extern "C" {
 
 Status cuInit(unsigned) {
-  return call("cuInit", [] {});
+  return call("cuInit", [] { std::atexit([] { std::fputs("the driver shuts down", stderr); }); });
 }
 
 Status cuDriverGetVersion(int* version) {

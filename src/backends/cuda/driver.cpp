@@ -1,5 +1,6 @@
 #include "backends/cuda/driver.hpp"
 
+#include "backends/cuda/exit_handlers.hpp"
 #include "support/error.hpp"
 
 #include <dlfcn.h>
@@ -25,6 +26,7 @@ Driver::Driver(const std::string& library) {
   CLIFFLESS_CUDA_FUNCTIONS(CLIFFLESS_BIND)
 #undef CLIFFLESS_BIND
 
+  discard_exit_handlers(handle);
   if (const Result result = cuInit(0); result.status != Status::success) {
     const char* summary = result.status == Status::no_device ? "the NVIDIA driver sees no GPU: "
                                                              : "the NVIDIA driver does not start: ";
@@ -47,8 +49,9 @@ void Driver::check(Result result) const {
 std::string Driver::describe(Result result) const {
   const std::string start = std::string(result.function) + " failed: ";
   if (result.status == Status::deinitialized)
-    return start + "the program is exiting, and NVIDIA's driver has shut down; a global whose "
-                   "destructor uses the GPU must be constructed after a sycl::queue";
+    return start +
+           "the program is exiting, and NVIDIA's driver has shut down; a global whose "
+           "destructor uses the GPU must be constructed after another library starts the driver";
   const char *name = nullptr, *cause = nullptr;
   if (cuGetErrorName(result.status, &name).status != Status::success ||
       cuGetErrorString(result.status, &cause).status != Status::success)
