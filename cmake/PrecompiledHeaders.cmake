@@ -52,7 +52,8 @@ share_headers(ir HEADERS ${ir_headers}
   FOR cliffless_math cliffless_optimizer cliffless-opt math-opt math-sweep)
 target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} <llvm/IR/DebugInfo.h>)
 if(BUILD_TESTING)
+  # Not mpi_tests: MPI may add flags, such as -pthread, that the header was not compiled with.
   share_headers(test HEADERS ${standard_headers} <future> <random> <gtest/gtest.h> OPTIONS -O0
-    FOR backend_tests coherence_tests find_clang_tests jit_tests mpi_tests runtime_tests)
+    FOR backend_tests coherence_tests find_clang_tests jit_tests runtime_tests)
   target_link_libraries(cliffless_test_headers PRIVATE GTest::gtest)
 endif()
