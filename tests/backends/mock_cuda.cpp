@@ -266,10 +266,12 @@ Status cuMemSetAccess(void* address, std::size_t, const AccessRight*, std::size_
   return call("cuMemSetAccess", [&] { return success_if(block_of(address) != nullptr); });
 }
 
-Status cuPointerGetAttribute(void* type, PointerAttribute, const void* address) {
+Status cuPointerGetAttributes(unsigned, const PointerAttribute* attribute, void* const* answer,
+                              const void* address) {
   const Block* block = block_of(address);
-  if (block) *static_cast<MemoryType*>(type) = block->type;
-  return success_if(block != nullptr);
+  if (block && *attribute == PointerAttribute::memory_type)
+    *static_cast<MemoryType*>(*answer) = block->type;
+  return Status::success;
 }
 
 Status cuMemcpyAsync(void* to, const void* from, std::size_t bytes, StreamHandle stream) {

@@ -1,7 +1,6 @@
 #include "backends/cuda/context.hpp"
 
 #include "backends/common.hpp"
-#include "backends/cuda/exit_handlers.hpp"
 #include "support/error.hpp"
 
 namespace cliffless::cuda {
@@ -107,7 +106,6 @@ FunctionHandle Context::load_function(const char* module, const char* name) cons
 }
 
 FunctionHandle Context::builtin_function(const char* module, const char* name) {
-  prepare_compiler();
   const std::lock_guard lock(mutex_);
   for (const auto& [known, function] : builtins_)
     if (std::strcmp(known, name) == 0) return function;

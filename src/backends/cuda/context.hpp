@@ -21,7 +21,7 @@ struct ClockReading {
 };
 
 /// Thread-safe, and never destroyed. The driver's context is created at its first use, which takes
-/// far longer than listing devices. All but check() and attribute() need a Current.
+/// far longer than listing devices. All but check() and a device's attribute() need a Current.
 class Context {
 public:
   /// Makes the context current on this thread. If the program had another one, it gets that back.
@@ -49,6 +49,15 @@ public:
   DeviceHandle device() const { return device_; }
   ContextHandle handle();
   unsigned attribute(DeviceAttribute attribute) const;
+
+  /// Zero for an address that the driver does not know. The call for a single attribute would fail
+  /// then, which NVIDIA's tools report as the program's error.
+  template <typename T> T attribute(PointerAttribute attribute, const void* address) const {
+    T value{};
+    void* const answer = static_cast<void*>(&value);
+    check(driver.cuPointerGetAttributes(1, &attribute, &answer, address));
+    return value;
+  }
 
   Event record_event(StreamHandle stream, bool timed);
 

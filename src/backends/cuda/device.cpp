@@ -139,15 +139,8 @@ public:
 
   std::span<const std::byte> native_allocation(const void* address) override {
     const Context::Current current(context_);
-    const auto ask = [&](void* answer, PointerAttribute attribute) {
-      return driver_.cuPointerGetAttribute(answer, attribute, address).status == Status::success;
-    };
-    const std::byte* start = nullptr;
-    std::size_t bytes = 0;
-    if (!ask(static_cast<void*>(&start), PointerAttribute::range_start) ||
-        !ask(&bytes, PointerAttribute::range_size))
-      return {};
-    return {start, bytes};
+    return {context_.attribute<const std::byte*>(PointerAttribute::range_start, address),
+            context_.attribute<std::size_t>(PointerAttribute::range_size, address)};
   }
 
   OverlayMemory* overlay_memory() override { return overlay_memory_.get(); }

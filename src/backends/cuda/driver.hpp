@@ -112,7 +112,7 @@ struct AccessRight {
   X(cuMemMap, "", void*, std::size_t, std::size_t, BackingHandle, std::uint64_t)                   \
   X(cuMemUnmap, "", void*, std::size_t)                                                            \
   X(cuMemSetAccess, "", void*, std::size_t, const AccessRight*, std::size_t)                       \
-  X(cuPointerGetAttribute, "", void*, PointerAttribute, const void*)                               \
+  X(cuPointerGetAttributes, "", unsigned, const PointerAttribute*, void* const*, const void*)      \
   X(cuMemcpyAsync, "", void*, const void*, std::size_t, StreamHandle)                              \
   X(cuMemsetD8Async, "", void*, unsigned char, std::size_t, StreamHandle)                          \
   X(cuMemsetD16Async, "", void*, unsigned short, std::size_t, StreamHandle)                        \

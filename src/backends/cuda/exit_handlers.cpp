@@ -3,12 +3,18 @@
 #include "coherence/process/loaded_objects.hpp"
 
 #include <dlfcn.h>
-#include <mutex>
 
 namespace cliffless::cuda {
 namespace {
 
 int register_nothing(void (* /*handler*/)(void*), void* /*object*/, void* /*library*/) { return 0; }
+
+/// The driver's compiler registers its exit handlers while it is loaded, and hangs once they have
+/// run. Loaded before the program's globals are constructed, it outlasts them.
+[[gnu::constructor]] void load_compiler() {
+  discard_exit_handlers(dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_LAZY));
+  dlerror(); // The program must not find this attempt's message.
+}
 
 } // namespace
 
@@ -21,12 +27,6 @@ void discard_exit_handlers(void* library) {
         if (name == "__cxa_atexit")
           object.overwrite(slot, reinterpret_cast<void*>(register_nothing));
       });
-}
-
-void prepare_compiler() {
-  static std::once_flag once;
-  std::call_once(once,
-                 [] { discard_exit_handlers(dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_LAZY)); });
 }
 
 } // namespace cliffless::cuda

@@ -5,11 +5,8 @@ namespace cliffless::cuda {
 /// Discards the exit handlers that one of the driver's libraries registers from now on.
 ///
 /// They would run before the destructors of the globals that the program has already constructed.
-/// The driver would then refuse to write such a buffer back, and its compiler would hang. They only
-/// release what the end of the process releases too.
+/// The driver would then refuse to write such a buffer back. They only release what the end of the
+/// process releases too.
 void discard_exit_handlers(void* library);
-
-/// Loads the driver's compiler before the driver does, to discard its exit handlers as well.
-void prepare_compiler();
 
 } // namespace cliffless::cuda

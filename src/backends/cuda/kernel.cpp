@@ -1,7 +1,6 @@
 #include "backends/cuda/kernel.hpp"
 
 #include "backends/common.hpp"
-#include "backends/cuda/exit_handlers.hpp"
 #include "support/error.hpp"
 #include "support/kernel_name.hpp"
 
@@ -37,7 +36,6 @@ FunctionHandle load_kernel(const Context& context, const std::string& cubin,
 } // namespace
 
 std::string assemble(const Context& context, std::string ptx) {
-  prepare_compiler();
   const Driver& driver = context.driver;
   // The driver writes to the log and to these values for as long as the link exists.
   std::string log(16 * kibibyte, '\0');

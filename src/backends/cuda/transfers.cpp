@@ -10,11 +10,7 @@ namespace {
 enum class Place : std::uint8_t { pageable, pinned, device };
 
 Place place_of(const Context& context, const void* address) {
-  MemoryType type{};
-  const Result result =
-      context.driver.cuPointerGetAttribute(&type, PointerAttribute::memory_type, address);
-  if (result.status == Status::invalid_value) return Place::pageable;
-  context.check(result);
+  const auto type = context.attribute<MemoryType>(PointerAttribute::memory_type, address);
   return type == MemoryType::device ? Place::device
          : type == MemoryType::host ? Place::pinned
                                     : Place::pageable;
