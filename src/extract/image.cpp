@@ -107,7 +107,7 @@ GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, M
       array(attributes.work_group_size),
       integer(attributes.sub_group_size),
       ConstantPointerNull::get(pointer),
-      integer(attributes.aspects),
+      integer(attributes.aspects.value_or(0)),
       list(imports, "cliffless.imports"),
       integer(std::uint64_t{imports.size()}),
       text(title, "cliffless.title"),

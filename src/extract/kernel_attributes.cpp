@@ -64,7 +64,8 @@ const char* apply(StringRef name, const Numbers& numbers, KernelAttributes& attr
     attributes.sub_group_size = numbers[0];
   } else if (name == "device_has") {
     if (!all_within(numbers, 0, 63)) return "values of sycl::aspect";
-    for (const std::int64_t aspect : numbers) attributes.aspects |= std::uint64_t{1} << aspect;
+    std::uint64_t& listed = attributes.aspects.emplace(0);
+    for (const std::int64_t aspect : numbers) listed |= std::uint64_t{1} << aspect;
   }
   return nullptr;
 }

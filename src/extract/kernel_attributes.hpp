@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 namespace llvm {
 class Function;
@@ -16,7 +17,7 @@ namespace cliffless::extract {
 struct KernelAttributes {
   std::array<std::uint32_t, 3> work_group_size = {};
   std::uint32_t sub_group_size = 0;
-  std::uint64_t aspects = 0;
+  std::optional<std::uint64_t> aspects; ///< One bit for each that device_has lists.
 };
 
 using AttributeMap = llvm::DenseMap<const llvm::Function*, KernelAttributes>;

@@ -39,4 +39,10 @@ inline void report_error(const llvm::Function& function, const llvm::DiagnosticL
   function.getContext().diagnose(llvm::DiagnosticInfoUnsupported(function, message, location));
 }
 
+inline void report_warning(const llvm::Function& function, const llvm::DiagnosticLocation& location,
+                           const llvm::Twine& message) {
+  function.getContext().diagnose(
+      llvm::DiagnosticInfoUnsupported(function, message, location, llvm::DS_Warning));
+}
+
 } // namespace cliffless::extract
