@@ -2,7 +2,7 @@
 // RUN:   | FileCheck %s --implicit-check-not=warning:
 #include <sycl/sycl.hpp>
 
-using sycl::aspect;
+using aspect = sycl::aspect;
 template <typename T>
 using Atomic = sycl::atomic_ref<T, sycl::memory_order::relaxed, sycl::memory_scope::device>;
 
