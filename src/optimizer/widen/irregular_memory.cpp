@@ -166,6 +166,18 @@ Value* gather(LaneBuilder& b, LoadInst& load) {
   });
 }
 
+Value* scatter_by_indices(LaneBuilder& b, StoreInst& store) {
+  const IndexedAddress address(b, store);
+  const auto one = [&](Value* lane) {
+    return annotated(b.CreateAlignedStore(b.in_lane(store.getValueOperand(), lane),
+                                          address.of_lane(b.wide(address.index), lane),
+                                          store.getAlign()),
+                     store);
+  };
+  return b.if_all_active([&] { return b.for_all_lanes(store.getType(), one); },
+                         [&] { return b.replicate(store); });
+}
+
 Value* access_by_pieces_or(LaneBuilder& b, Instruction& access,
                            LaneBuilder::ValueEmitter otherwise) {
   Pieces pieces(b, access);

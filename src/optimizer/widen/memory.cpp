@@ -172,9 +172,12 @@ private:
   }
 
   Value* scatter() {
-    if (!b_.target.fast_gather || b_.target.vector_bytes < 64 || size_ < 4) return lane_by_lane();
-    return annotated(b_.CreateMaskedScatter(b_.wide(instruction_.getOperand(0)), b_.wide(address_),
-                                            getLoadStoreAlignment(&instruction_), b_.mask));
+    if (b_.target.fast_gather && b_.target.vector_bytes >= 64 && size_ >= 4)
+      return annotated(b_.CreateMaskedScatter(b_.wide(instruction_.getOperand(0)),
+                                              b_.wide(address_),
+                                              getLoadStoreAlignment(&instruction_), b_.mask));
+    if (shape_.is_regular() || !is_simd()) return lane_by_lane();
+    return scatter_by_indices(b_, cast<StoreInst>(instruction_));
   }
 
   LaneBuilder& b_;

@@ -16,6 +16,8 @@ llvm::Value* widen_load(LaneBuilder& builder, llvm::LoadInst& load);
 void widen_store(LaneBuilder& builder, llvm::StoreInst& store);
 
 llvm::Value* gather(LaneBuilder& builder, llvm::LoadInst& load);
+/// Scalar stores, in the order of the lanes.
+llvm::Value* scatter_by_indices(LaneBuilder& builder, llvm::StoreInst& store);
 /// Makes a load or store with a varying address as a few contiguous ones, if at run time it can.
 llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access,
                                  LaneBuilder::ValueEmitter otherwise);
