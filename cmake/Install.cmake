@@ -10,7 +10,10 @@ foreach(file ClifflessConfig.cmake SyclTarget.cmake launch)
 endforeach()
 
 # The runtime looks for its own dependencies beside itself, and then where the build found them.
+# So it does in the build tree. CMake would otherwise reserve room there for this path with empty
+# entries, which mean the working directory.
 set_target_properties(cliffless cliffless-driver cliffless-extract cliffless-tool PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON
   INSTALL_RPATH "$ORIGIN/../lib"
   INSTALL_RPATH_USE_LINK_PATH ON)
 

@@ -27,7 +27,7 @@ fs::path find_clang(const fs::path& built_with, std::string_view search_path) {
   std::istringstream folders{std::string(search_path)};
   for (std::string folder; std::getline(folders, folder, ':');)
     for (const char* name : {"clang++-22", "clang++"})
-      candidates.push_back(fs::path(folder) / name);
+      if (!folder.empty()) candidates.push_back(fs::path(folder) / name);
 
   fs::path other;
   for (const fs::path& clang : candidates) {

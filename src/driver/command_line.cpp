@@ -62,6 +62,10 @@ public:
     add({"--end-no-unused-arguments"});
 
     if (may_link_ && has_linker_input_) {
+      // What follows it would be an entry of the rpath that is relative to the working directory.
+      if (library.find(':') != std::string::npos)
+        throw Error(Error::Kind::invalid, "a program cannot find its libraries in " + library +
+                                              ": move Cliffless to a folder without a colon");
       add({"-lcliffless"});
       if (!is_system) add({"-Xlinker", "-rpath", "-Xlinker", library, "-L" + library});
     } else if (may_link_ && has_header_) {
