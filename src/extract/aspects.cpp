@@ -5,6 +5,7 @@
 
 #include "extract/copy.hpp"
 #include "extract/source.hpp"
+#include "optimizer/source_marks.hpp"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
@@ -36,14 +37,14 @@ public:
   /// `place` is the last line of the program's own on the way here.
   void visit(const Function& code, const DILocation* place) {
     if (code.isDeclaration() || !seen_.insert(&code).second) return;
-    const std::string library_file = library_path(*code.getSubprogram());
-    // It widens all that it prints, and needs no aspect.
-    if (library_file == "include/sycl/stream.hpp") return;
+    // A stream widens all that it prints, and needs no aspect.
+    if (code.getName().starts_with("_ZNK12cliffless_v14sycl6detail12StreamWriter")) return;
 
+    const bool is_own = !is_in_library(*code.getSubprogram());
     for (const Instruction& instruction : instructions(code)) {
-      if (library_file.empty() && instruction.getDebugLoc()) place = instruction.getDebugLoc();
+      if (is_own && instruction.getDebugLoc()) place = instruction.getDebugLoc();
       if (is_wide_atomic(instruction)) found(wide_atomics, place);
-      if (library_file.empty() || isa<LoadInst, StoreInst>(instruction)) {
+      if (is_own || isa<LoadInst, StoreInst>(instruction)) {
         visit(*instruction.getType(), place);
         for (const Value* operand : instruction.operand_values()) visit(*operand->getType(), place);
       }

@@ -3,6 +3,7 @@
 #include "builtins/math_functions.hpp"
 #include "extract/simplify.hpp"
 #include "extract/source.hpp"
+#include "optimizer/source_marks.hpp"
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
@@ -159,7 +160,7 @@ std::string describe(ArrayRef<const DILocation*> chain, const DISubprogram* kern
     const bool is_kernel = function == kernel || function->getName().starts_with("cliffless.");
     text += text.empty() ? "\n    in " : "\n    called from ";
     text += is_kernel ? "the kernel" : "'" + function->getName().str() + "'";
-    text += " at " + short_path(*function) + ":" + std::to_string(frame->getLine());
+    text += " at " + short_path(*function).str() + ":" + std::to_string(frame->getLine());
     if (is_kernel) break;
   }
   return text;

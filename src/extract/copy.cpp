@@ -1,9 +1,12 @@
 #include "extract/copy.hpp"
 
 #include "extract/externals.hpp"
+#include "extract/kernel_attributes.hpp"
+#include "extract/markers.hpp"
+#include "extract/origin.hpp"
 #include "extract/simplify.hpp"
-#include "extract/source.hpp"
 #include "extract/strip.hpp"
+#include "optimizer/source_marks.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DIBuilder.h>
@@ -23,6 +26,19 @@ StringRef plain_name(const Function& function) {
   const DISubprogram* source = function.getSubprogram();
   const StringRef name = source && !source->getName().empty() ? source->getName() : "function";
   return name.starts_with("operator<") ? name : name.split('<').first;
+}
+
+MDTuple* marks_of(const Function& function) {
+  LLVMContext& context = function.getContext();
+  SmallVector<Metadata*> marks;
+  // No library gives kernel attributes, but a program may reopen its namespace.
+  if (const Origin origin = origin_of(function.getName());
+      origin != Origin::program && !function.hasFnAttribute(kernel_attributes_attribute))
+    marks.push_back(make_mark(context, origin == Origin::sycl ? sycl_mark : standard_library_mark));
+  if (function.hasFnAttribute(no_contract_attribute) ||
+      function.hasFnAttribute(no_contract_pragma_attribute))
+    marks.push_back(make_mark(context, no_contract_mark));
+  return marks.empty() ? nullptr : MDTuple::get(context, marks);
 }
 
 /// The loop's hints without its source range, which points into the host's debug information.
@@ -233,7 +249,8 @@ private:
       RemapInstruction(&instruction, values_, RF_None, nullptr, this);
 
       if (loop) instruction.setMetadata(LLVMContext::MD_loop, loop_hints(*loop));
-      if (line || isa<CallBase>(instruction))
+      // The optimizer finds the marks of arithmetic by its line.
+      if (line || isa<CallBase, FPMathOperator>(instruction))
         instruction.setDebugLoc(DILocation::get(copy.getContext(), line ? line.getLine() : 0,
                                                 line ? line.getCol() : 0, copy.getSubprogram()));
     }
@@ -247,7 +264,8 @@ private:
     const unsigned line = source ? source->getLine() : 0;
     return lines_.createFunction(
         file, name, "", file, line, lines_.createSubroutineType(lines_.getOrCreateTypeArray({})),
-        line, DINode::FlagZero, DISubprogram::SPFlagDefinition | DISubprogram::SPFlagOptimized);
+        line, DINode::FlagZero, DISubprogram::SPFlagDefinition | DISubprogram::SPFlagOptimized,
+        nullptr, nullptr, nullptr, marks_of(function));
   }
 
   Module& module_;
@@ -259,14 +277,18 @@ private:
 };
 
 /// The first operator() outside the libraries, in the order of the calls.
-const Function* find_user_function(const Function& function,
+const Function* find_user_function(const Function& function, const Copier& copier,
                                    SmallPtrSetImpl<const Function*>& seen) {
   if (function.isDeclaration() || !seen.insert(&function).second) return nullptr;
-  const DISubprogram& source = *function.getSubprogram();
-  if (source.getName() == "operator()" && !is_in_library(source)) return &function;
+  // One that is [[gnu::nodebug]] has no name in the source lines.
+  if (const Function* original = copier.original(function);
+      original && !is_in_library(*function.getSubprogram()) &&
+      (function.getSubprogram()->getName() == "operator()" ||
+       (!original->getSubprogram() && original->hasFnAttribute(kernel_attributes_attribute))))
+    return &function;
   for (const Instruction& instruction : instructions(function))
     if (const auto* call = dyn_cast<CallInst>(&instruction); call && call->getCalledFunction())
-      if (const Function* found = find_user_function(*call->getCalledFunction(), seen))
+      if (const Function* found = find_user_function(*call->getCalledFunction(), copier, seen))
         return found;
   return nullptr;
 }
@@ -284,13 +306,15 @@ std::unique_ptr<Module> new_module(const Module& host) {
 Kernel copy_kernel(ArrayRef<EntryPoint> entry_points) {
   const EntryPoint& item = entry_points.front();
   std::unique_ptr<Module> module = new_module(*item.function->getParent());
+  module->addModuleFlag(Module::Max, "cliffless.contract",
+                        item.function->hasFnAttribute(no_contract_attribute) ? 0U : 1U);
   Copier copier(*module);
   for (const EntryPoint& entry : entry_points) copier.add_entry_point(entry);
   copier.define_all();
 
   const Function& wrapper = *module->getFunction(item.name);
   SmallPtrSet<const Function*, 16> seen;
-  const Function* user = find_user_function(wrapper, seen);
+  const Function* user = find_user_function(wrapper, copier, seen);
   Kernel kernel{std::move(module), user ? copier.original(*user) : item.function,
                 (user ? *user : wrapper).getSubprogram()};
   erase_unreached(*kernel.module);

@@ -4,6 +4,7 @@
 #include "extract/externals.hpp"
 #include "extract/source.hpp"
 #include "optimizer/constants.hpp"
+#include "optimizer/source_marks.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -71,9 +72,8 @@ GlobalVariable* add_global(Module& host, Constant* value, bool is_constant, cons
 
 GlobalVariable* embed_image(Kernel kernel, const KernelAttributes& attributes, Module& host,
                             StringRef title) {
-  const std::string name = (sys::path::filename(kernel.user_source->getFilename()) + ":" +
-                            Twine(kernel.user_source->getLine()))
-                               .str();
+  const std::string name =
+      (short_path(*kernel.user_source) + ":" + Twine(kernel.user_source->getLine())).str();
   const std::string sources = user_sources(*kernel.module);
   const SmallVector<Constant*> constants = name_constants(*kernel.module, host);
   erase_names(*kernel.module);

@@ -97,6 +97,10 @@ AttributeMap take_kernel_attributes(Module& host) {
       continue;
     }
 
+    if (text_of(*annotation) == StringRef(no_contract_annotation)) {
+      function->addFnAttr(no_contract_pragma_attribute);
+      continue;
+    }
     if (name == "external") {
       mark_external(*function);
       continue;
@@ -105,6 +109,7 @@ AttributeMap take_kernel_attributes(Module& host) {
     const auto complain = [&](const Twine& problem) {
       report_error(*function, function->getSubprogram(), "[[sycl::" + name + "]] " + problem);
     };
+    function->addFnAttr(kernel_attributes_attribute);
     const Numbers numbers = arguments_of(*annotation);
     if (seen.try_emplace({function, name}, numbers).first->second != numbers)
       complain("is given twice, with different arguments");

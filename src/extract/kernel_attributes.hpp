@@ -1,6 +1,7 @@
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <array>
 #include <cstdint>
@@ -21,6 +22,10 @@ struct KernelAttributes {
 };
 
 using AttributeMap = llvm::DenseMap<const llvm::Function*, KernelAttributes>;
+
+/// What take_kernel_attributes() leaves on functions in place of their annotations.
+inline constexpr llvm::StringRef kernel_attributes_attribute = "cliffless-kernel-attributes",
+                                 no_contract_pragma_attribute = "cliffless-no-contract-pragma";
 
 /// Reads the front end's annotations, and reports those that are wrong. Removes them, as they would
 /// keep the kernels alive in host code. Marks the functions that are SYCL_EXTERNAL.

@@ -14,4 +14,7 @@ inline constexpr int end_of_sizes = -1;
 /// Functions have this attribute if the command line forbids fusing multiply-adds.
 inline constexpr std::string_view no_contract_attribute = "cliffless-no-contract";
 
+/// Functions have this annotation if a pragma forbids it.
+inline constexpr std::string_view no_contract_annotation = "sycl::no_contract";
+
 } // namespace cliffless::extract

@@ -16,21 +16,9 @@ inline std::string full_path(const llvm::DIScope& scope) {
   return (scope.getDirectory() + "/" + scope.getFilename()).str();
 }
 
-/// For our headers and the C++ library's, the path from "include/" on. Empty for the user's files.
-inline std::string library_path(const llvm::DIScope& scope) {
-  const std::string path = "/" + full_path(scope);
-  for (const char* folder : {"/include/sycl/", "/include/cliffless/", "/include/c++/"})
-    if (const auto start = path.rfind(folder); start != std::string::npos)
-      return path.substr(start + 1);
-  return {};
-}
-
-inline bool is_in_library(const llvm::DIScope& scope) { return !library_path(scope).empty(); }
-
 /// A name for the file that does not depend on where the program or Cliffless lies.
-inline std::string short_path(const llvm::DIScope& scope) {
-  std::string path = library_path(scope);
-  return path.empty() ? llvm::sys::path::filename(scope.getFilename()).str() : path;
+inline llvm::StringRef short_path(const llvm::DIScope& scope) {
+  return llvm::sys::path::filename(scope.getFilename());
 }
 
 /// Fails the compilation. Clang prints the message with the source line.

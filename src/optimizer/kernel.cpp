@@ -1,5 +1,7 @@
 #include "optimizer/kernel.hpp"
 
+#include "optimizer/source_marks.hpp"
+
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
@@ -11,10 +13,8 @@ namespace cliffless {
 
 std::string source_line(const Instruction& instruction) {
   for (const DILocation* at = instruction.getDebugLoc(); at; at = at->getInlinedAt()) {
-    const StringRef file = at->getFilename();
-    if (at->getLine() == 0 || file.contains("include/sycl/") || file.contains("include/c++/"))
-      continue;
-    return (sys::path::filename(file) + ":" + Twine(at->getLine())).str();
+    if (at->getLine() == 0 || is_in_library(*at->getScope())) continue;
+    return (sys::path::filename(at->getFilename()) + ":" + Twine(at->getLine())).str();
   }
   return {};
 }

@@ -20,6 +20,10 @@ config.environment["PATH"] = os.pathsep.join(
 
 config.environment["CLIFFLESS_CACHE"] = os.path.join(config.test_exec_root, "cache")
 
+with open("/proc/cpuinfo") as processors:
+    if "fma" in processors.read().split():
+        config.available_features.add("fma")
+
 compiler = f"cliffless++ -I {inputs} -Wall -Wextra -Werror"
 config.substitutions += [
     # The host's IR, on standard output.

@@ -1,5 +1,7 @@
 #include "optimizer/checks/check_builder.hpp"
 
+#include "optimizer/source_marks.hpp"
+
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/MDBuilder.h>
@@ -14,8 +16,7 @@ namespace {
 std::vector<std::string> user_places(const Instruction& instruction) {
   std::vector<std::string> places;
   for (const DILocation* at = instruction.getDebugLoc(); at; at = at->getInlinedAt())
-    if (at->getLine() != 0 && !at->getFilename().starts_with("include/") &&
-        !at->getScope()->getName().starts_with("__cliffless_"))
+    if (at->getLine() != 0 && !is_in_library(*at->getScope()))
       places.push_back((at->getFilename() + ":" + Twine(at->getLine())).str());
   return places;
 }

@@ -9,6 +9,7 @@
 
 #include "optimizer/checks/markers.hpp"
 #include "optimizer/kernel.hpp"
+#include "optimizer/source_marks.hpp"
 
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/Utils/Local.h>
@@ -71,8 +72,7 @@ bool Provenance::is_safe(const Instruction& access, Value* pointer, Value* size)
   const bool is_closure = object == b_.entry.getArg(0);
   const DILocation* line = access.getDebugLoc();
   if (as_call_of(object, "__cliffless_group_scratch") ||
-      (line && line->getFilename().starts_with("include/sycl/") &&
-       (is_closure || isa<AllocaInst>(object))))
+      (line && has_mark(*line->getScope(), sycl_mark) && (is_closure || isa<AllocaInst>(object))))
     return true;
 
   APInt offset(64, 0);

@@ -2,8 +2,11 @@
 //
 //   t = a * b;  r = t - c     =>     r = fmuladd(a, b, -c)
 //
-// As in nvcc this works across statements. A product that is also needed by itself stays apart.
+// As in nvcc this works across statements. A product that is also needed by itself stays apart, and
+// so do the operations of a function that forbids contraction, wherever it is inlined.
 #include "optimizer/prepare/prepare.hpp"
+
+#include "optimizer/source_marks.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -13,6 +16,9 @@ using namespace llvm;
 
 namespace cliffless {
 namespace {
+
+/// Functions that return their argument, and hide from LLVM where it came from.
+constexpr StringRef rounded_prefix = "cliffless.rounded.";
 
 bool is_sum(const Value* value) {
   const auto* sum = dyn_cast<BinaryOperator>(value);
@@ -28,8 +34,8 @@ BinaryOperator* fusable_product(Value* value) {
 
 void fuse(Instruction& sum, unsigned side) {
   IRBuilder<> builder(&sum);
-  builder.setFastMathFlags(sum.getFastMathFlags());
   auto* product = cast<BinaryOperator>(sum.getOperand(side));
+  builder.setFastMathFlags(sum.getFastMathFlags() & product->getFastMathFlags());
   Value* factor = product->getOperand(0);
   Value* addend = sum.getOperand(1 - side);
   if (sum.getOpcode() == Instruction::FSub) {
@@ -41,18 +47,77 @@ void fuse(Instruction& sum, unsigned side) {
   sum.eraseFromParent();
 }
 
+bool is_multiply_add(const Instruction& instruction) {
+  const auto* call = dyn_cast<IntrinsicInst>(&instruction);
+  return call && call->getIntrinsicID() == Intrinsic::fmuladd;
+}
+
+void separate(Instruction& multiply_add) {
+  IRBuilder<> builder(&multiply_add);
+  Value* product = builder.CreateFMul(multiply_add.getOperand(0), multiply_add.getOperand(1));
+  multiply_add.replaceAllUsesWith(builder.CreateFAdd(product, multiply_add.getOperand(2)));
+  multiply_add.eraseFromParent();
+}
+
 void separate_multiply_adds(Function& function) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function)))
+    if (is_multiply_add(instruction)) separate(instruction);
+}
+
+/// The operators of sycl::vec or std::complex do as the function that uses them.
+bool forbids_contraction(const DILocation* frame) {
+  for (; frame; frame = frame->getInlinedAt()) {
+    if (has_mark(*frame->getScope(), no_contract_mark)) return true;
+    if (!is_in_library(*frame->getScope())) break;
+  }
+  return false;
+}
+
+CallInst* rounded(Value* value, BasicBlock::iterator position) {
+  Type* type = value->getType();
+  std::string name = rounded_prefix.str();
+  raw_string_ostream(name) << *type;
+  FunctionCallee identity = position->getModule()->getOrInsertFunction(name, type, type);
+  auto* declaration = cast<Function>(identity.getCallee());
+  declaration->setDoesNotAccessMemory();
+  declaration->setDoesNotThrow();
+  declaration->setWillReturn();
+  declaration->setSpeculatable();
+  return CallInst::Create(identity, value, "", position);
+}
+
+void remove_roundings(Function& function) {
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
-    auto* call = dyn_cast<IntrinsicInst>(&instruction);
-    if (!call || call->getIntrinsicID() != Intrinsic::fmuladd) continue;
-    IRBuilder<> builder(call);
-    Value* product = builder.CreateFMul(call->getArgOperand(0), call->getArgOperand(1));
-    call->replaceAllUsesWith(builder.CreateFAdd(product, call->getArgOperand(2)));
+    auto* call = dyn_cast<CallInst>(&instruction);
+    if (!call || !call->getCalledOperand()->getName().starts_with(rounded_prefix)) continue;
+    call->replaceAllUsesWith(call->getArgOperand(0));
     call->eraseFromParent();
   }
 }
 
 } // namespace
+
+void protect_from_contraction(Function& function) {
+  // In the marked function itself, Clang has fused only outside the pragma's block.
+  for (Instruction& instruction : make_early_inc_range(instructions(function)))
+    if (const DILocation* line = instruction.getDebugLoc(); is_multiply_add(instruction) &&
+                                                            forbids_contraction(line) &&
+                                                            is_in_library(*line->getScope()))
+      separate(instruction);
+
+  for (Instruction& instruction : instructions(function)) {
+    const bool is_product = instruction.getOpcode() == Instruction::FMul;
+    if (!(is_product || is_sum(&instruction)) || !forbids_contraction(instruction.getDebugLoc()))
+      continue;
+    if (is_product) {
+      CallInst* result = rounded(&instruction, std::next(instruction.getIterator()));
+      instruction.replaceUsesWithIf(result, [&](Use& use) { return use.getUser() != result; });
+    } else {
+      for (Use& operand : instruction.operands())
+        if (!isa<Constant>(operand)) operand = rounded(operand, instruction.getIterator());
+    }
+  }
+}
 
 void contract_multiply_adds(Function& function, bool allowed) {
   SmallVector<std::pair<Instruction*, unsigned>> sums;
@@ -66,16 +131,17 @@ void contract_multiply_adds(Function& function, bool allowed) {
   }
   for (auto [sum, side] : sums) fuse(*sum, side);
   if (!allowed) separate_multiply_adds(function);
+  remove_roundings(function);
   erase_dead_code(function);
 }
 
 void commit_multiply_adds(Function& function, bool has_fma) {
   if (!has_fma) return separate_multiply_adds(function);
   for (Instruction& instruction : instructions(function))
-    if (auto* call = dyn_cast<IntrinsicInst>(&instruction);
-        call && call->getIntrinsicID() == Intrinsic::fmuladd)
-      call->setCalledFunction(
-          Intrinsic::getOrInsertDeclaration(function.getParent(), Intrinsic::fma, call->getType()));
+    if (is_multiply_add(instruction))
+      cast<CallInst>(instruction)
+          .setCalledFunction(Intrinsic::getOrInsertDeclaration(function.getParent(), Intrinsic::fma,
+                                                               instruction.getType()));
 }
 
 } // namespace cliffless

@@ -40,11 +40,13 @@ const CallBase* remaining_call(Module& module) {
 void flatten(Module& module) {
   for (unsigned round = 0; round < most_inlining_rounds; ++round) {
     inline_everything(module);
-    for (Function* function : entry_points(module))
+    for (Function* function : entry_points(module)) {
+      protect_from_contraction(*function);
       run_passes(*function,
                  round == 0 ? "sroa<modify-cfg>,early-cse,simplifycfg"
                             : "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg",
                  nullptr);
+    }
     if (!remaining_call(module)) return;
   }
   const Function* callee = remaining_call(module)->getCalledFunction();

@@ -22,6 +22,9 @@ void place_group_variables(llvm::Module& module);
 /// Leaves the size in the module flag `cliffless.scratch_size`.
 void size_group_scratch(llvm::Module& module);
 
+/// Hides from contract_multiply_adds() the operations whose source forbids contraction. This must
+/// follow inlining at once, since later passes merge instructions and their source lines.
+void protect_from_contraction(llvm::Function& function);
 /// Rewrites every multiply-add that may be fused as llvm.fmuladd, and no other.
 void contract_multiply_adds(llvm::Function& function, bool allowed);
 /// Makes them fma, or on a target without it two operations. This must come before any fact is

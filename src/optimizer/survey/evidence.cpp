@@ -1,5 +1,7 @@
 #include "optimizer/survey/evidence.hpp"
 
+#include "optimizer/source_marks.hpp"
+
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Instruction.h>
 
@@ -16,8 +18,7 @@ SourceLine own_line(const Value* value) {
   SourceLine found;
   for (const DILocation* at = instruction ? instruction->getDebugLoc().get() : nullptr; at;
        at = at->getInlinedAt()) {
-    // Of the user's files, an image keeps the names alone.
-    if (at->getFilename().contains('/')) continue;
+    if (is_in_library(*at->getScope())) continue;
     if (at->getLine() == 0 && found.line.empty()) return {};
     if (at->getLine() == 0) continue;
     (found.line.empty() ? found.line : found.called_from) =

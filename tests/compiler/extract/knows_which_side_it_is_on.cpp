@@ -1,4 +1,4 @@
-// RUN: %host -O0 %s | %images | FileCheck %s --implicit-check-not=on_device --implicit-check-not=222
+// RUN: %host -O0 %s | %images | FileCheck %s --implicit-check-not=on_device --implicit-check-not="i32 222"
 // RUN: %host -O1 %s | FileCheck %s --check-prefix=HOST
 #include "launch.hpp"
 
