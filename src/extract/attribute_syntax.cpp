@@ -156,19 +156,24 @@ public:
   }
 
 private:
-  void move_annotations(FunctionDecl& function) {
+  /// An instance has its pattern's annotations already, while its type still has the pattern's own,
+  /// whose arguments are dependent.
+  static bool has(const FunctionDecl& function, const Attr& annotation) {
+    return llvm::any_of(function.specific_attrs<AnnotateAttr>(), [&](const Attr* own) {
+      return own->getLocation() == annotation.getLocation();
+    });
+  }
+
+  static void move_annotations(FunctionDecl& function) {
     TypeLoc type = function.getTypeSourceInfo()->getTypeLoc();
     while (const auto attributed = type.getAsAdjusted<AttributedTypeLoc>()) {
       const auto* annotation = dyn_cast_or_null<AnnotateTypeAttr>(attributed.getAttr());
       if (annotation && annotation->getAnnotation().starts_with(annotation_prefix) &&
-          moved_.insert(annotation).second)
+          !has(function, *annotation))
         function.addAttr(as_annotation(function.getASTContext(), *annotation));
       type = attributed.getModifiedLoc();
     }
   }
-
-  /// The type of an instance shares its pattern's attributes, whose arguments are still dependent.
-  llvm::SmallPtrSet<const Attr*, 8> moved_;
 };
 
 const ParsedAttrInfoRegistry::Add<RewrittenAttribute> attribute("cliffless", "Kernel attributes");

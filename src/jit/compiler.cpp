@@ -40,7 +40,7 @@ void rename_entry(std::string& text, const std::string& kernel_name) {
 CachingCompiler::CachingCompiler(const Settings& settings)
     : disabled_(settings.disabled_passes.empty() ? PassSet{}
                                                  : PassSet::parse(settings.disabled_passes)),
-      build_(build_identity()), dump_folder_(settings.dump_folder),
+      policy_(settings.passes), build_(build_identity()), dump_folder_(settings.dump_folder),
       // Without a build id, the entries of another build could not be told from ours.
       cache_(build_.empty() ? "" : settings.cache_folder, max_cache_bytes) {}
 
@@ -58,8 +58,14 @@ KernelSource CachingCompiler::prepare(const KernelImage& image) const {
   return kernel;
 }
 
-CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts& facts,
+Facts CachingCompiler::as_compiled(Facts facts) const {
+  if (policy_ == PassPolicy::eager) facts.volume = Facts::largest_volume;
+  return facts;
+}
+
+CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts& of_launch,
                                         Device& device) const {
+  const Facts facts = as_compiled(of_launch);
   const Target& target = device.target();
   const std::string key = encode(build_, kernel.hash, kernel.readable_name, facts, target,
                                  device.properties().driver_version, disabled_.bits(),
@@ -83,7 +89,7 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
 
 std::string CachingCompiler::recipe(const KernelSource& kernel, const Facts& facts,
                                     const Device& device) const {
-  return encode(build_, Recipe{kernel.prepared, facts, device.target(), disabled_});
+  return encode(build_, Recipe{kernel.prepared, as_compiled(facts), device.target(), disabled_});
 }
 
 } // namespace cliffless

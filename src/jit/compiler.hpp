@@ -28,7 +28,11 @@ public:
   std::string recipe(const KernelSource& kernel, const Facts& facts, const Device& device) const;
 
 private:
+  /// With eager passes, every launch counts as one of the largest.
+  Facts as_compiled(Facts facts) const;
+
   const PassSet disabled_;
+  const PassPolicy policy_;
   const std::string build_, dump_folder_;
   const DiskCache cache_;
 };

@@ -36,6 +36,7 @@ struct Facts {
   std::array<IntegerFact, 3> global, local;
   /// The launch has about this many work-items, or more. It guides choices and proves nothing.
   std::uint64_t volume = 0;
+  static constexpr std::uint64_t largest_volume = 1 << 24;
   /// The closure's size. The same for all variants.
   std::uint32_t closure_size = 0;
 

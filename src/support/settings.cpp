@@ -95,6 +95,8 @@ Settings Settings::read(const Environment& environment) {
                            .value_or(SharedPlacement::automatic),
       .layout = choice<LayoutPolicy>(variable("CLIFFLESS_LAYOUT"), {"auto", "eager"})
                     .value_or(LayoutPolicy::automatic),
+      .passes = choice<PassPolicy>(variable("CLIFFLESS_PASSES"), {"auto", "eager"})
+                    .value_or(PassPolicy::automatic),
       .debug = debug,
       // perf sets that variable for the programs that it starts.
       .perf_map = flag("CLIFFLESS_PERF_MAP").value_or(!environment("PERF_BUILDID_DIR").empty()),

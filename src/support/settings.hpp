@@ -12,6 +12,7 @@ enum class DeviceKind : std::uint8_t { cpu, gpu };
 enum class SimdLevel : std::uint8_t { sse2, avx2, avx512 };
 enum class SharedPlacement : std::uint8_t { automatic, host };
 enum class LayoutPolicy : std::uint8_t { automatic, eager };
+enum class PassPolicy : std::uint8_t { automatic, eager };
 
 struct Settings {
   /// Gives a variable's value, which is empty if it is not set.
@@ -25,6 +26,7 @@ struct Settings {
   SimdLevel simd_limit = SimdLevel::avx512;
   SharedPlacement shared_memory = SharedPlacement::automatic;
   LayoutPolicy layout = LayoutPolicy::automatic;
+  PassPolicy passes = PassPolicy::automatic;
   bool debug = false;          ///< CPU kernels are compiled for a debugger.
   bool perf_map = false;       ///< perf is told the names of CPU kernels.
   std::string disabled_passes; ///< For PassSet::parse.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "optimizer/analysis/lane_shapes.hpp"
-
 #include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 
 namespace cliffless {
@@ -12,10 +12,9 @@ namespace cliffless {
 /// LLVM's analysis of how values change from round to round of a loop, with all that it needs.
 class Evolution {
 public:
-  Evolution(llvm::Function& function, LaneShapes& shapes)
+  Evolution(llvm::Function& function, llvm::DominatorTree& dominators, llvm::LoopInfo& loops)
       : library_model_(function.getParent()->getTargetTriple()), library_(library_model_),
-        assumptions_(function),
-        evolution_(function, library_, assumptions_, shapes.dominators, shapes.loops) {}
+        assumptions_(function), evolution_(function, library_, assumptions_, dominators, loops) {}
 
   llvm::ScalarEvolution& operator*() { return evolution_; }
   llvm::ScalarEvolution* operator->() { return &evolution_; }

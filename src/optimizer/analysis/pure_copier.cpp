@@ -29,6 +29,9 @@ Value* PureCopier::copy(Value* value, unsigned depth) {
     is_exact_ = builder_.CreateAnd(is_exact_, builder_.CreateICmpSGE(operands[1], one));
     operands[1] = builder_.CreateBinaryIntrinsic(Intrinsic::smax, operands[1], one);
   }
+  // Where its operands do share bits, the neighbouring lanes still continue their sum.
+  if (match(instruction, m_DisjointOr(m_Value(), m_Value())))
+    return copies_[value] = builder_.CreateAdd(operands[0], operands[1]);
   Instruction* copied = instruction->clone();
   for (auto [index, operand] : enumerate(operands)) copied->setOperand(index, operand);
   copied->dropPoisonGeneratingAnnotations();

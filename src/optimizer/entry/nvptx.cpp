@@ -1,39 +1,11 @@
+#include "optimizer/nvptx/nvptx.hpp"
 #include "optimizer/entry/entry.hpp"
 
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 using namespace llvm;
 
 namespace cliffless {
-namespace {
-
-/// Cards before Volta have only relaxed atomics, so on all cards an order becomes fences.
-void fence_ordered_atomic(Instruction& access) {
-  const auto relax = [&](auto& atomic) {
-    const AtomicOrdering ordering = atomic.getOrdering();
-    atomic.setOrdering(AtomicOrdering::Monotonic);
-    return ordering;
-  };
-  AtomicOrdering ordering{};
-  if (auto* load = dyn_cast<LoadInst>(&access)) ordering = relax(*load);
-  if (auto* store = dyn_cast<StoreInst>(&access)) ordering = relax(*store);
-  if (auto* update = dyn_cast<AtomicRMWInst>(&access)) ordering = relax(*update);
-  if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&access)) {
-    ordering = exchange->getMergedOrdering();
-    exchange->setSuccessOrdering(AtomicOrdering::Monotonic);
-    exchange->setFailureOrdering(AtomicOrdering::Monotonic);
-  }
-  const SyncScope::ID scope = *getAtomicSyncScopeID(&access);
-  const bool is_sequential = ordering == AtomicOrdering::SequentiallyConsistent;
-  if (isReleaseOrStronger(ordering))
-    IRBuilder<>(&access).CreateFence(is_sequential ? ordering : AtomicOrdering::AcquireRelease,
-                                     scope);
-  if (isAcquireOrStronger(ordering))
-    IRBuilder<>(access.getNextNode()).CreateFence(AtomicOrdering::AcquireRelease, scope);
-}
-
-} // namespace
 
 void lower_for_nvptx(Function& kernel) {
   Module& module = *kernel.getParent();
@@ -59,9 +31,7 @@ void lower_for_nvptx(Function& kernel) {
   lower("__cliffless_sub_group_ballot", [&](IRBuilderBase& b, CallInst& call) {
     return b.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {whole_warp, call.getArgOperand(0)});
   });
-
-  for (Instruction& instruction : instructions(kernel))
-    if (instruction.isAtomic() && !isa<FenceInst>(instruction)) fence_ordered_atomic(instruction);
+  lower_atomics(kernel);
 }
 
 } // namespace cliffless

@@ -80,6 +80,7 @@ std::optional<InteriorTest::Span> InteriorTest::span(const LinearForm& form) {
     term.value = part->low;
     width += part->width * term.factor;
   }
+  if (width > widest_span) return std::nullopt;
   return Span{low.emit(builder_), width};
 }
 

@@ -49,7 +49,8 @@ void select_bins(Kernel& kernel) {
     if (address.root != state) continue;
     types.insert(getLoadStoreType(access));
     const std::uint64_t size = access_size(*access);
-    if (getLoadStoreAlignment(access).value() < size || kernel.plan.state_size > most_bins * size)
+    if (!isPowerOf2_64(size) || getLoadStoreAlignment(access).value() < size ||
+        kernel.plan.state_size > most_bins * size)
       return;
     if (!address.terms.empty()) indexed.emplace_back(access, address);
   }

@@ -4,6 +4,7 @@
 #include "optimizer/analysis/accesses.hpp"
 #include "optimizer/llvm_passes.hpp"
 #include "optimizer/math.hpp"
+#include "optimizer/nvptx/nvptx.hpp"
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/IR/InstIterator.h>
@@ -36,6 +37,28 @@ std::uint32_t estimate_cost(Function& item) {
     may_wait |= watches_memory(instruction) && loops.getLoopFor(instruction.getParent());
   }
   return std::clamp<std::uint64_t>(cost, may_wait ? least_cost_of_waiting : 0, UINT32_MAX);
+}
+
+constexpr const char* cleanup = "sroa<modify-cfg>,early-cse,simplifycfg,jump-threading,"
+                                "instcombine<no-verify-fixpoint>,simplifycfg";
+
+void polish_for_simd(Kernel& kernel, Function& function) {
+  std::string pipeline = std::string(cleanup) + ",loop-mssa(loop-rotate,licm),early-cse<memssa>,";
+  if (kernel.lanes == 1 && !kernel.disabled.contains(Pass::widen))
+    pipeline += "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,";
+  run_passes(function, pipeline + "adce", &kernel.machine);
+}
+
+void polish_for_simt(Kernel& kernel, Function& function) {
+  run_passes(function, cleanup, &kernel.machine);
+  freeze_constant_addresses(function);
+  run_passes(function,
+             "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+             "infer-alignment,load-store-vectorizer,loop(indvars),loop-unroll<O3>,sroa<modify-cfg>,"
+             "instcombine<no-verify-fixpoint>,simplifycfg,adce",
+             &kernel.machine);
+  freeze_constant_addresses(function); // The code generator infers address spaces again.
+  expand_wide_conversions(function);
 }
 
 } // namespace
@@ -73,20 +96,14 @@ void polish(Kernel& kernel) {
   if (kernel.disabled.contains(Pass::math)) inline_math(kernel.module, kernel.target);
   lower_math(kernel.module, kernel.target);
   inline_everything(kernel.module);
-  std::string pipeline = "sroa<modify-cfg>,early-cse,simplifycfg,jump-threading,"
-                         "instcombine<no-verify-fixpoint>,simplifycfg,";
-  if (kernel.is_simd()) {
-    pipeline += "loop-mssa(loop-rotate,licm),early-cse<memssa>,";
-    if (kernel.lanes == 1 && !kernel.disabled.contains(Pass::widen))
-      pipeline += "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,";
-  } else {
-    pipeline +=
-        "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
-        "infer-alignment,load-store-vectorizer,loop(indvars),loop-unroll<O3>,sroa<modify-cfg>,"
-        "instcombine<no-verify-fixpoint>,simplifycfg,";
+  if (!kernel.is_simd()) place_constants_in_global_memory(kernel.module);
+  for (Function& function : kernel.module) {
+    if (function.isDeclaration()) continue;
+    if (kernel.is_simd())
+      polish_for_simd(kernel, function);
+    else
+      polish_for_simt(kernel, function);
   }
-  for (Function& function : kernel.module)
-    if (!function.isDeclaration()) run_passes(function, pipeline + "adce", &kernel.machine);
 }
 
 } // namespace cliffless

@@ -222,7 +222,7 @@ bool has_an_interior(const Kernel& kernel, const LaneShapes& shapes, Instruction
 /// Returns whether anything changed.
 bool split_once(Kernel& kernel, Function& body, InteriorTest& test) {
   LaneShapes shapes(body, kernel.lanes);
-  Evolution evolution(body, shapes);
+  Evolution evolution(body, shapes.dominators, shapes.loops);
   test.use_analyses(shapes, *evolution);
 
   const auto steering = values_that_steer(body, Steering::addresses_and_branches);

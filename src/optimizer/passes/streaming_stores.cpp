@@ -7,12 +7,18 @@
 // that are too large to be still in the cache when the next kernel wants them.
 //
 // Such stores must be aligned. If a lone output's rows are not, each row starts with a short run of
-// lanes, after which they are.
+// lanes, after which they are. That holds if the address is `row + size * x`, where `row` does not
+// depend on x.
+//
+// They may also be overtaken by later stores, until the fence that ends a thread's share of the
+// launch. So a kernel that may release its results before then keeps ordinary stores.
 #include "optimizer/analysis/accesses.hpp"
 #include "optimizer/analysis/pure_copier.hpp"
+#include "optimizer/analysis/slice.hpp"
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 
 using namespace llvm;
 
@@ -35,10 +41,19 @@ bool is_write_only(const Kernel& kernel, const Value& pointer) {
   });
 }
 
+bool may_release(const Instruction& instruction) {
+  if (const auto* store = dyn_cast<StoreInst>(&instruction))
+    return store->isVolatile() || isReleaseOrStronger(store->getOrdering());
+  if (const auto* update = dyn_cast<AtomicRMWInst>(&instruction))
+    return isReleaseOrStronger(update->getOrdering());
+  return isa<FenceInst, AtomicCmpXchgInst>(instruction);
+}
+
 /// The stores that would gain, if they were aligned.
 SmallVector<Instruction*> large_outputs(const Kernel& kernel, Function& body,
                                         const LaneShapes& shapes) {
   if (!kernel.is_simd() || kernel.lanes == 1 || kernel.plan.tile_is_group) return {};
+  if (any_of(instructions(body), may_release)) return {};
   SmallVector<Instruction*> stores;
   std::uint64_t bytes = 0;
   for (Instruction* access : loads_and_stores(body)) {
@@ -91,7 +106,6 @@ void align_output_rows(Kernel& kernel) {
       kernel.extents[0].value.value_or(UINT64_MAX) < 32 * kernel.lanes)
     return;
 
-  // The address must follow x exactly, or the row's first element would say nothing of the rest.
   LinearForm address = LinearForm::of(*address_of(*stores[0]), item.getDataLayout());
   const Value* x = argument(item, Parameter::position);
   const std::uint64_t size = access_size(*stores[0]);
@@ -99,7 +113,7 @@ void align_output_rows(Kernel& kernel) {
       std::min<unsigned>(shapes[address.root].zero_bits, countr_zero(address.constant));
   for (const Term& term : address.terms) {
     if (term.value == x) continue;
-    if (!shapes[term.value].is_uniform()) return;
+    if (depends_on(*term.value, [&](const Value& source) { return &source == x; })) return;
     zero_bits = std::min(zero_bits, shapes[term.value].zero_bits + countr_zero(term.factor));
   }
   if (zero_bits >= needed_zero_bits || zero_bits < Log2_64(size) || address.factor_of(x) != size)

@@ -11,6 +11,7 @@
 #include "optimizer/analysis/slice.hpp"
 #include "optimizer/passes/passes.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -84,12 +85,18 @@ std::uint64_t runs_in_tile(const Kernel& kernel) {
 }
 
 /// Runs share the reductions' state, so none may have it in registers while others take their turn.
-bool holds_state_in(const Loop& loop, ArrayRef<Instruction*> accesses) {
-  return any_of(accesses, [&](Instruction* access) {
-    return getUnderlyingObject(*address_of(*access)) ==
-               argument(*access->getFunction(), Parameter::state) &&
-           isPotentiallyReachable(access->getParent(), loop.getHeader());
-  });
+/// That is certain if nothing uses it before the loop has ended, through any pointer made from it.
+bool holds_state_in(const Loop& loop) {
+  SmallSetVector<const Value*, 8> pointers;
+  pointers.insert(argument(*loop.getHeader()->getParent(), Parameter::state));
+  for (std::size_t i = 0; i < pointers.size(); ++i)
+    for (const User* user : pointers[i]->users()) {
+      if (isa<GetElementPtrInst, SelectInst, PHINode>(user))
+        pointers.insert(user);
+      else if (isPotentiallyReachable(cast<Instruction>(user)->getParent(), loop.getHeader()))
+        return true;
+    }
+  return false;
 }
 
 bool has_barrier(const Loop& loop) {
@@ -112,14 +119,13 @@ void take_turns(Kernel& kernel) {
   if (any_of(item.front(), IsaPred<AllocaInst>)) return;
 
   LaneShapes shapes(item, kernel.lanes);
-  Evolution evolution(item, shapes);
+  Evolution evolution(item, shapes.dominators, shapes.loops);
   for (Loop* loop : shapes.loops.getLoopsInPreorder()) {
     const SmallVector<Instruction*> accesses = loads_and_stores(item);
     const auto* leaping = find_if(accesses, [&](Instruction* access) {
       return loop->contains(access) && leaps(kernel, *access, *loop, shapes, evolution);
     });
-    if (leaping == accesses.end() || has_barrier(*loop) || holds_state_in(*loop, accesses))
-      continue;
+    if (leaping == accesses.end() || has_barrier(*loop) || holds_state_in(*loop)) continue;
     IRBuilder<> builder(&*loop->getHeader()->getFirstInsertionPt());
     mark_turn(*builder.CreateCall(
         kernel.module.getOrInsertFunction("__cliffless_group_barrier", builder.getVoidTy())));

@@ -4,7 +4,8 @@
 //
 // LLVM does this for a test that stands alone, but not for one that is part of a longer condition.
 // In a GPU's shortest loops the extra move is a tenth of the time. InstCombine would undo it, so it
-// runs last.
+// runs last. The two tests agree if neither the counter's step nor the limit's can wrap.
+#include "optimizer/analysis/evolution.hpp"
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -19,7 +20,8 @@ using namespace llvm::PatternMatch;
 namespace cliffless {
 namespace {
 
-void test_next(PHINode& counter, BasicBlock& latch, const DominatorTree& dominators) {
+void test_next(PHINode& counter, BasicBlock& latch, const DominatorTree& dominators,
+               Evolution& evolution) {
   auto* next = dyn_cast<Instruction>(counter.getIncomingValueForBlock(&latch));
   const APInt *step = nullptr, *limit = nullptr;
   if (!next || !counter.getType()->isIntegerTy(32) || !counter.hasNUses(2) ||
@@ -33,7 +35,8 @@ void test_next(PHINode& counter, BasicBlock& latch, const DominatorTree& dominat
     return;
   bool overflows = false;
   const APInt moved = limit->uadd_ov(*step, overflows);
-  if (overflows) return;
+  // The step's flag is no proof: a step whose result is never used may be poison.
+  if (overflows || evolution->getUnsignedRangeMax(evolution->getSCEV(&counter)).ugt(~*step)) return;
 
   // A move that LLVM cannot see through, or its strength reduction would restore the old form.
   InlineAsm* move = InlineAsm::get(FunctionType::get(counter.getType(), counter.getType(), false),
@@ -49,11 +52,14 @@ void test_next(PHINode& counter, BasicBlock& latch, const DominatorTree& dominat
 
 void test_after_step(Kernel& kernel) {
   if (kernel.is_simd()) return;
-  const DominatorTree dominators(*kernel.module.getFunction("cliffless_run"));
-  const LoopInfo loops(dominators);
+  Function& run = *kernel.module.getFunction("cliffless_run");
+  DominatorTree dominators(run);
+  LoopInfo loops(dominators);
+  Evolution evolution(run, dominators, loops);
   for (Loop* loop : loops.getLoopsInPreorder())
     if (BasicBlock* latch = loop->getLoopLatch())
-      for (PHINode& counter : loop->getHeader()->phis()) test_next(counter, *latch, dominators);
+      for (PHINode& counter : loop->getHeader()->phis())
+        test_next(counter, *latch, dominators, evolution);
 }
 
 } // namespace cliffless

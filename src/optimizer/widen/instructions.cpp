@@ -4,6 +4,7 @@
 #include "optimizer/widen/widen.hpp"
 
 #include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -27,7 +28,8 @@ Value* folded(Instruction* instruction) {
   return constant;
 }
 
-/// Lane 0 may be inactive, and then what the instruction promises need not hold for it.
+/// The other lanes are derived from this result, so it must not be poison. It may be if lane 0 is
+/// inactive, and also if that lane goes on without using it.
 Value* for_first_lane(LaneBuilder& b, Instruction& instruction) {
   if (Type* type = instruction.getType();
       type->isIntegerTy() && b.shapes[&instruction].is_strided() &&
@@ -38,7 +40,8 @@ Value* for_first_lane(LaneBuilder& b, Instruction& instruction) {
   if (is_of_lane && instruction.getOpcode() == Instruction::Or)
     return b.CreateAdd(b.first(instruction.getOperand(0)), b.first(instruction.getOperand(1)));
   Instruction* copy = b.copy_with(instruction, [&](Value* operand) { return b.first(operand); });
-  if (is_of_lane && !b.all_active()) copy->dropPoisonGeneratingAnnotations();
+  if (is_of_lane && !(b.all_active() && programUndefinedIfPoison(&instruction)))
+    copy->dropPoisonGeneratingAnnotations();
   if (is_marked_regular(instruction)) copy->dropUnknownNonDebugMetadata();
   return is_of_lane ? folded(copy) : copy;
 }

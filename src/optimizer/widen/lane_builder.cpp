@@ -205,6 +205,8 @@ Instruction* LaneBuilder::copy_with(Instruction& instruction,
                                     function_ref<Value*(Value*)> operand) {
   Instruction* copy = instruction.clone();
   for (Use& use : copy->operands()) use.set(operand(use));
+  // What touches no memory may also run for inactive lanes, whose values may be poison.
+  if (isa<CallInst>(copy) && !copy->mayReadOrWriteMemory()) copy->dropUBImplyingAttrsAndMetadata();
   return Insert(copy, instruction.getName());
 }
 

@@ -2,7 +2,9 @@
 //
 //   p[i].x = a;  p[i].y = b     =>     store <a0, b0, a1, b1, ...> p[i]
 //
-// A record with a field that is not written keeps its scalar stores.
+// The addresses must differ by exactly the fields' offsets, in all 64 bits, and nothing between the
+// first store and the last may touch a field that waits. A record with a field that is not written
+// keeps its scalar stores.
 #include "optimizer/analysis/linear_form.hpp"
 #include "optimizer/item_function.hpp"
 #include "optimizer/widen/widen.hpp"
@@ -17,17 +19,41 @@ namespace {
 
 constexpr std::int64_t most_fields = 8;
 
+LinearForm difference(LinearForm to, const LinearForm& from) {
+  for (const Term& term : from.terms) to.add(term.value, term.extension, -term.factor);
+  to.constant -= from.constant;
+  return to;
+}
+
+/// Narrowing gives each address an index of its own, also where two are the same sum.
+bool is_same_index(Value* a, Value* b) {
+  auto *first = dyn_cast<SExtInst>(a), *second = dyn_cast<SExtInst>(b);
+  if (!first || !second || !first->getSrcTy()->isIntegerTy(32) ||
+      second->getSrcTy() != first->getSrcTy())
+    return false;
+  const DataLayout& layout = first->getDataLayout();
+  const LinearForm apart = difference(LinearForm::of(first->getOperand(0), layout),
+                                      LinearForm::of(second->getOperand(0), layout));
+  return apart.terms.empty() && std::uint32_t(apart.constant) == 0;
+}
+
+/// The index that narrowing has given an address, and its factor.
+std::optional<Term> narrowed_index(const LinearForm& address) {
+  if (address.terms.size() != 1 || !isa<SExtInst>(address.terms[0].value)) return std::nullopt;
+  return address.terms[0];
+}
+
 /// How many bytes the second address lies after the first, if that is a constant.
 std::optional<std::int64_t> distance(Instruction& from, Instruction& to) {
-  const auto form_of = [](Instruction& access) {
-    // Narrowed indices are separate instructions with the same terms.
-    return LinearForm::of(*address_of(access), access.getDataLayout()).low_half();
-  };
-  LinearForm difference = form_of(to);
-  const LinearForm start = form_of(from);
-  for (const Term& term : start.terms) difference.add(term.value, term.extension, -term.factor);
-  if (difference.root != start.root || !difference.terms.empty()) return std::nullopt;
-  return SignExtend64<32>(difference.constant - start.constant);
+  const LinearForm start = LinearForm::of(*address_of(from), from.getDataLayout());
+  const LinearForm end = LinearForm::of(*address_of(to), to.getDataLayout());
+  if (start.root != end.root) return std::nullopt;
+  const LinearForm apart = difference(end, start);
+  const std::optional<Term> a = narrowed_index(start), b = narrowed_index(end);
+  if (apart.terms.empty() ||
+      (a && b && a->factor == b->factor && is_same_index(a->value, b->value)))
+    return apart.constant;
+  return std::nullopt;
 }
 
 bool may_pass(StoreInst& store, Instruction& later) {
@@ -35,7 +61,7 @@ bool may_pass(StoreInst& store, Instruction& later) {
   if (!isa<LoadInst, StoreInst>(later) || later.isAtomic()) return false;
   if (const std::optional<std::int64_t> apart = distance(store, later))
     return *apart >= std::int64_t(access_size(store)) ||
-           -*apart >= std::int64_t(access_size(later));
+           *apart <= -std::int64_t(access_size(later));
   return !ScopedNoAliasAAResult::mayAliasInScopes(store.getMetadata(LLVMContext::MD_alias_scope),
                                                   later.getMetadata(LLVMContext::MD_noalias));
 }

@@ -1,0 +1,18 @@
+// What LLVM's NVPTX back end leaves out or gets wrong. Each source file explains its part.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+namespace cliffless {
+
+/// Gives atomic operations the order, the scope and the arithmetic that the IR asks for.
+void lower_atomics(llvm::Function& kernel);
+
+void place_constants_in_global_memory(llvm::Module& module);
+/// Must directly precede each run of LLVM's InferAddressSpaces, as InstCombine undoes it.
+void freeze_constant_addresses(llvm::Function& function);
+
+/// Spells out conversions between floating-point numbers and integers of 65 to 128 bits.
+void expand_wide_conversions(llvm::Function& function);
+
+} // namespace cliffless

@@ -1,0 +1,125 @@
+// Valid kernels on which an optimisation's usual assumptions do not hold.
+#include "kernel_support.hpp"
+
+#include <cstdint>
+
+namespace {
+
+using HardCases = KernelTest;
+
+TEST_F(HardCases, LargeOutputsMayHaveRowsThatDriftOutOfAlignment) {
+  constexpr std::size_t count = 1 << 22, width = 1024;
+  int* out = filled<int>(count + count / width, -1);
+  queue.parallel_for(count, [=](std::size_t i) { out[i + i / width] = i; }).wait();
+  EXPECT_TRUE(holds(out, count + count / width, [](std::size_t at) {
+    return at % (width + 1) == width ? -1 : int(at - at / (width + 1));
+  }));
+}
+
+TEST_F(HardCases, StoresThatLieGigabytesApartAreNoNeighbours) {
+  constexpr std::size_t plane = std::size_t{1} << 30, count = 4096;
+  int* planes = sycl::malloc_device<int>(plane + 2 * count, queue);
+  if (!planes) GTEST_SKIP() << "the device has less than 4 GiB";
+  int *near = filled<int>(2 * count, 0), *far = filled<int>(2 * count, 0);
+  queue.copy(near, planes, 2 * count);
+  queue.copy(far, planes + plane, 2 * count);
+  queue.parallel_for(count, [=](std::size_t i) {
+    planes[2 * i] = 1;
+    planes[plane + 2 * i + 1] = 2;
+  });
+  queue.copy(planes, near, 2 * count);
+  queue.copy(planes + plane, far, 2 * count).wait();
+  sycl::free(planes, queue);
+  EXPECT_TRUE(holds(near, 2 * count, [](std::size_t i) { return i % 2 == 0 ? 1 : 0; }));
+  EXPECT_TRUE(holds(far, 2 * count, [](std::size_t i) { return i % 2 == 0 ? 0 : 2; }));
+}
+
+TEST_F(HardCases, AReducerMayBeChosenAtRunTime) {
+  constexpr std::size_t count = 1 << 21, items = 1 << 16;
+  const int* ones = filled<int>(count, 1);
+  int *kinds = filled<int>(items, 0), *sums = filled<int>(3, 0);
+  for (std::size_t i = 0; i < items; ++i) kinds[i] = i % 4;
+  const sycl::plus<> plus;
+  queue
+      .parallel_for(sycl::range(items), sycl::reduction(sums, plus),
+                    sycl::reduction(sums + 1, plus), sycl::reduction(sums + 2, plus),
+                    [=](sycl::id<1> i, auto& first, auto& second, auto& rest) {
+                      auto& sum = kinds[i] == 0 ? first : kinds[i] == 1 ? second : rest;
+                      for (std::size_t j = i; j < count; j += items) sum += ones[j];
+                    })
+      .wait();
+  EXPECT_TRUE(holds(sums, 3, [](std::size_t kind) { return kind < 2 ? count / 4 : count / 2; }));
+}
+
+TEST_F(HardCases, AClampHoldsBehindATestThatTheFirstLaneFails) {
+  constexpr int count = 4096;
+  int *in = filled<int>(count + 8, 0), *out = filled<int>(count, -1);
+  for (int i = 0; i < count + 8; ++i) in[i] = i;
+  queue
+      .parallel_for(count,
+                    [=](sycl::id<1> id) {
+                      const int i = id, next = i + 1;
+                      if ((next & 1) == 0) out[i] = in[sycl::min(next + 1, count)];
+                    })
+      .wait();
+  EXPECT_TRUE(holds(out, count, [&](int i) { return i % 2 == 0 ? -1 : std::min(i + 2, +count); }));
+}
+
+TEST_F(HardCases, AValueMayComeFromAConstantTableOrFromAnArray) {
+  constexpr std::size_t count = 256;
+  static constexpr int table[] = {1, 2, 3, 4, 5, 6, 7, 8};
+  int* data = filled<int>(count, -1);
+  queue.parallel_for(count, [=](std::size_t i) { data[i] = 2 * (i & 64 ? data[i] : table[i % 8]); })
+      .wait();
+  EXPECT_TRUE(holds(data, count, [](std::size_t i) { return i & 64 ? -2 : 2 * table[i % 8]; }));
+}
+
+TEST_F(HardCases, IntegersOf128BitsAreDividedAndConverted) {
+  struct Results {
+    __uint128_t remainder, from_float;
+    __int128 quotient, from_double;
+    float of_unsigned;
+    double of_signed;
+  };
+  const auto compute = [](__uint128_t value) {
+    const auto negative = -static_cast<__int128>(value >> 1);
+    return Results{value % 0xffffffffffffffc5,
+                   static_cast<__uint128_t>(static_cast<float>(value >> 1)),
+                   negative / static_cast<__int128>(value >> 70 | 1),
+                   static_cast<__int128>(static_cast<double>(negative / 2)),
+                   static_cast<float>(value),
+                   static_cast<double>(negative)};
+  };
+  // Just above a tie between two floats, and between two doubles, by the lowest bit alone.
+  const auto input = [](std::size_t i) {
+    const __uint128_t tie = __uint128_t{1} << 127 | __uint128_t{1} << (i % 2 ? 103 : 74);
+    return tie >> i / 2 | 2;
+  };
+  constexpr std::size_t count = 256;
+  Results* results = filled<Results>(count, {});
+  queue.parallel_for(count, [=](std::size_t i) { results[i] = compute(input(i)); }).wait();
+  const auto members = [](const Results& r) {
+    return std::tie(r.remainder, r.from_float, r.quotient, r.from_double, r.of_unsigned,
+                    r.of_signed);
+  };
+  for (std::size_t i = 0; i < count; ++i)
+    EXPECT_TRUE(members(results[i]) == members(compute(input(i)))) << i;
+}
+
+TEST_F(HardCases, AtomicSumsOfFloatsKeepDenormals) {
+  constexpr float least = std::numeric_limits<float>::denorm_min(), normal = 0x1p-126F;
+  constexpr std::pair<float, float> cases[] = {
+      {0, 1e-40F},       {1e-40F, 0},         {1e-40F, normal},    {normal + least, -normal},
+      {1e-40F, -1e-40F}, {1e-40F, 0x1p-103F}, {1e-38F, 0x1p-101F}, {1, least}};
+  constexpr std::size_t count = std::size(cases);
+  float *sums = filled<float>(count + 1, 0), *terms = filled<float>(count, 0);
+  for (std::size_t i = 0; i < count; ++i) std::tie(sums[i], terms[i]) = cases[i];
+  using Sum = sycl::atomic_ref<float, sycl::memory_order::relaxed, sycl::memory_scope::device>;
+  queue.parallel_for(count, [=](std::size_t i) { terms[i] = Sum(sums[i]).fetch_add(terms[i]); });
+  queue.parallel_for(1000, [=](std::size_t) { Sum{sums[count]} -= least; }).wait();
+  EXPECT_TRUE(holds(terms, count, [&](std::size_t i) { return cases[i].first; }));
+  EXPECT_TRUE(holds(sums, count, [&](std::size_t i) { return cases[i].first + cases[i].second; }));
+  EXPECT_EQ(sums[count], -1000 * least);
+}
+
+} // namespace
