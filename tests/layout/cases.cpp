@@ -3,6 +3,7 @@
 #include "support.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <filesystem>
 #include <fstream>
 #include <linux/filter.h>
@@ -11,6 +12,7 @@
 #include <sstream>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -291,6 +293,23 @@ TEST_APART(WithoutUserfaultfdOnlyDeviceUsmOfACpuGetsColumns) {
   device.raise();
   EXPECT_EQ(write(memfd_create("count", 0), device.records, 64), 64);
   EXPECT_EQ(device.records[99].count, 4U);
+}
+
+TEST_APART(TheProgramMayCloseAndReuseEveryDescriptor) {
+  Counters earlier(alloc::shared, 5);
+  // A GPU's driver has descriptors of its own.
+  if (!earlier.is_on_cpu()) return;
+  EXPECT_TRUE(has_remark(counted) || has_remark("may not use userfaultfd")) << remarks();
+  // The parent of a death test listens on a pipe.
+  const int null = open("/dev/null", O_RDWR);
+  for (int file = 3; file < 256; ++file)
+    if (struct stat status{}; fstat(file, &status) != 0 || !S_ISFIFO(status.st_mode))
+      dup2(null, file);
+  EXPECT_EQ(earlier.records[77777].count, earlier.expected);
+
+  const Counters later(alloc::device, 7);
+  EXPECT_TRUE(has_remark("of 7 MiB " + counted)) << remarks();
+  EXPECT_EQ(later.records[77777].count, later.expected);
 }
 
 TEST_APART(AHandlerAtExitSeesCurrentValues) {

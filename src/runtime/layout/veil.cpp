@@ -2,18 +2,12 @@
 
 #include "coherence/process/territory.hpp"
 #include "runtime/allocations.hpp"
+#include "runtime/layout/userfaultfd.hpp"
 #include "support/error.hpp"
 
-#include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <fcntl.h>
-#include <linux/userfaultfd.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <thread>
-#include <unistd.h>
 
 namespace cliffless::layout {
 namespace {
@@ -23,34 +17,11 @@ using coherence::pointer_to;
 /// Pages that keep their place within this stay huge.
 constexpr std::size_t huge_page = 2 * mebibyte;
 
-constinit int fault_file = -1;
+constinit Userfaultfd* userfaultfd = nullptr;
 
 [[noreturn]] void die(const char* reason) {
   std::fprintf(stderr, "cliffless: the host cannot get at memory that has columns: %s\n", reason);
   std::abort();
-}
-
-void serve_faults(bool (*serve)(Address)) {
-  sigset_t signals;
-  sigfillset(&signals);
-  // The process must not seem to have a thread that would die of a fault.
-  sigdelset(&signals, SIGSEGV);
-  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-  pthread_setname_np(pthread_self(), "cliffless-veil");
-  for (uffd_msg message{};;) {
-    if (read(fault_file, &message, sizeof message) != sizeof message) {
-      if (errno == EINTR || errno == EAGAIN) continue;
-      return;
-    }
-    try {
-      serve(message.arg.pagefault.address);
-    } catch (const std::exception& error) {
-      die(error.what());
-    }
-    const Range page = Range::block_at(message.arg.pagefault.address, coherence::page_bytes);
-    uffdio_range woken{page.begin, page.size()};
-    ioctl(fault_file, UFFDIO_WAKE, &woken);
-  }
 }
 
 /// Inaccessible addresses for these pages, or zero.
@@ -74,11 +45,14 @@ bool move_pages(Address from, Address to, std::size_t bytes, int flags) {
 
 bool notices_every_access(bool (*serve)(Address)) {
   static const bool notices = [&] {
-    fault_file = static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC));
-    uffdio_api handshake{UFFD_API, 0, 0};
-    if (fault_file < 0 || ioctl(fault_file, UFFDIO_API, &handshake) != 0) return false;
-    std::thread(serve_faults, serve).detach();
-    return true;
+    userfaultfd = Userfaultfd::open([serve](Address address) {
+      try {
+        serve(address);
+      } catch (const std::exception& error) {
+        die(error.what());
+      }
+    });
+    return userfaultfd != nullptr;
   }();
   return notices;
 }
@@ -94,12 +68,8 @@ Veil::~Veil() {
 }
 
 bool Veil::set_trap(bool is_armed) {
-  if (!by_userfaultfd_)
-    return mprotect(pages_.data(), pages_.size(), is_armed ? PROT_NONE : PROT_READ | PROT_WRITE) ==
-           0;
-  uffdio_register request{{pages_.begin, pages_.size()}, UFFDIO_REGISTER_MODE_MISSING, 0};
-  return is_armed ? ioctl(fault_file, UFFDIO_REGISTER, &request) == 0
-                  : ioctl(fault_file, UFFDIO_UNREGISTER, &request.range) == 0;
+  if (by_userfaultfd_) return userfaultfd->watch(pages_, is_armed);
+  return mprotect(pages_.data(), pages_.size(), is_armed ? PROT_NONE : PROT_READ | PROT_WRITE) == 0;
 }
 
 void Veil::draw() {

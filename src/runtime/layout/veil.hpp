@@ -9,7 +9,7 @@ using coherence::Address;
 using coherence::Range;
 
 /// Whether this process may use userfaultfd, which tells of the system's accesses too. The first
-/// call starts the thread that passes them to `serve`, which must lift the veil if it is drawn.
+/// call starts the threads that pass them to `serve`, which must lift the veil if it is drawn.
 bool notices_every_access(bool (*serve)(Address));
 
 /// Moves the pages themselves, so it copies nothing, and no thread sees a page half done. Without
