@@ -1,6 +1,6 @@
 // What std::complex calls: the compiler's helpers for products and quotients, and the functions of
 // <complex.h>. They are the same for every target. The inverse functions are Kahan's, from "Branch
-// cuts for complex elementary functions". Only the helpers recover infinities from NaNs.
+// cuts for complex elementary functions". Infinities and NaNs give what Annex G of C asks for.
 #include "builtins/floating_point.hpp"
 
 namespace cliffless {
@@ -29,12 +29,21 @@ template <typename T> struct Complex {
 
 namespace {
 
+template <typename T> constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
+template <typename T> constexpr T half_pi = T(1.57079632679489661923);
+template <typename T> constexpr T ln_2 = T(0.69314718055994530942);
+
 template <typename T> bool is_nan(T x) { return __builtin_isnan(x); }
+template <typename T> bool is_infinite(T x) { return magnitude(x) == infinity<T>; }
+template <typename T> bool is_finite(T x) { return magnitude(x) < infinity<T>; }
 template <typename T> bool is_infinite(Complex<T> z) {
-  return magnitude(z.re) == infinity<T> || magnitude(z.im) == infinity<T>;
+  return is_infinite(z.re) || is_infinite(z.im);
 }
-template <typename T> bool is_finite(Complex<T> z) {
-  return magnitude(z.re) < infinity<T> && magnitude(z.im) < infinity<T>;
+template <typename T> bool is_finite(Complex<T> z) { return is_finite(z.re) && is_finite(z.im); }
+/// Whether 1 is nothing beside it.
+template <typename T> bool is_huge(Complex<T> z) {
+  constexpr T limit = power_of_two<T>(fraction_bits<T> + 2);
+  return magnitude(z.re) > limit || magnitude(z.im) > limit;
 }
 
 template <typename T> Complex<T> times_i(Complex<T> z) { return {-z.im, z.re}; }
@@ -94,53 +103,82 @@ template <typename T> Complex<T> csqrt(Complex<T> z) {
 }
 
 template <typename T> Complex<T> cexp(Complex<T> z) {
-  const T length = exp(z.re);
-  return {length * cos(z.im), z.im == 0 ? z.im : length * sin(z.im)};
+  // The parts may fit where the length does not.
+  const bool is_halved = z.re > bias<T> * ln_2<T>;
+  const T length = exp(is_halved ? z.re / 2 : z.re), rest = is_halved ? length : 1;
+  if (is_infinite(z.re) && !is_finite(z.im)) return {length, z.re < 0 ? 0 : not_a_number<T>};
+  return {length * cos(z.im) * rest, z.im == 0 ? z.im : length * sin(z.im) * rest};
 }
 
-template <typename T> Complex<T> clog(Complex<T> z) { return {log(cabs(z)), carg(z)}; }
+/// Also where the length itself would overflow.
+template <typename T> T log_of_length(Complex<T> z) {
+  const bool is_halved = is_huge(z);
+  return log(cabs(scaled(z, is_halved ? T(0.5) : T(1)))) + (is_halved ? ln_2<T> : 0);
+}
+
+template <typename T> Complex<T> clog(Complex<T> z) { return {log_of_length(z), carg(z)}; }
 
 template <typename T> Complex<T> cpow(Complex<T> z, Complex<T> w) {
   if (z.re == 0 && z.im == 0 && w.re > 0) return {0, 0};
-  return cexp(plain_product(w, clog(z)));
+  const Complex<T> logarithm = clog(z), exponent = plain_product(w, logarithm);
+  return cexp(is_nan(exponent.re) && is_nan(exponent.im) ? product(w, logarithm) : exponent);
 }
 
 template <typename T> Complex<T> csinh(Complex<T> z) {
+  if (!is_finite(z.im) && (z.re == 0 || is_infinite(z.re))) return {z.re, not_a_number<T>};
   return {sinh(z.re) * cos(z.im), z.im == 0 ? z.im : cosh(z.re) * sin(z.im)};
 }
 
 template <typename T> Complex<T> ccosh(Complex<T> z) {
-  return {cosh(z.re) * cos(z.im), z.im == 0 ? z.im : sinh(z.re) * sin(z.im)};
+  if (!is_finite(z.im) && z.re == 0) return {not_a_number<T>, 0};
+  if (!is_finite(z.im) && is_infinite(z.re)) return {infinity<T>, not_a_number<T>};
+  return {cosh(z.re) * cos(z.im),
+          z.im == 0 ? z.im * with_sign_of(T(1), z.re) : sinh(z.re) * sin(z.im)};
 }
 
 template <typename T> Complex<T> ctanh(Complex<T> z) {
+  if (!is_finite(z.im)) {
+    if (is_infinite(z.re)) return {with_sign_of(T(1), z.re), 0};
+    return {z.re == 0 ? z.re : not_a_number<T>, not_a_number<T>};
+  }
   // From here on the real part rounds to 1, and further out the squares would overflow.
   constexpr T saturated = fraction_bits<T> / T(2);
   if (magnitude(z.re) > saturated)
     return {with_sign_of(T(1), z.re), 4 * sin(z.im) * cos(z.im) * exp(-2 * magnitude(z.re))};
   const T t = tan(z.im), s = sinh(z.re), secant_squared = 1 + t * t;
   const T divisor = 1 + secant_squared * s * s;
-  return {secant_squared * sqrt(1 + s * s) * s / divisor, t / divisor};
+  return {secant_squared * sqrt(1 + s * s) * s / divisor, z.im == 0 ? z.im : t / divisor};
 }
 
 template <typename T> Complex<T> casin(Complex<T> z) {
+  if (is_huge(z))
+    return {atan2(z.re, magnitude(z.im)), with_sign_of(log_of_length(z) + ln_2<T>, z.im)};
+  if (z.re == 0 && is_nan(z.im)) return z;
   const Complex<T> below = csqrt<T>({1 - z.re, -z.im}), above = csqrt<T>({1 + z.re, z.im});
   return {atan2(z.re, plain_product(below, above).re),
           asinh(plain_product(conjugate(below), above).im)};
 }
 
 template <typename T> Complex<T> cacos(Complex<T> z) {
+  if (is_huge(z))
+    return {atan2(magnitude(z.im), z.re), with_sign_of(log_of_length(z) + ln_2<T>, -z.im)};
+  if (z.re == 0 && is_nan(z.im)) return {half_pi<T>, z.im};
   const Complex<T> below = csqrt<T>({1 - z.re, -z.im}), above = csqrt<T>({1 + z.re, z.im});
   return {2 * atan2(below.re, above.re), asinh(plain_product(conjugate(above), below).im)};
 }
 
 template <typename T> Complex<T> cacosh(Complex<T> z) {
-  const Complex<T> below = csqrt<T>({z.re - 1, z.im}), above = csqrt<T>({z.re + 1, z.im});
-  return {asinh(plain_product(conjugate(below), above).re), 2 * atan2(below.im, above.re)};
+  const Complex<T> w = cacos(z);
+  return {magnitude(w.im), with_sign_of(w.re, z.im)};
 }
 
 template <typename T> Complex<T> catanh(Complex<T> z) {
   const T x = magnitude(z.re), y = z.im;
+  if (is_huge(z) || (x == 0 && is_nan(y))) {
+    const T half_length = cabs(scaled(z, T(0.5)));
+    const T re = x == 0 || is_infinite(z) ? 0 : x / half_length / half_length / 4;
+    return {with_sign_of(re, z.re), is_nan(y) || is_nan(re) ? x + y : with_sign_of(half_pi<T>, y)};
+  }
   return {with_sign_of(log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4, z.re),
           atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
 }

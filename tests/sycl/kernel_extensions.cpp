@@ -166,6 +166,41 @@ TYPED_TEST(Complex, FunctionsAgreeWithTheHostInEveryQuadrant) {
   }
 }
 
+TYPED_TEST(Complex, FunctionsAgreeWithTheHostOnInfinitiesNansAndHugeNumbers) {
+  using T = TypeParam;
+  constexpr T infinity = INFINITY, huge = std::numeric_limits<T>::max();
+  const std::vector<T> parts{0, -T(0), 0.5, -2, infinity, -infinity, NAN, huge, -huge};
+  const std::size_t count = parts.size() * parts.size();
+  auto* points = this->filled(count, std::complex<T>());
+  for (std::size_t i = 0; i < count; ++i)
+    points[i] = {parts[i / parts.size()], parts[i % parts.size()]};
+  auto* results = this->filled(count, functions_of(points[0]));
+  this->queue.parallel_for(count, [=](std::size_t i) { results[i] = functions_of(points[i]); })
+      .wait();
+
+  const auto is_near = [](T seen, T expected) {
+    if (!std::isfinite(expected)) return std::isnan(expected) ? std::isnan(seen) : seen == expected;
+    return std::abs(seen - expected) <=
+           16 * std::numeric_limits<T>::epsilon() * (std::abs(expected) + 1);
+  };
+  // Beside a NaN, C mostly leaves the sign open.
+  const auto agree = [&](std::complex<T> seen, std::complex<T> expected) {
+    const bool has_nan = std::isnan(expected.real()) || std::isnan(expected.imag());
+    const auto part = [&](T x) { return has_nan ? std::abs(x) : x; };
+    return is_near(part(seen.real()), part(expected.real())) &&
+           is_near(part(seen.imag()), part(expected.imag()));
+  };
+  // C leaves the parts of an infinite product, quotient or power open.
+  constexpr std::size_t first_function = 3, power = 9;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto expected = functions_of(points[i]);
+    for (std::size_t f = first_function; f < expected.size(); ++f)
+      EXPECT_TRUE(f == power || agree(results[i][f], expected[f]))
+          << "function " << f << " at " << points[i] << " is " << results[i][f] << ", not "
+          << expected[f];
+  }
+}
+
 TYPED_TEST(Complex, ProductsAndQuotientsKeepInfinities) {
   using Number = std::complex<TypeParam>;
   Number* z = this->filled(4, Number(INFINITY, NAN));

@@ -143,6 +143,44 @@ void check_arrays(int one, Holds holds) {
 template <typename T> using Vec4 = sycl::vec<T, 4>;
 template <typename T> using Marray4 = sycl::marray<T, 4>;
 
+/// Scales (3, -4) by every power of two at which its length fits.
+template <typename Point> void check_lengths_over_the_whole_range() {
+  using T = typename Point::value_type;
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> units;
+  for (int k = Limits::min_exponent - Limits::digits; k <= Limits::max_exponent - 3; ++k)
+    units.push_back(T(std::ldexp(1.0, k)));
+  const auto results = math_runner::run<T>(units, units, 4, [](T x, T y, T* out) {
+    const Point p(3 * x, -4 * y), direction = sycl::normalize(p);
+    out[0] = sycl::length(p) / x;
+    out[1] = sycl::distance(Point(3 * x, T(0)), Point(T(0), 4 * y)) / x;
+    out[2] = direction[0];
+    out[3] = direction[1];
+  });
+  constexpr double expected[] = {5, 5, 0.6, -0.8};
+  for (const std::vector<T>& values : {results.device, results.host})
+    for (std::size_t i = 0; i < values.size(); ++i)
+      ASSERT_NEAR(double(values[i]), expected[i % 4], 2 * double(Limits::epsilon()))
+          << "result " << i % 4 << " at " << double(units[i / 4]);
+}
+
+TEST(MathExact, LengthsAndDirectionsNeitherOverflowNorUnderflow) {
+  check_lengths_over_the_whole_range<sycl::float2>();
+  check_lengths_over_the_whole_range<sycl::mdouble2>();
+  check_lengths_over_the_whole_range<sycl::half2>();
+  expect_all([](int one, auto holds) {
+    const auto unit = static_cast<float>(one);
+    const float infinity = unit * INFINITY, largest = unit * std::numeric_limits<float>::max();
+    holds(sycl::fabs(sycl::normalize(sycl::float4(largest))[3] - 0.5F) < 1e-6F);
+    holds(sycl::fabs(sycl::normalize(-1e-40F * unit) + 1) < 1e-6F);
+    holds(sycl::normalize(sycl::float3(unit - 1))[0] == 0);
+    const sycl::float2 direction = sycl::normalize(sycl::float2(-infinity, largest));
+    holds(sycl::fabs(direction[0] + 1) < 1e-6F && direction[1] == 0);
+    holds(sycl::length(sycl::float2(infinity, 1)) == infinity);
+    holds(sycl::isnan(sycl::normalize(sycl::float2(infinity - infinity, 1))[1]));
+  });
+}
+
 TEST(MathExact, FunctionsApplyToEachElementOfAnArray) {
   expect_all([](int one, auto holds) {
     check_arrays<Vec4>(one, holds);

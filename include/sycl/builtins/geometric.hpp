@@ -3,6 +3,8 @@
 
 #include <sycl/builtins/native.hpp>
 
+#include <limits>
+
 CLIFFLESS_BEGIN_SYCL
 
 namespace detail::builtins {
@@ -31,11 +33,55 @@ template <typename X, typename Y> auto difference(const X& p, const Y& q) {
       [](auto a, auto b) { return promote(a) - promote(b); }, p, q);
 }
 
-/// A point whose length is zero, or underflows, stays as it is.
-template <typename X, typename Rsqrt> ValueOf<X> normalize(const X& p, Rsqrt rsqrt) {
-  const auto square = builtins::dot(p, p);
-  const auto factor = square == 0 ? 1 : rsqrt(square);
-  return each<ValueOf<X>>([factor](auto a) { return promote(a) * factor; }, p);
+/// Whether a sum of squares has neither overflowed nor lost bits to underflow. It takes one
+/// comparison, as all ordinary arguments pay for it.
+template <typename T> bool is_accurate(T square) {
+  using Limits = std::numeric_limits<T>;
+  const auto least = to_bits(Limits::min() / Limits::epsilon()), most = to_bits(Limits::max());
+  return __builtin_expect(to_bits(square) - least <= most - least, true);
+}
+
+/// A point in units of a power of two that is near its largest coordinate.
+template <typename X> struct Rescaled {
+  using T = Promoted<ElementOf<X>>;
+  using Limits = std::numeric_limits<T>;
+
+  explicit Rescaled(const X& p) {
+#pragma clang fp reassociate(off)
+    T largest = Limits::min();
+    for (std::size_t i = 0; i < Elements<X>::count; ++i)
+      largest = sycl::fmax(largest, sycl::fabs(coordinate(p, i)));
+    constexpr int fraction_bits = Limits::digits - 1;
+    unit = from_bits<T>(to_bits(sycl::fmin(largest, 1 / Limits::min())) >> fraction_bits
+                                                                               << fraction_bits);
+    for (std::size_t i = 0; i < Elements<X>::count; ++i) {
+      coordinates[i] = coordinate(p, i) / unit;
+      square += coordinates[i] * coordinates[i];
+    }
+  }
+
+  T unit, square = 0;
+  T coordinates[Elements<X>::count];
+};
+
+template <typename X, typename T> ValueOf<X> scaled(const X& p, T factor) {
+  return each<ValueOf<X>>([factor](auto x) { return promote(x) * factor; }, p);
+}
+
+/// Zero stays as it is. As in OpenCL, infinite coordinates count as 1, and the others then as 0.
+template <typename X> ValueOf<X> normalize_extreme(const X& p) {
+  using T = typename Rescaled<X>::T;
+  Rescaled<X> q(p);
+  if (q.square > std::numeric_limits<T>::max()) {
+    q.square = 0;
+    for (T& x : q.coordinates) {
+      x = sycl::copysign(T(sycl::fabs(x) > std::numeric_limits<T>::max()), x);
+      q.square += x * x;
+    }
+  }
+  const T factor = q.square == 0 ? 1 : sycl::rsqrt(q.square);
+  std::size_t axis = 0;
+  return each<ValueOf<X>>([&](auto) { return q.coordinates[axis++] * factor; }, p);
 }
 
 } // namespace detail::builtins
@@ -58,10 +104,17 @@ detail::ElementOf<detail::builtins::Point<X, Y>> dot(const X& p0, const Y& p1) {
 }
 
 template <typename X> detail::ElementOf<detail::builtins::Point<X>> length(const X& p) {
-  if constexpr (detail::Elements<X>::is_array)
-    return sycl::sqrt(detail::builtins::dot(p, p));
-  else
+  if constexpr (detail::Elements<X>::is_array) {
+    const auto square = detail::builtins::dot(p, p);
+    auto result = sycl::sqrt(square);
+    if (!detail::builtins::is_accurate(square)) {
+      const detail::builtins::Rescaled<X> q(p);
+      result = sycl::sqrt(q.square) * q.unit;
+    }
+    return result;
+  } else {
     return sycl::fabs(p);
+  }
 }
 
 template <typename X, typename Y>
@@ -70,7 +123,10 @@ detail::ElementOf<detail::builtins::Point<X, Y>> distance(const X& p0, const Y& 
 }
 
 template <typename X> detail::builtins::Point<X> normalize(const X& p) {
-  return detail::builtins::normalize(p, [](auto square) { return sycl::rsqrt(square); });
+  const auto square = detail::builtins::dot(p, p);
+  auto result = detail::builtins::scaled(p, sycl::rsqrt(square));
+  if (!detail::builtins::is_accurate(square)) result = detail::builtins::normalize_extreme(p);
+  return result;
 }
 
 template <typename X> detail::ElementOf<detail::builtins::FloatPoint<X>> fast_length(const X& p) {
@@ -83,8 +139,8 @@ detail::ElementOf<detail::builtins::FloatPoint<X, Y>> fast_distance(const X& p0,
 }
 
 template <typename X> detail::builtins::FloatPoint<X> fast_normalize(const X& p) {
-  return detail::builtins::normalize(
-      p, [](float square) { return square < __FLT_MIN__ ? 1 : half_precision::rsqrt(square); });
+  const float square = detail::builtins::dot(p, p);
+  return detail::builtins::scaled(p, square < __FLT_MIN__ ? 1 : half_precision::rsqrt(square));
 }
 
 CLIFFLESS_END_SYCL
