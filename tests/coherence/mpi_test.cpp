@@ -2,6 +2,7 @@
 // fails on a page that the device has.
 #include "fake_device.hpp"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <mpi.h>
 
@@ -229,6 +230,21 @@ TEST_F(Fallback, ACallThatIsNotStagedCausesIt) {
   expect_cause("the program calls MPI_Send_init");
   MPI_Start(&requests[1]);
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  expect_message();
+}
+
+TEST_F(Fallback, ALibraryThatIsLoadedAfterItCanEndAnEarlierRequest) {
+  MPI_Irecv(in, words, word, peer, 0, world, &requests[0]);
+  MPI_Barrier(world);
+  MPI_Send_init(out, words, word, peer, 0, world, &requests[1]);
+  expect_cause("the program calls MPI_Send_init");
+  MPI_Start(&requests[1]);
+  void* plugin = dlopen(PLUGINS "/libends_requests.so", RTLD_NOW);
+  ASSERT_NE(plugin, nullptr) << dlerror();
+  // A program that calls dlsym itself would fall back from the start.
+  const auto look_up =
+      reinterpret_cast<void* (*)(void*, const char*)>(dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.2.5"));
+  reinterpret_cast<int (*)(int, void*)>(look_up(plugin, "plugin_wait"))(2, requests);
   expect_message();
 }
 

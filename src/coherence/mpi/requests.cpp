@@ -1,5 +1,6 @@
 #include "coherence/mpi/requests.hpp"
 
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <unordered_map>
@@ -16,6 +17,9 @@ struct Pending {
   /// Those that the program has freed while MPI may still be using their copies.
   std::list<std::pair<Request, Staging>> abandoned;
 };
+
+/// Of the requests with copies that the program has yet to end.
+constinit std::atomic<std::size_t> open_requests = 0;
 
 Pending& pending() {
   static auto* const instance = new Pending;
@@ -37,6 +41,7 @@ public:
     for (auto& [handle, entry] : entries_) {
       if (*handle != entry.key()) {
         entry.mapped().finish();
+        --open_requests;
       } else {
         const std::lock_guard lock(pending().mutex);
         pending().stagings.insert(std::move(entry));
@@ -50,7 +55,9 @@ private:
 
 Stagings::node_type take(Request request) {
   const std::lock_guard lock(pending().mutex);
-  return pending().stagings.extract(request);
+  Stagings::node_type entry = pending().stagings.extract(request);
+  if (entry) --open_requests;
+  return entry;
 }
 
 /// MPI_Wait and MPI_Test.
@@ -103,8 +110,10 @@ void keep_until_complete(Request request, Staging staging) {
   if (library()->request_get_status(request, &is_complete, nullptr) == success && is_complete)
     return staging.finish();
   const std::lock_guard lock(pending().mutex);
-  pending().stagings.insert_or_assign(request, std::move(staging));
+  if (pending().stagings.insert_or_assign(request, std::move(staging)).second) ++open_requests;
 }
+
+bool has_open_requests() { return open_requests.load(std::memory_order_relaxed) > 0; }
 
 std::vector<Redirect> request_redirects() {
   using enum Which;

@@ -7,6 +7,8 @@
 namespace cliffless::coherence::mpi {
 
 void keep_until_complete(Request request, Staging staging);
+/// Whether any request still has copies, so that the call that ends it must be ours.
+bool has_open_requests();
 
 /// All the functions by which a program can end a request, or learn that it has ended.
 std::vector<Redirect> request_redirects();
