@@ -36,6 +36,19 @@ CLIFFLESS_API void set_write_back(Buffer& buffer, bool enabled);
 CLIFFLESS_API bool is_sub_buffer(const Buffer& buffer);
 CLIFFLESS_API const sycl::property_list& properties_of(const Buffer& buffer);
 
+/// While one lives, this thread is storing a host task. The buffers that it copies or moves into
+/// the task do not put off the write-back, which comes when the program's own last copy is gone.
+class CLIFFLESS_API HostTaskCapture {
+public:
+  HostTaskCapture() noexcept;
+  HostTaskCapture(const HostTaskCapture&) = delete;
+  HostTaskCapture& operator=(const HostTaskCapture&) = delete;
+  ~HostTaskCapture();
+};
+
+/// The reference for a sycl::buffer that is copied or moved from one that had `reference`.
+CLIFFLESS_API std::shared_ptr<Buffer> pass_on(std::shared_ptr<Buffer> reference) noexcept;
+
 /// What an accessor asks of its buffer.
 struct AccessRequest {
   enum class Site : std::uint8_t { device, host_task, host };

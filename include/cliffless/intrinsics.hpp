@@ -14,7 +14,7 @@ bool __cliffless_on_device() noexcept;
 std::size_t __cliffless_global_id(int axis) noexcept;
 std::size_t __cliffless_global_range(int axis) noexcept;
 
-// The rest is for nd_range kernels, but for the last two.
+// These are for nd_range kernels, up to the ballot.
 
 std::size_t __cliffless_local_id(int axis) noexcept;
 std::size_t __cliffless_local_range(int axis) noexcept;
@@ -48,6 +48,11 @@ std::uint32_t __cliffless_sub_group_ballot(bool vote) noexcept;
 void* __cliffless_scoped(void* address, int scope) noexcept;
 /// `order` is one of the __ATOMIC_* values.
 void __cliffless_fence(int order, int scope) noexcept;
+
+/// False if `address` is known to be outside this sycl::access::address_space.
+bool __cliffless_may_be_in_space(const volatile void* address, int space) noexcept;
+/// Says that the kernel is hierarchical, so that its variables may count as local memory.
+void __cliffless_hierarchical() noexcept;
 
 // These two return their first argument. They tell `cliffless check` what an accessor may reach.
 // The other pointers are to `rank` sizes each, and the integers must be constants at the call.

@@ -159,6 +159,16 @@ public:
         parent.state_, detail::row_major_index(base, parent.range_) * sizeof(T), byte_size());
   }
 
+  buffer(const buffer& other)
+      : state_(cliffless::pass_on(other.state_)), range_(other.range_),
+        allocator_(other.allocator_) {}
+  buffer(buffer&& other) noexcept
+      : state_(cliffless::pass_on(std::move(other.state_))), range_(other.range_),
+        allocator_(std::move(other.allocator_)) {}
+  buffer& operator=(const buffer&) = default;
+  buffer& operator=(buffer&&) noexcept = default;
+  ~buffer() = default;
+
   range<Dimensions> get_range() const { return range_; }
   std::size_t size() const noexcept { return range_.size(); }
   std::size_t byte_size() const noexcept { return size() * sizeof(T); }

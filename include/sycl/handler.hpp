@@ -19,7 +19,7 @@ namespace detail {
 template <typename T, int Dimensions, access_mode Mode>
 using AnyAccessor = AccessorBase<T, Dimensions, Mode, CommandPlace>;
 
-/// `count * size`, or an exception if that overflows.
+/// `count * size`, or an exception if no object can be so large.
 CLIFFLESS_API std::size_t byte_count(std::size_t count, std::size_t size);
 
 } // namespace detail
@@ -27,12 +27,18 @@ CLIFFLESS_API std::size_t byte_count(std::size_t count, std::size_t size);
 /// The ranges of a parallel_for are spelled out so that integers and braced lists convert to them.
 #define CLIFFLESS_FOR_EACH_RANGE(X) X(range<1>) X(range<2>) X(range<3>)
 
+/// An accessor's five template parameters. Programs may spell out the last two, which do not
+/// matter.
+#define CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)                                         \
+  typename T, int Dimensions, access_mode Mode, target = target::device,                           \
+                                                access::placeholder = access::placeholder::false_t
+
 class CLIFFLESS_API handler {
 public:
   handler(const handler&) = delete;
   handler& operator=(const handler&) = delete;
 
-  template <typename T, int Dimensions, access_mode Mode>
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
   void require(const detail::AnyAccessor<T, Dimensions, Mode>& placeholder) {
     add_requirement(detail::Internals::state(placeholder).binding());
   }
@@ -54,6 +60,9 @@ public:
   void parallel_for(Range, const kernel&) { refuse_kernel_object(); }
   CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
 #undef CLIFFLESS_PARALLEL_FOR
+  template <int Dimensions> void parallel_for(detail::GivenRange<Dimensions>, const kernel&) {
+    refuse_kernel_object();
+  }
   template <int Dimensions> void parallel_for(nd_range<Dimensions>, const kernel&) {
     refuse_kernel_object();
   }
@@ -81,6 +90,17 @@ public:
   CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
 #undef CLIFFLESS_PARALLEL_FOR
 
+  // The same, for programs that spell out the dimensions.
+  template <typename Name, int Dimensions, typename... Rest>
+  void parallel_for(detail::GivenRange<Dimensions> extent, const Rest&... rest) {
+    parallel_for<Name>(extent, rest...);
+  }
+  template <typename Name, typename Kernel, int Dimensions>
+  void parallel_for(detail::GivenRange<Dimensions> extent, detail::GivenId<Dimensions> offset,
+                    const Kernel& kernel) {
+    parallel_for<Name>(extent, offset, kernel);
+  }
+
   template <typename Name = detail::Unnamed, int Dimensions, typename... Rest>
   void parallel_for(nd_range<Dimensions> extent, const Rest&... rest) {
     detail::launch_nd_range(launcher<Name, Rest...>(), extent, rest...);
@@ -97,6 +117,7 @@ public:
   }
 
   template <typename Callable> void host_task(Callable&& callable) {
+    const cliffless::HostTaskCapture capture;
     if constexpr (std::is_invocable_v<std::decay_t<Callable>&>)
       set_host_task(cliffless::make_host_work(std::forward<Callable>(callable)));
     else
@@ -120,39 +141,39 @@ public:
              std::addressof(pattern), sizeof(T));
   }
 
-  template <typename T, int Dimensions, access_mode Mode, typename To>
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode), typename To>
   void copy(const detail::AnyAccessor<T, Dimensions, Mode>& from, To* to) {
     static_assert(!std::is_const_v<To>, "the destination of a copy cannot be const");
     set_copy(detail::Operands::of(to, from.byte_size()), detail::Operands::of(from));
   }
-  template <typename From, typename T, int Dimensions, access_mode Mode>
+  template <typename From, CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
   void copy(const From* from, const detail::AnyAccessor<T, Dimensions, Mode>& to) {
     set_copy(destination(to), detail::Operands::of(from, to.byte_size()));
   }
-  template <typename T, int Dimensions, access_mode Mode, typename To>
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode), typename To>
   void copy(const detail::AnyAccessor<T, Dimensions, Mode>& from, std::shared_ptr<To> to) {
     copy(from, to.get());
     keep_alive(std::move(to));
   }
-  template <typename From, typename T, int Dimensions, access_mode Mode>
+  template <typename From, CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
   void copy(std::shared_ptr<From> from, const detail::AnyAccessor<T, Dimensions, Mode>& to) {
     copy(from.get(), to);
     keep_alive(std::move(from));
   }
-  template <typename From, int FromDimensions, access_mode FromMode, typename To, int ToDimensions,
-            access_mode ToMode>
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(From, FromDimensions, FromMode),
+            CLIFFLESS_ACCESSOR_PARAMETERS(To, ToDimensions, ToMode)>
   void copy(const detail::AnyAccessor<From, FromDimensions, FromMode>& from,
             const detail::AnyAccessor<To, ToDimensions, ToMode>& to) {
     set_copy(destination(to), detail::Operands::of(from));
   }
 
-  template <typename T, int Dimensions, access_mode Mode>
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
   void fill(const detail::AnyAccessor<T, Dimensions, Mode>& to,
             const std::remove_const_t<T>& value) {
     set_fill(destination(to), std::addressof(value), sizeof(T));
   }
 
-  template <typename T, int Dimensions, access_mode Mode>
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
   void update_host(const detail::AnyAccessor<T, Dimensions, Mode>& accessor) {
     set_update_host(detail::Internals::state(accessor).binding());
   }

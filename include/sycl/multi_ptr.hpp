@@ -2,6 +2,7 @@
 // serves all decorations and `void`.
 #pragma once
 
+#include <cliffless/intrinsics.hpp>
 #include <sycl/access.hpp>
 
 #include <iterator>
@@ -156,13 +157,16 @@ multi_ptr(local_accessor<T, Dimensions>) -> multi_ptr<T, addrspace_local, access
 
 template <access::address_space Space, access::decorated DecorateAddress, typename ElementType>
 multi_ptr<ElementType, Space, DecorateAddress> address_space_cast(ElementType* address) noexcept {
+  if constexpr (Space != addrspace_generic && Space != addrspace::constant_space)
+    if (__cliffless_on_device())
+      if (!__cliffless_may_be_in_space(address, static_cast<int>(Space))) return nullptr;
   return multi_ptr<ElementType, Space, DecorateAddress>(address);
 }
 
 template <typename ElementType, access::address_space Space,
           access::decorated DecorateAddress = access::decorated::legacy>
 multi_ptr<ElementType, Space, DecorateAddress> make_ptr(ElementType* address) noexcept {
-  return multi_ptr<ElementType, Space, DecorateAddress>(address);
+  return sycl::address_space_cast<Space, DecorateAddress>(address);
 }
 
 #define CLIFFLESS_POINTER_ALIASES(space)                                                           \

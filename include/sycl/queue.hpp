@@ -123,6 +123,19 @@ public:
   CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
 #undef CLIFFLESS_PARALLEL_FOR
 
+  // The same, for programs that spell out the dimensions.
+  template <typename Name, int Dimensions, typename First, typename... Rest,
+            detail::IfNotEvents<First> = 0>
+  event parallel_for(detail::GivenRange<Dimensions> extent, const First& first,
+                     const Rest&... rest) {
+    return parallel_for<Name>(extent, first, rest...);
+  }
+  template <typename Name, int Dimensions, typename First, typename... Rest>
+  event parallel_for(detail::GivenRange<Dimensions> extent, const detail::Dependencies& after,
+                     const First& first, const Rest&... rest) {
+    return parallel_for<Name>(extent, after, first, rest...);
+  }
+
   template <typename Name = detail::Unnamed, int Dimensions, typename First, typename... Rest,
             detail::IfNotEvents<First> = 0>
   event parallel_for(nd_range<Dimensions> extent, const First& first, const Rest&... rest) {
@@ -155,16 +168,36 @@ public:
     return submit_after(after, [&](handler& group) { group.fill(to, pattern, count); });
   }
 
-  /// Between placeholder accessors, or between one and a pointer or a shared_ptr.
-  template <typename From, typename To> event copy(const From& from, To&& to) {
+  // These take placeholder accessors.
+
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode), typename To>
+  event copy(const detail::AnyAccessor<T, Dimensions, Mode>& from, To* to) {
     return submit([&](handler& group) { group.copy(from, to); });
   }
-  template <typename T, int Dimensions, access_mode Mode>
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode), typename To>
+  event copy(const detail::AnyAccessor<T, Dimensions, Mode>& from, std::shared_ptr<To> to) {
+    return submit([&](handler& group) { group.copy(from, to); });
+  }
+  template <typename From, CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
+  event copy(const From* from, const detail::AnyAccessor<T, Dimensions, Mode>& to) {
+    return submit([&](handler& group) { group.copy(from, to); });
+  }
+  template <typename From, CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
+  event copy(std::shared_ptr<From> from, const detail::AnyAccessor<T, Dimensions, Mode>& to) {
+    return submit([&](handler& group) { group.copy(from, to); });
+  }
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(From, FromDimensions, FromMode),
+            CLIFFLESS_ACCESSOR_PARAMETERS(To, ToDimensions, ToMode)>
+  event copy(const detail::AnyAccessor<From, FromDimensions, FromMode>& from,
+             const detail::AnyAccessor<To, ToDimensions, ToMode>& to) {
+    return submit([&](handler& group) { group.copy(from, to); });
+  }
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
   event fill(const detail::AnyAccessor<T, Dimensions, Mode>& to,
              const std::remove_const_t<T>& value) {
     return submit([&](handler& group) { group.fill(to, value); });
   }
-  template <typename T, int Dimensions, access_mode Mode>
+  template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode)>
   event update_host(const detail::AnyAccessor<T, Dimensions, Mode>& accessor) {
     return submit([&](handler& group) { group.update_host(accessor); });
   }

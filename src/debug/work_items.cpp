@@ -214,6 +214,8 @@ cpu::Symbols intrinsics() {
   define("sub_group_shuffle", shuffle);
   define("sub_group_ballot", ballot);
   define("scoped", [](void* address, int) { return address; });
+  define("may_be_in_space", [](void*, int) { return true; });
+  define("hierarchical", [] {});
   define("constant", [](void* default_value) { return default_value; });
   define("fence", [](int, int) { __sync_synchronize(); });
   define("printf", std::printf);

@@ -10,8 +10,33 @@
 #include <cstdio>
 
 namespace cliffless {
+namespace {
 
-Buffer::~Buffer() {
+constinit thread_local unsigned host_tasks_being_stored = 0;
+
+/// The program's first reference to a buffer. `parent` is its reference to a sub-buffer's parent.
+std::shared_ptr<Buffer> for_program(std::shared_ptr<Buffer> buffer,
+                                    std::shared_ptr<Buffer> parent = nullptr) {
+  Buffer* const address = buffer.get();
+  // A deleter lives as long as any weak reference, so it lets go by hand.
+  return {address, [buffer = std::move(buffer), parent = std::move(parent)](Buffer*) mutable {
+            if (buffer.use_count() > 1) buffer->finish();
+            buffer.reset();
+            parent.reset();
+          }};
+}
+
+/// Null if the program shares no memory with the buffer under a mutex.
+std::mutex* mutex_of(const HostData& host, const sycl::property_list& properties) {
+  using Guarded = sycl::property::buffer::use_mutex;
+  return host.address && host.initialized && properties.has_property<Guarded>()
+             ? properties.get_property<Guarded>().get_mutex_ptr()
+             : nullptr;
+}
+
+} // namespace
+
+void Buffer::finish() noexcept {
   const tsan::Unwatched unwatched;
   for (const auto step : {&Buffer::write_back, &Buffer::release_storage}) {
     try {
@@ -21,8 +46,11 @@ Buffer::~Buffer() {
       std::fprintf(stderr, "cliffless: in a buffer's destructor: %s\n", deadlock.what());
       std::abort();
     } catch (...) {
-      const std::lock_guard lock(coherence_mutex());
-      report_current_exception(storage->errors.get());
+      std::unique_lock lock(coherence_mutex());
+      const std::shared_ptr<ErrorSink> errors = storage->errors;
+      lock.unlock();
+      report_current_exception(errors.get());
+      if (errors) errors->deliver_if_closed();
     }
   }
 }
@@ -41,20 +69,22 @@ void Buffer::set_write_back(bool enabled) {
 
 void Buffer::write_back() {
   Use read = use(false, false);
+  std::vector<EventPtr> users_of_mutex;
   {
     const std::lock_guard lock(coherence_mutex());
-    if (!writes_back_ || !storage->was_written()) return;
+    if (!writes_back_) return;
+    if (std::exchange(writes_delivered_, storage->writes()) == storage->writes()) return;
     // Nobody could see memory of which this is the last owner.
     if (ends_in_origin() && storage->host_data().owner.use_count() != 1)
       read.replica = storage->writable_origin();
+    if (storage->host_mutex) users_of_mutex = storage->users();
   }
   const bool delivers = final_data_ && *final_data_;
   if (!delivers && !read.replica) return;
 
-  using Guarded = sycl::property::buffer::use_mutex;
+  for (const EventPtr& user : users_of_mutex) user->wait();
   std::unique_lock<std::mutex> guard;
-  if (properties.has_property<Guarded>())
-    guard = std::unique_lock(*properties.get_property<Guarded>().get_mutex_ptr());
+  if (storage->host_mutex) guard = std::unique_lock(*storage->host_mutex);
   const HostAccess access(*storage, read);
   if (delivers) (*final_data_)(access.address());
 }
@@ -63,14 +93,16 @@ void Buffer::release_storage() {
   if (parent) return;
   std::unique_lock lock(coherence_mutex());
   std::vector<EventPtr> users = storage->users();
+  const std::shared_ptr<ErrorSink> errors = storage->errors;
   lock.unlock();
 
   // Waiting for streams keeps a loop over temporary buffers from piling them up.
   if (storage->host_data().address || std::ranges::all_of(users, &Event::is_under_way)) {
     for (const EventPtr& user : users) user->wait();
+    storage->return_origin();
   } else {
     Command release{nullptr, HostTask{make_host_work([kept = storage] {})}, std::move(users),
-                    storage->errors};
+                    errors};
     scheduler().submit(release);
   }
 }
@@ -80,15 +112,25 @@ std::shared_ptr<Buffer> create_buffer(std::size_t bytes, std::size_t alignment, 
   // Memory without contents comes from an allocator that the program chose.
   const bool in_place =
       properties.has_property<sycl::property::buffer::use_host_ptr>() || !host.initialized;
-  auto storage = std::make_shared<Storage>(bytes, alignment, std::move(host), in_place);
-  return std::make_shared<Buffer>(std::move(storage), bytes, properties);
+  std::mutex* const mutex = bytes > 0 ? mutex_of(host, properties) : nullptr;
+  auto storage = std::make_shared<Storage>(bytes, alignment, std::move(host), in_place, mutex);
+  return for_program(std::make_shared<Buffer>(std::move(storage), bytes, properties));
 }
 
 std::shared_ptr<Buffer> create_sub_buffer(const std::shared_ptr<Buffer>& parent, std::size_t offset,
                                           std::size_t bytes) {
   if (parent->parent)
     throw sycl::exception(sycl::errc::invalid, "a sub-buffer cannot have sub-buffers");
-  return std::make_shared<Buffer>(parent, offset, bytes);
+  return for_program(std::make_shared<Buffer>(parent->shared_from_this(), offset, bytes), parent);
+}
+
+HostTaskCapture::HostTaskCapture() noexcept { ++host_tasks_being_stored; }
+HostTaskCapture::~HostTaskCapture() { --host_tasks_being_stored; }
+
+std::shared_ptr<Buffer> pass_on(std::shared_ptr<Buffer> reference) noexcept {
+  // A program that moves its last copy into a task has handed the buffer over.
+  if (host_tasks_being_stored == 0 || reference.use_count() <= 1) return reference;
+  return reference->shared_from_this();
 }
 
 void* initial_contents(Buffer& buffer) {

@@ -9,7 +9,9 @@ namespace cliffless {
 /// A sub-buffer's offset must be a multiple of this for a device to use it.
 inline constexpr std::size_t sub_buffer_alignment = 128;
 
-class Buffer {
+/// The program's references have a count of their own, which holds one of the plain references
+/// that shared_from_this() gives. Host tasks hold the others.
+class Buffer : public std::enable_shared_from_this<Buffer> {
 public:
   Buffer(std::shared_ptr<Storage> storage, std::size_t bytes, sycl::property_list properties)
       : storage(std::move(storage)), bytes(bytes), properties(std::move(properties)) {}
@@ -18,8 +20,11 @@ public:
         properties(parent->properties) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
-  /// Blocks if the program's memory is in use, or must receive the contents.
-  ~Buffer();
+  ~Buffer() { finish(); }
+
+  /// Blocks if the program's memory is in use, or must receive the contents. A second call writes
+  /// back only if there have been writes since.
+  void finish() noexcept;
 
   Use use(bool writes, bool discards) const {
     return {nullptr, offset, offset + bytes, writes, discards};
@@ -41,6 +46,7 @@ private:
   /// Without a value, the contents go back to where they came from.
   std::optional<std::function<void(const void*)>> final_data_;
   bool writes_back_ = true;
+  std::uint64_t writes_delivered_ = 0;
 };
 
 } // namespace cliffless

@@ -3,6 +3,7 @@
 #include "check/check.hpp"
 #include "coherence/shared_memory.hpp"
 #include "debug/debug.hpp"
+#include "runtime/host_mutexes.hpp"
 #include "runtime/layout/layout.hpp"
 #include "support/settings.hpp"
 
@@ -205,14 +206,30 @@ EventPtr CommandGroup::submit_with_buffers() {
   }
   if (auto* task = std::get_if<HostTask>(&command_.operation)) bind_host_task(*task);
 
+  std::vector<Storage*> guarded;
   for (const Requirement& requirement : requirements_) {
     Storage& storage = *requirement.buffer->storage;
     storage.errors = queue_.errors;
-    storage.prepare(requirement.use, &queue_.lane, command_.dependencies);
+    if (storage.host_mutex) {
+      guarded.push_back(&storage);
+      std::ranges::copy(storage.users(requirement.use.writes),
+                        std::back_inserter(command_.dependencies));
+    } else {
+      storage.prepare(requirement.use, &queue_.lane, command_.dependencies);
+    }
   }
+  std::optional<HostMutexSection> section;
+  if (!guarded.empty()) {
+    section.emplace(queue_, std::move(guarded), command_.dependencies);
+    for (const auto& [accessor, buffer, use, address] : requirements_)
+      if (buffer->storage->host_mutex)
+        buffer->storage->prepare(use, &queue_.lane, command_.dependencies);
+  }
+
   EventPtr event = enqueue();
   for (const Requirement& requirement : requirements_)
     requirement.buffer->storage->record(requirement.use, event);
+  if (section) section->end_after(event);
   return event;
 }
 

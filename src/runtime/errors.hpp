@@ -5,12 +5,14 @@
 
 #include <sycl/exception.hpp>
 
+#include <atomic>
 #include <mutex>
 
 namespace cliffless {
 
-/// The exception being handled, with an Error or a std::bad_alloc turned into a sycl::exception.
-std::exception_ptr translate_current_exception() noexcept;
+/// Throws the exception being handled to the program, with an Error or a std::bad_alloc turned into
+/// a sycl::exception.
+[[noreturn]] void rethrow_translated();
 
 /// Runs `work`, from which only what the SYCL API may throw then escapes.
 template <typename Work> decltype(auto) translated(Work&& work) {
@@ -18,34 +20,44 @@ template <typename Work> decltype(auto) translated(Work&& work) {
   try {
     return work();
   } catch (...) {
-    std::rethrow_exception(translate_current_exception());
+    rethrow_translated();
   }
 }
 
-/// Prints an error that nobody can be told of.
-void print_error(const std::exception_ptr& error) noexcept;
-
 /// The asynchronous errors of one queue. Thread-safe.
-class ErrorSink {
+class ErrorSink : public std::enable_shared_from_this<ErrorSink> {
 public:
+  struct Entry {
+    std::exception_ptr error;
+    std::atomic<bool>* is_known = nullptr; ///< As DeviceLost's, if it is one.
+  };
+
   explicit ErrorSink(sycl::async_handler handler) : handler_(std::move(handler)) {}
 
   /// Never calls the handler, so locks may be held.
-  void report(std::exception_ptr error);
+  void report(Entry entry);
   /// Passes the errors so far to the handler. Without one, prints them and terminates, as the
-  /// specification's default handler must.
+  /// specification's default handler must. The loss of a device is passed on only if it is news.
   void deliver();
-  /// The queue is gone. Delivers what is left, if there is a handler. Other errors are printed.
+  /// The queue is gone. Delivers what is left, and terminates if the handler throws.
   void close() noexcept;
+  /// As close(), if that has been called. For those who report an error and hold no lock.
+  void deliver_if_closed() noexcept;
 
 private:
-  std::mutex mutex_;
-  sycl::async_handler handler_;
-  sycl::exception_list unconsumed_;
-  bool closed_ = false;
+  const sycl::async_handler handler_;
+  std::atomic<bool> is_closed_ = false;
+  std::vector<Entry> unconsumed_; ///< One mutex guards those of all sinks.
 };
 
-/// Reports the exception being handled, or prints it if `sink` is null.
+/// Reports the exception being handled. If `sink` is null, it waits for the default handler at
+/// exit.
 void report_current_exception(ErrorSink* sink);
+/// Prints the exception being handled, which has cost the program nothing yet. The loss of a device
+/// is reported instead.
+void warn_of_current_exception() noexcept;
+
+/// Closes every sink that has errors. Later errors of no sink terminate at once.
+void deliver_errors_at_exit() noexcept;
 
 } // namespace cliffless

@@ -2,6 +2,7 @@
 
 #include "record/recorder.hpp"
 #include "runtime/deadlock.hpp"
+#include "runtime/scheduler.hpp"
 #include "support/thread_sanitizer.hpp"
 
 #include <algorithm>
@@ -31,6 +32,7 @@ bool Event::is_done() const noexcept {
 
 void Event::wait() const {
   if (record::is_on()) record::note_wait();
+  if (!is_under_way()) scheduler().before_blocking();
   if (!holds.empty()) outwait_own_accessors(*this);
   State now = state();
   for (; now < State::issued; now = state()) state_.wait(now);

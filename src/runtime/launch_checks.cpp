@@ -29,10 +29,10 @@ template <typename Axes> std::string shown(const Axes& axes, int dimensions) {
   return listed(std::vector(std::rend(axes) - dimensions, std::rend(axes)));
 }
 
-/// Nothing if it overflows.
+/// Nothing if it overflows ptrdiff_t.
 template <typename Axes> std::optional<std::uint64_t> volume_of(const Axes& axes) {
   if (std::ranges::count(axes, 0U) > 0) return 0;
-  std::uint64_t volume = 1;
+  std::int64_t volume = 1;
   for (const std::uint64_t size : axes)
     if (__builtin_mul_overflow(volume, size, &volume)) return std::nullopt;
   return volume;
@@ -58,6 +58,14 @@ std::optional<int> missing_aspect(const KernelImage& kernel, const DevicePropert
 bool offers_sub_group_size(const KernelImage& kernel, const DeviceProperties& device) {
   return kernel.sub_group_size == 0 ||
          std::ranges::count(device.sub_group_sizes, kernel.sub_group_size) > 0;
+}
+
+template <typename Axes> void check_signs(const KernelLaunch& launch, const Axes& axes) {
+  std::array<std::int64_t, 3> sizes{};
+  std::ranges::copy(axes, sizes.begin());
+  if (std::ranges::min(sizes) < 0)
+    refuse(launch, errc::nd_range,
+           "the range " + shown(sizes, launch.dimensions) + " was made from a negative number");
 }
 
 void check_aspects(const KernelLaunch& launch, const DeviceProperties& device) {
@@ -134,10 +142,12 @@ Geometry checked_geometry(const KernelLaunch& launch, std::size_t local_bytes,
   check_aspects(launch, device);
   check_sub_group_size(launch, device);
   if (has_groups) check_required_group_size(launch, device);
+  check_signs(launch, geometry.global);
+  if (has_groups) check_signs(launch, launch.group_size);
   if (!volume_of(geometry.global))
     refuse(launch, errc::nd_range,
            "the range " + shown(geometry.global, launch.dimensions) +
-               " has more work-items than size_t can count");
+               " has more work-items than ptrdiff_t can count");
 
   if (!has_groups) {
     if (local_bytes > 0 &&

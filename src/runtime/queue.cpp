@@ -45,6 +45,7 @@ void Queue::wait() {
   const std::vector<EventPtr> events = pending_.events();
   lock.unlock();
   for (const EventPtr& event : events) event->wait();
+  scheduler().await_captures([&](const Event& task) { return task.errors == errors; });
   if (shares_stream) lane.stream().run_native([] {});
 }
 

@@ -24,6 +24,9 @@ namespace {
 
 using State = Event::State;
 
+/// The host task whose captures this thread is destroying.
+constinit thread_local Deferred* finished_task = nullptr;
+
 bool runs_on_host(const Command& command) {
   return std::holds_alternative<HostTask>(command.operation);
 }
@@ -144,9 +147,7 @@ void Scheduler::start(std::deque<DeferredPtr> ready) {
 }
 
 void Scheduler::run_host_task(const DeferredPtr& deferred) {
-  // It is destroyed last: it may hold a buffer, whose destructor waits for this very task.
-  const std::unique_ptr<HostWork> work =
-      std::move(std::get<HostTask>(deferred->command.operation).work);
+  std::unique_ptr<HostWork> work = std::move(std::get<HostTask>(deferred->command.operation).work);
   Event& event = *deferred->event;
   event.state_ = State::running;
   if (event.profile) event.profile->first_part->start = profiling_time();
@@ -154,16 +155,50 @@ void Scheduler::run_host_task(const DeferredPtr& deferred) {
   try {
     work->run();
   } catch (...) {
+    // The program's own exception goes to its handler as it was thrown.
     if (event.errors)
-      event.errors->report(std::current_exception());
+      event.errors->report({std::current_exception()});
     else
-      print_error(std::current_exception());
+      report_current_exception(nullptr);
   }
   if (event.profile) event.profile->last_part->end = profiling_time();
 
+  finished_task = deferred.get();
+  work.reset();
+  if (event.errors) event.errors->deliver_if_closed();
+  finished_task = nullptr;
+  if (!event.is_under_way()) return complete(*deferred);
+
+  const std::lock_guard lock(mutex_);
+  tsan::note_completion();
+  std::erase(lingering_, &event);
+  has_lingering_ = !lingering_.empty();
+  captures_gone_.notify_all();
+}
+
+void Scheduler::complete(Deferred& deferred) {
   std::deque<DeferredPtr> ready;
-  retire(*deferred, State::complete, ready);
+  retire(deferred, State::complete, ready);
   start(std::move(ready));
+}
+
+void Scheduler::before_blocking() {
+  if (!finished_task || finished_task->event->is_under_way()) return;
+  Lock lock(mutex_);
+  lingering_.push_back(finished_task->event.get());
+  has_lingering_ = true;
+  lock.unlock();
+  complete(*finished_task);
+}
+
+void Scheduler::await_captures(const std::function<bool(const Event&)>& is_chosen) {
+  if (has_lingering_ && !finished_task) {
+    Lock lock(mutex_);
+    captures_gone_.wait(lock, [&] {
+      return std::ranges::none_of(lingering_, [&](const Event* task) { return is_chosen(*task); });
+    });
+  }
+  tsan::note_completion_seen();
 }
 
 /// Publishes the event's new state, and adds the commands that it frees to `ready`.
@@ -208,8 +243,15 @@ void Scheduler::after_all_commands(std::function<void()> work) {
 void Scheduler::finish_at_exit() {
   const tsan::Unwatched unwatched;
   threads_.wait_until_idle();
-  if (reporting(nullptr, Lane::drain_all) && reporting(nullptr, layout::prepare_for_exit))
-    reporting(nullptr, coherence::prepare_for_exit);
+  try {
+    if (reporting(nullptr, Lane::drain_all)) {
+      layout::prepare_for_exit();
+      coherence::prepare_for_exit();
+    }
+  } catch (...) {
+    warn_of_current_exception();
+  }
+  deliver_errors_at_exit();
 }
 
 Scheduler& scheduler() {

@@ -17,8 +17,7 @@ struct Command {
   Lane* lane = nullptr; ///< A host task ignores it.
   Operation operation;
   std::vector<EventPtr> dependencies;
-  std::shared_ptr<ErrorSink>
-      errors; ///< If it is null, the errors of a deferred command are printed.
+  std::shared_ptr<ErrorSink> errors; ///< May be null, as for report_current_exception().
   bool profiled = false;
 };
 
@@ -38,6 +37,15 @@ public:
   /// Runs `work`, which must not throw, on another thread. Exit waits for it.
   void run_in_background(std::function<void()> work) { threads_.post(std::move(work)); }
 
+  // A host task's captures are destroyed before it is complete. But a destructor among them may
+  // wait for the task, as a buffer's does. The task then completes first, and lingers until they
+  // are gone.
+
+  /// Must be called before a wait for an event that is not under way.
+  void before_blocking();
+  /// Waits for the chosen tasks that linger, unless this thread is destroying captures itself.
+  void await_captures(const std::function<bool(const Event&)>& is_chosen);
+
 private:
   friend Scheduler& scheduler();
 
@@ -52,6 +60,7 @@ private:
   void watch(Lane& lane);
   void start(std::deque<DeferredPtr> ready);
   void run_host_task(const DeferredPtr& deferred);
+  void complete(Deferred& deferred);
   void retire(Deferred& deferred, Event::State state, std::deque<DeferredPtr>& ready);
   void finish_at_exit();
 
@@ -59,6 +68,9 @@ private:
   HostThreads threads_;
   /// Commands that wait for a ticket on the host. Each lane in here has a thread that watches it.
   std::map<Lane*, std::multimap<Ticket, DeferredPtr>> watched_;
+  std::vector<const Event*> lingering_;
+  std::atomic<bool> has_lingering_ = false;
+  std::condition_variable captures_gone_;
   std::uint64_t deferred_count_ = 0;
   std::set<std::uint64_t> unretired_; ///< The serial numbers of deferred commands.
   /// The work of after_all_commands(), each with the last serial number that it waits for.

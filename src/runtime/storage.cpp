@@ -35,15 +35,17 @@ std::mutex& coherence_mutex() {
   return mutex;
 }
 
-Storage::Storage(std::size_t bytes, std::size_t alignment, HostData host, bool in_place)
-    : bytes_(bytes), alignment_(alignment), host_(std::move(host)), in_place_(in_place),
-      origin_{bytes > 0 ? static_cast<std::byte*>(host_.address) : nullptr} {
+Storage::Storage(std::size_t bytes, std::size_t alignment, HostData host, bool in_place,
+                 std::mutex* host_mutex)
+    : host_mutex(host_mutex), bytes_(bytes), alignment_(alignment), host_(std::move(host)),
+      in_place_(in_place), origin_{bytes > 0 ? static_cast<std::byte*>(host_.address) : nullptr} {
   if (bytes > 0) segments_.push_back({0, bytes, {}, {}});
   if (!origin_.address) return;
   if (host_.initialized) segments_.front().current.push_back({&origin_, nullptr});
   allocations().begin_loan(origin_.address, bytes_);
+  has_origin_on_loan_ = true;
   layout::release(origin_.address, bytes_, layout::Contents::kept);
-  if (!in_place_) layout::offer(origin_.address, bytes_);
+  if (!in_place_ && !host_mutex) layout::offer(origin_.address, bytes_);
 }
 
 Storage::~Storage() {
@@ -56,12 +58,20 @@ Storage::~Storage() {
       report_current_exception(errors.get());
     }
   };
-  if (origin_.address) {
-    reporting([&] { layout::release(origin_.address, bytes_, layout::Contents::kept); });
-    allocations().end_loan(origin_.address, bytes_);
-  }
+  reporting([&] { return_origin(); });
   for (const Replica& replica : owned_)
     reporting([&] { AllocationTable::free(*allocations().forget(replica.address)); });
+}
+
+void Storage::return_origin() {
+  if (!std::exchange(has_origin_on_loan_, false)) return;
+  try {
+    layout::release(origin_.address, bytes_, layout::Contents::kept);
+  } catch (...) {
+    allocations().end_loan(origin_.address, bytes_);
+    throw;
+  }
+  allocations().end_loan(origin_.address, bytes_);
 }
 
 bool Storage::has_host_replica() const {
@@ -75,7 +85,7 @@ bool Storage::origin_suits(Device* device, bool writes) const {
   // Programs make a host accessor only to wait, and then read their own array.
   if (host_.writable && ends_in_origin_ && (!device || host_uses_results_)) return true;
   if (has_host_replica()) return false;
-  if (!writes && !was_written_) return true;
+  if (!writes && writes_ == 0) return true;
   if (!host_.writable) return false;
   if (in_place_) return true;
   const bool aligned = reinterpret_cast<std::uintptr_t>(origin_.address) % cache_line == 0;
@@ -158,7 +168,7 @@ void Storage::record(const Use& use, const EventPtr& event) {
   if (!use.writes) {
     for (Segment& segment : segments) segment.readers.add(event);
   } else if (!segments.empty()) {
-    was_written_ = true;
+    ++writes_;
     Segment& merged = segments.front();
     merged.end = use.end;
     merged.current.assign({{use.replica, event}});
@@ -168,12 +178,22 @@ void Storage::record(const Use& use, const EventPtr& event) {
   }
 }
 
-std::vector<EventPtr> Storage::users() const {
+void Storage::distrust_copies_of_origin(const EventPtr& event) {
+  for (Segment& segment : segments_)
+    if (std::ranges::count(segment.current, &origin_, &Current::replica) > 0)
+      segment.current.assign({{&origin_, event}});
+}
+
+void Storage::refresh_origin(Lane* lane, std::vector<EventPtr>& dependencies) {
+  if (host_.writable && ends_in_origin_) prepare(whole_read(), lane, dependencies);
+}
+
+std::vector<EventPtr> Storage::users(bool writes) const {
   std::vector<EventPtr> events;
   for (const Segment& segment : segments_) {
     for (const Current& current : segment.current)
       if (current.ready) events.push_back(current.ready);
-    std::ranges::copy(segment.readers.events(), std::back_inserter(events));
+    if (writes) std::ranges::copy(segment.readers.events(), std::back_inserter(events));
   }
   return events;
 }

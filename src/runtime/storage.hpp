@@ -30,15 +30,19 @@ struct Use {
   bool discards = false; ///< It needs none of the earlier contents.
 };
 
-/// The caller of any member but the constructor and the destructor holds coherence_mutex().
+/// The caller of any member but the constructor, the destructor and return_origin() holds
+/// coherence_mutex().
 class Storage {
 public:
   /// With `in_place`, the host's memory is never replaced by a faster replica.
-  Storage(std::size_t bytes, std::size_t alignment, HostData host, bool in_place);
+  Storage(std::size_t bytes, std::size_t alignment, HostData host, bool in_place,
+          std::mutex* host_mutex);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   /// No command may still use it.
   ~Storage();
+  /// The program may free or reuse its memory from now on. No command may still use it.
+  void return_origin();
 
   /// The replica for a device, or for the host if `device` is null. Allocates it if need be.
   const Replica& replica_for(Device* device, bool writes);
@@ -55,10 +59,22 @@ public:
   /// Notes a prepared use, which lasts until `event` is done.
   void record(const Use& use, const EventPtr& event);
 
-  std::vector<EventPtr> users() const;
-  bool was_written() const { return was_written_; }
+  /// Notes that the program may change its memory until `event` is done. Where that memory is
+  /// current, no other replica is any longer.
+  void distrust_copies_of_origin(const EventPtr& event);
+  /// Submits the copies that make the program's memory current, if the final contents go there,
+  /// and adds what must be done for that to `dependencies`.
+  void refresh_origin(Lane* lane, std::vector<EventPtr>& dependencies);
+
+  /// What a use of the whole buffer must wait for. One that writes waits for all users.
+  std::vector<EventPtr> users(bool writes = true) const;
+  /// How many uses have written to it.
+  std::uint64_t writes() const { return writes_; }
+  Use whole_read() const { return {&origin_, 0, bytes_}; }
   const HostData& host_data() const { return host_; }
 
+  /// The mutex under which the program shares its memory with the buffer, or null.
+  std::mutex* const host_mutex;
   /// Of the last queue that used it.
   std::shared_ptr<ErrorSink> errors;
 
@@ -90,9 +106,10 @@ private:
   std::list<Replica> owned_;
   std::vector<Segment> segments_;
   bool ends_in_origin_ = true;
-  bool was_written_ = false;
+  bool has_origin_on_loan_ = false;
+  std::uint64_t writes_ = 0;
   /// The CPU device then stays in the program's memory, lest each turn of the host cost two copies.
-  bool host_uses_results_ = false;
+  bool host_uses_results_ = host_mutex != nullptr;
 };
 
 /// Gives the host a part of a buffer for as long as it lives. The constructor waits for the data.

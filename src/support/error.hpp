@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stdexcept>
 #include <string>
 
@@ -23,6 +24,16 @@ public:
 
 private:
   Kind kind_;
+};
+
+/// A failure after which every call of a device fails. However often it is thrown, it is one error.
+class DeviceLost : public Error {
+public:
+  DeviceLost(const std::string& message, std::atomic<bool>& is_known)
+      : Error(Kind::runtime, message), is_known(&is_known) {}
+
+  /// Whether the program has been told. It is the device's, and lives as long as the process.
+  std::atomic<bool>* is_known;
 };
 
 } // namespace cliffless

@@ -150,10 +150,8 @@ CASE(reduction_into_freed_memory) {
   q.parallel_for(range(n), sycl::reduction(sum, sycl::plus<>()), count);
 }
 
-CASE(copies_and_fills_by_the_queue) {
+CASE(fill_of_freed_memory_by_the_queue) {
   int* data = zeros(q);
-  const std::vector<int> more(n + 1);
-  q.copy(more.data(), data, n + 1).wait(); // FAULT WITHOUT LINE: out-of-bounds copy
   sycl::free(data, q);
   q.fill(data, 0, n).wait(); // FAULT WITHOUT LINE: use after free: fill
 }

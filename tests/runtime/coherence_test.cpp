@@ -227,6 +227,107 @@ TEST_F(Coherence, AFailedCommandLeavesTheBufferAsItWas) {
   EXPECT_EQ(sycl::host_accessor(buffer)[0], 10);
 }
 
+TEST_F(Coherence, TheProgramAndTheCommandsTakeTurnsUnderAMutex) {
+  std::mutex mutex;
+  Buffer buffer(unaligned, size, sycl::property::buffer::use_mutex(mutex));
+  for (sycl::queue queue : {far, far, near, far}) {
+    std::unique_lock lock(mutex);
+    const sycl::event added = add(queue, buffer, 1);
+    unaligned[3] = 10 * unaligned[3] + 1;
+    lock.unlock();
+    added.wait();
+  }
+  const std::lock_guard lock(mutex);
+  EXPECT_EQ(unaligned[3], 2222);
+}
+
+TEST_F(Coherence, TheProgramNeverSeesACommandHalfDoneUnderAMutex) {
+  std::mutex mutex;
+  {
+    Buffer buffer(unaligned, size, sycl::property::buffer::use_mutex(mutex));
+    for (int round = 0; round < 100; ++round) add(round % 3 == 0 ? far : near, buffer, 1);
+    for (int seen = 0; seen < 50; std::this_thread::yield()) {
+      const std::lock_guard lock(mutex);
+      seen = unaligned[0];
+      ASSERT_EQ(unaligned[size - 1], seen);
+    }
+  }
+  EXPECT_EQ(unaligned[0], 100);
+}
+
+TEST_F(Coherence, AMutexIsFreeWhileItsCommandWaitsForOthers) {
+  std::mutex mutex, other_mutex;
+  int other_value = 0;
+  Buffer buffer(unaligned, size, sycl::property::buffer::use_mutex(mutex)),
+      other(&other_value, 1, sycl::property::buffer::use_mutex(other_mutex));
+  std::latch submitted(1);
+  sycl::queue queue(fake::far_device(), sycl::property::queue::in_order());
+  queue.submit([&](sycl::handler& group) {
+    group.host_task([&] {
+      submitted.wait();
+      const std::scoped_lock lock(other_mutex, mutex);
+      other_value = 5;
+    });
+  });
+  queue.submit([&](sycl::handler& group) {
+    const sycl::accessor from(other, group, sycl::read_only);
+    group.single_task([from, to = sycl::accessor(buffer, group)] { to[0] = from[0]; });
+  });
+  submitted.count_down();
+  queue.wait();
+  const std::scoped_lock lock(mutex);
+  EXPECT_EQ(unaligned[0], 5);
+}
+
+TEST_F(Coherence, ACopyInAPendingHostTaskDoesNotPutOffTheWriteBack) {
+  std::latch scope_ended(1);
+  {
+    Buffer buffer(unaligned, size), part(buffer, 32, 32);
+    add(far, buffer, 1);
+    far.submit([&](sycl::handler& group) {
+      group.host_task([&scope_ended, buffer, part] { scope_ended.wait(); });
+    });
+  }
+  EXPECT_EQ(unaligned[40], 1);
+  unaligned[40] = 5;
+  scope_ended.count_down();
+  far.wait();
+  EXPECT_EQ(unaligned[40], 5) << "it was written back twice";
+}
+
+TEST_F(Coherence, AHostTaskThatUsesItsCopyOfABufferIsAwaitedByTheScope) {
+  std::vector<int> delivered;
+  {
+    Buffer buffer(unaligned, size);
+    buffer.set_final_data(std::back_inserter(delivered));
+    far.submit([&](sycl::handler& group) {
+      const sycl::accessor data(buffer, group, sycl::read_write_host_task);
+      group.host_task([=] { data[buffer.size() - 1] = 3; });
+    });
+    add(far, buffer, 1);
+  }
+  far.wait();
+  ASSERT_EQ(delivered.size(), size);
+  EXPECT_EQ(delivered.back(), 4);
+}
+
+TEST_F(Coherence, ABufferThatOnlyAHostTaskHasIsWrittenBackBeforeTheQueueIsIdle) {
+  std::latch submitted(1);
+  auto buffer = std::make_shared<Buffer>(unaligned, size);
+  far.submit([&](sycl::handler& group) {
+    const sycl::accessor data(*buffer, group, sycl::read_write_host_task);
+    group.host_task([&submitted, data, buffer] {
+      submitted.wait();
+      data[0] = 3;
+    });
+  });
+  add(far, *buffer, 1);
+  buffer.reset();
+  submitted.count_down();
+  far.wait();
+  EXPECT_EQ(unaligned[0], 4);
+}
+
 TEST_F(Coherence, RandomUsesOfSubBuffersAgreeWithASequentialModel) {
   constexpr std::size_t part = 32, parts = size / part;
   sycl::queue queues[] = {far, near, sycl::queue(fake::far_device(1)),

@@ -160,6 +160,44 @@ TEST(Scheduler, AQueueDeliversUnconsumedErrorsToItsContextWhenItIsDestroyed) {
   EXPECT_EQ(messages, std::vector<std::string>{"lost"});
 }
 
+TEST(Scheduler, AnErrorThatOutlastsItsQueueReachesTheHandler) {
+  std::vector<std::string> messages;
+  std::optional<sycl::queue> queue(std::in_place, fake::far_device(), collect_in(messages));
+  const Gate gate(*queue);
+  const sycl::event late =
+      host_task(*queue, [] { throw std::runtime_error("late"); }, {gate.event});
+  queue.reset();
+  gate.open();
+  late.wait();
+  EXPECT_EQ(messages, std::vector<std::string>{"late"});
+}
+
+TEST(Scheduler, AHostTasksCapturesAreGoneOnceItIsComplete) {
+  sycl::queue queue(fake::far_device(), in_order);
+  for (int round = 0; round < 1000; ++round) {
+    const auto held = std::make_shared<int>();
+    host_task(queue, [held] {});
+    queue.single_task([] {}).wait();
+    ASSERT_EQ(held.use_count(), 1);
+  }
+}
+
+TEST(Scheduler, TheDestructorOfACaptureMayWaitForItsTask) {
+  sycl::queue queue(fake::far_device());
+  std::atomic<int> destroyed = 0;
+  const Gate gate(queue);
+  for (int i = 0; i < 2; ++i) {
+    std::shared_ptr<void> waiter(nullptr, [&](void*) {
+      queue.wait();
+      ++destroyed;
+    });
+    host_task(queue, [waiter = std::move(waiter)] {}, {gate.event});
+  }
+  gate.open();
+  queue.wait();
+  EXPECT_EQ(destroyed, 2);
+}
+
 TEST(Scheduler, FreeWaitsForCommandsInStreams) {
   sycl::queue queue(fake::far_device());
   int* memory = sycl::malloc_device<int>(1, queue);
@@ -233,6 +271,71 @@ void throw_without_handler() {
 
 TEST_F(SchedulerDeathTest, TheDefaultHandlerReportsAndTerminates) {
   EXPECT_DEATH(throw_without_handler(), "nobody listens");
+}
+
+sycl::event fail_in(sycl::queue& queue, const std::vector<sycl::event>& after = {}) {
+  return host_task(queue, [] { throw std::runtime_error("disk full"); }, after);
+}
+
+TEST_F(SchedulerDeathTest, AnErrorThatNoHandlerTakesEndsTheProgram) {
+  const auto at_destruction = [](const sycl::async_handler& handler) {
+    sycl::queue queue(fake::far_device(), handler);
+    fail_in(queue).wait();
+  };
+  EXPECT_DEATH(at_destruction(nullptr), "disk full");
+  EXPECT_DEATH(at_destruction([](const auto& errors) { std::rethrow_exception(*errors.begin()); }),
+               "disk full");
+
+  const auto after_destruction = [] {
+    std::optional<sycl::queue> queue(fake::far_device());
+    const Gate gate(*queue);
+    const sycl::event late = fail_in(*queue, {gate.event});
+    queue.reset();
+    gate.open();
+    late.wait();
+  };
+  EXPECT_DEATH(after_destruction(), "disk full");
+
+  const auto at_exit = [] {
+    sycl::queue queue(fake::far_device());
+    fail_in(queue);
+    std::exit(0);
+  };
+  EXPECT_DEATH(at_exit(), "disk full");
+}
+
+/// Runs `then` while a buffer waits for a kernel on a device that is lost, and exits with 0.
+void lose_a_buffers_kernel(const std::function<void(std::optional<sycl::queue>&)>& then,
+                           const sycl::async_handler& handler = {}) {
+  {
+    std::optional<sycl::queue> queue(std::in_place, fake::far_device(), handler);
+    int value = 0;
+    sycl::buffer buffer(&value, 1);
+    queue->submit([&](sycl::handler& group) {
+      group.single_task([data = sycl::accessor(buffer, group)] { data[0] = 7; });
+    });
+    fake::lose_devices();
+    then(queue);
+  }
+  std::exit(0);
+}
+
+TEST_F(SchedulerDeathTest, TheLossOfADeviceEndsTheProgramIfNobodyHearsOfIt) {
+  EXPECT_DEATH(lose_a_buffers_kernel([](auto&) {}), "the device is lost");
+  EXPECT_DEATH(lose_a_buffers_kernel([](auto& queue) { queue.reset(); }), "the device is lost");
+  const auto never_wait = [] {
+    sycl::queue(fake::far_device()).single_task([] {});
+    fake::lose_devices();
+    std::exit(0);
+  };
+  EXPECT_DEATH(never_wait(), "the device is lost");
+}
+
+TEST_F(SchedulerDeathTest, TheLossOfADeviceIsReportedOnce) {
+  const auto catch_it = [](auto& queue) { EXPECT_THROW(queue->wait(), sycl::exception); };
+  EXPECT_EXIT(lose_a_buffers_kernel(catch_it), testing::ExitedWithCode(0), "^$");
+  const auto count = [](const auto& errors) { std::fprintf(stderr, "%zu;", errors.size()); };
+  EXPECT_EXIT(lose_a_buffers_kernel([](auto&) {}, count), testing::ExitedWithCode(0), "^1;$");
 }
 
 } // namespace

@@ -109,6 +109,30 @@ TEST_F(Buffers, KeepTheirProperties) {
   EXPECT_EQ(host, doubled);
 }
 
+TEST_F(Buffers, ShareTheProgramsMemoryUnderItsMutex) {
+  std::mutex mutex;
+  const sycl::buffer<int> buffer(host, sycl::property::buffer::use_mutex(mutex));
+  for (int round = 0; round < 2; ++round) {
+    twice(buffer);
+    queue.wait();
+    const std::lock_guard lock(mutex);
+    EXPECT_EQ(host, doubled);
+    std::copy(original.begin(), original.end(), host.begin());
+  }
+}
+
+TEST_F(Buffers, AreWrittenBackByTheEndOfTheirScopeThoughAHostTaskHasACopy) {
+  {
+    sycl::buffer buffer(host);
+    twice(buffer);
+    queue.submit([&](sycl::handler& group) {
+      const sycl::accessor data(buffer, group, sycl::read_write_host_task);
+      group.host_task([=] { ++data[buffer.size() - 1]; });
+    });
+  }
+  EXPECT_EQ(host, (Values{2, 4, 7}));
+}
+
 TEST_F(Buffers, MayBeEmpty) {
   const sycl::buffer<int> empty(nullptr, 0);
   twice(empty);

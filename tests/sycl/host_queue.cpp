@@ -241,6 +241,73 @@ TEST_F(Launches, RefuseBadRangesAndNameTheNumbers) {
   EXPECT_NO_THROW(launch({0, 10}, {0, 4})());
 }
 
+TEST_F(Launches, RefuseARangeThatWasMadeFromANegativeNumber) {
+  const auto is_refused = [](const std::string& range, const std::function<void()>& launch) {
+    return fails_with(errc::nd_range, range + " was made from a negative number", launch);
+  };
+  const auto nothing = [](auto) {};
+  const std::size_t negative = -4;
+  EXPECT_TRUE(is_refused("{-4}", [&] { queue.parallel_for(negative, nothing); }));
+  for (const std::size_t other : {std::size_t{0}, std::size_t{1}, negative})
+    EXPECT_TRUE(is_refused(", -4}", [&] { queue.parallel_for({other, negative}, nothing); }));
+  EXPECT_TRUE(
+      is_refused("{-4}", [&] { queue.parallel_for(sycl::nd_range<1>(negative, 4), nothing); }));
+  EXPECT_TRUE(is_refused("{-4}", [&] {
+    queue.submit([&](sycl::handler& group) {
+      group.parallel_for_work_group(sycl::range(negative), sycl::range(1), nothing);
+    });
+  }));
+  EXPECT_TRUE(fails_with(errc::memory_allocation, "negative", [&] {
+    queue.submit(
+        [&](sycl::handler& group) { sycl::local_accessor<char, 2>({0, negative}, group); });
+  }));
+  EXPECT_TRUE(fails_with(errc::memory_allocation, "negative",
+                         [&] { const sycl::buffer<char> buffer(negative); }));
+  char text[2] = {};
+  EXPECT_TRUE(
+      fails_with(errc::invalid, "-4 is negative", [&] { queue.memcpy(text, text + 1, negative); }));
+}
+
+TEST_F(Launches, TakeTheTemplateArgumentsOfTheSpecification) {
+  const auto add = [cells = cells](sycl::id<1> i) { ++cells[i]; };
+  const sycl::event first = queue.parallel_for<class First, 1>(sycl::range(size), add);
+  queue.parallel_for<class Second, 1>(sycl::range(size), {first}, add).wait();
+  queue.submit([&](sycl::handler& group) { group.parallel_for<class Third, 1>(4, add); }).wait();
+  queue.submit([&](sycl::handler& group) {
+    group.parallel_for<class Fourth, decltype(add), 1>(sycl::range(1), sycl::id(5), add);
+  });
+  EXPECT_EQ(sum(), 2 * size + 5);
+
+  constexpr auto mode = sycl::access_mode::read_write;
+  constexpr auto device = sycl::target::device;
+  constexpr auto placeholder = sycl::access::placeholder::false_t;
+  sycl::buffer<int> buffer(size);
+  const sycl::accessor all(buffer);
+  queue.fill<int, 1, mode, device, placeholder>(all, 3);
+  queue.copy<int, 1, mode, device, placeholder, int>(all, cells);
+  EXPECT_EQ(sum(), 3 * size);
+}
+
+TEST_F(Launches, RefuseAMemoryOperationThatDoesNotFitItsAllocation) {
+  const std::vector<int> ones(size + 1, 1);
+  std::vector<int> out(size + 1);
+  sycl::buffer<int> buffer(ones.data(), size + 1);
+  const auto is_refused = [](const std::function<void()>& operation) {
+    return fails_with(errc::invalid, "USM allocation of 96 bytes", operation);
+  };
+  EXPECT_TRUE(is_refused([&] { queue.fill(cells, 1, size * sizeof(int)); }));
+  EXPECT_TRUE(is_refused([&] { queue.memset(cells + size - 1, 1, sizeof(int) + 1); }));
+  EXPECT_TRUE(is_refused([&] { queue.memset(cells + size, 1, 1); }));
+  EXPECT_TRUE(is_refused([&] { queue.copy(ones.data(), cells + 1, size); }));
+  EXPECT_TRUE(is_refused([&] { queue.copy(cells, out.data(), size + 1); }));
+  EXPECT_TRUE(is_refused([&] { queue.prefetch(cells, 97); }));
+  EXPECT_TRUE(is_refused([&] { queue.copy(sycl::accessor(buffer), cells); }));
+  EXPECT_EQ(sum(), 0);
+  queue.copy(ones.data(), cells + 1, size - 1);
+  queue.memset(cells + size, 1, 0);
+  EXPECT_EQ(sum(), size - 1);
+}
+
 TEST_F(Launches, HonourTheKernelsAttributes) {
   const auto sized = [cells = cells](sycl::nd_item<2> item) [[sycl::reqd_work_group_size(2, 4)]] {
     cells[item.get_global_linear_id()] = 1;
@@ -308,7 +375,7 @@ TEST(Usm, BadPointersAreRefused) {
   sycl::queue queue;
   int* memory = sycl::malloc_device<int>(2, queue);
   EXPECT_TRUE(fails_with(errc::invalid, "null", [&] { queue.memcpy(memory, nullptr, 4); }));
-  EXPECT_TRUE(fails_with(errc::invalid, "overflows", [&] { queue.fill(memory, 1, SIZE_MAX); }));
+  EXPECT_TRUE(fails_with(errc::invalid, "overflows", [&] { queue.fill(memory, 1, SIZE_MAX / 2); }));
   EXPECT_TRUE(fails_with(errc::invalid, "sycl::free", [&] { sycl::free(memory + 1, queue); }));
   sycl::free(memory, queue);
   EXPECT_TRUE(fails_with(errc::invalid, "sycl::free", [&] { sycl::free(memory, queue); }));

@@ -90,9 +90,11 @@ TEST_F(Output, WorkItemsNeverMixTheirOutput) {
   EXPECT_EQ(streamed_by(100, kernel), expected);
 }
 
-TEST_F(Output, AFullStreamDropsTheRest) {
+TEST_F(Output, AFullStreamDropsTheRestAndSaysSo) {
   const auto kernel = [](const sycl::stream& out, sycl::id<1>) { out << 'x'; };
+  testing::internal::CaptureStderr();
   const std::size_t printed = streamed_by(100000, kernel, 16).size();
+  EXPECT_NE(testing::internal::GetCapturedStderr().find("of its 100000 values"), std::string::npos);
   EXPECT_GE(printed, 16U);
   EXPECT_LT(printed, 1000U);
 }

@@ -174,6 +174,56 @@ sycl::float4 mangle(const float* source, std::size_t i) {
   return halves.convert<float>() + (halves > 9).convert<float>() + pair[i % 2];
 }
 
+TEST_F(VectorKernels, LoadAndStoreAreTemplatesOnTheAddressSpace) {
+  constexpr auto global = sycl::access::address_space::global_space;
+  constexpr auto raw = sycl::access::decorated::no;
+  float initial[] = {1, 2, 3, 4};
+  sycl::buffer source(initial, sycl::range(4));
+  float* data = filled(6, 0.0F);
+  queue.submit([&](sycl::handler& group) {
+    group.single_task([data, from = sycl::accessor(source, group, sycl::read_only)] {
+      sycl::float2 pair;
+      pair.load<global>(1, from);
+      pair.store<global>(0, sycl::multi_ptr<float, global>(data));
+      pair.yx().load<global, raw>(0, sycl::raw_global_ptr<const float>(data));
+      pair.store<global, raw>(1, sycl::raw_global_ptr<float>(data));
+      pair.xx().store(2, data);
+    });
+  });
+  queue.wait();
+  EXPECT_EQ(std::vector(data, data + 6), (std::vector<float>{3, 4, 4, 3, 4, 4}));
+}
+
+/// A bit each for global, local and private memory, if a cast to it succeeds.
+int spaces_of(int* address) {
+  using Space = sycl::access::address_space;
+  constexpr auto raw = sycl::access::decorated::no;
+  return (sycl::address_space_cast<Space::global_space, raw>(address) != nullptr) +
+         2 * (sycl::address_space_cast<Space::local_space, raw>(address) != nullptr) +
+         4 * (sycl::make_ptr<int, Space::private_space>(address) != nullptr);
+}
+
+TEST_F(VectorKernels, ACastToAnotherAddressSpaceGivesNull) {
+  if (std::getenv("CLIFFLESS_DEBUG")) GTEST_SKIP();
+  int* spaces = filled(7, 0);
+  queue.submit([&](sycl::handler& group) {
+    const sycl::local_accessor<int> local(6, group);
+    group.parallel_for(sycl::nd_range<1>(6, 6), [=](sycl::nd_item<1> item) {
+      const std::size_t i = item.get_local_id(0);
+      int own = 0;
+      spaces[i] = spaces_of(i < 2 ? spaces + i : i < 4 ? &local[i] : &own);
+    });
+  });
+  queue.submit([&](sycl::handler& group) {
+    group.parallel_for_work_group(sycl::range(1), [=](sycl::group<1>) {
+      int of_group = 0;
+      spaces[6] = spaces_of(&of_group) & 3;
+    });
+  });
+  queue.wait();
+  EXPECT_EQ(std::vector(spaces, spaces + 7), (std::vector{1, 1, 2, 2, 4, 4, 2}));
+}
+
 TEST_F(VectorKernels, ComputeWhatTheHostDoes) {
   constexpr std::size_t count = 37;
   float* source = filled(3 * count, 0.0F);

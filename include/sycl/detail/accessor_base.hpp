@@ -22,6 +22,10 @@ namespace detail {
 /// An accessor of no dimensions is one of one dimension, with one element.
 constexpr int rank_of(int dimensions) { return dimensions == 0 ? 1 : dimensions; }
 
+/// Takes no part in deduction, so that an integer or a braced list can stand for it.
+template <int Dimensions> using GivenRange = std::enable_if_t<(Dimensions > 0), range<Dimensions>>;
+template <int Dimensions> using GivenId = std::enable_if_t<(Dimensions > 0), id<Dimensions>>;
+
 template <typename T>
 inline constexpr access_mode default_mode =
     std::is_const_v<T> ? access_mode::read : access_mode::read_write;
@@ -37,14 +41,18 @@ std::size_t row_major_index(const id<Rank>& index, const range<Rank>& array) noe
 }
 
 template <int Rank> std::size_t checked_bytes(const range<Rank>& extent, std::size_t element_size) {
-  std::size_t bytes = element_size;
-  bool overflow = false;
+  std::ptrdiff_t bytes = 1;
+  bool is_empty = false, overflow = false;
   for (int d = 0; d < Rank; ++d) {
-    if (extent[d] == 0) return 0;
+    if (extent[d] > PTRDIFF_MAX)
+      throw_error(errc::memory_allocation, "the range was made from a negative number");
+    is_empty |= extent[d] == 0;
     overflow |= __builtin_mul_overflow(bytes, extent[d], &bytes);
   }
-  if (overflow) throw_error(errc::memory_allocation, "the range's size in bytes overflows size_t");
-  return bytes;
+  if (is_empty) return 0;
+  if (overflow || __builtin_mul_overflow(bytes, element_size, &bytes))
+    throw_error(errc::memory_allocation, "the range's size in bytes overflows ptrdiff_t");
+  return static_cast<std::size_t>(bytes);
 }
 
 template <int Rank>

@@ -81,10 +81,6 @@ private:
   }
 };
 
-/// Takes no part in deduction, so that an integer or a braced list can stand for it.
-template <int Dimensions> using GivenRange = std::enable_if_t<(Dimensions > 0), range<Dimensions>>;
-template <int Dimensions> using GivenId = std::enable_if_t<(Dimensions > 0), id<Dimensions>>;
-
 } // namespace detail
 CLIFFLESS_END_SYCL
 

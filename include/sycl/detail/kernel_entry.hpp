@@ -128,6 +128,7 @@ template <typename Kernel, int Dimensions> struct HierarchicalBody {
   range<Dimensions> group_size;
 
   void operator()() const {
+    __cliffless_hierarchical();
     auto work_group = Factory::make<group<Dimensions>>(group_size);
     detail::call_kernel(kernel, work_group);
   }

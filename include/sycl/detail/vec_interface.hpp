@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sycl/detail/array_operators.hpp>
+#include <sycl/multi_ptr.hpp>
 #include <sycl/rounding_mode.hpp>
 
 #include <utility>
@@ -22,6 +23,14 @@ namespace detail {
 
 /// Three elements take the room of four.
 constexpr int padded_length(int length) { return length == 3 ? 4 : length; }
+
+/// The address in a pointer or a multi_ptr, or in what converts to a multi_ptr of that space.
+template <typename T, addrspace Space, typename Pointer> T* raw_pointer(Pointer& pointer) {
+  if constexpr (std::is_convertible_v<Pointer&, T*>)
+    return pointer;
+  else
+    return multi_ptr<T, Space>(pointer).get();
+}
 
 /// `Self` provides `operator[]`, its storage as `elements_`, and `position(i)`: where in that
 /// storage its element `i` is.
@@ -56,19 +65,32 @@ public:
 
   template <typename AsT> AsT as() const { return sycl::bit_cast<AsT>(vec<T, N>(self())); }
 
-  /// Like `load`, this takes a multi_ptr by its conversion.
-  void store(std::size_t offset, T* to) const {
+  template <addrspace Space = addrspace_generic, access::decorated = access::decorated::legacy,
+            typename Pointer>
+  void store(std::size_t offset, Pointer&& destination) const {
+    T* to = detail::raw_pointer<T, Space>(destination);
     for (int i = 0; i < N; ++i) to[offset * N + i] = self()[i];
   }
 
-  // The rest is for const objects too: a const swizzle of a mutable vec can still write.
+  template <addrspace Space = addrspace_generic, access::decorated = access::decorated::legacy,
+            typename Pointer>
+  void load(std::size_t offset, const Pointer& source) {
+    const T* from = detail::raw_pointer<const T, Space>(source);
+    for (int i = 0; i < N; ++i) self()[i] = from[offset * N + i];
+  }
+  /// A const swizzle of a mutable vec can still write.
+  template <addrspace Space = addrspace_generic, access::decorated = access::decorated::legacy,
+            typename Pointer>
+  void load(std::size_t offset, const Pointer& source) const {
+    const T* from = detail::raw_pointer<const T, Space>(source);
+    for (int i = 0; i < N; ++i) self()[i] = from[offset * N + i];
+  }
+
+  // The rest is for const objects too.
   // NOLINTBEGIN(bugprone-macro-repeated-side-effects, misc-redundant-expression)
 #define CLIFFLESS_BOTH(member, ...)                                                                \
   member { __VA_ARGS__; }                                                                          \
   member const { __VA_ARGS__; }
-
-  CLIFFLESS_BOTH(void load(std::size_t offset, const T* from),
-                 for (int i = 0; i < N; ++i) self()[i] = from[offset * N + i])
 
 #define CLIFFLESS_NAMED_ELEMENT(name, index, available)                                            \
   CLIFFLESS_BOTH(constexpr auto& name(),                                                           \

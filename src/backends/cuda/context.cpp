@@ -14,6 +14,11 @@ bool is_kernel_fault(Status status) {
          (status >= Status::hardware_stack_error && status <= Status::launch_failed);
 }
 
+bool spoils_context(Status status) {
+  return is_kernel_fault(status) || status == Status::ecc_uncorrectable ||
+         status == Status::unknown;
+}
+
 } // namespace
 
 Context::Current::Current(Context& context) : driver_(context.driver) {
@@ -43,9 +48,10 @@ ContextHandle Context::handle() {
 void Context::check(Result result) const {
   if (result.status == Status::success) return;
   if (const std::string* kernel = latest_kernel_; kernel && is_kernel_fault(result.status))
-    throw Error(Error::Kind::runtime,
-                "kernel " + *kernel +
-                    ", or one before it, faulted on the GPU: " + driver.describe(result));
+    throw DeviceLost("kernel " + *kernel +
+                         ", or one before it, faulted on the GPU: " + driver.describe(result),
+                     is_loss_known_);
+  if (spoils_context(result.status)) throw DeviceLost(driver.describe(result), is_loss_known_);
   driver.check(result);
 }
 

@@ -76,6 +76,7 @@ private:
   const DeviceHandle device_;
   std::atomic<ContextHandle> handle_ = nullptr;
   std::atomic<const std::string*> latest_kernel_ = nullptr;
+  mutable std::atomic<bool> is_loss_known_ = false;
 
   std::mutex events_mutex_;
   std::vector<EventHandle> spare_timed_events_, spare_untimed_events_;

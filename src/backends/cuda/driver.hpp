@@ -14,6 +14,7 @@ enum class Status : int {
   out_of_memory = 2,
   deinitialized = 4, ///< The process is exiting, and the driver has already shut down.
   no_device = 100,
+  ecc_uncorrectable = 214,
   invalid_ptx = 218,
   not_ready = 600,
   illegal_address = 700,
@@ -22,6 +23,7 @@ enum class Status : int {
   assertion_failed = 710,
   hardware_stack_error = 714,
   launch_failed = 719,
+  unknown = 999,
 };
 
 enum class DeviceAttribute : int {

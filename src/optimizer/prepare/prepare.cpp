@@ -88,6 +88,7 @@ void run_steps(Module& module) {
   canonicalize_math(module);
   describe_group_operations(module);
   flatten(module);
+  resolve_address_spaces(module);
   place_group_variables(module);
   Function* item = pass_ids_as_parameters(*module.getFunction("cliffless.item"));
   // That lets LLVM load both fields where the kernel chooses between two.

@@ -17,6 +17,8 @@ llvm::Function* pass_ids_as_parameters(llvm::Function& item);
 void resolve_scopes(llvm::Module& module);
 /// Tells LLVM that barriers, shuffles and ballots may not be moved into or out of branches.
 void describe_group_operations(llvm::Module& module);
+/// Needs everything inlined, and the calls that ask for local memory still in place.
+void resolve_address_spaces(llvm::Module& module);
 /// Must come before loops are unrolled, as each call stands for one variable.
 void place_group_variables(llvm::Module& module);
 /// Leaves the size in the module flag `cliffless.scratch_size`.

@@ -14,14 +14,37 @@ using detail::Operands;
 
 namespace {
 
-/// Requires an accessor, or checks that the group's device can reach a pointer.
+/// The allocation that holds all of some bytes, if any does. Throws if one holds only a part.
+std::optional<cliffless::Allocation> allocation_around(const void* address, std::size_t bytes) {
+  const auto start = reinterpret_cast<std::uintptr_t>(address);
+  const auto offset_in = [&](const cliffless::Allocation& allocation) {
+    return static_cast<std::ptrdiff_t>(start -
+                                       reinterpret_cast<std::uintptr_t>(allocation.address));
+  };
+  const auto refuse = [&](const cliffless::Allocation& allocation) {
+    throw exception(errc::invalid, "a memory operation on " + std::to_string(bytes) +
+                                       " bytes at offset " + std::to_string(offset_in(allocation)) +
+                                       " does not fit its USM allocation of " +
+                                       std::to_string(allocation.bytes) + " bytes");
+  };
+  detail::byte_count(bytes, 1);
+  if (const auto allocation = cliffless::allocations().owner_of(address)) {
+    if (bytes > allocation->bytes - offset_in(*allocation)) refuse(*allocation);
+    return allocation;
+  }
+  const auto* last = reinterpret_cast<const void*>(start + bytes - 1);
+  if (const auto allocation = cliffless::allocations().owner_of(last)) refuse(*allocation);
+  return std::nullopt;
+}
+
+/// Requires an accessor, or checks that the group's device can reach all bytes behind a pointer.
 void admit(cliffless::CommandGroup& group, const Operand& operand) {
   if (operand.binding) return group.require(operand.binding);
   if (operand.box.bytes() == 0) return;
   if (!operand.address)
     throw exception(errc::invalid, "a memory operation on " + std::to_string(operand.box.bytes()) +
                                        " bytes was given a null pointer");
-  const auto allocation = cliffless::allocations().owner_of(operand.address);
+  const auto allocation = allocation_around(operand.address, operand.box.bytes());
   if (allocation && allocation->kind == cliffless::MemoryKind::device &&
       allocation->device != &group.device() && !allocation->device->properties().shares_host_memory)
     throw exception(errc::invalid, "a queue of " + group.device().properties().name +
@@ -41,10 +64,14 @@ void do_nothing(cliffless::CommandGroup& group) { group.set_operation<cliffless:
 } // namespace
 
 std::size_t detail::byte_count(std::size_t count, std::size_t size) {
-  std::size_t bytes = 0;
+  if (count > PTRDIFF_MAX)
+    throw exception(errc::invalid, "the count " +
+                                       std::to_string(static_cast<std::ptrdiff_t>(count)) +
+                                       " is negative");
+  std::ptrdiff_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes))
     throw exception(errc::invalid, "the size of " + std::to_string(count) + " elements of " +
-                                       std::to_string(size) + " bytes overflows size_t");
+                                       std::to_string(size) + " bytes overflows ptrdiff_t");
   return bytes;
 }
 
@@ -146,6 +173,7 @@ void handler::memset(void* to, int value, std::size_t bytes) {
 }
 
 void handler::prefetch(const void* address, std::size_t bytes) {
+  if (bytes > 0) allocation_around(address, bytes);
   state_->set_operation<cliffless::Prefetch>(address, bytes);
 }
 

@@ -102,7 +102,10 @@ std::vector<event> event::get_wait_list() const {
 }
 
 void event::wait() const {
-  translated([&] { state_->wait(); });
+  translated([&] {
+    state_->wait();
+    cliffless::scheduler().await_captures([&](const Event& task) { return &task == state_.get(); });
+  });
 }
 
 void event::wait(const std::vector<event>& events) {

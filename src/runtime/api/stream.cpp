@@ -96,6 +96,9 @@ void print(const OutputLog& log) {
     output += statement.characters();
   }
   std::cout.write(output.data(), std::ssize(output)).flush();
+  if (*log.count > log.capacity)
+    std::cerr << "cliffless: a sycl::stream was full, and dropped " << *log.count - log.capacity
+              << " of its " << *log.count << " values\n";
 }
 
 std::atomic<std::uint64_t> streams_made = 0;

@@ -84,7 +84,7 @@ void* detail::allocate_usm(std::size_t alignment, std::size_t count, std::size_t
     return address;
   } catch (const cliffless::Error& error) {
     if (error.kind() == cliffless::Error::Kind::out_of_memory) return nullptr;
-    std::rethrow_exception(cliffless::translate_current_exception());
+    cliffless::rethrow_translated();
   }
 }
 

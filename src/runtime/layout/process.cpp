@@ -96,7 +96,7 @@ struct MainThreadEnd {
     try {
       if (gettid() == getpid()) prepare_for_exit();
     } catch (...) {
-      report_current_exception(nullptr);
+      warn_of_current_exception();
     }
   }
 };
