@@ -56,6 +56,8 @@ class Servers {
 public:
   void start(Resolver resolver) {
     resolver_ = resolver;
+    // The thread calls this too. If the loader bound it only then, that could undo its redirection.
+    pthread_sigmask(SIG_BLOCK, nullptr, nullptr);
     add_thread();
   }
 
