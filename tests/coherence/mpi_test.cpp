@@ -244,7 +244,7 @@ TEST_F(Fallback, ALibraryThatIsLoadedAfterItCanEndAnEarlierRequest) {
   // A program that calls dlsym itself would fall back from the start.
   const auto look_up =
       reinterpret_cast<void* (*)(void*, const char*)>(dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.2.5"));
-  reinterpret_cast<int (*)(int, void*)>(look_up(plugin, "plugin_wait"))(2, requests);
+  reinterpret_cast<int (*)(int, MPI_Request*)>(look_up(plugin, "plugin_wait"))(2, requests);
   expect_message();
 }
 

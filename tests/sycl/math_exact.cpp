@@ -177,7 +177,7 @@ TEST(MathExact, LengthsAndDirectionsNeitherOverflowNorUnderflow) {
     const sycl::float2 direction = sycl::normalize(sycl::float2(-infinity, largest));
     holds(sycl::fabs(direction[0] + 1) < 1e-6F && direction[1] == 0);
     holds(sycl::length(sycl::float2(infinity, 1)) == infinity);
-    holds(sycl::isnan(sycl::normalize(sycl::float2(infinity - infinity, 1))[1]));
+    holds(sycl::isnan(sycl::normalize(sycl::float2(unit * NAN, 1))[1]));
   });
 }
 
