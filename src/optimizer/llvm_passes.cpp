@@ -9,6 +9,7 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/PassInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
@@ -49,6 +50,19 @@ void initialize_targets() {
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
 }
+
+/// LLVM 22's straight-line strength reduction takes p[int(i + 1)] for the neighbour of p[int(i)],
+/// also where the sum wraps around. Narrowing has already given true neighbours one base.
+class CodeGenerator : public legacy::PassManager {
+public:
+  void add(llvm::Pass* pass) override {
+    const PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (info && info->getPassArgument() == "slsr")
+      delete pass;
+    else
+      PassManager::add(pass);
+  }
+};
 
 Function* inlinable_callee(Instruction& instruction) {
   auto* call = dyn_cast<CallBase>(&instruction);
@@ -134,7 +148,7 @@ TargetMachine& machine_for(const Target& target) {
 std::string generate_code(Module& module, TargetMachine& machine, bool as_text) {
   SmallString<0> code;
   raw_svector_ostream stream(code);
-  legacy::PassManager passes;
+  CodeGenerator passes;
   passes.add(new TargetLibraryInfoWrapperPass(no_library(module)));
   const auto type = as_text ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
   if (machine.addPassesToEmitFile(passes, stream, nullptr, type))

@@ -74,6 +74,23 @@ TEST_F(HardCases, AValueMayComeFromAConstantTableOrFromAnArray) {
   EXPECT_TRUE(holds(data, count, [](std::size_t i) { return i & 64 ? -2 : 2 * table[i % 8]; }));
 }
 
+TEST_F(HardCases, ACopyOfAnyLengthReachesLocalAndPrivateMemory) {
+  constexpr std::size_t count = 64, width = 8;
+  int *in = filled<int>(count * width, 3), *out = filled<int>(count, 0);
+  queue.submit([&](sycl::handler& commands) {
+    const sycl::local_accessor<int> local(count * width, commands);
+    commands.parallel_for(sycl::nd_range<1>(count, count), [=](sycl::nd_item<1> item) {
+      const std::size_t i = item.get_global_id(0), length = i % width;
+      int own[width] = {};
+      std::copy_n(in + i * width, length, &local[i * width]);
+      std::copy_n(&local[i * width], length, own);
+      for (const int value : own) out[i] += value;
+    });
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(out, count, [](std::size_t i) { return 3 * (i % width); }));
+}
+
 TEST_F(HardCases, IntegersOf128BitsAreDividedAndConverted) {
   struct Results {
     __uint128_t remainder, from_float;

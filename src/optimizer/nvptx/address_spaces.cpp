@@ -1,18 +1,24 @@
-// Keeps LLVM 22's InferAddressSpaces away from addresses that are made from generic constants
-// alone.
+// Steers round two faults of LLVM 22 in the inference of address spaces.
 //
 //   p = flag ? &table[i] : &array[i]
 //
-// That pass never gives `&table[i]` an address space, takes the one of `array` for `p`, and leaves
-// the choice with a null operand. So constants get their address space beforehand, and any other
-// constant address, such as null, is frozen, which the pass reads as "may be anywhere".
+// InferAddressSpaces never gives `&table[i]` an address space, takes the one of `array` for `p`,
+// and leaves the choice with a null operand. So constants get their address space beforehand, and
+// any other constant address, such as null, is frozen, which that pass reads as "may be anywhere".
+//
+//   memmove(local, global, length)
+//
+// The code generator cannot compare addresses of two spaces, and drops such a call. So it becomes a
+// loop while both are generic.
 #include "optimizer/nvptx/nvptx.hpp"
 
+#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Transforms/Utils/LowerMemIntrinsics.h>
 
 using namespace llvm;
 
@@ -47,6 +53,13 @@ void freeze_constant_addresses(Function& function) {
     Value* constant = *addresses.begin();
     instruction.replaceUsesOfWith(constant, new FreezeInst(constant, "", start));
   }
+}
+
+void expand_moves(Function& function) {
+  const TargetTransformInfo costs(function.getDataLayout());
+  for (Instruction* instruction : to_vector(make_pointer_range(instructions(function))))
+    if (auto* move = dyn_cast<MemMoveInst>(instruction); move && expandMemMoveAsLoop(move, costs))
+      move->eraseFromParent();
 }
 
 } // namespace cliffless

@@ -51,6 +51,7 @@ void polish_for_simd(Kernel& kernel, Function& function) {
 
 void polish_for_simt(Kernel& kernel, Function& function) {
   run_passes(function, cleanup, &kernel.machine);
+  expand_moves(function);
   freeze_constant_addresses(function);
   run_passes(function,
              "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
