@@ -3,11 +3,13 @@
 BUILD ?= build
 # For example: make bench BENCH="--rounds 5 slope"
 BENCH ?=
+# For example: make fuzz FUZZ="--minutes 60 --device gpu"
+FUZZ ?=
 PREFIX ?= /usr/local
 # For example: make build CMAKE_FLAGS=-DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 CMAKE_FLAGS ?=
 
-.PHONY: build test sanitize demo bench install package lint format clean setup
+.PHONY: build test sanitize fuzz fuzz-coverage demo bench install package lint format clean setup
 
 build: $(BUILD)/build.ninja
 	ninja -C $(BUILD) bin/cliffless++ bin/cliffless lib/libcliffless.so
@@ -25,6 +27,18 @@ sanitize: | setup
 	  ninja -C $$folder runtime_tests jit_tests backend_tests; \
 	  setarch -R ctest --test-dir $$folder -R '^(runtime$$|jit\.|backends\.)' --output-on-failure; \
 	done
+
+fuzz: build
+	ninja -C $(BUILD) mock_cuda
+	tests/fuzz/fuzz.py --build $(BUILD) $(FUZZ)
+
+# Continuous profiles, as the runtime runs no handlers at exit.
+fuzz-coverage: COVERAGE = $(abspath $(BUILD))/coverage
+fuzz-coverage:
+	rm -f $(COVERAGE)/*.profraw
+	LLVM_PROFILE_FILE=$(COVERAGE)/%m%c.profraw $(MAKE) fuzz BUILD=$(COVERAGE) CMAKE_FLAGS="\
+	  -DCMAKE_CXX_FLAGS='-fprofile-instr-generate -fprofile-continuous -fcoverage-mapping'"
+	scripts/coverage $(COVERAGE)
 
 demo: build
 	benchmarks/bench.py demo --build-dir $(BUILD)

@@ -3,11 +3,12 @@
 
 #include <sycl/sycl.hpp>
 
+#include <cstring>
 #include <numeric>
 #include <ucontext.h>
 
-struct DeviceGroup {
-  sycl::nd_item<2> item;
+template <int Dimensions> struct DeviceGroup {
+  sycl::nd_item<Dimensions> item;
   const sycl::local_accessor<unsigned>& memory;
 
   int id() const { return item.get_group_linear_id(); }
@@ -22,6 +23,24 @@ struct DeviceGroup {
     return received;
   }
 
+  /// What is left of a value once some of its bytes have gone through local memory.
+  unsigned move(unsigned value, unsigned length) const {
+    memory[place()] = 0;
+    std::memmove(&memory[place()], &value, length % 5);
+    return memory[place()];
+  }
+
+  /// How many work-items have named this one.
+  unsigned count(unsigned target) const {
+    memory[place()] = 0;
+    sycl::group_barrier(item.get_group());
+    sycl::atomic_ref<unsigned, sycl::memory_order::relaxed, sycl::memory_scope::work_group>(
+        memory[target % memory.size()])++;
+    sycl::group_barrier(item.get_group());
+    return memory[place()];
+  }
+
+  unsigned first(unsigned value) const { return group_broadcast(item.get_group(), value); }
   unsigned sum(unsigned value) const {
     return reduce_over_group(item.get_group(), value, sycl::plus<>());
   }
@@ -29,6 +48,10 @@ struct DeviceGroup {
     return exclusive_scan_over_group(item.get_group(), value, sycl::plus<>());
   }
   unsigned any(unsigned value) const { return any_of_group(item.get_group(), value % 64 == 0); }
+  unsigned sub_any(unsigned value) const {
+    return any_of_group(item.get_sub_group(), value % 8 == 0);
+  }
+  unsigned sub_first(unsigned value) const { return group_broadcast(item.get_sub_group(), value); }
   unsigned sub_sum(unsigned value) const {
     return reduce_over_group(item.get_sub_group(), value, sycl::plus<>());
   }
@@ -72,9 +95,19 @@ public:
   unsigned exchange(unsigned value, unsigned source) const {
     return meet(value, [&] { return values_[source % values_.size()]; });
   }
+  static unsigned move(unsigned value, unsigned length) {
+    return value & ((std::uint64_t{1} << length % 5 * 8) - 1);
+  }
+  unsigned count(unsigned target) const {
+    return meet(target % values_.size(),
+                [&] { return std::count(values_.begin(), values_.end(), place_); });
+  }
+  unsigned first(unsigned value) const { return exchange(value, 0); }
   unsigned sum(unsigned value) const { return total(value, 0, values_.size()); }
   unsigned scan(unsigned value) const { return total(value, 0, place_); }
   unsigned any(unsigned value) const { return sum(value % 64 == 0) != 0; }
+  unsigned sub_any(unsigned value) const { return sub_sum(value % 8 == 0) != 0; }
+  unsigned sub_first(unsigned value) const { return exchange(value, leader()); }
   unsigned sub_sum(unsigned value) const { return total(value, leader(), sub_group_end()); }
   unsigned sub_scan(unsigned value) const { return total(value, leader(), place_); }
   unsigned sub_shift(unsigned value) const {
@@ -85,7 +118,7 @@ public:
   }
 
 private:
-  static constexpr std::size_t stack_size = 32 << 10;
+  static constexpr std::size_t stack_size = 64 << 10;
   static inline HostGroup* running = nullptr;
 
   unsigned leader() const { return place_ / sub_group_size_ * sub_group_size_; }

@@ -1,0 +1,152 @@
+"""Whole random kernels, and the program that holds them. trial.hpp has what they are written against."""
+
+import re
+from dataclasses import dataclass
+from typing import Iterable
+
+from drafts import reducible, render
+from statements import Reducer, Statements
+
+#: Each with a type for which it is exact, and what its variables start as.
+REDUCTIONS = (
+    ("unsigned", "sycl::plus<unsigned>()", "integers"),
+    ("unsigned", "sycl::plus<unsigned>()", "integers"),
+    ("unsigned", "Largest()", "zeros"),
+    ("int", "sycl::maximum<int>()", "zeros"),
+    ("std::uint8_t", "sycl::plus<std::uint8_t>()", "integers"),
+    ("std::uint64_t", "sycl::bit_xor<std::uint64_t>()", "integers"),
+    ("double", "sycl::plus<double>()", "zeros"),
+    ("float", "sycl::maximum<float>()", "zeros"),
+)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    seed: int
+    #: The initialiser of its RandomKernel, without the functions.
+    entry: str
+    head: str
+    declarations: dict[str, str]
+    #: The call that launches it, as a draft.
+    launch: str
+
+    def source(self) -> str:
+        lines = [render(self.launch)]
+        for name, declaration in reversed(self.declarations.items()):
+            if any(re.search(rf"\b{name}\b", line) for line in lines):
+                lines.insert(0, declaration)
+        body = "\n".join([self.head, *lines])
+        return f"template <typename Trial> void seed{self.seed}(Trial& trial) {{\n{body}\n}}\n"
+
+
+class Writer(Statements):
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        self.seed = seed
+        self.launch = self.pick("range", "range", "range", "nd_range", "groups")
+        self.cooperates = self.launch == "groups"
+        self.dimensions = self.pick(1, 1, 2, 2, 3)
+        self.is_one_row = self.dimensions == 1 and (self.cooperates or self.chance(0.7))
+        self.is_transposed = self.dimensions > 1 and not self.cooperates and self.chance(0.2)
+        self.publishes = not self.cooperates and self.chance(0.06)
+
+    def place_of_item(self) -> str:
+        """Defines x, row and at, and leaves if the launch has work-items to spare."""
+        is_padded = self.launch == "nd_range"
+        if self.dimensions == 1:
+            split = "x = at, row = 0" if self.is_one_row else "x = at % n, row = at / n"
+            guard = "if (at >= total) return;" * is_padded
+            return f"const I at = id.index[0], {split}; const std::size_t leap = id.width; {guard}"
+        axes = [f"id.index[{axis}]" for axis in range(self.dimensions)]
+        x, y, z = [*(reversed(axes) if self.is_transposed else axes), "0"][:3]
+        guard = "if (x >= n || y >= rows || z >= planes) return;" * is_padded
+        return (
+            f"const I x = {x}, y = {y}, z = {z}; {guard}\n"
+            "const I row = z * rows + y, at = row * n + x, leap = total;"
+        )
+
+    def add_reductions(self) -> tuple[list[str], str]:
+        """Returns the launch's arguments, and the statement that chooses between reducers."""
+        arguments, choice = [], ""
+        kinds = [(self.pick(*REDUCTIONS), self.pick(1, 1, 1, 1, 4, 16, 40))]
+        chooses = self.has("choices") or self.chance(0.15)
+        if chooses:
+            kinds *= self.pick(2, 3)
+        elif self.chance(0.3):
+            kinds.append((self.pick(*REDUCTIONS), 1))
+        for (kind, operation, contents), count in kinds:
+            variables = self.pointer("totals", kind, str(count), contents)
+            arguments.append(f"trial.template reduction<{count}>({variables}, {operation})")
+            self.reducers.append(Reducer(f"r{len(self.reducers)}", kind, count))
+        if chooses:
+            names = [reducer.name for reducer in self.reducers]
+            chain = f"a % 3 == 0 ? {names[0]} : a % 3 == 1 ? {names[1]} : {names[-1]}"
+            listed = f"*std::array{{{', '.join('&' + name for name in names)}}}[a % {len(names)}]"
+            choice = f"auto& chosen = {self.pick(chain, chain, f'x % 2 ? {names[0]} : {names[1]}', listed)};"
+            chosen = Reducer("chosen", self.reducers[0].type, self.reducers[0].count)
+            self.reducers = [chosen, *self.reducers[: self.pick(0, 0, 1)]]
+        return arguments, choice
+
+    def release(self) -> str:
+        published, released = "published", "released"
+        for name, count, placement in ((published, "total", "watched"), (released, "1", "flag")):
+            self.declarations[name] = (
+                f'const auto {name} = trial.template array<unsigned>("{name}", {count}, '
+                f"Contents::zeros, Placement::{placement});"
+            )
+        order, scope = "sycl::memory_order::release", "sycl::memory_scope::system"
+        signal = self.pick(
+            f"relaxed<{scope}>(*{released}).store(at + 1, {order});",
+            f"{{ sycl::atomic_fence({order}, {scope}); relaxed<{scope}>(*{released}).store(at + 1); }}",
+        )
+        return f"{published}[at] = a | 1;\nif (at % {self.pick(16, 64)} == 15) {signal}"
+
+    def kernel(self) -> Kernel:
+        reduces = self.chance(0.45 if self.has("sweeps") else 0.2)
+        reductions, choice = self.add_reductions() if reduces else ([], "")
+        parameters = ["const Id& id", *["const auto& group"] * self.cooperates]
+        parameters += [f"auto& r{i}" for i in range(len(reductions))]
+        first = reducible(self.loaded_value(), "unsigned(at)")
+        body = self.group_block(0) if self.cooperates else self.block(0)
+        ending = [reducible(self.fill(output)) for output in self.outputs]
+        last = self.pick(*self.outputs[0].slots)
+        summary = "a + 3 * b + 5 * c + 7 * d + unsigned(wide >> 20) + narrow + bits_of(f)"
+        ending.append(reducible(f"{last.text} = {last.type}({summary});") if self.chance(0.8) else "")
+        ending.append(self.release() if self.publishes else "")
+        start_of_b = self.pick("unsigned(at)", "unsigned(at)", "2", "unsigned(x)")
+        sub_group = self.pick(1, 4, 8, 16, 32, 32, 32, 32) if self.cooperates else 32
+        lines = [
+            f"trial.template launch<Launch::{self.launch}, {self.dimensions}, {sub_group}>(",
+            f"[=]({', '.join(parameters)}) {{",
+            self.place_of_item(),
+            f"unsigned a = at, b = {start_of_b}, c = k, d = 1, own[6] = {{a, b, 3}};",
+            f"a = {first};",
+            "std::uint64_t wide = a * 0x9e3779b97f4a7c15; std::uint8_t narrow = at; float f = 1.5F;",
+            choice,
+            body,
+            "done:;",
+            *ending,
+            f"}}{''.join(', ' + reduction for reduction in reductions)});",
+        ]
+        index = self.pick("int", "unsigned", "std::size_t", "std::int64_t")
+        head = (
+            f"using I = {index};\nusing S = std::make_signed_t<I>;\n"
+            "const I n = trial.sizes.n, rows = trial.sizes.rows, planes = trial.sizes.planes, "
+            "k = trial.sizes.k, lines = rows * planes, total = lines * n;"
+        )
+        flags = [str(flag).lower() for flag in (self.is_one_row, self.is_transposed, self.publishes)]
+        plan = f"{{Launch::{self.launch}, {self.dimensions}, {flags[0]}, {flags[1]}, {sub_group}}}"
+        return Kernel(self.seed, f"{self.seed}, {plan}, {flags[2]}", head, self.declarations, "\n".join(lines))
+
+
+def random_kernel(seed: int) -> Kernel:
+    return Writer(seed).kernel()
+
+
+def program(kernels: Iterable[Kernel]) -> str:
+    sources, entries = [], []
+    for kernel in kernels:
+        sources.append(kernel.source())
+        entries.append(f"{{{kernel.entry}, seed{kernel.seed}, seed{kernel.seed}}},")
+    table = "\n".join(["const std::vector<RandomKernel> random_kernels = {", *entries, "};\n"])
+    return "\n".join(['#include "trial.hpp"\n', *sources, table])

@@ -1,0 +1,153 @@
+"""Builds programs of random kernels, and runs them."""
+
+import os
+import random
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernels import Kernel, program
+
+HERE = Path(__file__).resolve().parent
+#: Without contraction a kernel's floats have the host's bits.
+FLAGS = ["-std=c++17", "-w", "-ffp-contract=off", f"-I{HERE}"]
+SECONDS_FOR_A_PROGRAM = 300
+PASSES = ("specialize", "narrow", "split", "widen", "math", "stream", "shape", "atomics", "all")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Where a program runs. The device `mock` compiles for a GPU, and executes nothing."""
+
+    device: str
+    settings: dict[str, str]
+
+    def __str__(self) -> str:
+        return " ".join([self.device, *(f"{name}={value}" for name, value in self.settings.items())])
+
+
+def setup_for(device: str, batch: int) -> Setup:
+    choices = random.Random(batch)
+    settings = {}
+    if batch % 4 != 3:
+        settings["CLIFFLESS_PASSES"] = "eager"
+    if batch % 3 == 1:
+        settings["CLIFFLESS_LAYOUT"] = "eager"
+    if batch % 7 == 6:
+        settings["CLIFFLESS_DISABLE"] = choices.choice(PASSES)
+    if device == "cpu":
+        settings["CLIFFLESS_SIMD"] = choices.choice(("avx512", "avx512", "avx2", "avx2", "sse2"))
+        settings["CLIFFLESS_THREADS"] = choices.choice(("1", "2", "3"))
+    return Setup(device, settings)
+
+
+@dataclass(frozen=True)
+class Failure:
+    kernel: Kernel
+    setup: Setup
+    message: str
+
+
+@dataclass
+class Outcome:
+    checked: Counter[str] = field(default_factory=Counter)
+    #: For each device and remark, how many variants got it.
+    transformations: Counter[tuple[str, str]] = field(default_factory=Counter)
+    failures: list[Failure] = field(default_factory=list)
+
+    def add(self, other: "Outcome") -> None:
+        self.checked += other.checked
+        self.transformations += other.transformations
+        self.failures += other.failures
+
+
+def transformations_in(dumps: Path) -> list[str]:
+    """The remarks of passes that did something, without their lines and numbers."""
+    found = []
+    for path in dumps.glob("*.txt"):
+        text = path.read_text()
+        if path.name == "layout.txt":
+            found += ["layout: fields are kept in columns"] * text.count("of each record's")
+            continue
+        remarks = re.findall(r"^  (\w+): (?:\S+:\d+: )?(.*)", text.partition("\nremarks\n")[2], re.M)
+        found += {f"{name}: {re.sub(r'[0-9]+', 'N', message)}" for name, message in remarks}
+    return found
+
+
+def in_brief(errors: str) -> str:
+    return " ".join(errors.split())[:600]
+
+
+class BuildError(Exception):
+    pass
+
+
+class Runner:
+    """Thread-safe. All that it writes is under `folder`."""
+
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.compiler = [str(build / "bin" / "cliffless++"), *FLAGS]
+        self.folder = folder
+        self.header = folder / "trial.pch"
+        self.objects = [folder / f"{name}.o" for name in ("arrays", "checker")]
+        (folder / "libcuda.so.1").symlink_to(build / "tests" / "backends" / "libmock_cuda.so")
+        self.compile("-fpch-instantiate-templates", HERE / "trial.hpp", "-o", self.header)
+        for path in self.objects:
+            self.compile("-O1", "-c", HERE / f"{path.stem}.cpp", "-o", path)
+
+    def compile(self, *arguments: str | Path) -> None:
+        built = subprocess.run([*self.compiler, *arguments], capture_output=True, text=True)
+        if built.returncode != 0:
+            raise BuildError(built.stderr)
+
+    def check(self, kernels: list[Kernel], setups: list[Setup]) -> Outcome:
+        outcome = Outcome()
+        with tempfile.TemporaryDirectory(dir=self.folder) as name:
+            source, binary = Path(name, "kernels.cpp"), Path(name, "kernels")
+            source.write_text(program(kernels))
+            try:
+                self.compile("-include-pch", self.header, source, *self.objects, "-o", binary)
+            except BuildError as error:
+                if len(kernels) == 1:
+                    return Outcome(failures=[Failure(kernels[0], setups[0], in_brief(str(error)))])
+                for kernel in kernels:
+                    outcome.add(self.check([kernel], setups))
+                return outcome
+            for setup in setups:
+                left = kernels
+                while left:
+                    left = self.run(binary, left, setup, outcome)
+        return outcome
+
+    def run(self, binary: Path, kernels: list[Kernel], setup: Setup, outcome: Outcome) -> list[Kernel]:
+        """Returns the kernels that a crash has kept from running."""
+        dumps = binary.with_name("dumps")
+        environment = os.environ | setup.settings
+        environment |= {"CLIFFLESS_CACHE": "off", "CLIFFLESS_DUMP": str(dumps)}
+        environment["CLIFFLESS_DEVICE"] = "cpu" if setup.device == "cpu" else "gpu"
+        command = ["timeout", str(SECONDS_FOR_A_PROGRAM), str(binary)]
+        if setup.device == "mock":
+            environment["LD_LIBRARY_PATH"] = str(self.folder)
+            command.append("--compile-only")
+        ran = subprocess.run(
+            [*command, str(kernels[0].seed)], env=environment, capture_output=True, text=True, cwd=binary.parent
+        )
+
+        by_seed = {str(kernel.seed): kernel for kernel in kernels}
+        started = [by_seed[seed] for seed in re.findall(r"^seed (\d+) starts", ran.stdout, re.M)]
+        outcome.checked[setup.device] += len(started)
+        outcome.transformations.update((setup.device, name) for name in transformations_in(dumps))
+        shutil.rmtree(dumps, ignore_errors=True)
+        for seed, message in re.findall(r"^seed (\d+) differs: (.*)", ran.stdout, re.M):
+            outcome.failures.append(Failure(by_seed[seed], setup, message))
+        if ran.stdout.endswith("done\n") and ran.returncode in (0, 1):
+            return []
+        crash = f"status {ran.returncode}: {in_brief(ran.stderr)}"
+        if not started:
+            raise RuntimeError(f"no kernel ran on {setup}: {crash}")
+        outcome.failures.append(Failure(started[-1], setup, crash))
+        return [kernel for kernel in kernels if kernel.seed > started[-1].seed]

@@ -1,0 +1,269 @@
+"""Random statements. The result of a launch does not depend on the order of its work-items."""
+
+from dataclasses import dataclass
+
+from drafts import reducible
+from memory import REALS, Output, Slot, contents_of
+from values import VARIABLES, Values
+
+
+@dataclass(frozen=True)
+class Reducer:
+    name: str
+    type: str
+    count: int
+
+
+class Statements(Values):
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        self.reducers: list[Reducer] = []
+        self.cooperates = False
+        #: How many of the enclosing loops the whole work-group goes round together.
+        self.group_loops = 0
+        self.tally_type = self.pick("unsigned", "unsigned", "int", "std::uint64_t", "float", "double")
+        # One kind of update for the whole kernel, so that their order does not matter.
+        bitwise = ("and", "or", "xor") * (self.tally_type not in REALS)
+        self.tally_update = self.pick("add", "add", "sub", "max", "min", *bitwise)
+        self.tally_unit = self.pick("1", "1", "0x1p-149F", "0x1p-127F", "0x1p-102F")
+        contents = "zeros" if self.tally_type in REALS else "integers"
+        self.tallies = self.pointer("tallies", self.tally_type, "6000", contents)
+
+    def store(self, slot: Slot, is_read: bool) -> str:
+        updates = ("+=", "^=") * (is_read and slot.type not in REALS)
+        return f"{slot.text} {self.pick('=', *updates)} {self.value_for(slot.type)};"
+
+    def any_store(self) -> str:
+        output = self.pick(*self.outputs)
+        return self.store(self.pick(*output.slots), output.is_read)
+
+    def fill(self, output: Output) -> str:
+        """Stores that are neighbours, or nearly all of them."""
+        slots = [slot for slot in output.slots if self.chance(0.93)]
+        if self.chance(0.3):
+            self.random.shuffle(slots)
+        return "\n".join(reducible(self.store(slot, output.is_read)) for slot in slots)
+
+    def copy(self) -> str:
+        def of_record() -> str:
+            whole = self.pick(*records)
+            source = self.pick(whole.text, f"{self.input(whole.type, 'total')}[{self.place()}]")
+            field = self.pick(*self.records[whole.type])
+            change = self.store(Slot(f"record{field.text}", field.type), is_read=True)
+            return f"{{ {whole.type} record = {source}; {reducible(change)} {whole.text} = record; }}"
+
+        def of_bytes() -> str:
+            length = self.pick(3, 12, 24, 40)
+            source = f"&{self.input('std::uint8_t', f'{length} * total')}[{length} * {self.place()}]"
+            target = f"&{self.arrays('out', 'std::uint8_t', f'{length} * total')[0]}[{length} * at]"
+            count = self.pick(length, length, f"{self.pick('a', 'k')} % {length}")
+            return self.pick(
+                f"std::{self.pick('memcpy', 'memmove')}({target}, {source}, {count});",
+                f"std::memset({target}, {self.pick('0', 'a')}, {count});",
+                f"std::{self.pick('memcpy', 'memmove')}(own, {source}, ({count}) % 25);",
+            )
+
+        records = [output.whole for output in self.outputs if output.whole]
+        return self.one_of((3 * bool(records), of_record), (1, of_bytes))
+
+    def vector_update(self) -> str:
+        element, width = self.pick("unsigned", "std::uint8_t", "std::uint16_t"), self.pick(2, 4, 4, 8)
+        vector = f"sycl::vec<{element}, {width}>"
+        source = f"{self.input(vector, 'total')}[{self.place()}]"
+        target = f"{self.arrays('out', vector, 'total')[0]}[at]"
+        swizzle = ", ".join(str(self.random.randrange(width)) for _ in range(width))
+        other = self.pick(f"{vector}({self.value(1)})", f"{vector}(v.template swizzle<{swizzle}>())", target)
+        combined = self.pick(f"v {self.pick(*'+-^')} {other}", f"sycl::max(v, {other})")
+        return f"{{ const {vector} v = {source}; {target} = {combined}; b += v[{self.pick('1', f'a % {width}')}]; }}"
+
+    def atomic_update(self) -> str:
+        index = self.pick("0", "5", "k", "x % 6000", f"{self.value(2)} % 256", f"{self.value(2)} % 6000")
+        scope = f"sycl::memory_scope::{self.pick('device', 'device', 'system')}"
+        update = f"relaxed<{scope}>({self.tallies}[{index}]).fetch_{self.tally_update}"
+        if self.tally_type not in REALS:
+            return f"{update}({self.pick('1', self.value(1))});"
+        # So few terms, and so small, that every sum is exact.
+        rarely = " && ".join(["at < 2000", *(f"{counter} == 1" for counter in self.counters)])
+        term = f"{self.tally_type}(int({self.value(1)} % 5) - 1) * {self.tally_unit}"
+        return f"if ({rarely}) {update}({term});"
+
+    def ticket(self) -> str:
+        """Each work-item draws other numbers, but the same are drawn in all."""
+        counter = self.pointer("counter", "unsigned", "1", "zeros")
+        drawn = self.pointer("drawn", "std::uint8_t", "4096", "zeros")
+        count = self.pick("1", f"{self.value(2)} % 3")
+        return (
+            f"{{ const unsigned count = {count}, first = "
+            f"relaxed<sycl::memory_scope::device>({counter}[0]).fetch_add(count); "
+            f"for (unsigned t = first; t < first + count && t < 4096; ++t) ++{drawn}[t]; }}"
+        )
+
+    def reduce(self) -> str:
+        reducer = self.pick(*self.reducers)
+        index = f"[{self.pick(self.value(2), 'x', 'k')} % {reducer.count}]" * (reducer.count > 1)
+        term = f"{self.value(1)}{' % 16' * (reducer.type in REALS)}"
+        return f"{reducer.name}{index}.combine({reducer.type}({term}));"
+
+    def assignment(self) -> str:
+        return self.one_of(
+            (4, lambda: f"{self.pick(*VARIABLES)} {self.pick('=', '+=', '^=')} {self.value()};"),
+            (2 * self.has("wide"), lambda: f"{self.pick('wide += ', 'wide = wide * 3 + ', 'narrow ^= ')}{self.value(1)};"),
+            (2 * self.has("floats"), lambda: f"f {self.pick('=', '+=', '*=')} {self.real(0)};"),
+            (3 * self.has("private"), lambda: f"own[{self.pick(self.value(2), self.uniform())} % 6] = {self.value(1)};"),
+        )
+
+    def stencil(self) -> str:
+        element = self.element_type()
+        array = self.input(element, "(lines + 2) * (n + 16)")
+        taps = self.random.sample([(down, right) for down in range(3) for right in range(3)], 5)
+        to_bits = "bits_of" if element in REALS else "unsigned"
+        loads = [f"{to_bits}({array}[(row + {down}) * (n + 16) + x + {right}])" for down, right in taps]
+        return f"a += {' + '.join(loads)};"
+
+    def counted(self, counter: str, depth: int) -> str:
+        self.counters.append(counter)
+        body = self.block(depth + 1)
+        self.counters.pop()
+        return body
+
+    def loop(self, depth: int) -> str:
+        counter, kind = self.name("i"), self.pick("int", "int", "unsigned", "std::size_t")
+        end = self.pick("k", "k + 4", "3", "24", f"{self.pick(*VARIABLES)} % 5", "x % 4")
+        also = self.pick("", "", f" && {self.pick(*VARIABLES)} % 16 != 0")
+        body = self.counted(counter, depth)
+        if self.chance(0.15):
+            return f"for (int {counter} = {end}; {counter} >= 0{also}; {counter} -= 2) {body}"
+        return f"for ({kind} {counter} = 0, end = {end}; {counter} < end{also}; ++{counter}) {body}"
+
+    def sweep(self, depth: int) -> str:
+        """A loop in which the work-items stride through an array side by side."""
+        counter, kind = self.name("i"), self.pick("int", "unsigned", "std::size_t")
+        step = self.pick("total", "std::size_t(total)", "leap")
+        test = self.pick("< 3 * total + k", "<= 3 * total - 2", "< 2 * total + 37")
+        element = self.element_type()
+        loaded = f"{self.input(element, '3 * total + 64')}[j]"
+        work = [f"a = 3 * a + {'bits_of' if element in REALS else 'unsigned'}({loaded});"]
+        if self.chance(0.4):
+            work.append(f"{self.arrays('out', 'unsigned', '3 * total + 64')[0]}[j] = a;")
+        if self.reducers:
+            self.counters.append(counter)
+            work.append(self.reduce())
+            self.counters.pop()
+        if self.chance(0.5):
+            work.append(self.counted(counter, depth))
+        body = "\n".join(reducible(line) for line in work)
+        return (
+            f"for ({kind} j = at, round = 0; j {test}; j += {step}, ++round) "
+            f"{{ const int {counter} = round % 5;\n{body}\n}}"
+        )
+
+    def own_row(self) -> str:
+        element, length = self.pick("unsigned", "std::uint8_t"), self.pick("40", "(8 * k + 1)")
+        source = self.input(element, "40 * total")
+        target = self.arrays("out", element, "40 * total")[0]
+        return f"for (I j = 0; j < {length}; ++j) {target}[{length} * at + j] = {source}[{length} * at + j] + a;"
+
+    def named_index(self, depth: int) -> str:
+        name, value = self.name("j"), self.small(1)
+        self.named_indices.append(name)
+        body = self.pick("", f"if ({self.index_test(0)}) ") + self.block(depth + 1)
+        self.named_indices.pop()
+        return f"{{ const S {name} = {value} % 100000;\n{body} }}"
+
+    def exit(self) -> str:
+        ways = [] if self.cooperates else ["return;", "goto done;"]
+        if len(self.counters) > self.group_loops:
+            ways += ["break;", "continue;", "break;"]
+        return f"if ({self.condition()}) {self.pick(*ways or ['++d;'])}"
+
+    def branch(self, depth: int) -> str:
+        other = f" else {self.block(depth + 1)}" if self.chance(0.5) else ""
+        return f"if ({self.condition()}) {self.block(depth + 1)}{other}"
+
+    def switch(self, depth: int) -> str:
+        cases = " ".join(f"case {i}: {self.block(depth + 2)} {self.pick('break;', ';')}" for i in range(3))
+        return f"switch ({self.value(2)} % 4) {{ {cases} }}"
+
+    def loop_with_two_entries(self, depth: int) -> str:
+        counter, label = self.name("i"), self.name("inside")
+        return (
+            f"{{ int {counter} = 0; if ({self.condition()}) goto {label}; "
+            f"for (; {counter} < 3; ++{counter}) {{ b += a; {label}: {self.counted(counter, depth)} }} }}"
+        )
+
+    def statement(self, depth: int) -> str:
+        nests = depth < 3
+        loops = nests * (len(self.counters) < 2)
+        written = self.one_of(
+            (4, self.assignment),
+            (2, self.any_store),
+            (0.5, lambda: self.fill(self.pick(*self.outputs))),
+            (0.5, self.stencil),
+            (4 * bool(self.reducers), self.reduce),
+            (3 * self.has("copies"), self.copy),
+            (3 * self.has("vectors"), self.vector_update),
+            (4 * self.has("atomics"), self.atomic_update),
+            (0.5 * self.has("atomics"), self.ticket),
+            (3 * self.has("exits"), self.exit),
+            (4 * self.has("branches") * nests, lambda: self.branch(depth)),
+            (0.7 * self.has("branches") * nests, lambda: self.switch(depth)),
+            (2 * (self.has("borders") + self.has("wraps")) * nests, lambda: self.named_index(depth)),
+            (4 * self.has("loops") * loops, lambda: self.loop(depth)),
+            (0.5 * self.has("exits") * loops, lambda: self.loop_with_two_entries(depth)),
+            (8 * self.has("sweeps") * (depth == 0), lambda: self.sweep(depth)),
+            (self.has("sweeps") * (depth == 0), self.own_row),
+        )
+        return reducible(written)
+
+    def block(self, depth: int) -> str:
+        count = self.random.randint(1, self.depth_limit + 1 if depth == 0 else 2)
+        return "{\n" + "\n".join(self.statement(depth) for _ in range(count)) + "\n}"
+
+    def group_statement(self, depth: int) -> str:
+        """One that the whole work-group reaches together."""
+        shared = self.pick("k", "group.id()", "3", *self.counters)
+
+        def sweep() -> str:
+            element = self.pick("unsigned", "std::uint8_t")
+            array = self.pointer("in", element, "2 * total", contents_of(element))
+            also = self.reduce() if self.reducers else ""
+            return (
+                f"for (int j = group.place(); j < {self.pick('total', 'S(total) - S(k)')}; j += group.size()) "
+                f"{{ a = 3 * a + {array}[group.id() + j]; {also} }}"
+            )
+
+        def exchange() -> str:
+            source = f"group.place() + {self.pick('1', 'k', self.value(2))}"
+            return f"{self.pick(*VARIABLES)} += group.{self.pick('exchange', 'exchange', 'move')}({self.value(2)}, {source});"
+
+        def algorithm() -> str:
+            names = "count first sum scan any sub_any sub_first sub_sum sub_scan sub_shift sub_select"
+            return f"{self.pick(*VARIABLES)} ^= group.{self.pick(*names.split())}({self.value(2)});"
+
+        def branch() -> str:
+            other = f" else {self.group_block(depth + 1)}" if self.chance(0.5) else ""
+            return f"if ({shared} % 2 == 0) {self.group_block(depth + 1)}{other}"
+
+        def loop() -> str:
+            counter = self.name("i")
+            self.counters.append(counter)
+            self.group_loops += 1
+            leave = self.pick("", f"if ({counter} == group.id() % 3) {self.pick('break', 'continue')};")
+            body = f"{self.group_block(depth + 1)} {leave} {self.group_statement(depth + 1)}"
+            self.group_loops -= 1
+            self.counters.pop()
+            return f"for (int {counter} = 0; {counter} < {shared} % 4 + 1; ++{counter}) {{ {body} }}"
+
+        written = self.one_of(
+            (2, lambda: self.statement(depth + 1)),
+            (0.3 + 3 * self.has("sweeps"), sweep),
+            (2, exchange),
+            (2, algorithm),
+            (depth < 2, branch),
+            (1.5 * (depth < 2), loop),
+        )
+        return reducible(written)
+
+    def group_block(self, depth: int) -> str:
+        count = self.random.randint(1, 3 if depth == 0 else 1)
+        return "{\n" + "\n".join(self.group_statement(depth) for _ in range(count)) + "\n}"
