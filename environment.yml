@@ -19,6 +19,9 @@ dependencies:
   - make
   - ninja
   - python
+  - mypy
+  - pyflakes
+  - shellcheck
   - gtest
   - openmpi
   - sleef

@@ -20,7 +20,14 @@ from shrink import shrink
 BATCH = 20
 
 #: With --require-transformations, a remark that contains each of these must occur.
-ON_ANY_DEVICE = ("are constants", "in 32 bits", "run as one", "walked as one", "an earlier index", "columns")
+ON_ANY_DEVICE = (
+    "are constants",
+    "in 32 bits",
+    "run as one",
+    "walked as one",
+    "an earlier index",
+    "columns",
+)
 ON_A_CPU = ("skip this clamp", "bypasses the cache", "take turns", "collects these atomic")
 ON_A_GPU = ("runs N rows",)
 
@@ -35,13 +42,19 @@ def parse_arguments() -> argparse.Namespace:
         default=["cpu", "mock"],
         help="mock compiles each kernel for a GPU, and runs nothing",
     )
-    parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="of the first kernel")
+    parser.add_argument(
+        "--seed", type=int, default=random.randrange(10**9), help="of the first kernel"
+    )
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--count", type=int, help="how many kernels")
     length.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--keep-going", action="store_true", help="list all failures, and shrink none")
-    parser.add_argument("--require-transformations", action="store_true", help="fail if one never fires")
+    parser.add_argument(
+        "--keep-going", action="store_true", help="list all failures, and shrink none"
+    )
+    parser.add_argument(
+        "--require-transformations", action="store_true", help="fail if one never fires"
+    )
     return parser.parse_args()
 
 
@@ -89,7 +102,9 @@ def missing_transformations(outcome: Outcome) -> list[str]:
         f"{device}: {wanted}"
         for device in outcome.checked
         for wanted in ON_ANY_DEVICE + (ON_A_CPU if device == "cpu" else ON_A_GPU)
-        if not any(where == device and wanted in remark for where, remark in outcome.transformations)
+        if not any(
+            where == device and wanted in remark for where, remark in outcome.transformations
+        )
     ]
 
 

@@ -97,7 +97,10 @@ class Indices:
         written = self.one_of(
             (3, lambda: f"({kind}({part}) {self.pick('+', '-')} {edge})"),
             (2, lambda: f"({kind}({part}) - {self.pick(1, 9, 32, 100)}U)"),
-            (1, lambda: f"({kind}({part}) {self.pick('+', '-')} {kind}({self.wrapping(depth + 1)}))"),
+            (
+                1,
+                lambda: f"({kind}({part}) {self.pick('+', '-')} {kind}({self.wrapping(depth + 1)}))",
+            ),
             (1, lambda: f"({kind}({part}) * {self.pick('3U', '0x40000001U', '0xffffffffU')})"),
             (1, lambda: f"({kind}({part}) {self.pick('<<', '>>')} {self.pick(1, 5, 27, 31)})"),
             (1, lambda: f"({kind}({part}) {self.pick('/', '%')} {self.pick(96, 128, 1000)}U)"),
@@ -152,7 +155,10 @@ class Indices:
             (4, lambda: "x"),
             (self.has("strides"), lambda: "(n - 1 - x)"),
             (6 * self.has("borders"), lambda: self.neighbour("x", "n")),
-            (3 * self.has("borders") + 4 * self.has("wraps"), lambda: self.fitted(self.any_index(), "n")),
+            (
+                3 * self.has("borders") + 4 * self.has("wraps"),
+                lambda: self.fitted(self.any_index(), "n"),
+            ),
             (self.has("gathers"), lambda: f"{self.pick(*'abcd', self.uniform())} % n"),
         )
         return reducible(f"I({written})" if self.chance(0.5) else written, "x")
@@ -162,7 +168,10 @@ class Indices:
         return self.one_of(
             (2, lambda: "at"),
             (3, lambda: f"(row * n + {self.column()})"),
-            (2 * self.has("borders"), lambda: f"({self.neighbour('row', 'lines')} * n + {self.column()})"),
+            (
+                2 * self.has("borders"),
+                lambda: f"({self.neighbour('row', 'lines')} * n + {self.column()})",
+            ),
             (self.has("layouts"), lambda: "(x * lines + row)"),
             (self.has("wraps"), lambda: f"({self.fitted(self.any_index(), 'total')})"),
         )

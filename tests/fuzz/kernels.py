@@ -111,7 +111,9 @@ class Writer(Statements):
         ending = [reducible(self.fill(output)) for output in self.outputs]
         last = self.pick(*self.outputs[0].slots)
         summary = "a + 3 * b + 5 * c + 7 * d + unsigned(wide >> 20) + narrow + bits_of(f)"
-        ending.append(reducible(f"{last.text} = {last.type}({summary});") if self.chance(0.8) else "")
+        ending.append(
+            reducible(f"{last.text} = {last.type}({summary});") if self.chance(0.8) else ""
+        )
         ending.append(self.release() if self.publishes else "")
         start_of_b = self.pick("unsigned(at)", "unsigned(at)", "2", "unsigned(x)")
         sub_group = self.pick(1, 4, 8, 16, 32, 32, 32, 32) if self.cooperates else 32
@@ -134,9 +136,13 @@ class Writer(Statements):
             "const I n = trial.sizes.n, rows = trial.sizes.rows, planes = trial.sizes.planes, "
             "k = trial.sizes.k, lines = rows * planes, total = lines * n;"
         )
-        flags = [str(flag).lower() for flag in (self.is_one_row, self.is_transposed, self.publishes)]
+        flags = [
+            str(flag).lower() for flag in (self.is_one_row, self.is_transposed, self.publishes)
+        ]
         plan = f"{{Launch::{self.launch}, {self.dimensions}, {flags[0]}, {flags[1]}, {sub_group}}}"
-        return Kernel(self.seed, f"{self.seed}, {plan}, {flags[2]}", head, self.declarations, "\n".join(lines))
+        return Kernel(
+            self.seed, f"{self.seed}, {plan}, {flags[2]}", head, self.declarations, "\n".join(lines)
+        )
 
 
 def random_kernel(seed: int) -> Kernel:

@@ -96,7 +96,11 @@ class Memory(Indices):
 
     def may_choose(self) -> bool:
         """An array that is chosen once is used anywhere, so its test may name no local variable."""
-        return bool(self.has("choices")) and not (self.counters or self.named_indices) and self.chance(0.6)
+        return (
+            bool(self.has("choices"))
+            and not (self.counters or self.named_indices)
+            and self.chance(0.6)
+        )
 
     def owned_place(self) -> tuple[str, str]:
         """An index that no other work-item has, and its limit."""
@@ -164,7 +168,10 @@ class Memory(Indices):
         pattern = self.one_of(
             (2, lambda: f"{name}[{{index}} + {{steps}} * {step}]"),
             (SIZES[element] == 1, lambda: f"{name}[unsigned({{index}}) - 101U]"),
-            (SIZES[element] == 1, lambda: f"({name} + {step})[int(unsigned({{index}}) + 0x7fffff83U)]"),
+            (
+                SIZES[element] == 1,
+                lambda: f"({name} + {step})[int(unsigned({{index}}) + 0x7fffff83U)]",
+            ),
         )
         texts = [
             pattern.format(index=f"{fields} * at + {field}", steps=self.pick(0, 1, 2, 2))

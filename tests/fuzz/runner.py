@@ -27,7 +27,9 @@ class Setup:
     settings: dict[str, str]
 
     def __str__(self) -> str:
-        return " ".join([self.device, *(f"{name}={value}" for name, value in self.settings.items())])
+        return " ".join(
+            [self.device, *(f"{name}={value}" for name, value in self.settings.items())]
+        )
 
 
 def setup_for(device: str, batch: int) -> Setup:
@@ -73,7 +75,9 @@ def transformations_in(dumps: Path) -> list[str]:
         if path.name == "layout.txt":
             found += ["layout: fields are kept in columns"] * text.count("of each record's")
             continue
-        remarks = re.findall(r"^  (\w+): (?:\S+:\d+: )?(.*)", text.partition("\nremarks\n")[2], re.M)
+        remarks = re.findall(
+            r"^  (\w+): (?:\S+:\d+: )?(.*)", text.partition("\nremarks\n")[2], re.M
+        )
         found += {f"{name}: {re.sub(r'[0-9]+', 'N', message)}" for name, message in remarks}
     return found
 
@@ -123,7 +127,9 @@ class Runner:
                     left = self.run(binary, left, setup, outcome)
         return outcome
 
-    def run(self, binary: Path, kernels: list[Kernel], setup: Setup, outcome: Outcome) -> list[Kernel]:
+    def run(
+        self, binary: Path, kernels: list[Kernel], setup: Setup, outcome: Outcome
+    ) -> list[Kernel]:
         """Returns the kernels that a crash has kept from running."""
         dumps = binary.with_name("dumps")
         environment = os.environ | setup.settings
@@ -134,7 +140,11 @@ class Runner:
             environment["LD_LIBRARY_PATH"] = str(self.folder)
             command.append("--compile-only")
         ran = subprocess.run(
-            [*command, str(kernels[0].seed)], env=environment, capture_output=True, text=True, cwd=binary.parent
+            [*command, str(kernels[0].seed)],
+            env=environment,
+            capture_output=True,
+            text=True,
+            cwd=binary.parent,
         )
 
         by_seed = {str(kernel.seed): kernel for kernel in kernels}

@@ -11,7 +11,9 @@ def shrink(failure: Failure, runner: Runner) -> Failure:
     while True:
         before, index = failure.kernel, 0
         while index < len(parts := parts_of(failure.kernel.launch)):
-            simpler = replace(failure.kernel, launch=parts[index].replaced_in(failure.kernel.launch))
+            simpler = replace(
+                failure.kernel, launch=parts[index].replaced_in(failure.kernel.launch)
+            )
             if failures := runner.check([simpler], [failure.setup]).failures:
                 failure = failures[0]
             else:

@@ -21,7 +21,9 @@ class Statements(Values):
         self.cooperates = False
         #: How many of the enclosing loops the whole work-group goes round together.
         self.group_loops = 0
-        self.tally_type = self.pick("unsigned", "unsigned", "int", "std::uint64_t", "float", "double")
+        self.tally_type = self.pick(
+            "unsigned", "unsigned", "int", "std::uint64_t", "float", "double"
+        )
         # One kind of update for the whole kernel, so that their order does not matter.
         bitwise = ("and", "or", "xor") * (self.tally_type not in REALS)
         self.tally_update = self.pick("add", "add", "sub", "max", "min", *bitwise)
@@ -50,11 +52,15 @@ class Statements(Values):
             source = self.pick(whole.text, f"{self.input(whole.type, 'total')}[{self.place()}]")
             field = self.pick(*self.records[whole.type])
             change = self.store(Slot(f"record{field.text}", field.type), is_read=True)
-            return f"{{ {whole.type} record = {source}; {reducible(change)} {whole.text} = record; }}"
+            return (
+                f"{{ {whole.type} record = {source}; {reducible(change)} {whole.text} = record; }}"
+            )
 
         def of_bytes() -> str:
             length = self.pick(3, 12, 24, 40)
-            source = f"&{self.input('std::uint8_t', f'{length} * total')}[{length} * {self.place()}]"
+            source = (
+                f"&{self.input('std::uint8_t', f'{length} * total')}[{length} * {self.place()}]"
+            )
             target = f"&{self.arrays('out', 'std::uint8_t', f'{length} * total')[0]}[{length} * at]"
             count = self.pick(length, length, f"{self.pick('a', 'k')} % {length}")
             return self.pick(
@@ -67,17 +73,23 @@ class Statements(Values):
         return self.one_of((3 * bool(records), of_record), (1, of_bytes))
 
     def vector_update(self) -> str:
-        element, width = self.pick("unsigned", "std::uint8_t", "std::uint16_t"), self.pick(2, 4, 4, 8)
+        element, width = self.pick("unsigned", "std::uint8_t", "std::uint16_t"), self.pick(
+            2, 4, 4, 8
+        )
         vector = f"sycl::vec<{element}, {width}>"
         source = f"{self.input(vector, 'total')}[{self.place()}]"
         target = f"{self.arrays('out', vector, 'total')[0]}[at]"
         swizzle = ", ".join(str(self.random.randrange(width)) for _ in range(width))
-        other = self.pick(f"{vector}({self.value(1)})", f"{vector}(v.template swizzle<{swizzle}>())", target)
+        other = self.pick(
+            f"{vector}({self.value(1)})", f"{vector}(v.template swizzle<{swizzle}>())", target
+        )
         combined = self.pick(f"v {self.pick(*'+-^')} {other}", f"sycl::max(v, {other})")
         return f"{{ const {vector} v = {source}; {target} = {combined}; b += v[{self.pick('1', f'a % {width}')}]; }}"
 
     def atomic_update(self) -> str:
-        index = self.pick("0", "5", "k", "x % 6000", f"{self.value(2)} % 256", f"{self.value(2)} % 6000")
+        index = self.pick(
+            "0", "5", "k", "x % 6000", f"{self.value(2)} % 256", f"{self.value(2)} % 6000"
+        )
         scope = f"sycl::memory_scope::{self.pick('device', 'device', 'system')}"
         update = f"relaxed<{scope}>({self.tallies}[{index}]).fetch_{self.tally_update}"
         if self.tally_type not in REALS:
@@ -107,9 +119,15 @@ class Statements(Values):
     def assignment(self) -> str:
         return self.one_of(
             (4, lambda: f"{self.pick(*VARIABLES)} {self.pick('=', '+=', '^=')} {self.value()};"),
-            (2 * self.has("wide"), lambda: f"{self.pick('wide += ', 'wide = wide * 3 + ', 'narrow ^= ')}{self.value(1)};"),
+            (
+                2 * self.has("wide"),
+                lambda: f"{self.pick('wide += ', 'wide = wide * 3 + ', 'narrow ^= ')}{self.value(1)};",
+            ),
             (2 * self.has("floats"), lambda: f"f {self.pick('=', '+=', '*=')} {self.real(0)};"),
-            (3 * self.has("private"), lambda: f"own[{self.pick(self.value(2), self.uniform())} % 6] = {self.value(1)};"),
+            (
+                3 * self.has("private"),
+                lambda: f"own[{self.pick(self.value(2), self.uniform())} % 6] = {self.value(1)};",
+            ),
         )
 
     def stencil(self) -> str:
@@ -117,7 +135,9 @@ class Statements(Values):
         array = self.input(element, "(lines + 2) * (n + 16)")
         taps = self.random.sample([(down, right) for down in range(3) for right in range(3)], 5)
         to_bits = "bits_of" if element in REALS else "unsigned"
-        loads = [f"{to_bits}({array}[(row + {down}) * (n + 16) + x + {right}])" for down, right in taps]
+        loads = [
+            f"{to_bits}({array}[(row + {down}) * (n + 16) + x + {right}])" for down, right in taps
+        ]
         return f"a += {' + '.join(loads)};"
 
     def counted(self, counter: str, depth: int) -> str:
@@ -181,7 +201,9 @@ class Statements(Values):
         return f"if ({self.condition()}) {self.block(depth + 1)}{other}"
 
     def switch(self, depth: int) -> str:
-        cases = " ".join(f"case {i}: {self.block(depth + 2)} {self.pick('break;', ';')}" for i in range(3))
+        cases = " ".join(
+            f"case {i}: {self.block(depth + 2)} {self.pick('break;', ';')}" for i in range(3)
+        )
         return f"switch ({self.value(2)} % 4) {{ {cases} }}"
 
     def loop_with_two_entries(self, depth: int) -> str:
@@ -207,7 +229,10 @@ class Statements(Values):
             (3 * self.has("exits"), self.exit),
             (4 * self.has("branches") * nests, lambda: self.branch(depth)),
             (0.7 * self.has("branches") * nests, lambda: self.switch(depth)),
-            (2 * (self.has("borders") + self.has("wraps")) * nests, lambda: self.named_index(depth)),
+            (
+                2 * (self.has("borders") + self.has("wraps")) * nests,
+                lambda: self.named_index(depth),
+            ),
             (4 * self.has("loops") * loops, lambda: self.loop(depth)),
             (0.5 * self.has("exits") * loops, lambda: self.loop_with_two_entries(depth)),
             (8 * self.has("sweeps") * (depth == 0), lambda: self.sweep(depth)),
@@ -237,7 +262,9 @@ class Statements(Values):
             return f"{self.pick(*VARIABLES)} += group.{self.pick('exchange', 'exchange', 'move')}({self.value(2)}, {source});"
 
         def algorithm() -> str:
-            names = "count first sum scan any sub_any sub_first sub_sum sub_scan sub_shift sub_select"
+            names = (
+                "count first sum scan any sub_any sub_first sub_sum sub_scan sub_shift sub_select"
+            )
             return f"{self.pick(*VARIABLES)} ^= group.{self.pick(*names.split())}({self.value(2)});"
 
         def branch() -> str:
@@ -248,11 +275,15 @@ class Statements(Values):
             counter = self.name("i")
             self.counters.append(counter)
             self.group_loops += 1
-            leave = self.pick("", f"if ({counter} == group.id() % 3) {self.pick('break', 'continue')};")
+            leave = self.pick(
+                "", f"if ({counter} == group.id() % 3) {self.pick('break', 'continue')};"
+            )
             body = f"{self.group_block(depth + 1)} {leave} {self.group_statement(depth + 1)}"
             self.group_loops -= 1
             self.counters.pop()
-            return f"for (int {counter} = 0; {counter} < {shared} % 4 + 1; ++{counter}) {{ {body} }}"
+            return (
+                f"for (int {counter} = 0; {counter} < {shared} % 4 + 1; ++{counter}) {{ {body} }}"
+            )
 
         written = self.one_of(
             (2, lambda: self.statement(depth + 1)),

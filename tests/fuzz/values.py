@@ -22,7 +22,9 @@ class Values(Memory):
 
         def strided() -> Slot:
             stride = self.pick(2, 3, 4, 7)
-            field = self.pick(self.random.randrange(stride), *(f"{c} % {stride}" for c in self.counters))
+            field = self.pick(
+                self.random.randrange(stride), *(f"{c} % {stride}" for c in self.counters)
+            )
             return indexed(f"{stride} * total", f"{stride} * {self.place()} + {field}")
 
         def padded() -> Slot:
@@ -45,8 +47,12 @@ class Values(Memory):
             return Slot(f"{self.input(record, 'total')}[{self.place()}]{chosen.text}", chosen.type)
 
         def of_table() -> Slot:
-            table, index = self.pick("table", "captured.data()", *["own"] * self.has("private")), self.fitted(self.any_index(), "6")
-            self.declarations["captured"] = "const std::array<unsigned, 8> captured = {1, 7, unsigned(n)};"
+            table, index = self.pick(
+                "table", "captured.data()", *["own"] * self.has("private")
+            ), self.fitted(self.any_index(), "6")
+            self.declarations[
+                "captured"
+            ] = "const std::array<unsigned, 8> captured = {1, 7, unsigned(n)};"
             if self.has("choices"):
                 array = self.pointer("in", "unsigned", "8", "integers")
                 table = f"({self.index_test()} ? {table} : {array})"
@@ -89,11 +95,20 @@ class Values(Memory):
 
         written = self.one_of(
             (6, lambda: f"({part()} {self.pick('+', '+', '-', '*', '^', '&', '|')} {part()})"),
-            (1, lambda: f"({part()} {self.pick('>>', '<<')} {self.pick('1', '5', 'k', '(b & 31)')})"),
-            (1, lambda: f"sycl::{self.pick('min', 'max', 'add_sat', 'mul_hi', 'rotate')}({part()}, {part()})"),
+            (
+                1,
+                lambda: f"({part()} {self.pick('>>', '<<')} {self.pick('1', '5', 'k', '(b & 31)')})",
+            ),
+            (
+                1,
+                lambda: f"sycl::{self.pick('min', 'max', 'add_sat', 'mul_hi', 'rotate')}({part()}, {part()})",
+            ),
             (0.5, lambda: f"sycl::{self.pick('clz', 'popcount')}({part()})"),
             (1, lambda: f"unsigned({self.pick('std::int8_t', 'std::uint16_t')}({part()}))"),
-            (2 * self.has("branches"), lambda: f"({self.condition(depth + 1)} ? {part()} : {part()})"),
+            (
+                2 * self.has("branches"),
+                lambda: f"({self.condition(depth + 1)} ? {part()} : {part()})",
+            ),
             (3 * self.has("private"), lambda: f"own[{self.pick(part(), self.uniform())} % 6]"),
             (5 * self.has("divisions"), lambda: self.quotient(depth + 1)),
             (3 * self.has("vectors"), lambda: self.narrow_value(depth + 1)),
@@ -109,17 +124,23 @@ class Values(Memory):
         if self.chance(0.4):
             divisor = self.pick("7", "1000", "64", "-3", "3000000000U", "n", "k")
             return f"unsigned({kind}({dividend}) {operator} {kind}({divisor} | {int(kind == 'std::uint8_t')}))"
-        divisor = self.pick(self.value(depth), f"{self.value(depth)} % 7", f"int({self.value(depth)})")
+        divisor = self.pick(
+            self.value(depth), f"{self.value(depth)} % 7", f"int({self.value(depth)})"
+        )
         return f"guarded_division<{kind}, '{operator}'>({dividend}, {divisor})"
 
     def narrow_value(self, depth: int) -> str:
         kind = self.pick("std::int8_t", "std::uint8_t", "std::int16_t", "std::uint16_t", "int")
         function = self.pick("min", "max", "add_sat", "sub_sat", "hadd", "rhadd", "mul_hi")
-        return f"unsigned(sycl::{function}({kind}({self.value(depth)}), {kind}({self.value(depth)})))"
+        return (
+            f"unsigned(sycl::{function}({kind}({self.value(depth)}), {kind}({self.value(depth)})))"
+        )
 
     def wide_value(self, depth: int) -> str:
         kind = self.pick("__int128", "__uint128_t")
-        product = f"{kind}(__uint128_t(wide) * (wide ^ {self.value(depth)}) >> {self.pick(0, 0, 9, 70)})"
+        product = (
+            f"{kind}(__uint128_t(wide) * (wide ^ {self.value(depth)}) >> {self.pick(0, 0, 9, 70)})"
+        )
         real = self.pick(*REALS)
         return self.pick(
             f"unsigned((wide * {self.value(depth)} + {self.value(depth)}) >> {self.pick(7, 32)})",
@@ -132,8 +153,12 @@ class Values(Memory):
     def real(self, depth: int) -> str:
         """Of type float or double."""
         if depth >= self.depth_limit + 1 or self.chance(0.3):
-            constant = self.pick("0.0F", "-0.0F", "1.0F", "0.1F", "0.1", "1e-39F", "INFINITY", "NAN")
-            converted = f"{self.pick(*REALS)}({self.pick('int', 'unsigned')}({self.value(depth + 1)}))"
+            constant = self.pick(
+                "0.0F", "-0.0F", "1.0F", "0.1F", "0.1", "1e-39F", "INFINITY", "NAN"
+            )
+            converted = (
+                f"{self.pick(*REALS)}({self.pick('int', 'unsigned')}({self.value(depth + 1)}))"
+            )
             element = self.pick("float", *REALS)
             loaded = f"{self.input(element, 'total')}[{self.place()}]"
             return reducible(self.pick("f", constant, converted, loaded, loaded), "f")
@@ -161,7 +186,9 @@ class Values(Memory):
 
     def from_real(self, depth: int) -> str:
         real = self.real(depth)
-        kind, limit = self.pick(("int", "2e9"), ("unsigned", "4e9"), ("std::int64_t", "9e18"), ("std::uint8_t", "255"))
+        kind, limit = self.pick(
+            ("int", "2e9"), ("unsigned", "4e9"), ("std::int64_t", "9e18"), ("std::uint8_t", "255")
+        )
         return self.pick(
             f"bits_of({real})",
             f"bits_of({real})",
@@ -182,6 +209,9 @@ class Values(Memory):
             (1, lambda: f"{self.uniform()} % 2 == 0"),
             (3, self.index_test),
             (2 * self.has("floats"), lambda: f"{self.real(depth + 1)} {self.pick(*COMPARISONS)} f"),
-            (0.7, lambda: f"({self.index_test()} {self.pick('&&', '||')} {self.condition(depth + 1)})"),
+            (
+                0.7,
+                lambda: f"({self.index_test()} {self.pick('&&', '||')} {self.condition(depth + 1)})",
+            ),
         )
         return reducible(written, "true")
