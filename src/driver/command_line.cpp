@@ -4,6 +4,7 @@
 #include "support/error.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 namespace cliffless::driver {
@@ -54,6 +55,8 @@ public:
     // Clang warns of compiler flags when it only links or assembles.
     add({"--start-no-unused-arguments", "-fplugin=" + plugin, "-fpass-plugin=" + plugin,
          "-DSYCL_LANGUAGE_VERSION=202012L", "-D__SYCL_SINGLE_SOURCE__=1"});
+    if (const std::optional<std::string> action = preprocessor_action())
+      add({"-Xpreprocessor", "-plugin", "-Xpreprocessor", *action});
     // Named, the system's folders would come before those of the C++ library, and break it.
     const bool is_system = root == "/usr";
     if (!is_system) add({"-isystem", root / "include"});
@@ -81,6 +84,16 @@ private:
   }
   void add(std::initializer_list<std::string> words) { add(std::span(words)); }
 
+  /// Ours, for a job that only preprocesses: see extract/preprocess.cpp.
+  std::optional<std::string> preprocessor_action() const {
+    if (prints_rule_) return "cliffless-dependencies";
+    const bool prints_macros = std::ranges::any_of(command_.arguments, [](const std::string& word) {
+      return word == "-dM" || word.ends_with(",-dM");
+    });
+    if (prints_text_ && !prints_macros) return "cliffless-text";
+    return std::nullopt;
+  }
+
   void keep_unlisted(const std::string& argument) {
     add({argument});
     if (argument.starts_with("-l") || argument.starts_with("-Wl,")) has_linker_input_ = true;
@@ -105,8 +118,16 @@ private:
     case Action::refuse:
       throw Error(Error::Kind::invalid, "'" + words[0] + "' is not supported: " + text);
     case Action::no_link:
+    case Action::text:
+    case Action::rule:
       add(words);
       may_link_ = false;
+      prints_text_ |= flag.action == Action::text;
+      prints_rule_ |= flag.action == Action::rule;
+      break;
+    case Action::stages:
+      add(words);
+      prints_text_ = true;
       break;
     case Action::standard: choose_standard(value); break;
     case Action::language:
@@ -134,6 +155,8 @@ private:
   ClangCommand command_;
   std::string language_ = "none";
   bool may_link_ = true;
+  bool prints_text_ = false;
+  bool prints_rule_ = false;
   bool has_linker_input_ = false;
   bool has_header_ = false;
   bool has_intel_flags_ = false;

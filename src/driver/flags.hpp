@@ -11,6 +11,9 @@ enum class Action {
   replace,  ///< Clang spells it as Flag::text.
   refuse,   ///< It changes the program's meaning in a way that we cannot honour: Flag::text.
   no_link,  ///< Clang will stop before it links a program or a shared library.
+  text,     ///< As no_link, and it will print the preprocessed text.
+  rule,     ///< As no_link, and it will print the files that a source depends on.
+  stages,   ///< Clang will preprocess into a file, and compile that.
   standard, ///< Chooses the C++ standard.
   language, ///< Chooses the language of the inputs that follow.
   fma_on,
@@ -55,7 +58,8 @@ inline constexpr Flag flags[] = {
     {"-fno-sycl-instrument-device-code", Value::none, Action::drop},
     {"-fno-sycl-libspirv", Value::none, Action::drop},
     {"-fno-sycl-rdc", Value::none, Action::drop},
-    {"-fsycl-device-only", Value::none, Action::refuse, "host and device are compiled in one pass"},
+    {"-fsycl-device-only", Value::none, Action::refuse,
+     "host and device code are compiled together"},
     {"-fsycl-host-compiler", Value::joined, Action::refuse, "the host compiler is always Clang"},
     {"-fsycl-default-sub-group-size", Value::joined, Action::refuse,
      "put [[sycl::reqd_sub_group_size]] on the kernel"},
@@ -66,8 +70,9 @@ inline constexpr Flag flags[] = {
     {"-Xsycl-target-backend", Value::both, Action::drop},
     {"-Xsycl-target-linker", Value::both, Action::drop},
     {"-Xsycl-target-frontend", Value::both, Action::refuse,
-     "host and device are compiled in one pass"},
-    {"-Xarch_device", Value::separate, Action::refuse, "host and device are compiled in one pass"},
+     "host and device code are compiled together"},
+    {"-Xarch_device", Value::separate, Action::refuse,
+     "host and device code are compiled together"},
     {"-Xs", Value::separate, Action::drop},
     {"--cuda-gpu-arch=", Value::joined, Action::drop},
     {"--cuda-path=", Value::joined, Action::drop},
@@ -105,15 +110,20 @@ inline constexpr Flag flags[] = {
     {"-x", Value::joined, Action::language},
 
     {"-c", Value::none, Action::no_link},
-    {"-E", Value::none, Action::no_link},
+    {"-E", Value::none, Action::text},
+    {"--preprocess", Value::none, Action::text},
     {"-S", Value::none, Action::no_link},
-    {"-M", Value::none, Action::no_link},
-    {"-MM", Value::none, Action::no_link},
+    {"-M", Value::none, Action::rule},
+    {"-MM", Value::none, Action::rule},
     {"-r", Value::none, Action::no_link},
     {"-fsyntax-only", Value::none, Action::no_link},
     {"-emit-ast", Value::none, Action::no_link},
     {"--analyze", Value::none, Action::no_link},
     {"--precompile", Value::none, Action::no_link},
+
+    {"-save-temps", Value::joined, Action::stages},
+    {"--save-temps", Value::joined, Action::stages},
+    {"-no-integrated-cpp", Value::none, Action::stages},
 
     // Their values are neither inputs nor flags of ours.
     {"-o", Value::separate, Action::keep},

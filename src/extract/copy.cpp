@@ -1,7 +1,7 @@
 #include "extract/copy.hpp"
 
+#include "extract/annotations.hpp"
 #include "extract/externals.hpp"
-#include "extract/kernel_attributes.hpp"
 #include "extract/markers.hpp"
 #include "extract/origin.hpp"
 #include "extract/simplify.hpp"

@@ -17,8 +17,7 @@ bool is_exported(const Function& function) {
 }
 
 /// Null after an error.
-GlobalVariable* export_function(Function& function) {
-  Module& host = *function.getParent();
+GlobalVariable* export_function(Function& function, Module& host) {
   const std::string symbol = (external_prefix + function.getName()).str();
   Kernel code = copy_kernel({{symbol, &function}});
   if (!check_kernel(code)) return nullptr;
@@ -40,10 +39,10 @@ GlobalVariable* export_function(Function& function) {
 void mark_external(Function& function) { function.addFnAttr(mark); }
 bool is_marked_external(const Function& function) { return function.hasFnAttribute(mark); }
 
-SmallVector<Extracted, 0> export_externals(Module& host) {
+SmallVector<Extracted, 0> export_externals(Module& code, Module& host) {
   SmallVector<Extracted, 0> exported;
-  for (Function& function : host)
-    if (GlobalVariable* image = is_exported(function) ? export_function(function) : nullptr)
+  for (Function& function : code)
+    if (GlobalVariable* image = is_exported(function) ? export_function(function, host) : nullptr)
       exported.push_back({image, {{"cliffless.item", &function}}});
   return exported;
 }

@@ -12,9 +12,9 @@ inline constexpr llvm::StringRef external_prefix = "__cliffless_external.";
 void mark_external(llvm::Function& function);
 bool is_marked_external(const llvm::Function& function);
 
-/// Adds an image for each marked function that other files can call, or reports why a device
-/// cannot run it.
-llvm::SmallVector<Extracted, 0> export_externals(llvm::Module& host);
+/// Adds an image to `host` for each marked function of `code` that other files can call, or reports
+/// why a device cannot run it.
+llvm::SmallVector<Extracted, 0> export_externals(llvm::Module& code, llvm::Module& host);
 
 /// The images of the functions that a kernel calls but does not define, as the host names them.
 llvm::SmallVector<llvm::Constant*> imports_of(const llvm::Module& kernel, llvm::Module& host);

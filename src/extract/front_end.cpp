@@ -1,6 +1,8 @@
 // The front-end half of the plug-in. It leaves in the IR what the pass cannot see there by itself.
 #include "extract/attribute_syntax.hpp"
 #include "extract/contraction_pragmas.hpp"
+#include "extract/device_compiler.hpp"
+#include "extract/device_pass.hpp"
 #include "extract/markers.hpp"
 
 #include <clang/Frontend/CompilerInstance.h>
@@ -25,11 +27,19 @@ public:
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(accept_kernel_attributes(compiler.getPreprocessor()));
     consumers.push_back(make_contraction_annotator(compiler.getPreprocessor()));
+    if (!is_device_pass_) consumers.push_back(make_device_pass(compiler));
     return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
 
-  bool ParseArgs(const CompilerInstance&, const std::vector<std::string>&) override { return true; }
+  bool ParseArgs(const CompilerInstance&, const std::vector<std::string>& arguments) override {
+    is_device_pass_ = llvm::is_contained(arguments, device_pass_argument);
+    return true;
+  }
+
   ActionType getActionType() override { return AddBeforeMainAction; }
+
+private:
+  bool is_device_pass_ = false;
 };
 
 const FrontendPluginRegistry::Add<FrontEnd> front_end("cliffless", "SYCL front end");

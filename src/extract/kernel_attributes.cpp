@@ -1,11 +1,7 @@
 #include "extract/kernel_attributes.hpp"
 
-#include "extract/externals.hpp"
-#include "extract/markers.hpp"
 #include "extract/source.hpp"
-
-#include <llvm/IR/Constants.h>
-#include <llvm/IR/Module.h>
+#include "support/other_target.hpp"
 
 #include <map>
 
@@ -15,35 +11,6 @@ namespace {
 using namespace llvm;
 
 using Numbers = std::vector<std::int64_t>;
-
-/// The constant that a field of an annotation points to, or null.
-const Constant* field(const Constant& annotation, unsigned index) {
-  const auto* variable = dyn_cast<GlobalVariable>(annotation.getAggregateElement(index));
-  return variable ? variable->getInitializer() : nullptr;
-}
-
-StringRef text_of(const Constant& annotation) {
-  const auto* text = dyn_cast_or_null<ConstantDataArray>(field(annotation, 1));
-  return text ? text->getAsCString() : "";
-}
-
-/// An argument that is no integer reads as -1, which no attribute accepts. A huge one saturates.
-Numbers arguments_of(const Constant& annotation) {
-  Numbers numbers;
-  const Constant* arguments = field(annotation, 4);
-  if (!arguments) return numbers;
-  const Constant* first = arguments->getAggregateElement(0U);
-  const bool are_sizes = first->getType()->isVectorTy();
-  const Constant* list = are_sizes ? first : arguments;
-  while (const Constant* element = list->getAggregateElement(numbers.size())) {
-    const auto* number = dyn_cast<ConstantInt>(element);
-    numbers.push_back(number ? number->getValue().trySExtValue().value_or(INT64_MAX) : -1);
-  }
-  if (are_sizes)
-    if (const auto end = find(reverse(numbers), end_of_sizes); end != numbers.rend())
-      numbers.erase(std::prev(end.base()), numbers.end());
-  return numbers;
-}
 
 bool all_within(const Numbers& numbers, std::int64_t least, std::int64_t most) {
   return all_of(numbers, [&](std::int64_t number) { return least <= number && number <= most; });
@@ -63,60 +30,27 @@ const char* apply(StringRef name, const Numbers& numbers, KernelAttributes& attr
     if (numbers.size() != 1 || !all_within(numbers, 1, UINT32_MAX)) return "one positive integer";
     attributes.sub_group_size = numbers[0];
   } else if (name == "device_has") {
-    if (!all_within(numbers, 0, 63)) return "values of sycl::aspect";
+    if (!all_within(numbers, 0, other_target_aspect - 1)) return "values of sycl::aspect";
     std::uint64_t& listed = attributes.aspects.emplace(0);
     for (const std::int64_t aspect : numbers) listed |= std::uint64_t{1} << aspect;
   }
   return nullptr;
 }
 
-void keep_only(GlobalVariable& list, ArrayRef<Constant*> annotations) {
-  if (!annotations.empty()) {
-    auto* type = ArrayType::get(annotations.front()->getType(), annotations.size());
-    list.replaceInitializer(ConstantArray::get(type, annotations));
-  } else {
-    list.eraseFromParent();
-  }
-}
-
 } // namespace
 
-AttributeMap take_kernel_attributes(Module& host) {
+AttributeMap read_kernel_attributes(ArrayRef<Annotation> annotations) {
   AttributeMap attributes;
-  GlobalVariable* list = host.getGlobalVariable("llvm.global.annotations");
-  if (!list) return attributes;
-
-  std::vector<Constant*> others;
   std::map<std::pair<const Function*, StringRef>, Numbers> seen;
-  for (Value* operand : list->getInitializer()->operand_values()) {
-    auto* annotation = cast<Constant>(operand);
-    auto* function = dyn_cast<Function>(annotation->getAggregateElement(0U));
-    StringRef name = text_of(*annotation);
-    if (!function || !name.consume_front(annotation_prefix)) {
-      others.push_back(annotation);
-      continue;
-    }
-
-    if (text_of(*annotation) == StringRef(no_contract_annotation)) {
-      function->addFnAttr(no_contract_pragma_attribute);
-      continue;
-    }
-    if (name == "external") {
-      mark_external(*function);
-      continue;
-    }
-
+  for (const auto& [function, name, numbers] : annotations) {
     const auto complain = [&](const Twine& problem) {
       report_error(*function, function->getSubprogram(), "[[sycl::" + name + "]] " + problem);
     };
-    function->addFnAttr(kernel_attributes_attribute);
-    const Numbers numbers = arguments_of(*annotation);
     if (seen.try_emplace({function, name}, numbers).first->second != numbers)
       complain("is given twice, with different arguments");
     else if (const char* expected = apply(name, numbers, attributes[function]))
       complain(Twine("takes ") + expected);
   }
-  keep_only(*list, others);
   return attributes;
 }
 

@@ -1,16 +1,12 @@
 #pragma once
 
+#include "extract/annotations.hpp"
+
 #include <llvm/ADT/DenseMap.h>
-#include <llvm/ADT/StringRef.h>
 
 #include <array>
 #include <cstdint>
 #include <optional>
-
-namespace llvm {
-class Function;
-class Module;
-} // namespace llvm
 
 namespace cliffless::extract {
 
@@ -23,12 +19,7 @@ struct KernelAttributes {
 
 using AttributeMap = llvm::DenseMap<const llvm::Function*, KernelAttributes>;
 
-/// What take_kernel_attributes() leaves on functions in place of their annotations.
-inline constexpr llvm::StringRef kernel_attributes_attribute = "cliffless-kernel-attributes",
-                                 no_contract_pragma_attribute = "cliffless-no-contract-pragma";
-
-/// Reads the front end's annotations, and reports those that are wrong. Removes them, as they would
-/// keep the kernels alive in host code. Marks the functions that are SYCL_EXTERNAL.
-AttributeMap take_kernel_attributes(llvm::Module& host);
+/// Reports those that are wrong.
+AttributeMap read_kernel_attributes(llvm::ArrayRef<Annotation> annotations);
 
 } // namespace cliffless::extract

@@ -17,4 +17,18 @@ inline constexpr std::string_view no_contract_attribute = "cliffless-no-contract
 /// Functions have this annotation if a pragma forbids it.
 inline constexpr std::string_view no_contract_annotation = "sycl::no_contract";
 
+/// What SYCL_EXTERNAL stands for.
+inline constexpr std::string_view external_annotation = "sycl::external";
+
+// The rest is for files that have a device pass.
+
+/// A constant of the host's module, which holds the device's as bitcode.
+inline constexpr std::string_view device_module_symbol = "__cliffless_device_module";
+
+/// On the function that asks for a kernel's image, in both modules. The kernel's number follows.
+inline constexpr std::string_view kernel_number_annotation = "sycl::kernel_number=";
+
+/// On that function in the host's module, if the kernel does something only for another target.
+inline constexpr std::string_view other_target_annotation = "sycl::other_target";
+
 } // namespace cliffless::extract

@@ -9,6 +9,9 @@
 #include <string>
 #include <vector>
 
+// The compiler would otherwise refuse the kernel that captures one.
+template <> struct sycl::is_device_copyable<sycl::host_accessor<int>> : std::true_type {};
+
 namespace {
 
 using sycl::access_mode;

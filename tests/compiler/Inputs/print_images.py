@@ -7,7 +7,7 @@ import sys
 IMAGE = re.compile(
     r"^@cliffless\.image.* \{ ptr (?P<bitcode>\S+), i64 \d+, \[2 x i64\] \[(?P<hash>.*?)\], "
     r"ptr (?P<name>\S+), \[3 x i32\] (?P<group>.*?), i32 (?P<sub_group>\d+), ptr null, "
-    r"i64 (?P<aspects>\d+), ",
+    r"i64 (?P<aspects>-?\d+), ",
     re.MULTILINE,
 )
 STRING = re.compile(r'^(@\S+) = .*? c"(.*)"', re.MULTILINE)

@@ -24,4 +24,4 @@ void test(int* out) {
 // CHECK-DAG: "cliffless.state_size", i32 0
 // CHECK-DAG: "cliffless.contract", i32 1
 
-// HOST: call void @submit(ptr noundef @cliffless.image
+// HOST: ret ptr @cliffless.image
