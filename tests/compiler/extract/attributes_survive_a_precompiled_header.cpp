@@ -1,6 +1,7 @@
-// RUN: %cxx -x c++-header -DHEADER %s -o %t.pch
+// RUN: %cxx -x c++-header %s -o %t.pch
 // RUN: %host -include-pch %t.pch %s | %images | FileCheck %s
-#ifdef HEADER
+#ifndef HEADER
+#define HEADER
 #include "launch.hpp"
 
 template <unsigned Size> void run() {
