@@ -55,6 +55,7 @@ public:
     // Clang warns of compiler flags when it only links or assembles.
     add({"--start-no-unused-arguments", "-fplugin=" + plugin, "-fpass-plugin=" + plugin,
          "-DSYCL_LANGUAGE_VERSION=202012L", "-D__SYCL_SINGLE_SOURCE__=1"});
+    if (limits_fma_) add({"-fplugin-arg-cliffless-contract-on"});
     if (const std::optional<std::string> action = preprocessor_action())
       add({"-Xpreprocessor", "-plugin", "-Xpreprocessor", *action});
     // Named, the system's folders would come before those of the C++ library, and break it.
@@ -135,6 +136,10 @@ private:
       language_ = value;
       break;
     case Action::fma_on: forbids_fma_ = false; break;
+    case Action::fma_in_expressions:
+      add(words);
+      limits_fma_ = true;
+      break;
     case Action::fma_off:
       if (!text.empty()) add({text});
       forbids_fma_ = true;
@@ -161,6 +166,7 @@ private:
   bool has_header_ = false;
   bool has_intel_flags_ = false;
   bool forbids_fma_ = false;
+  bool limits_fma_ = false;
 };
 
 } // namespace

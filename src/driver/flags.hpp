@@ -17,6 +17,7 @@ enum class Action {
   standard, ///< Chooses the C++ standard.
   language, ///< Chooses the language of the inputs that follow.
   fma_on,
+  fma_in_expressions,
   fma_off,
 };
 
@@ -103,6 +104,7 @@ inline constexpr Flag flags[] = {
     {"-static-pie", Value::none, Action::refuse, "the runtime is a shared library"},
     {"-stdlib=libc++", Value::none, Action::refuse, "the runtime is built with libstdc++"},
 
+    {"-ffp-contract=on", Value::none, Action::fma_in_expressions},
     {"-std=", Value::joined, Action::standard},
     {"--std=", Value::joined, Action::standard},
     {"--std", Value::separate, Action::standard},

@@ -66,7 +66,7 @@ std::vector<Annotation> take_annotations(Module& module) {
     } else if (text == external_annotation) {
       mark_external(*function);
     } else if (text == no_contract_annotation) {
-      function->addFnAttr(no_contract_pragma_attribute);
+      function->addFnAttr(limited_contract_attribute);
     } else if (text == other_target_annotation) {
       function->addFnAttr(other_target_attribute);
     } else if (text.starts_with(kernel_number_annotation)) {

@@ -11,7 +11,6 @@ namespace cliffless::extract {
 
 /// What take_annotations() leaves on functions. The value of the last is a number.
 inline constexpr llvm::StringRef kernel_attributes_attribute = "cliffless-kernel-attributes",
-                                 no_contract_pragma_attribute = "cliffless-no-contract-pragma",
                                  other_target_attribute = "cliffless-other-target",
                                  kernel_number_attribute = "cliffless-kernel-number";
 

@@ -36,7 +36,7 @@ MDTuple* marks_of(const Function& function) {
       origin != Origin::program && !function.hasFnAttribute(kernel_attributes_attribute))
     marks.push_back(make_mark(context, origin == Origin::sycl ? sycl_mark : standard_library_mark));
   if (function.hasFnAttribute(no_contract_attribute) ||
-      function.hasFnAttribute(no_contract_pragma_attribute))
+      function.hasFnAttribute(limited_contract_attribute))
     marks.push_back(make_mark(context, no_contract_mark));
   return marks.empty() ? nullptr : MDTuple::get(context, marks);
 }

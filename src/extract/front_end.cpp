@@ -21,8 +21,11 @@ public:
     // Gives the IR source lines, of which nothing reaches the object file.
     if (options.getDebugInfo() == llvm::codegenoptions::NoDebugInfo)
       options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
-    if (compiler.getLangOpts().getDefaultFPContractMode() == LangOptions::FPM_Off)
+    const LangOptions::FPModeKind contraction = compiler.getLangOpts().getDefaultFPContractMode();
+    if (contraction == LangOptions::FPM_Off)
       options.DefaultFunctionAttrs.emplace_back(no_contract_attribute);
+    if (contraction == LangOptions::FPM_On && is_contraction_chosen_)
+      options.DefaultFunctionAttrs.emplace_back(limited_contract_attribute);
 
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(accept_kernel_attributes(compiler.getPreprocessor()));
@@ -33,6 +36,7 @@ public:
 
   bool ParseArgs(const CompilerInstance&, const std::vector<std::string>& arguments) override {
     is_device_pass_ = llvm::is_contained(arguments, device_pass_argument);
+    is_contraction_chosen_ = llvm::is_contained(arguments, "contract-on");
     return true;
   }
 
@@ -40,6 +44,7 @@ public:
 
 private:
   bool is_device_pass_ = false;
+  bool is_contraction_chosen_ = false; ///< Clang itself cannot tell "on" from its default.
 };
 
 const FrontendPluginRegistry::Add<FrontEnd> front_end("cliffless", "SYCL front end");

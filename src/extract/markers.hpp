@@ -14,7 +14,10 @@ inline constexpr int end_of_sizes = -1;
 /// Functions have this attribute if the command line forbids fusing multiply-adds.
 inline constexpr std::string_view no_contract_attribute = "cliffless-no-contract";
 
-/// Functions have this annotation if a pragma forbids it.
+/// They have this one if it, or a pragma, allows no more than what Clang has fused by itself.
+inline constexpr std::string_view limited_contract_attribute = "cliffless-limited-contract";
+
+/// Functions have this annotation if a pragma forbids fusing.
 inline constexpr std::string_view no_contract_annotation = "sycl::no_contract";
 
 /// What SYCL_EXTERNAL stands for.

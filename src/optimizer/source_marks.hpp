@@ -11,7 +11,7 @@ namespace cliffless {
 inline constexpr llvm::StringRef sycl_mark = "cliffless.sycl",
                                  standard_library_mark = "cliffless.std";
 
-/// A pragma in the function, or a flag of its file, forbids fusing multiply-adds.
+/// A pragma in the function, or a flag of its file, forbids fusing more than Clang has.
 inline constexpr llvm::StringRef no_contract_mark = "cliffless.no_contract";
 
 inline llvm::MDNode* make_mark(llvm::LLVMContext& context, llvm::StringRef mark) {

@@ -98,11 +98,11 @@ void remove_roundings(Function& function) {
 } // namespace
 
 void protect_from_contraction(Function& function) {
-  // In the marked function itself, Clang has fused only outside the pragma's block.
+  // In a marked function itself, Clang has fused only what it was allowed to.
   for (Instruction& instruction : make_early_inc_range(instructions(function)))
-    if (const DILocation* line = instruction.getDebugLoc(); is_multiply_add(instruction) &&
-                                                            forbids_contraction(line) &&
-                                                            is_in_library(*line->getScope()))
+    if (const DILocation* line = instruction.getDebugLoc();
+        is_multiply_add(instruction) && forbids_contraction(line) &&
+        !has_mark(*line->getScope(), no_contract_mark))
       separate(instruction);
 
   for (Instruction& instruction : instructions(function)) {
