@@ -92,6 +92,15 @@ TEST_F(Cpu, LoneSlowLaunchesEarnNothing) {
   EXPECT_FALSE(kernel.take_earned_launch());
 }
 
+TEST_F(Cpu, OnlyAFewLaunchesAfterAnInstantOneGoUntimed) {
+  const auto& kernel = static_cast<const cpu::Kernel&>(*cheap_kernel);
+  kernel.report_small_launch(5'000);
+  EXPECT_FALSE(kernel.take_untimed_launch());
+  kernel.report_small_launch(100);
+  for (int launch = 0; launch < 3; ++launch) EXPECT_TRUE(kernel.take_untimed_launch());
+  EXPECT_FALSE(kernel.take_untimed_launch());
+}
+
 TEST_F(Cpu, SmallLaunchesThatRanLongEarnLaunchesOnAllCores) {
   for (int i = 0; i < 2; ++i)
     static_cast<const cpu::Kernel&>(*cheap_kernel).report_small_launch(1'000'000);

@@ -23,6 +23,8 @@ constexpr std::uint64_t pieces_per_thread = 256, reduction_pieces_per_thread = 3
 constexpr std::uint64_t state_budget = mebibyte;
 
 constexpr std::uint64_t slow_launch_ns = 40'000, ns_per_earned_launch = 4'000;
+/// To read the clock is a large part of a launch this short, so the next few are not timed.
+constexpr std::uint64_t instant_launch_ns = 1'000, untimed_after_instant = 3;
 
 /// The most that a kernel may take of a stack that is not ours.
 constexpr std::uint64_t caller_stack_bytes = 128 * kibibyte;
@@ -120,11 +122,19 @@ Kernel::Kernel(const CompiledKernel& compiled, const std::string& name)
 }
 
 void Kernel::report_small_launch(std::uint64_t nanoseconds) const {
+  if (nanoseconds < instant_launch_ns)
+    untimed_launches_.store(untimed_after_instant, std::memory_order_relaxed);
   const bool slow = nanoseconds > slow_launch_ns;
   if (slow != latest_was_slow_)
     latest_was_slow_ = slow;
   else if (slow)
     earned_launches_ = nanoseconds / ns_per_earned_launch;
+}
+
+bool Kernel::take_untimed_launch() const {
+  const unsigned left = untimed_launches_.load(std::memory_order_relaxed);
+  if (left > 0) untimed_launches_.store(left - 1, std::memory_order_relaxed);
+  return left > 0;
 }
 
 bool Kernel::take_earned_launch() const {
@@ -185,7 +195,7 @@ void Launch::run(std::uint32_t first, std::uint32_t end) const {
       kernel_->begin(closure_, state);
       run_tiles(piece, piece + 1, state);
     }
-  } else if (schedule.small) {
+  } else if (schedule.small && !kernel_->take_untimed_launch()) {
     const std::uint64_t start = now_ns();
     run_tiles(first, end, nullptr);
     kernel_->report_small_launch(now_ns() - start);

@@ -19,6 +19,8 @@ public:
   /// as one may only have lost its core for a while.
   void report_small_launch(std::uint64_t nanoseconds) const;
   bool take_earned_launch() const;
+  /// Whether a small launch need not be reported.
+  bool take_untimed_launch() const;
 
   const std::string name;
   const LaunchPlan plan;
@@ -30,6 +32,7 @@ public:
 private:
   mutable std::atomic<bool> latest_was_slow_ = false;
   mutable std::atomic<std::int64_t> earned_launches_ = 0;
+  mutable std::atomic<unsigned> untimed_launches_ = 0;
 };
 
 /// Bytes that an operation needs until it has run. Kept from one command to the next.
