@@ -1,5 +1,7 @@
 #include "coherence/heap.hpp"
 
+#include "support/stagger.hpp"
+
 namespace cliffless::coherence {
 namespace {
 
@@ -20,8 +22,9 @@ Address Heap::allocate(std::size_t bytes, std::size_t alignment) {
 
   std::optional<Address> address;
   if (bytes > greatest_pooled_bytes || alignment > granule_) {
-    bytes = round_up(bytes, granule_);
-    address = grow_(bytes, std::max(alignment, granule_));
+    const std::size_t stagger = next_stagger_for(bytes, alignment);
+    bytes = round_up(stagger + bytes, granule_) - stagger;
+    address = grow_(stagger + bytes, std::max(alignment, granule_)) + stagger;
   } else if (address = take(bytes, alignment); !address) {
     const std::size_t size = round_up(
         std::max(bytes + alignment, std::min(pooled_bytes_, greatest_pool_bytes)), granule_);
@@ -54,7 +57,8 @@ std::optional<Address> Heap::take(std::size_t bytes, std::size_t alignment) {
 std::optional<Range> Heap::free(Address address) {
   Range gap{address, blocks_.extract(address).mapped()};
   const auto next_pool = pools_.upper_bound(address);
-  if (next_pool == pools_.begin() || std::prev(next_pool)->second <= address) return gap;
+  if (next_pool == pools_.begin() || std::prev(next_pool)->second <= address)
+    return gap.rounded_out(granule_);
   const Range pool{std::prev(next_pool)->first, std::prev(next_pool)->second};
 
   if (const auto after = gaps_.find(gap.end); after != gaps_.end() && gap.end != pool.end) {

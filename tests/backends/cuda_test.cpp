@@ -113,6 +113,18 @@ protected:
   std::unique_ptr<Stream> stream = device.create_stream();
 };
 
+TEST_F(Cuda, LargeAllocationsStartAtDifferentPlacesInTheirBlocks) {
+  std::vector<std::size_t> offsets;
+  for (int count = 0; count < 2; ++count) {
+    auto* memory = static_cast<std::byte*>(device.allocate(2 * mebibyte, 1, MemoryKind::device));
+    const std::span<const std::byte> block = device.native_allocation(memory);
+    EXPECT_LT(memory + 2 * mebibyte, block.data() + block.size());
+    offsets.push_back(memory - block.data());
+    device.free(memory, 2 * mebibyte, MemoryKind::device);
+  }
+  EXPECT_NE(offsets[0], offsets[1]);
+}
+
 TEST_F(Cuda, AllocationsAreAlignedAndFreedWhole) {
   for (const MemoryKind kind : {MemoryKind::host, MemoryKind::device, MemoryKind::shared})
     for (const std::size_t alignment : {1, 256, 1 << 20}) {

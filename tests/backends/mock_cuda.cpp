@@ -271,6 +271,11 @@ Status cuPointerGetAttributes(unsigned, const PointerAttribute* attribute, void*
   const Block* block = block_of(address);
   if (block && *attribute == PointerAttribute::memory_type)
     *static_cast<MemoryType*>(*answer) = block->type;
+  if (block && *attribute == PointerAttribute::range_size)
+    *static_cast<std::size_t*>(*answer) = block->bytes;
+  if (block && *attribute == PointerAttribute::range_start)
+    *static_cast<const char**>(*answer) =
+        blocks.lower_bound(static_cast<const char*>(address))->first;
   return Status::success;
 }
 

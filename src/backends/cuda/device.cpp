@@ -5,6 +5,7 @@
 #include "backends/cuda/overlay.hpp"
 #include "backends/cuda/stream.hpp"
 #include "support/error.hpp"
+#include "support/stagger.hpp"
 
 #include <map>
 
@@ -100,19 +101,21 @@ public:
     const Context::Current current(context_);
     // One more byte keeps one past the end inside the block.
     const std::size_t extra = alignment > driver_alignment ? alignment : 1;
+    const std::size_t stagger = next_stagger_for(bytes, alignment);
     void* block = nullptr;
     try {
       if (bytes > PTRDIFF_MAX || extra > PTRDIFF_MAX)
         throw Error(Error::Kind::out_of_memory, "no machine has that much");
-      context_.check(kind == MemoryKind::device
-                         ? driver_.cuMemAlloc(&block, bytes + extra)
-                         : driver_.cuMemHostAlloc(&block, bytes + extra, host_portable_and_mapped));
+      context_.check(
+          kind == MemoryKind::device
+              ? driver_.cuMemAlloc(&block, stagger + bytes + extra)
+              : driver_.cuMemHostAlloc(&block, stagger + bytes + extra, host_portable_and_mapped));
     } catch (const Error& error) {
       throw Error(error.kind(), "cannot allocate " + std::to_string(bytes) + " bytes of " +
                                     (kind == MemoryKind::device ? "GPU" : "pinned host") +
                                     " memory: " + error.what());
     }
-    const std::size_t shift = -reinterpret_cast<std::uintptr_t>(block) % extra;
+    const std::size_t shift = stagger + -reinterpret_cast<std::uintptr_t>(block) % extra;
     void* address = static_cast<std::byte*>(block) + shift;
     if (shift > 0) {
       const std::lock_guard lock(mutex_);
@@ -165,7 +168,7 @@ private:
   const Target target_;
   const std::unique_ptr<OverlayMemory> overlay_memory_;
   std::mutex mutex_;
-  std::map<void*, void*> shifted_blocks_; ///< The driver's block for each over-aligned address.
+  std::map<void*, void*> shifted_blocks_; ///< The driver's block for each address within one.
 };
 
 } // namespace
