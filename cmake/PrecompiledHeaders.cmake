@@ -46,7 +46,7 @@ endfunction()
 
 share_headers(standard HEADERS ${standard_headers}
   FOR cliffless_backends cliffless_coherence cliffless-driver cliffless_jit_objects
-      cliffless_record cliffless_runtime cliffless_support cliffless-tool)
+      cliffless_pointees cliffless_record cliffless_runtime cliffless_support cliffless-tool)
 share_headers(unoptimised HEADERS ${standard_headers} OPTIONS -O0 FOR cliffless_explain)
 share_headers(ir HEADERS ${ir_headers}
   FOR cliffless_math cliffless_optimizer cliffless-opt math-opt math-sweep)

@@ -32,6 +32,15 @@ Bounds other_at(const Context& context, uint64_t first, uint64_t end, uint64_t a
   return best;
 }
 
+/// Programs keep pointers that are some way off their array, to index it by global numbers, say.
+/// One that is exactly at the start of an allocation is taken for that one's.
+bool may_be_shifted(const Context& context, Bounds bounds, Tag tag) {
+  if (origin_of(tag) < Origin::captured) return false;
+  if (bounds.bytes != 0) return tag & interior_bit;
+  const Region* freed = allocation_at(context, bounds.start);
+  return !freed || freed->start != bounds.start;
+}
+
 /// Null if there is nothing to record.
 Fault* record(Context& context, uint64_t site, uint64_t item) {
   Tally& tally = context.tallies[site];
@@ -64,10 +73,9 @@ Bounds cliffless_check_find(const Context* context, uint64_t pointer, Tag tag) {
 bool cliffless_check_access(Context* context, uint64_t site, uint64_t item, uint64_t address,
                             uint64_t size, uint64_t start, uint64_t bytes, Tag tag) {
   if (size == 0) return false;
-  // Programs keep pointers that are some way off their array, to index it from 1, say.
-  const bool is_adrift = origin_of(tag) >= Origin::captured && bytes == 0 && start != 0 &&
-                         !allocation_at(*context, start);
-  if (is_adrift && cliffless_check_find(context, address, tag).hold(address, size)) return false;
+  if (may_be_shifted(*context, {start, bytes}, tag) &&
+      cliffless_check_find(context, address, tag).hold(address, size))
+    return false;
   if (Fault* fault = record(*context, site, item))
     fault->access = {address, size, {start, bytes}, tag};
   return true;

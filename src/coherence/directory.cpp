@@ -114,6 +114,12 @@ Range Directory::first_run(Range bytes) {
   return region ? region->first_run(bytes) : bytes;
 }
 
+std::optional<std::uint64_t> Directory::peek(Range bytes) {
+  const Lock lock(mutex_);
+  const RegionPtr region = find_mirrored(bytes.begin);
+  return region ? region->peek(bytes) : std::nullopt;
+}
+
 void Directory::move_to_host(Lock& lock, const std::vector<RegionPtr>& regions) {
   if (regions.empty()) return;
   const Claim claim(claims_, changed_, everything);

@@ -36,6 +36,9 @@ public:
   /// As Region::first_run, for any bytes.
   Range first_run(Range bytes);
 
+  /// As Region::peek. Nothing outside the regions that have two copies.
+  std::optional<std::uint64_t> peek(Range bytes);
+
   /// Turns regions into pinned host memory, once the commands that are in streams are done.
   void move_all_to_host();
   /// Turns the region at an address into pinned host memory, unless it is `device`'s own. Returns

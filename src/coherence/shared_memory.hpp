@@ -72,6 +72,9 @@ std::optional<std::string> watch_for(const Bystander& bystander, const DriverIde
 /// from all others. Otherwise empty.
 Range own_mirror(Range bytes);
 
+/// An aligned integer in memory that the host can use, unless to read it would fault.
+std::optional<std::uint64_t> peek(const void* address, std::size_t bytes);
+
 /// Whether the host may be about to get pages for which the bystander has been asked already.
 bool is_lending();
 

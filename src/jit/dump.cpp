@@ -22,7 +22,7 @@ Text& operator<<(Text& text, const IntegerFact& fact) {
 
 Text& operator<<(Text& text, const PointerFact& fact) {
   text << "aligned to " << (1ULL << fact.zero_bits);
-  if (fact.size_bits < 64) text << ", allocation below 2^" << +fact.size_bits << " bytes";
+  if (fact.size_bits < 64) text << ", accesses within 2^" << +fact.size_bits << " bytes";
   if (fact.group) return text << ", group " << *fact.group;
   return text << ", may alias anything";
 }

@@ -33,7 +33,8 @@ CLIFFLESS_MEMBERS(Facts, integers, pointers, global, local, volume, closure_size
 CLIFFLESS_MEMBERS(Target, model, triple, cpu, features, math_library, vector_bytes, cache_bytes,
                   has_fma, fast_gather)
 CLIFFLESS_MEMBERS(Reach, pointers, is_unbounded, may_stride, may_wait, has_loops)
-CLIFFLESS_MEMBERS(Signature, fields, has_hidden_pointers, uses_groups, reach)
+CLIFFLESS_MEMBERS(Addresses, formulas, accesses, inputs)
+CLIFFLESS_MEMBERS(Signature, fields, has_hidden_pointers, uses_groups, reach, addresses)
 CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
 CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks)

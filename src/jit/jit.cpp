@@ -2,6 +2,7 @@
 
 #include "jit/compiler.hpp"
 #include "jit/linked_image.hpp"
+#include "jit/recent_launch.hpp"
 #include "jit/variants.hpp"
 #include "record/recorder.hpp"
 
@@ -36,16 +37,27 @@ public:
   const Executable& executable_for(Device& device, const KernelImage& image,
                                    std::span<const std::byte> closure, const Geometry& geometry,
                                    const AllocationFinder& allocations) {
+    static constinit thread_local std::array<RecentLaunch, 8> recent_launches;
+    RecentLaunch& recent = recent_launches[image.hash[0] % recent_launches.size()];
+    const RecentLaunch::Key key{this, &device, allocations.generation(), closure.size()};
+    if (const Executable* known = recent.executable_for(key, closure.data(), geometry))
+      return *known;
+
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
     VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
-    return table.select(launch, [&](const Facts& facts) -> VariantTable::Code {
+    const auto build = [&](const Facts& facts) -> VariantTable::Code {
       const CompiledKernel compiled = compiler_->compile(source_, facts, device);
       std::unique_ptr<Executable> executable = device.load(compiled, source_.readable_name);
       if (record::is_on())
         executable->recorded = record::add_variant(image, device, *executable,
                                                    compiler_->recipe(source_, facts, device));
       return {std::move(executable), compiled.plan.item_cost};
-    });
+    };
+    const auto [executable, fit] = table.select(launch, build);
+    // A launch that fits loosely is counted, as it may earn a variant of its own.
+    if (fit == Fit::exact && launch.is_repeatable())
+      recent.remember(key, closure.data(), geometry, executable);
+    return executable;
   }
 
 private:

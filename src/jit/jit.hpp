@@ -2,24 +2,9 @@
 #pragma once
 
 #include "backends/backend.hpp"
-
-#include <optional>
+#include "jit/allocation_finder.hpp"
 
 namespace cliffless {
-
-struct AllocationExtent {
-  std::uintptr_t start = 0;
-  std::size_t bytes = 0;
-};
-
-/// The runtime's answer to "which allocation is this address in?". One past the end counts.
-class AllocationFinder {
-public:
-  virtual std::optional<AllocationExtent> find(const void* address) const = 0;
-
-protected:
-  ~AllocationFinder() = default;
-};
 
 /// The variant of a kernel that suits this launch: from memory, from the disk cache or newly
 /// compiled. Thread-safe. A hit in memory allocates nothing and waits for no compilation.

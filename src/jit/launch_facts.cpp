@@ -1,5 +1,6 @@
 #include "jit/launch_facts.hpp"
 
+#include "jit/pointees.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -92,17 +93,20 @@ LaunchFacts::LaunchFacts(const Signature& signature, std::span<const std::byte> 
     : signature_(signature), geometry_(geometry), closure_size_(closure.size()),
       items_(saturating_product({geometry.global[0], geometry.global[1], geometry.global[2]})),
       volume_(volume_class(items_)), grouped_(!signature.has_hidden_pointers) {
+  Pointees pointees(signature.addresses, closure, geometry, allocations);
+  is_repeatable_ = pointees.is_repeatable();
   for (const ClosureField& field : signature.fields) {
     const std::uint64_t value = read_field(closure, field);
     if (field.kind == ClosureField::Kind::integer)
       integers_.push_back(value);
     else
-      observe_pointer(value, allocations);
+      observe_pointer(value, pointees.of(field.offset));
   }
   if (pointers_.size() > UINT16_MAX) grouped_ = false;
 }
 
-void LaunchFacts::observe_pointer(std::uintptr_t address, const AllocationFinder& allocations) {
+void LaunchFacts::observe_pointer(std::uintptr_t address,
+                                  const std::optional<AllocationExtent>& pointee) {
   Pointer pointer = {
       .allocation = 0,
       .first_alias = static_cast<std::uint16_t>(pointers_.size()),
@@ -110,16 +114,15 @@ void LaunchFacts::observe_pointer(std::uintptr_t address, const AllocationFinder
           static_cast<std::uint8_t>(std::min(std::countr_zero(address), max_pointer_zero_bits)),
       .size_bits = size_class(0),
   };
-  if (address == 0) {
-    // It reaches nothing, so it is in a group of its own.
-  } else if (const auto extent = allocations.find(reinterpret_cast<const void*>(address))) {
-    pointer.allocation = extent->start;
-    pointer.size_bits = size_class(extent->bytes);
-    pointer.first_alias =
-        std::ranges::find(pointers_, extent->start, &Pointer::allocation) - pointers_.begin();
-  } else {
+  if (!pointee) {
     pointer.size_bits = 64;
     grouped_ = false;
+  } else if (pointee->start != 0) { // Otherwise it leads nowhere, and has a group of its own.
+    pointer.allocation = pointee->start;
+    pointer.size_bits = size_class(std::max(address, pointee->start + pointee->bytes) -
+                                   std::min(address, pointee->start));
+    pointer.first_alias =
+        std::ranges::find(pointers_, pointee->start, &Pointer::allocation) - pointers_.begin();
   }
   pointers_.push_back(pointer);
 }

@@ -30,14 +30,16 @@ public:
   /// Equal for launches whose exact facts are equal.
   std::uint64_t fingerprint() const;
   std::uint64_t items() const { return items_; }
+  /// As Pointees::is_repeatable.
+  bool is_repeatable() const { return is_repeatable_; }
 
 private:
-  void observe_pointer(std::uintptr_t address, const AllocationFinder& allocations);
+  void observe_pointer(std::uintptr_t address, const std::optional<AllocationExtent>& pointee);
   Fit fit_of_pointers(const Facts& facts) const;
 
   struct Pointer {
-    std::uintptr_t allocation; ///< Its start. Zero if there is none.
-    std::uint16_t first_alias; ///< The first pointer into the same allocation, or this one.
+    std::uintptr_t allocation; ///< The start of the one that it leads to, or zero.
+    std::uint16_t first_alias; ///< The first pointer to the same allocation, or this one.
     std::uint8_t zero_bits, size_bits;
   };
 
@@ -45,7 +47,8 @@ private:
   const Geometry& geometry_;
   std::uint32_t closure_size_;
   std::uint64_t items_, volume_;
-  bool grouped_; ///< Every pointer that the kernel can use is null or in a known allocation.
+  bool is_repeatable_;
+  bool grouped_; ///< Every pointer that the kernel can use leads nowhere or to a known allocation.
   llvm::SmallVector<std::uint64_t, 64> integers_;
   llvm::SmallVector<Pointer, 32> pointers_;
 };

@@ -12,12 +12,12 @@ constexpr std::uint64_t min_repeats = 3;
 
 VariantTable::VariantTable(Policy policy) : policy_(policy) { ranking_ = rankings_.data(); }
 
-const Executable& VariantTable::select(const LaunchFacts& launch, Build build) {
+VariantTable::Selection VariantTable::select(const LaunchFacts& launch, Build build) {
   const auto [variant, fit] = find(launch);
-  if (fit == Fit::none) return *add_for_miss(launch, build).code.executable;
+  if (fit == Fit::none) return {*add_for_miss(launch, build).code.executable, fit};
   if (fit == Fit::loose && has_earned_exact_variant(launch, *variant))
-    if (const Variant* exact = add_for_repeat(launch, build)) return *exact->code.executable;
-  return *variant->code.executable;
+    if (const Variant* exact = add_for_repeat(launch, build)) return {*exact->code.executable, fit};
+  return {*variant->code.executable, fit};
 }
 
 VariantTable::Match VariantTable::find(const LaunchFacts& launch) const {

@@ -34,10 +34,15 @@ public:
     std::uint64_t compilation_work = 0;
   };
 
+  struct Selection {
+    const Executable& executable;
+    Fit fit; ///< Of the variants that there were before.
+  };
+
   explicit VariantTable(Policy policy);
 
   /// Calls `build` if a new variant is due. If that throws, no variant is added.
-  const Executable& select(const LaunchFacts& launch, Build build);
+  Selection select(const LaunchFacts& launch, Build build);
 
 private:
   struct Variant {

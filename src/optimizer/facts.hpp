@@ -19,8 +19,8 @@ struct IntegerFact {
 /// What is known of a pointer. The default is nothing.
 struct PointerFact {
   std::uint8_t zero_bits = 0;  ///< It is a multiple of 2^zero_bits.
-  std::uint8_t size_bits = 64; ///< Its allocation is smaller than 2^size_bits bytes.
-  /// Pointers of different groups are in different allocations. One without a group may point
+  std::uint8_t size_bits = 64; ///< Every access through it is less than 2^size_bits bytes away.
+  /// Pointers of different groups lead to different allocations. One without a group may lead
   /// anywhere.
   std::optional<std::uint16_t> group;
 

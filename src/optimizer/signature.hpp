@@ -1,5 +1,7 @@
 #pragma once
 
+#include "optimizer/addresses.hpp"
+
 #include <cstdint>
 #include <vector>
 
@@ -44,6 +46,7 @@ struct Signature {
   /// The kernel asks for local ids, groups or local memory, so the work-group size matters.
   bool uses_groups = false;
   Reach reach{};
+  Addresses addresses{};
 };
 
 } // namespace cliffless

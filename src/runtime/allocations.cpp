@@ -29,15 +29,6 @@ void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, Memo
   }
 }
 
-/// What find() last answered on this thread.
-struct RecentExtents {
-  std::uint64_t generation = 0;
-  std::array<AllocationExtent, 8> extents{};
-  std::size_t added = 0;
-};
-
-constinit thread_local RecentExtents recent_extents;
-
 } // namespace
 
 void* AllocationTable::allocate(Device& device, std::size_t bytes, std::size_t alignment,
@@ -109,33 +100,63 @@ void AllocationTable::end_loan(const void* address, std::size_t bytes) {
   const auto entry = std::prev(lent_.upper_bound(number_of(address)));
   LoanGroup& group = entry->second;
   --group.live;
+  ++generation_;
   if (++group.ended * most_live_per_ended_loan < group.live) return;
   const auto first = loans_.lower_bound({entry->first, 0}),
              last = loans_.lower_bound({group.end, 0});
   lent_.erase(entry);
   std::for_each(first, last, [&](Loan other) { join_group(other); });
-  ++generation_;
 }
 
-std::optional<AllocationExtent> AllocationTable::find(const void* address) const {
-  const std::uintptr_t number = number_of(address);
-  RecentExtents& recent = recent_extents;
-  if (recent.generation == generation_.load(std::memory_order_acquire))
-    for (const AllocationExtent& extent : recent.extents)
-      if (number - extent.start < extent.bytes) return extent;
+const AllocationTable::Entry* AllocationTable::look_up(std::uintptr_t address) const {
+  /// What this thread found last.
+  struct Recent {
+    std::uint64_t generation = 0;
+    std::array<Entry, 8> entries{};
+    std::size_t added = 0;
+  };
+  static constinit thread_local Recent recent;
+  if (recent.generation == generation())
+    for (const Entry& entry : recent.entries)
+      if (entry.extent.contains(address)) return &entry;
 
   const std::lock_guard lock(mutex_);
   if (recent.generation != generation_) recent = {generation_};
-  const auto remember = [&](const AllocationExtent& extent) {
-    return recent.extents[recent.added++ % recent.extents.size()] = extent;
+  const auto remember = [&](const Entry& entry) {
+    return &(recent.entries[recent.added++ % recent.entries.size()] = entry);
   };
-  if (const Allocation* allocation = find_owned(number))
-    return remember({number_of(allocation->address), allocation->bytes});
+  if (const Allocation* allocation = find_owned(address))
+    return remember({{number_of(allocation->address), allocation->bytes},
+                     allocation->kind != MemoryKind::device ||
+                         allocation->device->properties().shares_host_memory});
   // A loan has no padding: one past its end may be the start of some other object.
-  if (const auto next = lent_.upper_bound(number); next != lent_.begin())
-    if (const auto& [start, group] = *std::prev(next); number < group.end)
-      return remember({start, group.end - start});
+  if (const auto next = lent_.upper_bound(address); next != lent_.begin())
+    if (const auto& [start, group] = *std::prev(next); address < group.end)
+      return remember({{start, group.end - start}, group.ended == 0});
+  return nullptr;
+}
+
+std::optional<AllocationExtent> AllocationTable::find(const void* address) const {
+  const Entry* entry = look_up(number_of(address));
+  return entry ? std::optional(entry->extent) : std::nullopt;
+}
+
+std::optional<AllocationExtent> AllocationTable::first_from(std::uintptr_t address) const {
+  if (const Entry* entry = look_up(address); entry && entry->extent.contains(address))
+    return entry->extent;
+  const std::lock_guard lock(mutex_);
+  const auto owned = owned_.upper_bound(address);
+  const auto lent = lent_.lower_bound(address);
+  if (lent != lent_.end() && (owned == owned_.end() || lent->first < owned->first))
+    return AllocationExtent{lent->first, lent->second.end - lent->first};
+  if (owned != owned_.end()) return AllocationExtent{owned->first, owned->second.bytes};
   return std::nullopt;
+}
+
+std::optional<std::uint64_t> AllocationTable::peek(const void* address, std::size_t bytes) const {
+  const Entry* entry = look_up(number_of(address));
+  if (!entry || !entry->is_open_to_host || layout::may_have_columns(address)) return std::nullopt;
+  return coherence::peek(address, bytes);
 }
 
 AllocationTable& allocations() {

@@ -40,6 +40,8 @@ public:
   void end_loan(const void* address, std::size_t bytes);
 
   std::optional<AllocationExtent> find(const void* address) const override;
+  std::optional<AllocationExtent> first_from(std::uintptr_t address) const override;
+  std::optional<std::uint64_t> peek(const void* address, std::size_t bytes) const override;
 
 private:
   using Loan = std::pair<std::uintptr_t, std::uintptr_t>; ///< Its start and its end.
@@ -51,6 +53,13 @@ private:
     std::size_t live = 0, ended = 0;
   };
 
+  struct Entry {
+    AllocationExtent extent;
+    bool is_open_to_host = false; ///< The host may touch every byte of it.
+  };
+
+  /// Null, or valid until this thread calls it again.
+  const Entry* look_up(std::uintptr_t address) const;
   const Allocation* find_owned(std::uintptr_t address) const;
   void join_group(Loan loan);
 
@@ -58,8 +67,6 @@ private:
   std::map<std::uintptr_t, Allocation> owned_;
   std::multiset<Loan> loans_;
   std::map<std::uintptr_t, LoanGroup> lent_;
-  /// Rises whenever an earlier answer of find() may have become wrong.
-  std::atomic<std::uint64_t> generation_ = 1;
 };
 
 AllocationTable& allocations();

@@ -2,9 +2,8 @@
 
 #include "coherence/process/territory.hpp"
 #include "coherence/shared_memory.hpp"
+#include "jit/pointees.hpp"
 #include "runtime/allocations.hpp"
-
-#include <cstring>
 
 namespace cliffless {
 namespace {
@@ -27,11 +26,13 @@ record::Array array_at(const void* address, const Device& device) {
 void sample(record::Variant& variant, Launch& launch, const Device& device) {
   const std::span<const std::byte> closure = launch.closure.span();
   std::vector<record::Array> arrays;
-  for (const ClosureField& field : signature_of(*launch.image).fields) {
+  const Signature& signature = signature_of(*launch.image);
+  Pointees pointees(signature.addresses, closure, launch.geometry, allocations());
+  for (const ClosureField& field : signature.fields) {
     if (field.kind != ClosureField::Kind::pointer) continue;
-    const void* address = nullptr;
-    std::memcpy(static_cast<void*>(&address), &closure[field.offset], sizeof address);
-    arrays.push_back(array_at(address, device));
+    const std::optional<AllocationExtent> pointee = pointees.of(field.offset);
+    const std::uintptr_t address = pointee ? pointee->start : pointees.value_of(field.offset);
+    arrays.push_back(array_at(coherence::pointer_to(address), device));
   }
   record::keep_sample(variant, closure, launch.geometry, arrays);
 }

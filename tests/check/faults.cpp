@@ -84,6 +84,16 @@ CASE(overrun_into_another_allocation_is_not_carried_out) {
   require(*second == 0);
 }
 
+CASE(shifted_pointer_may_lie_in_another_allocation_but_not_overrun) {
+  int *slab = zeros(q), *other = zeros(q);
+  const auto first = (std::intptr_t(slab) - std::intptr_t(other + 2)) / 4;
+  q.single_task([=, global = slab - first] {
+     global[first] = 1;
+     global[first - 1] = 1; // FAULT: out-of-bounds write
+   }).wait();
+  require(*slab == 1);
+}
+
 CASE(access_that_only_ends_outside) {
   char* data = sycl::malloc_host<char>(10, q);
   q.single_task([=] {

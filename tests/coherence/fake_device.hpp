@@ -45,9 +45,12 @@ public:
 
   /// The closure is `pointers`.
   Event launch(const std::vector<const void*>& pointers, const cliffless::Signature& signature,
-               std::function<void()> body, After after = {});
+               std::function<void()> body, After after = {}, std::size_t items = 1);
 
   Event add(Word* to, Word value, std::size_t words, After after = {});
+  /// Adds through the pointer `to - first`.
+  Event add_shifted(Word* to, std::ptrdiff_t first, Word value, std::size_t words,
+                    After after = {});
   Event add_through(Word** to, Word value, std::size_t words, After after = {});
   Event accumulate(Word* to, const Word* from, std::size_t words, After after = {});
   Event add_on_host(Word* to, Word value, std::size_t words, After after = {});

@@ -285,6 +285,10 @@ protected:
   }
 
   std::optional<AllocationExtent> find(const void*) const override { return std::nullopt; }
+  std::optional<AllocationExtent> first_from(std::uintptr_t) const override { return std::nullopt; }
+  std::optional<std::uint64_t> peek(const void*, std::size_t) const override {
+    return std::nullopt;
+  }
 
   template <typename Closure = int>
   const Loaded& launch(KernelImage& launched, Device& on, const Geometry& geometry = {}) {

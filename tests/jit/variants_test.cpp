@@ -21,6 +21,10 @@ public:
     if (start < a || start > large) return std::nullopt;
     return AllocationExtent{start, start == large ? 1ULL << 33 : 1ULL << 20};
   }
+  std::optional<AllocationExtent> first_from(std::uintptr_t) const override { return std::nullopt; }
+  std::optional<std::uint64_t> peek(const void*, std::size_t) const override {
+    return std::nullopt;
+  }
 };
 
 struct Closure {
@@ -44,7 +48,7 @@ protected:
       ++builds;
       return VariantTable::Code{std::make_unique<Built>(facts), 1};
     };
-    return static_cast<const Built&>(table->select(observe(), build)).facts;
+    return static_cast<const Built&>(table->select(observe(), build).executable).facts;
   }
 
   /// With -1 for none.

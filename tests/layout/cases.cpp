@@ -249,6 +249,48 @@ TEST(Layout, AKernelSeesThePointersThatTheProgramHas) {
   sycl::free(static_cast<void*>(seen), counters.queue);
 }
 
+TEST(Layout, AShiftedPointerLeavesTheColumnsWhereItLandsAlone) {
+  Counters slab(alloc::device, 18), other(alloc::device, 19);
+  const auto distance = [](const void* from, const void* to) {
+    return (std::intptr_t(to) - std::intptr_t(from)) / std::intptr_t(sizeof(Counters::Record));
+  };
+  for (const std::size_t landing : {other.size / 2, std::size_t{0}, other.size}) {
+    const std::intptr_t first = distance(other.records + landing, slab.records);
+    slab.raise();
+    slab.queue.parallel_for(slab.size, [first, global = slab.records - first](std::size_t i) {
+      ++global[first + i].count;
+    });
+    EXPECT_EQ(slab.copied(), ++slab.expected);
+  }
+  EXPECT_TRUE(has_remark("18 MiB: its pointer is shifted out of it")) << remarks();
+  EXPECT_FALSE(has_remark("19 MiB gives up")) << remarks();
+  EXPECT_EQ(other.copied(), other.expected);
+}
+
+TEST(Layout, AnIndexMayComeBackToItsRecordByOverflow) {
+  Counters counters(alloc::device, 20);
+  Counters::Record* inside = counters.records + 100;
+  const std::size_t first =
+      (std::uintptr_t(counters.records) - std::uintptr_t(inside)) / sizeof(Counters::Record);
+  counters.queue.parallel_for(counters.size, [=](std::size_t i) { ++inside[first + i].count; });
+  EXPECT_EQ(counters.copied(), 4U);
+}
+
+TEST(Layout, GathersAndGuardedNeighboursUseColumns) {
+  Counters counters(alloc::device, 21);
+  auto* index = sycl::malloc_device<std::size_t>(counters.size, counters.queue);
+  counters.queue.parallel_for(counters.size, [=](std::size_t i) { index[i] = i ^ 5; });
+  counters.queue.parallel_for(counters.size,
+                              [=, p = counters.records](std::size_t i) { ++p[index[i]].count; });
+  const int size = counters.size - 1;
+  counters.queue.parallel_for(4 * counters.size, [=, p = counters.records + 1](std::size_t i) {
+    if (const int at = int(i) - 2 * size; at >= 0 && at < size) ++p[at].count;
+  });
+  EXPECT_EQ(counters.copied(), 5U);
+  EXPECT_FALSE(has_remark("declared layout")) << remarks();
+  sycl::free(index, counters.queue);
+}
+
 TEST(Layout, ColumnsMakeWayForAnAllocationThatFails) {
   Counters counters(alloc::device, 10);
   EXPECT_EQ(sycl::malloc_device(std::size_t{1} << 46, counters.queue), nullptr);

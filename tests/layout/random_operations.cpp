@@ -170,11 +170,23 @@ private:
     return array.shape->fields[below(array.shape->fields.size())];
   }
 
+  /// In bytes, and mostly zero. Otherwise it takes a pointer to the start or the middle of some
+  /// array, or far from all.
+  std::ptrdiff_t shift_for(const Byte* pointer) {
+    if (below(5) != 0) return 0;
+    const Array& other = arrays_[below(usm_count_)];
+    const std::uintptr_t landing =
+        std::uintptr_t(other.usm) +
+        std::array<std::size_t, 3>{0, other.model.size() / 2, std::size_t{1} << 40}[below(3)];
+    return std::uintptr_t(pointer) - landing;
+  }
+
   /// A function that gives a kernel its pointer to a byte of the array.
   template <typename T, bool is_usm>
-  static auto bind(sycl::handler& group, Array& array, std::size_t start) {
+  auto bind(sycl::handler& group, Array& array, std::size_t start) {
     if constexpr (is_usm) {
-      return [p = reinterpret_cast<T*>(array.usm + start)] { return p; };
+      const std::ptrdiff_t first = shift_for(array.usm + start) / std::ptrdiff_t{sizeof(T)};
+      return [first, p = reinterpret_cast<T*>(array.usm + start) - first] { return p + first; };
     } else {
       using Element = std::remove_const_t<T>;
       constexpr auto mode =

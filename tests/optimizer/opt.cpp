@@ -1,4 +1,5 @@
 // cliffless-opt: runs the optimizer on a kernel's IR, with facts from the command line.
+#include "jit/formulas.hpp"
 #include "optimizer/layout/records.hpp"
 #include "optimizer/llvm_passes.hpp"
 #include "optimizer/pipeline.hpp"
@@ -37,6 +38,7 @@ cl::opt<unsigned> state_size("state-size",
                              cl::desc("Of the reductions, if the module has no flag"));
 cl::opt<std::string> libdevice("libdevice");
 cl::opt<bool> records("records", cl::desc("Print the fields that the kernel uses, not its code"));
+cl::opt<bool> offsets("offsets", cl::desc("Print how far from each pointer the kernel reaches"));
 cl::list<std::uint32_t> columns("columns", cl::CommaSeparated,
                                 cl::desc("Offset, width, ...: of the first pointer's records"));
 
@@ -96,7 +98,8 @@ void print(llvm::Module& module) {
   llvm::outs() << module;
 }
 
-RecordStudy study(const llvm::Module& module, const Signature& signature, const Facts& facts) {
+/// Its pointers are null.
+std::vector<std::byte> closure_for(const Signature& signature, const Facts& facts) {
   std::vector<std::byte> closure(facts.closure_size);
   auto integer = facts.integers.begin();
   for (const ClosureField& field : signature.fields) {
@@ -104,15 +107,41 @@ RecordStudy study(const llvm::Module& module, const Signature& signature, const 
     const std::uint64_t value = integer++->value.value_or(1000);
     std::memcpy(&closure[field.offset], &value, field.size);
   }
+  return closure;
+}
+
+Geometry geometry_for(const Facts& facts) {
   Geometry geometry;
   for (unsigned axis = 0; axis < 3; ++axis) {
     geometry.global[axis] = facts.global[axis].value.value_or(1U << 31);
     geometry.local[axis] = *facts.local[axis].value;
   }
+  return geometry;
+}
+
+void print_offsets(const Signature& signature, const Facts& facts) {
+  const Addresses& addresses = signature.addresses;
+  std::vector<Interval> bounds(addresses.formulas.size());
+  evaluate_bounds(addresses.formulas, {closure_for(signature, facts), geometry_for(facts)}, bounds);
+  for (const Addresses::Access& access : addresses.accesses) {
+    const Interval reached = bounds[access.address];
+    llvm::outs() << "; pointer " << access.pointer << ": ";
+    if (reached.empty() || bounds[access.condition] == Interval{0, 0})
+      llvm::outs() << "never.\n";
+    else if (reached.least == INT64_MIN || reached.greatest == INT64_MAX)
+      llvm::outs() << "anywhere.\n";
+    else
+      llvm::outs() << reached.least + access.least << " to " << reached.greatest + access.greatest
+                   << ".\n";
+  }
+}
+
+RecordStudy study(const llvm::Module& module, const Signature& signature, const Facts& facts) {
   PreparedKernel kernel{{}, signature};
   llvm::raw_string_ostream stream(kernel.bitcode);
   llvm::WriteBitcodeToFile(module, stream);
-  return study_records(kernel, closure, geometry, target_named(machine));
+  return study_records(kernel, closure_for(signature, facts), geometry_for(facts),
+                       target_named(machine));
 }
 
 void print(const Reach& reach, const RecordStudy& study) {
@@ -152,6 +181,7 @@ void optimize(llvm::Module& module) {
   if (until == "prepare") return print(module);
 
   const Facts facts = facts_for(signature);
+  if (offsets) return print_offsets(signature, facts);
   if (records) return print(signature.reach, study(module, signature, facts));
   if (!columns.empty()) return print_with_columns(study(module, signature, facts));
   const Target target = target_named(machine);

@@ -26,11 +26,13 @@ enum class Origin : std::uint8_t {
 
 /// An origin, and above it an accessor's element size.
 using Tag = std::uint64_t;
+/// Set for a captured or loaded pointer that is not at the start of its bounds.
+inline constexpr Tag interior_bit = 0x80;
 
 constexpr Tag tag_of(Origin origin, std::uint64_t element_size = 0) {
   return element_size << 8 | static_cast<Tag>(origin);
 }
-constexpr Origin origin_of(Tag tag) { return static_cast<Origin>(tag & 0xff); }
+constexpr Origin origin_of(Tag tag) { return static_cast<Origin>(tag & 0x7f); }
 constexpr std::uint64_t element_size_of(Tag tag) { return tag >> 8; }
 
 struct Bounds {

@@ -184,8 +184,10 @@ Provenance::Limits Provenance::look_up(Value* pointer) {
                             : Origin::loaded;
   Value* address = address_of(pointer);
   Value* found = find(address, origin);
-  Limits limits{b_.CreateExtractValue(found, 0), b_.CreateExtractValue(found, 1),
-                b_.getInt64(tag_of(origin))};
+  Value* start = b_.CreateExtractValue(found, 0);
+  Limits limits{start, b_.CreateExtractValue(found, 1),
+                b_.CreateSelect(b_.CreateICmpEQ(address, start), b_.getInt64(tag_of(origin)),
+                                b_.getInt64(tag_of(origin) | interior_bit))};
   if (is_captured) return limits;
 
   for (Value* object : escaped_) {

@@ -120,8 +120,10 @@ std::map<std::uint32_t, Table> add_tables(Function*& item, std::span<const Colum
   item = extend_signature(*item, types, item->getReturnType());
 
   Argument* next = item->arg_end() - count;
-  for (std::size_t i = 0; i < count; ++i)
+  for (std::size_t i = 0; i < count; ++i) {
     set_field_offset(next[i], first_added_pointer(closure_size) + i * sizeof(void*));
+    mark_unshifted(next[i]);
+  }
   std::map<std::uint32_t, Table> tables;
   for (const ColumnMap& map : maps) {
     tables[map.pointer] = {&map, next};

@@ -109,6 +109,7 @@ Signature prepare_module(Module& module) {
   if (module_flag(module, prepared_flag, 0) == 0) run_steps(module);
   Signature signature = describe_fields(*module.getFunction("cliffless.item"));
   signature.reach = describe_reach(module);
+  signature.addresses = describe_addresses(*module.getFunction("cliffless.item"));
   return signature;
 }
 

@@ -38,4 +38,9 @@ llvm::Function* pass_fields_as_parameters(llvm::Function& item);
 Signature describe_fields(llvm::Function& item);
 bool writes_closure(llvm::Function& item);
 
+/// Of an item function that has its fields as parameters.
+Addresses describe_addresses(llvm::Function& item);
+/// Promises that a field's pointer is in the allocation that it is for.
+void mark_unshifted(llvm::Argument& pointer);
+
 } // namespace cliffless

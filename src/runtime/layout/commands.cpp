@@ -1,5 +1,6 @@
 // Finds the keepers that a command meets, and runs it in the layout that is there.
 #include "jit/column_kernels.hpp"
+#include "jit/pointees.hpp"
 #include "runtime/allocations.hpp"
 #include "runtime/layout/layout.hpp"
 #include "runtime/layout/process.hpp"
@@ -57,20 +58,13 @@ Ticket issue_transfer(std::initializer_list<Side> sides, Operation& operation, L
   return enter_with(hold, operation, lane, profile);
 }
 
-Address value_of(const Reach::Pointer& pointer, Launch& launch) {
-  const std::span<const std::byte> closure = launch.closure.span();
-  Address address = 0;
-  // Only code that never runs reads past the closure.
-  if (pointer.offset + sizeof address <= closure.size())
-    std::memcpy(&address, &closure[pointer.offset], sizeof address);
-  return address;
-}
-
+/// A shifted pointer gets no columns, so the pointers' values will do.
 bool may_want_columns(Launch& launch, const Reach& reach) {
+  const LaunchValues arguments{launch.closure.span(), launch.geometry};
   return reach.may_stride &&
          std::ranges::any_of(reach.pointers, [&](const Reach::Pointer& pointer) {
            if (!pointer.may_stride) return false;
-           const auto extent = allocations().find(pointer_to(value_of(pointer, launch)));
+           const auto extent = allocations().find(pointer_to(arguments.field(pointer.offset, 64)));
            return extent && extent->bytes >= least_bytes();
          });
 }
@@ -93,7 +87,7 @@ public:
     for (Pointee& pointee : pointees_) find_use(pointee);
     // A keeper that one pointer has made is there for the others too.
     for (Pointee& pointee : pointees_) {
-      if (!pointee.keeper && has_keepers()) pointee.keeper = keeper_at(pointee.address);
+      if (!pointee.keeper && has_keepers()) pointee.keeper = keeper_at(pointee.allocation.start);
       if (pointee.keeper) keepers.push_back(pointee.keeper);
     }
     const Hold hold(std::move(keepers));
@@ -112,6 +106,10 @@ private:
   struct Pointee {
     const Reach::Pointer* pointer;
     Address address;
+    AllocationExtent allocation;
+    /// It lies outside its allocation, or only gets back there by overflow, which the smaller
+    /// offsets in a column would not.
+    bool is_shifted;
     KeeperPtr keeper;
     const RecordUse* use = nullptr; ///< Null unless it may run on columns.
   };
@@ -133,20 +131,22 @@ private:
   const char* find_pointees() {
     if (reach_.is_unbounded) return " loads pointers from memory";
     if (reach_.may_wait) return " may wait for the host";
+    Pointees pointees(signature_of(*launch_.image).addresses, launch_.closure.span(),
+                      launch_.geometry, allocations());
     for (const Reach::Pointer& pointer : reach_.pointers) {
-      const Address address = value_of(pointer, launch_);
-      if (address == 0) continue;
-      KeeperPtr keeper = has_keepers() ? keeper_at(address) : nullptr;
-      const auto extent = allocations().find(pointer_to(address));
-      // A pointer that is in no allocation may be some way off the one that it is for.
-      if (!extent) return " has a pointer to memory that is not SYCL's";
+      const std::optional<AllocationExtent> extent = pointees.of(pointer.offset);
+      if (!extent) return " has a pointer that leads to no one allocation of SYCL's";
+      KeeperPtr keeper = has_keepers() ? keeper_at(extent->start) : nullptr;
       if (keeper || (is_eager() && extent->bytes >= least_bytes())) {
         stakes_ = 1;
       } else if (pointer.may_stride && extent->bytes >= least_bytes()) {
         stakes_ = std::max(stakes_, stakes_in(extent->bytes));
       }
-      if (keeper || extent->bytes >= least_bytes())
-        pointees_.emplace_back(&pointer, address, std::move(keeper));
+      if (!keeper && extent->bytes < least_bytes()) continue;
+      const Address address = pointees.value_of(pointer.offset);
+      const bool is_shifted =
+          address - extent->start > extent->bytes || pointees.wraps_around(pointer.offset);
+      pointees_.emplace_back(&pointer, address, *extent, is_shifted, std::move(keeper));
     }
     return nullptr;
   }
@@ -163,12 +163,12 @@ private:
   }
 
   void find_use(Pointee& pointee) const {
-    if (!study_ || pointee.pointer->in_reduction) return;
+    if (!study_ || pointee.pointer->in_reduction || pointee.is_shifted) return;
     const auto use = std::ranges::find(study_->uses, pointee.pointer->offset, &RecordUse::pointer);
     if (use == study_->uses.end()) return;
     pointee.use = &*use;
     if (!pointee.keeper && holds_records(*use))
-      pointee.keeper = make_keeper(lane_.device(), pointee.address);
+      pointee.keeper = make_keeper(lane_.device(), pointee.allocation.start);
   }
 
   /// Lets the launch use the keeper's columns through all its pointers, or through none.
@@ -195,6 +195,7 @@ private:
   std::string objection(const Pointee& pointee) const {
     if (pointee.keeper->site.device != &lane_.device()) return "it runs on another device";
     if (pointee.pointer->in_reduction) return "a reduction's result goes there";
+    if (pointee.is_shifted) return "its pointer is shifted out of it";
     if (!pointee.use) return "its records could not be studied";
     const RecordUse& use = *pointee.use;
     const std::string place = use.location.empty() ? "" : "at " + use.location + ", ";

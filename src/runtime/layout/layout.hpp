@@ -36,6 +36,9 @@ enum class Contents : bool { kept, discarded };
 /// unless the contents are discarded.
 void release(const void* address, std::size_t bytes, Contents contents);
 
+/// If not, the host can read the address with no effect on any layout.
+bool may_have_columns(const void* address);
+
 /// Frees all columns on a device. False if there were none.
 bool make_room(Device& device);
 

@@ -77,6 +77,10 @@ KeeperPtr keeper_at(Address address) {
   return keeper->site.pages.contains(address) ? keeper : nullptr;
 }
 
+bool may_have_columns(const void* address) {
+  return has_keepers() && keeper_at(coherence::address_of(address));
+}
+
 std::vector<KeeperPtr> keepers_of(Range bytes) {
   std::vector<KeeperPtr> found;
   if (!has_keepers()) return found;
