@@ -47,11 +47,11 @@ public:
     random_.seed(kernel.seed);
     // Each change of the facts brings a variant that knows less, and the ninth one knows nothing.
     const int rounds = pick(0, 60) == 0 ? 12 : std::max(1, pick(-2, 3));
-    Sizes sizes = random_sizes(kernel.plan);
+    Sizes sizes = random_sizes(kernel.plan, 0);
     for (int round = 0; round < rounds; ++round) {
       if (const std::string fault = check_round(kernel, sizes); !fault.empty())
         return fault + " in round " + std::to_string(round) + ", with " + describe(sizes);
-      if (pick(0, 2) > 0) sizes = random_sizes(kernel.plan);
+      if (pick(0, 2) > 0) sizes = random_sizes(kernel.plan, pick(0, 2) == 0 ? sizes.n : 0);
       sizes.k = pick(1, 4);
     }
     return {};
@@ -74,14 +74,15 @@ private:
            text(sizes.local) + " and k = " + std::to_string(sizes.k);
   }
 
-  std::array<std::size_t, 3> random_extents(const Plan& plan) {
+  std::array<std::size_t, 3> random_extents(const Plan& plan, std::size_t kept_width) {
     const int kind = pick(0, 9);
     std::size_t n = kind < 3   ? 16 * pick(1, 40)
                     : kind < 5 ? 1 << pick(2, 11)
                     : kind < 8 ? pick(3, 700)
                     : kind < 9 ? pick(3, 20)
                                : pick(2048, 4200);
-    std::size_t rows = n <= 256 && pick(0, 1) ? pick(64, 90) : pick(1, 9);
+    if (kept_width > 0 && !plan.is_one_row) n = kept_width;
+    std::size_t rows = n <= 256 && pick(0, 1) ? std::max(64, pick(50, 90)) : pick(1, 9);
     const std::size_t planes = plan.dimensions == 3 ? pick(1, 4) : 1;
     // Enough for a GPU to widen a kernel without being told to.
     if (pick(0, 60) == 0) rows = 270'000 / n / planes;
@@ -89,13 +90,14 @@ private:
     return {n, rows, planes};
   }
 
-  Sizes random_sizes(const Plan& plan) {
+  /// The rows keep their width, unless that is zero.
+  Sizes random_sizes(const Plan& plan, std::size_t kept_width) {
     std::array<std::size_t, 3> local = {1, 1, 1};
     if (plan.launch != Launch::range) {
       local[0] = pick(0, 1) ? 1 << pick(2, plan.dimensions == 1 ? 8 : 6) : pick(1, 40);
       for (int axis = 1; axis < plan.dimensions; ++axis) local[axis] = pick(1, 5 - axis);
     }
-    std::array<std::size_t, 3> extents = random_extents(plan), global = extents;
+    std::array<std::size_t, 3> extents = random_extents(plan, kept_width), global = extents;
     if (plan.launch == Launch::groups) {
       // The host is slow at barriers.
       for (int axis = 0; axis < 3; ++axis)

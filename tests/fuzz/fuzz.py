@@ -13,11 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from kernels import program, random_kernel
-from runner import Failure, Outcome, Runner, setup_for
+from runner import BATCH, Failure, Outcome, Runner, setup_for
 from shrink import shrink
-
-#: The kernels of one program. Their seeds decide its settings, so that each can be run again alone.
-BATCH = 20
 
 #: With --require-transformations, a remark that contains each of these must occur.
 ON_ANY_DEVICE = (

@@ -34,8 +34,12 @@ template <int Dimensions> struct DeviceGroup {
   unsigned count(unsigned target) const {
     memory[place()] = 0;
     sycl::group_barrier(item.get_group());
-    sycl::atomic_ref<unsigned, sycl::memory_order::relaxed, sycl::memory_scope::work_group>(
-        memory[target % memory.size()])++;
+    const sycl::atomic_ref<unsigned, sycl::memory_order::relaxed, sycl::memory_scope::work_group>
+        named(memory[target % memory.size()]);
+    if constexpr (Dimensions == 2)
+      for (unsigned seen = named; !named.compare_exchange_weak(seen, seen + 1);) continue;
+    else
+      ++named;
     sycl::group_barrier(item.get_group());
     return memory[place()];
   }
@@ -52,6 +56,15 @@ template <int Dimensions> struct DeviceGroup {
     return any_of_group(item.get_sub_group(), value % 8 == 0);
   }
   unsigned sub_first(unsigned value) const { return group_broadcast(item.get_sub_group(), value); }
+  /// The same through local memory.
+  unsigned sub_read(unsigned value) const {
+    sycl::group_barrier(item.get_group());
+    memory[place()] = value;
+    sycl::group_barrier(item.get_sub_group());
+    const unsigned received = memory[place() - item.get_sub_group().get_local_linear_id()];
+    sycl::group_barrier(item.get_sub_group());
+    return received;
+  }
   unsigned sub_sum(unsigned value) const {
     return reduce_over_group(item.get_sub_group(), value, sycl::plus<>());
   }
@@ -108,6 +121,7 @@ public:
   unsigned any(unsigned value) const { return sum(value % 64 == 0) != 0; }
   unsigned sub_any(unsigned value) const { return sub_sum(value % 8 == 0) != 0; }
   unsigned sub_first(unsigned value) const { return exchange(value, leader()); }
+  unsigned sub_read(unsigned value) const { return sub_first(value); }
   unsigned sub_sum(unsigned value) const { return total(value, leader(), sub_group_end()); }
   unsigned sub_scan(unsigned value) const { return total(value, leader(), place_); }
   unsigned sub_shift(unsigned value) const {

@@ -97,10 +97,7 @@ class Indices:
         written = self.one_of(
             (3, lambda: f"({kind}({part}) {self.pick('+', '-')} {edge})"),
             (2, lambda: f"({kind}({part}) - {self.pick(1, 9, 32, 100)}U)"),
-            (
-                1,
-                lambda: f"({kind}({part}) {self.pick('+', '-')} {kind}({self.wrapping(depth + 1)}))",
-            ),
+            (1, lambda: f"({kind}({part}) {self.pick(*'+-')} {kind}({self.wrapping(depth + 1)}))"),
             (1, lambda: f"({kind}({part}) * {self.pick('3U', '0x40000001U', '0xffffffffU')})"),
             (1, lambda: f"({kind}({part}) {self.pick('<<', '>>')} {self.pick(1, 5, 27, 31)})"),
             (1, lambda: f"({kind}({part}) {self.pick('/', '%')} {self.pick(96, 128, 1000)}U)"),
@@ -112,16 +109,13 @@ class Indices:
         return self.wrapping() if self.has("wraps") and self.chance(0.7) else self.small()
 
     def index_test(self, depth: int = 1) -> str:
-        comparison = self.pick(*COMPARISONS)
+        comparison, limit = self.pick(*COMPARISONS), self.pick("0", "5", "40U", "n", "S(n)")
         return self.one_of(
             (3, lambda: f"{self.small(depth + 1)} {comparison} {self.bound()}"),
             (1, lambda: f"{self.bound()} {comparison} {self.small(depth + 1)}"),
             (1, lambda: f"{self.small(depth + 1)} {comparison} {self.small(depth + 1)}"),
             (1, lambda: f"({self.small(depth + 1)} & {self.pick(1, 1, 3)}) == 0"),
-            (
-                3 * self.has("wraps"),
-                lambda: f"{self.wrapping(depth)} {comparison} {self.pick('0', '5', '40U', 'n', 'S(n)')}",
-            ),
+            (3 * self.has("wraps"), lambda: f"{self.wrapping(depth)} {comparison} {limit}"),
         )
 
     def fitted(self, index: str, limit: str) -> str:

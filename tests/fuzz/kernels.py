@@ -1,4 +1,4 @@
-"""Whole random kernels, and the program that holds them. trial.hpp has what they are written against."""
+"""Whole random kernels, written against trial.hpp, and the program that holds them."""
 
 import re
 from dataclasses import dataclass
@@ -82,7 +82,8 @@ class Writer(Statements):
             names = [reducer.name for reducer in self.reducers]
             chain = f"a % 3 == 0 ? {names[0]} : a % 3 == 1 ? {names[1]} : {names[-1]}"
             listed = f"*std::array{{{', '.join('&' + name for name in names)}}}[a % {len(names)}]"
-            choice = f"auto& chosen = {self.pick(chain, chain, f'x % 2 ? {names[0]} : {names[1]}', listed)};"
+            alternating = f"x % 2 ? {names[0]} : {names[1]}"
+            choice = f"auto& chosen = {self.pick(chain, chain, alternating, listed)};"
             chosen = Reducer("chosen", self.reducers[0].type, self.reducers[0].count)
             self.reducers = [chosen, *self.reducers[: self.pick(0, 0, 1)]]
         return arguments, choice
@@ -95,9 +96,10 @@ class Writer(Statements):
                 f"Contents::zeros, Placement::{placement});"
             )
         order, scope = "sycl::memory_order::release", "sycl::memory_scope::system"
+        flag = f"relaxed<{scope}>(*{released})"
         signal = self.pick(
-            f"relaxed<{scope}>(*{released}).store(at + 1, {order});",
-            f"{{ sycl::atomic_fence({order}, {scope}); relaxed<{scope}>(*{released}).store(at + 1); }}",
+            f"{flag}.store(at + 1, {order});",
+            f"{{ sycl::atomic_fence({order}, {scope}); {flag}.store(at + 1); }}",
         )
         return f"{published}[at] = a | 1;\nif (at % {self.pick(16, 64)} == 15) {signal}"
 
@@ -123,7 +125,8 @@ class Writer(Statements):
             self.place_of_item(),
             f"unsigned a = at, b = {start_of_b}, c = k, d = 1, own[6] = {{a, b, 3}};",
             f"a = {first};",
-            "std::uint64_t wide = a * 0x9e3779b97f4a7c15; std::uint8_t narrow = at; float f = 1.5F;",
+            "std::uint64_t wide = a * 0x9e3779b97f4a7c15;",
+            "std::uint8_t narrow = at; float f = 1.5F;",
             choice,
             body,
             "done:;",

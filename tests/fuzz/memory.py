@@ -1,4 +1,4 @@
-"""The arrays of a random kernel. Inputs are only read, and each work-item owns its part of an output."""
+"""A random kernel's arrays. Inputs are only read. Each work-item owns its part of an output."""
 
 from dataclasses import dataclass
 
@@ -84,7 +84,8 @@ class Memory(Indices):
         test = self.pick(self.index_test(), "k % 2 == 0", "row % 2 == 0", "x % 3 == 0")
         if self.has("private") and self.chance(0.3):
             return f"std::array{{{first}, {second}}}[{test}]"
-        return f"({test} ? {first} : {second})"
+        by_value = f"either({test}, {first}, {second})"
+        return self.pick(by_value, by_value, f"({test} ? {first} : {second})")
 
     def input(self, element: str, count: str) -> str:
         known = self.inputs.setdefault((element, count), [])
@@ -182,3 +183,7 @@ class Memory(Indices):
 
 def contents_of(element: str) -> str:
     return f"{element}s" if element in REALS else "integers"
+
+
+def as_unsigned(slot: Slot) -> str:
+    return f"{'bits_of' if slot.type in REALS else 'unsigned'}({slot.text})"

@@ -15,6 +15,10 @@ from kernels import Kernel, program
 HERE = Path(__file__).resolve().parent
 #: Without contraction a kernel's floats have the host's bits.
 FLAGS = ["-std=c++17", "-w", "-ffp-contract=off", f"-I{HERE}"]
+#: The kernels of one program. Their seeds decide its flags and settings, so each can run alone.
+BATCH = 20
+#: With optimisation, Clang's IR also says which types may alias and how long variables live.
+LEVELS = ("-O0", "-O0", "-O1", "-O0", "-O0")
 SECONDS_FOR_A_PROGRAM = 300
 PASSES = ("specialize", "narrow", "split", "widen", "math", "stream", "shape", "atomics", "all")
 
@@ -96,10 +100,11 @@ class Runner:
     def __init__(self, build: Path, folder: Path) -> None:
         self.compiler = [str(build / "bin" / "cliffless++"), *FLAGS]
         self.folder = folder
-        self.header = folder / "trial.pch"
+        self.headers = {level: folder / f"trial{level}.pch" for level in LEVELS}
         self.objects = [folder / f"{name}.o" for name in ("arrays", "checker")]
         (folder / "libcuda.so.1").symlink_to(build / "tests" / "backends" / "libmock_cuda.so")
-        self.compile("-fpch-instantiate-templates", HERE / "trial.hpp", "-o", self.header)
+        for level, header in self.headers.items():
+            self.compile(level, "-fpch-instantiate-templates", HERE / "trial.hpp", "-o", header)
         for path in self.objects:
             self.compile("-O1", "-c", HERE / f"{path.stem}.cpp", "-o", path)
 
@@ -108,13 +113,19 @@ class Runner:
         if built.returncode != 0:
             raise BuildError(built.stderr)
 
+    def build(self, kernels: list[Kernel], folder: Path) -> Path:
+        source, binary = folder / "kernels.cpp", folder / "kernels"
+        source.write_text(program(kernels))
+        level = LEVELS[kernels[0].seed // BATCH % len(LEVELS)]
+        header = self.headers[level]
+        self.compile(level, "-include-pch", header, source, *self.objects, "-o", binary)
+        return binary
+
     def check(self, kernels: list[Kernel], setups: list[Setup]) -> Outcome:
         outcome = Outcome()
         with tempfile.TemporaryDirectory(dir=self.folder) as name:
-            source, binary = Path(name, "kernels.cpp"), Path(name, "kernels")
-            source.write_text(program(kernels))
             try:
-                self.compile("-include-pch", self.header, source, *self.objects, "-o", binary)
+                binary = self.build(kernels, Path(name))
             except BuildError as error:
                 if len(kernels) == 1:
                     return Outcome(failures=[Failure(kernels[0], setups[0], in_brief(str(error)))])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from drafts import reducible
-from memory import REALS, Output, Slot, contents_of
+from memory import REALS, Output, Slot, as_unsigned, contents_of
 from values import VARIABLES, Values
 
 
@@ -84,7 +84,8 @@ class Statements(Values):
             f"{vector}({self.value(1)})", f"{vector}(v.template swizzle<{swizzle}>())", target
         )
         combined = self.pick(f"v {self.pick(*'+-^')} {other}", f"sycl::max(v, {other})")
-        return f"{{ const {vector} v = {source}; {target} = {combined}; b += v[{self.pick('1', f'a % {width}')}]; }}"
+        lane = self.pick("1", f"a % {width}")
+        return f"{{ const {vector} v = {source}; {target} = {combined}; b += v[{lane}]; }}"
 
     def atomic_update(self) -> str:
         index = self.pick(
@@ -98,6 +99,16 @@ class Statements(Values):
         rarely = " && ".join(["at < 2000", *(f"{counter} == 1" for counter in self.counters)])
         term = f"{self.tally_type}(int({self.value(1)} % 5) - 1) * {self.tally_unit}"
         return f"if ({rarely}) {update}({term});"
+
+    def other_atomic(self) -> str:
+        """On an array of its own, in which every second element is updated."""
+        array = self.pointer("counts", "unsigned", "2 * total", "integers")
+        variable = f"relaxed<sycl::memory_scope::device>({array}[2 * {self.place()}])"
+        order = f"sycl::memory_order::{self.pick('relaxed', 'relaxed', 'acq_rel', 'seq_cst')}"
+        return self.pick(
+            f"{variable}.fetch_add({self.value(1)}, {order});",
+            f"if (at < 200) add_by_exchange({variable}, {self.value(1)});",
+        )
 
     def ticket(self) -> str:
         """Each work-item draws other numbers, but the same are drawn in all."""
@@ -121,7 +132,8 @@ class Statements(Values):
             (4, lambda: f"{self.pick(*VARIABLES)} {self.pick('=', '+=', '^=')} {self.value()};"),
             (
                 2 * self.has("wide"),
-                lambda: f"{self.pick('wide += ', 'wide = wide * 3 + ', 'narrow ^= ')}{self.value(1)};",
+                lambda: f"{self.pick('wide += ', 'wide = wide * 3 + ', 'narrow ^= ')}"
+                f"{self.value(1)};",
             ),
             (2 * self.has("floats"), lambda: f"f {self.pick('=', '+=', '*=')} {self.real(0)};"),
             (
@@ -134,10 +146,8 @@ class Statements(Values):
         element = self.element_type()
         array = self.input(element, "(lines + 2) * (n + 16)")
         taps = self.random.sample([(down, right) for down in range(3) for right in range(3)], 5)
-        to_bits = "bits_of" if element in REALS else "unsigned"
-        loads = [
-            f"{to_bits}({array}[(row + {down}) * (n + 16) + x + {right}])" for down, right in taps
-        ]
+        places = [f"{array}[(row + {down}) * (n + 16) + x + {right}]" for down, right in taps]
+        loads = [as_unsigned(Slot(place, element)) for place in places]
         return f"a += {' + '.join(loads)};"
 
     def counted(self, counter: str, depth: int) -> str:
@@ -162,7 +172,7 @@ class Statements(Values):
         test = self.pick("< 3 * total + k", "<= 3 * total - 2", "< 2 * total + 37")
         element = self.element_type()
         loaded = f"{self.input(element, '3 * total + 64')}[j]"
-        work = [f"a = 3 * a + {'bits_of' if element in REALS else 'unsigned'}({loaded});"]
+        work = [f"a = 3 * a + {as_unsigned(Slot(loaded, element))};"]
         if self.chance(0.4):
             work.append(f"{self.arrays('out', 'unsigned', '3 * total + 64')[0]}[j] = a;")
         if self.reducers:
@@ -181,7 +191,36 @@ class Statements(Values):
         element, length = self.pick("unsigned", "std::uint8_t"), self.pick("40", "(8 * k + 1)")
         source = self.input(element, "40 * total")
         target = self.arrays("out", element, "40 * total")[0]
-        return f"for (I j = 0; j < {length}; ++j) {target}[{length} * at + j] = {source}[{length} * at + j] + a;"
+        index = f"{length} * at + j"
+        return f"for (I j = 0; j < {length}; ++j) {target}[{index}] = {source}[{index}] + a;"
+
+    def walk(self) -> str:
+        """A loop over records, by a pointer or by an index that steps through their fields."""
+        record = self.record_type()
+        field, array = self.pick(*self.records[record]), self.input(record, "(total + 8)")
+        words, stride = self.input("unsigned", "3 * (total + 8)"), self.pick(2, 3)
+        return self.pick(
+            f"for (auto *p = &{array}[at], *end = p + 2 * k; p != end; ++p) "
+            f"b += {as_unsigned(Slot(f'(*p){field.text}', field.type))};",
+            f"for (I j = {stride} * at + 1; j < {stride} * (at + k); j += {stride}) "
+            f"b += {words}[a % 2 ? j : j + {stride}];",
+        )
+
+    def window(self) -> str:
+        """Neighbours that a loop of a bounded number of rounds reads."""
+        kind, radius = self.pick("int", "S"), self.pick("S(k)", "20")
+        index = self.fitted(f"S(x) {self.pick(*'+-')} offset", "n")
+        return (
+            f"for ({kind} offset = -{radius}; offset <= {radius}; ++offset) "
+            f"a = 3 * a + {self.input('unsigned', 'total')}[row * n + {index}];"
+        )
+
+    def search(self) -> str:
+        """A loop that counts its rounds, and whose two tests are made together."""
+        return (
+            f"{{ int steps = 0; for (; steps < {self.pick(70, 256)} && a % 16 != 0; ++steps) "
+            "a = (a >> 3) * 0x9e3779b1U + 5; b += steps; }"
+        )
 
     def named_index(self, depth: int) -> str:
         name, value = self.name("j"), self.small(1)
@@ -210,7 +249,8 @@ class Statements(Values):
         counter, label = self.name("i"), self.name("inside")
         return (
             f"{{ int {counter} = 0; if ({self.condition()}) goto {label}; "
-            f"for (; {counter} < 3; ++{counter}) {{ b += a; {label}: {self.counted(counter, depth)} }} }}"
+            f"for (; {counter} < 3; ++{counter}) "
+            f"{{ b += a; {label}: {self.counted(counter, depth)} }} }}"
         )
 
     def statement(self, depth: int) -> str:
@@ -226,6 +266,12 @@ class Statements(Values):
             (3 * self.has("vectors"), self.vector_update),
             (4 * self.has("atomics"), self.atomic_update),
             (0.5 * self.has("atomics"), self.ticket),
+            (self.has("atomics"), self.other_atomic),
+            (self.has("records") + 0.5 * self.has("strides"), self.walk),
+            (self.has("borders") * loops, self.window),
+            (self.has("loops") * loops, self.search),
+            (0.1, lambda: f"b += *(const volatile unsigned*)&{self.input('unsigned', 'n')}[x];"),
+            (0.1, lambda: "__builtin_assume(x < n);"),
             (3 * self.has("exits"), self.exit),
             (4 * self.has("branches") * nests, lambda: self.branch(depth)),
             (0.7 * self.has("branches") * nests, lambda: self.switch(depth)),
@@ -252,19 +298,20 @@ class Statements(Values):
             element = self.pick("unsigned", "std::uint8_t")
             array = self.pointer("in", element, "2 * total", contents_of(element))
             also = self.reduce() if self.reducers else ""
+            end = self.pick("total", "S(total) - S(k)")
             return (
-                f"for (int j = group.place(); j < {self.pick('total', 'S(total) - S(k)')}; j += group.size()) "
+                f"for (int j = group.place(); j < {end}; j += group.size()) "
                 f"{{ a = 3 * a + {array}[group.id() + j]; {also} }}"
             )
 
         def exchange() -> str:
             source = f"group.place() + {self.pick('1', 'k', self.value(2))}"
-            return f"{self.pick(*VARIABLES)} += group.{self.pick('exchange', 'exchange', 'move')}({self.value(2)}, {source});"
+            how = self.pick("exchange", "exchange", "move")
+            return f"{self.pick(*VARIABLES)} += group.{how}({self.value(2)}, {source});"
 
         def algorithm() -> str:
-            names = (
-                "count first sum scan any sub_any sub_first sub_sum sub_scan sub_shift sub_select"
-            )
+            names = "count first sum scan any "
+            names += "sub_any sub_first sub_read sub_sum sub_scan sub_shift sub_select"
             return f"{self.pick(*VARIABLES)} ^= group.{self.pick(*names.split())}({self.value(2)});"
 
         def branch() -> str:

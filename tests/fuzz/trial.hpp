@@ -76,6 +76,18 @@ template <typename T, char Operator> unsigned guarded_division(T dividend, T div
   return Operator == '/' ? dividend / divisor : dividend % divisor;
 }
 
+/// Unlike `?:` on two captures, this chooses between their values and not their addresses.
+template <typename T> T either(bool test, T first, T second) { return test ? first : second; }
+
+template <typename T> unsigned checked_product(T a, T b) {
+  T product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? 7 : product;
+}
+
+template <typename Atomic> void add_by_exchange(Atomic variable, unsigned term) {
+  for (unsigned seen = variable; !variable.compare_exchange_strong(seen, seen + term);) continue;
+}
+
 template <sycl::memory_scope Scope, typename T> auto relaxed(T& variable) {
   return sycl::atomic_ref<T, sycl::memory_order::relaxed, Scope>(variable);
 }

@@ -2,7 +2,7 @@
 
 from drafts import reducible
 from indices import COMPARISONS
-from memory import REALS, Memory, Output, Slot
+from memory import REALS, Memory, Output, Slot, as_unsigned
 
 #: Variables of type unsigned. There are also `wide`, `narrow`, the float `f` and the array `own`.
 VARIABLES = ("a", "b", "c", "d")
@@ -46,6 +46,12 @@ class Values(Memory):
             chosen = self.pick(*self.records[record])
             return Slot(f"{self.input(record, 'total')}[{self.place()}]{chosen.text}", chosen.type)
 
+        def either_field() -> Slot:
+            first = field()
+            others = [other for other in (field() for _ in range(3)) if other.type == first.type]
+            second = self.pick(*others or [first])
+            return Slot(f"({self.index_test()} ? {first.text} : {second.text})", first.type)
+
         def of_table() -> Slot:
             table, index = self.pick(
                 "table", "captured.data()", *["own"] * self.has("private")
@@ -69,6 +75,7 @@ class Values(Memory):
             (self.has("borders") + 2 * self.has("wraps"), guarded),
             (self.has("wraps"), narrowly_indexed),
             (4 * self.has("records"), field),
+            (self.has("records") * (0.5 + 2 * self.has("choices")), either_field),
             (self.has("gathers") + 2 * self.has("choices"), of_table),
             (self.has("gathers"), lambda: indexed("total", f"{self.permutation()}[at]")),
             (len(self.counters), of_own_row),
@@ -76,8 +83,7 @@ class Values(Memory):
         )
 
     def loaded_value(self) -> str:
-        slot = self.load()
-        return f"{'bits_of' if slot.type in REALS else 'unsigned'}({slot.text})"
+        return as_unsigned(self.load())
 
     def value(self, depth: int = 0) -> str:
         """Of type unsigned."""
@@ -93,16 +99,12 @@ class Values(Memory):
         def part() -> str:
             return self.value(depth + 1)
 
+        distance, signedness = self.pick("1", "5", "k", "(b & 31)"), self.pick("int", "unsigned")
+        function = self.pick("min", "max", "add_sat", "mul_hi", "rotate")
         written = self.one_of(
             (6, lambda: f"({part()} {self.pick('+', '+', '-', '*', '^', '&', '|')} {part()})"),
-            (
-                1,
-                lambda: f"({part()} {self.pick('>>', '<<')} {self.pick('1', '5', 'k', '(b & 31)')})",
-            ),
-            (
-                1,
-                lambda: f"sycl::{self.pick('min', 'max', 'add_sat', 'mul_hi', 'rotate')}({part()}, {part()})",
-            ),
+            (1, lambda: f"({part()} {self.pick('>>', '<<')} {distance})"),
+            (1, lambda: f"sycl::{function}({part()}, {part()})"),
             (0.5, lambda: f"sycl::{self.pick('clz', 'popcount')}({part()})"),
             (1, lambda: f"unsigned({self.pick('std::int8_t', 'std::uint16_t')}({part()}))"),
             (
@@ -110,6 +112,8 @@ class Values(Memory):
                 lambda: f"({self.condition(depth + 1)} ? {part()} : {part()})",
             ),
             (3 * self.has("private"), lambda: f"own[{self.pick(part(), self.uniform())} % 6]"),
+            (0.7 * self.has("private"), lambda: f"unsigned(((std::uint8_t*)own)[{part()} % 24])"),
+            (self.has("wide"), lambda: f"checked_product<{signedness}>({part()}, {part()} >> 16)"),
             (5 * self.has("divisions"), lambda: self.quotient(depth + 1)),
             (3 * self.has("vectors"), lambda: self.narrow_value(depth + 1)),
             (3 * self.has("wide"), lambda: self.wide_value(depth + 1)),
@@ -123,7 +127,8 @@ class Values(Memory):
         operator = self.pick("/", "%")
         if self.chance(0.4):
             divisor = self.pick("7", "1000", "64", "-3", "3000000000U", "n", "k")
-            return f"unsigned({kind}({dividend}) {operator} {kind}({divisor} | {int(kind == 'std::uint8_t')}))"
+            divisor += " | 1" * (kind == "std::uint8_t")
+            return f"unsigned({kind}({dividend}) {operator} {kind}({divisor}))"
         divisor = self.pick(
             self.value(depth), f"{self.value(depth)} % 7", f"int({self.value(depth)})"
         )
@@ -147,7 +152,7 @@ class Values(Memory):
             f"unsigned({product} >> {self.pick(60, 64, 96)})",
             f"unsigned({product} {self.pick('/', '%')} ({self.pick('wide | 1', '1000', 'k')}))",
             f"bits_of({real}({product}))",
-            f"unsigned(convert<{kind}>({real}({self.real(depth)}) * {real}(1e20), {real}(1e38)) >> 50)",
+            f"unsigned(convert<{kind}, {real}>({self.real(depth)} * 1e20F, 1e38F) >> 50)",
         )
 
     def real(self, depth: int) -> str:
@@ -167,14 +172,14 @@ class Values(Memory):
         def part() -> str:
             return f"{kind}({self.real(depth + 1)})"
 
+        def half() -> str:
+            return f"sycl::half(float({part()}))"
+
         exact = self.pick("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "round")
         written = self.one_of(
             (6, lambda: f"({part()} {self.pick('+', '-', '*', '/')} {part()})"),
             (1, lambda: f"(-{part()})"),
-            (
-                3 * self.has("vectors"),
-                lambda: f"float(sycl::half(float({part()})) {self.pick(*'+-*/')} sycl::half(float({part()})))",
-            ),
+            (3 * self.has("vectors"), lambda: f"float({half()} {self.pick(*'+-*/')} {half()})"),
             (2, lambda: f"sycl::{exact}({part()})"),
             (1, lambda: f"sycl::fma({part()}, {part()}, {part()})"),
             # Which of two zeros these return is left open.
@@ -203,15 +208,13 @@ class Values(Memory):
         return f"{kind}({self.value()}{self.pick('', ' * wide') * self.has('wide')})"
 
     def condition(self, depth: int = 1) -> str:
+        joint = self.pick("&&", "||")
         written = self.one_of(
             (2, lambda: f"{self.value(depth + 1)} % {self.random.randint(2, 6)} == 0"),
             (1, lambda: f"{self.pick(*VARIABLES)} < {self.value(depth + 1)}"),
             (1, lambda: f"{self.uniform()} % 2 == 0"),
             (3, self.index_test),
             (2 * self.has("floats"), lambda: f"{self.real(depth + 1)} {self.pick(*COMPARISONS)} f"),
-            (
-                0.7,
-                lambda: f"({self.index_test()} {self.pick('&&', '||')} {self.condition(depth + 1)})",
-            ),
+            (0.7, lambda: f"({self.index_test()} {joint} {self.condition(depth + 1)})"),
         )
         return reducible(written, "true")
