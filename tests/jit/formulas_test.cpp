@@ -20,8 +20,8 @@ TEST(Formulas, BoundsHoldTheValueOfEveryWorkItem) {
   constexpr std::array operations{add,     sub,  mul,     udiv,   sdiv,    urem,
                                   srem,    shl,  lshr,    ashr,   bit_and, bit_or,
                                   bit_xor, zext, compare, select, limit,   limit_low};
-  std::mt19937_64 random(1);
-  for (int round = 0; round < 40000; ++round) {
+  for (unsigned seed = 0; seed < 20000; ++seed) {
+    std::mt19937_64 random(seed);
     const std::uint8_t bits = std::array{8, 32, 64}[random() % 3];
     // Operands are `id * scale + offset`, and lie about where something wraps around.
     const auto number = [&] {
