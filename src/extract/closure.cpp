@@ -68,6 +68,12 @@ NamedDecl* find_in_sycl(ASTContext& context, StringRef name) {
   return cast<NamedDecl>(found);
 }
 
+bool is_sycl_class(const CXXRecordDecl& record) {
+  const auto* sycl =
+      cast<NamespaceDecl>(find_in_sycl(record.getASTContext(), "detail")->getDeclContext());
+  return sycl->Equals(record.getDeclContext());
+}
+
 std::string path_of(const FieldDecl& field, const std::string& object) {
   const StringRef name = name_of(field);
   if (name.empty() || is_our_wrapper(*field.getParent())) return object;

@@ -23,6 +23,9 @@ std::vector<Closure> find_closures(clang::ASTContext& context);
 /// A declaration in our namespace, by a name such as "detail::image_of". Null if there is none.
 clang::NamedDecl* find_in_sycl(clang::ASTContext& context, llvm::StringRef name);
 
+/// Whether it is declared directly in our namespace. The file must have a kernel.
+bool is_sycl_class(const clang::CXXRecordDecl& record);
+
 /// The path of a member or a capture, given that of its object: "mesh" and then "mesh.cells". What
 /// our headers wrap around a kernel adds nothing.
 std::string path_of(const clang::FieldDecl& field, const std::string& object);

@@ -16,18 +16,31 @@ namespace {
 
 using namespace clang;
 
-constexpr TargetMacros other_targets[] = {
-    {"__NVPTX__", "__PTX__", "__SYCL_CUDA_ARCH__=900"},
-    {"__AMDGCN__", "__AMDGPU__", "__AMDGCN_WAVEFRONT_SIZE=64"},
-};
+/// Many portable libraries test this, so a header that does is no reason for a second pass.
+constexpr StringRef cuda_macro = "__CUDA_ARCH__";
+
+constexpr StringRef nvidia[] = {"__NVPTX__", "__PTX__", "__SYCL_CUDA_ARCH__=900",
+                                "__CUDA_ARCH__=900"};
+constexpr StringRef amd[] = {"__AMDGCN__", "__AMDGPU__", "__AMDGCN_WAVEFRONT_SIZE=64"};
+/// We cannot be this too: <cpuid.h> would hide a function from the host's code.
+constexpr StringRef spirv[] = {"__SPIRV__", "__SPIRV64__"};
+constexpr TargetMacros other_targets[] = {nvidia, amd, spirv};
 
 StringRef name_of(StringRef definition) { return definition.split('=').first; }
 
+/// To name one of these is to ask for a second pass.
 SmallVector<StringRef> all_macros() {
   SmallVector<StringRef> macros{device_macro};
   append_range(macros, our_target);
-  for (const TargetMacros& target : other_targets) append_range(macros, map_range(target, name_of));
+  for (const TargetMacros target : other_targets) append_range(macros, map_range(target, name_of));
+  llvm::erase(macros, cuda_macro);
   return macros;
+}
+
+bool main_file_tests_cuda(const Preprocessor& preprocessor) {
+  const SourceManager& sources = preprocessor.getSourceManager();
+  return was_lexed(preprocessor, cuda_macro) &&
+         sources.getBufferData(sources.getMainFileID()).contains(cuda_macro);
 }
 
 /// Without the column, which differs between the passes in preprocessed text.
@@ -124,8 +137,7 @@ void remove_outputs(CompilerInvocation& invocation) {
   invocation.getDiagnosticOpts().VerifyDiagnostics = false;
 }
 
-std::shared_ptr<CompilerInvocation> device_invocation(CompilerInstance& host,
-                                                      const TargetMacros& target) {
+std::shared_ptr<CompilerInvocation> device_invocation(CompilerInstance& host, TargetMacros target) {
   auto invocation = std::make_shared<CompilerInvocation>(host.getInvocation());
   remove_outputs(*invocation);
   invocation->getFrontendOpts().DisableFree = false;
@@ -145,7 +157,8 @@ std::shared_ptr<CompilerInvocation> device_invocation(CompilerInstance& host,
 } // namespace
 
 bool tests_device_macros(Preprocessor& preprocessor) {
-  return preprocessor.getLangOpts().CPlusPlus && !preprocessor.getLangOpts().CUDA &&
+  if (!preprocessor.getLangOpts().CPlusPlus || preprocessor.getLangOpts().CUDA) return false;
+  return main_file_tests_cuda(preprocessor) ||
          any_of(all_macros(), [&](StringRef macro) { return is_mentioned(preprocessor, macro); });
 }
 
@@ -154,8 +167,14 @@ void precompile_device_macro_tests(Preprocessor& preprocessor) {
 }
 
 std::vector<TargetMacros> other_targets_tested(Preprocessor& preprocessor) {
+  // The branches that this pass has skipped may be for any of them.
+  if (any_of(our_target, [&](StringRef name) {
+        const MacroInfo* macro = preprocessor.getMacroInfo(preprocessor.getIdentifierInfo(name));
+        return macro && macro->isUsed();
+      }))
+    return ArrayRef(other_targets).vec();
   std::vector<TargetMacros> tested;
-  for (const TargetMacros& target : other_targets)
+  for (const TargetMacros target : other_targets)
     if (any_of(target, [&](StringRef macro) { return is_mentioned(preprocessor, name_of(macro)); }))
       tested.push_back(target);
   return tested;
@@ -170,7 +189,7 @@ DeviceCompiler::DeviceCompiler(CompilerInstance& host) : host_(host) {
           : new ChainedDiagnosticConsumer(diagnostics.getClient(), std::move(recorder)));
 }
 
-bool DeviceCompiler::run(FrontendAction& action, const TargetMacros& target,
+bool DeviceCompiler::run(FrontendAction& action, TargetMacros target,
                          Diagnostics diagnostics) const {
   CompilerInstance device(device_invocation(host_, target), host_.getPCHContainerOperations());
   device.setVirtualFileSystem(host_.getVirtualFileSystemPtr());

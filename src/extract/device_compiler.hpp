@@ -4,7 +4,6 @@
 
 #include <clang/Frontend/CompilerInstance.h>
 
-#include <array>
 #include <memory>
 #include <set>
 #include <string>
@@ -15,10 +14,10 @@ namespace cliffless::extract {
 inline constexpr llvm::StringRef device_macro = "__SYCL_DEVICE_ONLY__";
 
 /// The definitions by which a program knows a target. The first is a bare name.
-using TargetMacros = std::array<llvm::StringRef, 3>;
+using TargetMacros = llvm::ArrayRef<llvm::StringRef>;
 
 /// Kernels serve every device, as those of DPC++'s default target do.
-inline constexpr TargetMacros our_target = {"__SPIR__", "__SPIR64__", "__SPIRV__"};
+inline constexpr llvm::StringRef our_target[] = {"__SPIR__", "__SPIR64__"};
 
 /// Tells the plug-in that it has been loaded into one of these passes.
 inline constexpr llvm::StringRef device_pass_argument = "device-pass";
@@ -27,7 +26,8 @@ inline constexpr llvm::StringRef device_pass_argument = "device-pass";
 bool tests_device_macros(clang::Preprocessor& preprocessor);
 /// Leaves that answer in the header that is being precompiled.
 void precompile_device_macro_tests(clang::Preprocessor& preprocessor);
-/// No kernel is ever built for these. A pass for one only shows what a kernel would lose.
+/// Those for which the text could differ from what the pass for our target has read. No kernel is
+/// ever built for them. A pass for one only shows what a kernel would lose.
 std::vector<TargetMacros> other_targets_tested(clang::Preprocessor& preprocessor);
 
 enum class Diagnostics : bool { hidden, shown };
@@ -39,8 +39,7 @@ public:
 
   /// Returns whether there was no error. A shown error also fails the host's compilation. The
   /// files that the pass reads join the host's dependencies.
-  bool run(clang::FrontendAction& action, const TargetMacros& target,
-           Diagnostics diagnostics) const;
+  bool run(clang::FrontendAction& action, TargetMacros target, Diagnostics diagnostics) const;
 
   /// Only preprocesses, which is quick.
   bool finds_external_function() const;

@@ -26,12 +26,6 @@ ArrayRef<TemplateArgument> arguments_of(const CXXRecordDecl& record) {
   return instance ? instance->getTemplateArgs().asArray() : ArrayRef<TemplateArgument>();
 }
 
-bool is_sycl_class(const CXXRecordDecl& record) {
-  const auto* sycl =
-      cast<NamespaceDecl>(find_in_sycl(record.getASTContext(), "detail")->getDeclContext());
-  return sycl->Equals(record.getDeclContext());
-}
-
 bool is_host_target(const TemplateArgument& argument) {
   if (argument.getKind() != TemplateArgument::Integral) return false;
   const EnumDecl* type = argument.getIntegralType()->getAsEnumDecl();

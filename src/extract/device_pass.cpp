@@ -142,7 +142,8 @@ private:
               "with the same template arguments");
         continue;
       }
-      check_layout(closure, kernel, device.kernels[*number]);
+      if (check_layout(closure, kernel, device.kernels[*number]))
+        check_pointees(closure, kernel, device.kernels[*number]);
       give_number(host_, closure, *number);
       by_number[*number] = &closure;
     }
@@ -151,14 +152,28 @@ private:
     mark_kernels_of_other_targets(device, by_number);
   }
 
-  void check_layout(const Closure& closure, const KernelDescription& on_host,
+  bool check_layout(const Closure& closure, const KernelDescription& on_host,
                     const KernelDescription& on_device) {
     const auto [ours, theirs] = std::ranges::mismatch(on_host.layout, on_device.layout);
-    if (ours == on_host.layout.end()) return;
+    if (ours == on_host.layout.end()) return true;
     error(closure.kernel->getLocation(),
           "this kernel's %select{members|captures}1 differ when %0 is defined: the host has %2, "
           "where the device has %3%select{|. List the captures by name}1")
         << closure.kernel->isLambda() << *ours << *theirs;
+    return false;
+  }
+
+  /// Each pass may spell the same bytes in its own way, so only what both name is compared.
+  void check_pointees(const Closure& closure, const KernelDescription& on_host,
+                      const KernelDescription& on_device) {
+    for (const auto& [path, ours] : on_host.pointees) {
+      const auto theirs = on_device.pointees.find(path);
+      if (theirs == on_device.pointees.end() || theirs->second == ours) continue;
+      error(closure.kernel->getLocation(), "this kernel's data differs when %0 is defined: '%1' "
+                                           "has %2 on the host, and %3 on the device")
+          << path << ours << theirs->second;
+      return;
+    }
   }
 
   /// A kernel that does nothing here, but would do something for another target, must not be
@@ -171,7 +186,7 @@ private:
       return !by_number[number] || (has_directives && is_written_empty(*by_number[number]->kernel));
     });
 
-    for (const TargetMacros& target : device.other_targets) {
+    for (const TargetMacros target : device.other_targets) {
       if (idle.empty()) return;
       // It fails if it uses that target's built-in functions.
       DeviceCode other;

@@ -4,12 +4,12 @@
 // function and name, if both passes have equally many.
 #include "extract/kernel_matching.hpp"
 
+#include <clang/AST/DeclTemplate.h>
 #include <clang/AST/Mangle.h>
 #include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/Support/FormatVariadic.h>
-
-#include <map>
 
 namespace cliffless::extract {
 namespace {
@@ -60,10 +60,35 @@ std::string scalar_name(QualType type) {
   return type.getCanonicalType().getUnqualifiedType().getAsString();
 }
 
+/// Calls `visit(field, offset)` for its fields and those of its bases. Offsets are in bits.
+void for_each_field(const CXXRecordDecl& record, std::uint64_t offset,
+                    llvm::function_ref<void(const FieldDecl&, std::uint64_t)> visit) {
+  const ASTContext& context = record.getASTContext();
+  const ASTRecordLayout& layout = context.getASTRecordLayout(&record);
+  for (const CXXBaseSpecifier& base : record.bases()) {
+    const CXXRecordDecl* part = base.getType()->getAsCXXRecordDecl();
+    const CharUnits start =
+        base.isVirtual() ? layout.getVBaseClassOffset(part) : layout.getBaseClassOffset(part);
+    for_each_field(*part, offset + context.toBits(start), visit);
+  }
+  for (const FieldDecl* field : record.fields())
+    visit(*field, offset + layout.getFieldOffset(field->getFieldIndex()));
+}
+
+/// What a pointer, a reference or an accessor leads to. Null for any other type.
+QualType pointee_of(QualType type) {
+  if (type->isPointerOrReferenceType()) return type->getPointeeType();
+  const auto* instance =
+      dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  return instance && is_sycl_class(*instance) && instance->getName().ends_with("accessor")
+             ? instance->getTemplateArgs()[0].getAsType()
+             : QualType();
+}
+
 class LayoutWriter {
 public:
-  LayoutWriter(const ASTContext& context, std::vector<std::string>& lines)
-      : context_(context), lines_(lines) {}
+  LayoutWriter(const ASTContext& context, KernelDescription& description)
+      : context_(context), lines_(description.layout), pointees_(description.pointees) {}
 
   /// `offset` is in bits.
   void add(QualType type, const std::string& path, std::uint64_t offset) {
@@ -79,28 +104,44 @@ public:
       lines_.push_back(
           llvm::formatv("'{0}' ({1}) at byte {2}", path, scalar_name(type), offset / 8));
     }
+    follow(type, path);
   }
 
 private:
   void add_members(const CXXRecordDecl& record, const std::string& path, std::uint64_t offset) {
-    const ASTRecordLayout& layout = context_.getASTRecordLayout(&record);
-    for (const CXXBaseSpecifier& base : record.bases()) {
-      const CXXRecordDecl* part = base.getType()->getAsCXXRecordDecl();
-      add_members(*part, path,
-                  offset + context_.toBits(base.isVirtual() ? layout.getVBaseClassOffset(part)
-                                                            : layout.getBaseClassOffset(part)));
-    }
-    for (const FieldDecl* field : record.fields()) {
-      const std::uint64_t start = offset + layout.getFieldOffset(field->getFieldIndex());
-      add(field->getType(), path_of(*field, path), start);
-      if (field->isBitField())
+    for_each_field(record, offset, [&](const FieldDecl& field, std::uint64_t start) {
+      add(field.getType(), path_of(field, path), start);
+      if (field.isBitField())
         lines_.back() +=
-            llvm::formatv(", {0} bits from bit {1}", field->getBitWidthValue(), start % 8);
-    }
+            llvm::formatv(", {0} bits from bit {1}", field.getBitWidthValue(), start % 8);
+    });
+  }
+
+  /// Describes its pointee, once for each type.
+  void follow(QualType type, const std::string& path) {
+    const QualType pointee = pointee_of(type);
+    if (!pointee.isNull() && pointee->isObjectType() && !pointee->isIncompleteType() &&
+        pointee->isConstantSizeType() && followed_.insert(pointee.getCanonicalType()).second)
+      add_pointee(pointee, type->isReferenceType() ? path : path + "[0]", 0);
+  }
+
+  void add_pointee(QualType type, const std::string& path, std::uint64_t offset) {
+    pointees_.try_emplace(
+        path, llvm::formatv("{0} bytes at byte {1}", context_.getTypeSize(type) / 8, offset / 8));
+    if (const ArrayType* array = context_.getAsArrayType(type))
+      add_pointee(array->getElementType(), path + "[0]", offset);
+    else if (const CXXRecordDecl* record = type->getAsCXXRecordDecl())
+      for_each_field(*record, offset, [&](const FieldDecl& field, std::uint64_t start) {
+        add_pointee(field.getType(), path_of(field, path), start);
+      });
+    else
+      follow(type, path);
   }
 
   const ASTContext& context_;
   std::vector<std::string>& lines_;
+  std::map<std::string, std::string>& pointees_;
+  llvm::DenseSet<QualType> followed_;
 };
 
 } // namespace
@@ -109,10 +150,11 @@ KernelDescription describe_kernel(const Closure& closure) {
   ASTContext& context = closure.image_of->getASTContext();
   KernelDescription description{mangle(context, closure.type, number_by_place),
                                 mangle(context, closure.type, number_alike),
+                                {},
                                 {}};
   for (const QualType name : closure.names)
     description.loose_key += mangle(context, name, number_alike);
-  LayoutWriter(context, description.layout).add(closure.type, {}, 0);
+  LayoutWriter(context, description).add(closure.type, {}, 0);
   const TypeInfoChars whole = context.getTypeInfoInChars(closure.type);
   description.layout.push_back(llvm::formatv("its end at byte {0} (aligned to {1})",
                                              whole.Width.getQuantity(), whole.Align.getQuantity()));

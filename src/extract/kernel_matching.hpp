@@ -3,6 +3,7 @@
 
 #include "extract/closure.hpp"
 
+#include <map>
 #include <optional>
 
 namespace cliffless::extract {
@@ -12,6 +13,8 @@ struct KernelDescription {
   std::string exact_key;           ///< Its type, with each lambda known by its place in the source.
   std::string loose_key;           ///< Its type and names, with each lambda known by its scope.
   std::vector<std::string> layout; ///< Each scalar in it, and then its size, in words for people.
+  /// The size and offset of each object and member that it points to, by a path such as "p[0].x".
+  std::map<std::string, std::string> pointees;
 };
 
 KernelDescription describe_kernel(const Closure& closure);

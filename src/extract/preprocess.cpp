@@ -52,7 +52,7 @@ std::string with_device_text(const std::string& host, const DeviceCompiler& comp
   // Clang takes the file's name from a line marker at its very start.
   std::string text = host.starts_with("# ") ? host.substr(0, host.find('\n') + 1) : "";
   text += "#ifndef " + device_macro.str() + "\n" + host;
-  for (const TargetMacros& target : device.other_targets) {
+  for (const TargetMacros target : device.other_targets) {
     DeviceText other;
     const bool is_valid = compiler.run(other, target, Diagnostics::hidden);
     text += "#elif defined(" + target.front().str() + ")\n" + (is_valid ? other.text : "#error\n");

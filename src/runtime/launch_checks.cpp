@@ -72,9 +72,10 @@ template <typename Axes> void check_signs(const KernelLaunch& launch, const Axes
 void check_aspects(const KernelLaunch& launch, const DeviceProperties& device) {
   const std::optional<int> number = missing_aspect(*launch.image, device);
   if (number == other_target_aspect)
-    refuse(launch, errc::kernel_not_supported,
-           "it does nothing unless __NVPTX__ or __AMDGCN__ is defined, and kernels are built with "
-           "__SPIR__");
+    refuse(
+        launch, errc::kernel_not_supported,
+        "it does nothing unless a macro such as __NVPTX__ is defined, and kernels are built with "
+        "__SPIR__");
   if (number)
     refuse(launch, errc::kernel_not_supported,
            "the device lacks aspect " + to_string(*number) + ", which its device_has requires");
