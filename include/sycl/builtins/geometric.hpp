@@ -17,6 +17,7 @@ template <typename X, typename... Rest>
 using Point = std::enable_if_t<is_point<X> && are_alike<X, Rest...>, ValueOf<X>>;
 template <typename X, typename... Rest>
 using FloatPoint = std::enable_if_t<is_float<ElementOf<X>>, Point<X, Rest...>>;
+template <typename X> using PromotedPoint = WithElement<X, Promoted<ElementOf<X>>>;
 
 template <typename X> Promoted<ElementOf<X>> coordinate(const X& p, std::size_t axis) {
   return promote(detail::element(p, axis));
@@ -29,8 +30,7 @@ template <typename X, typename Y> auto dot(const X& p, const Y& q) {
 }
 
 template <typename X, typename Y> auto difference(const X& p, const Y& q) {
-  return each<WithElement<X, Promoted<ElementOf<X>>>>(
-      [](auto a, auto b) { return promote(a) - promote(b); }, p, q);
+  return each<PromotedPoint<X>>([](auto a, auto b) { return promote(a) - promote(b); }, p, q);
 }
 
 /// Whether a sum of squares has neither overflowed nor lost bits to underflow. It takes one
@@ -41,47 +41,54 @@ template <typename T> bool is_accurate(T square) {
   return __builtin_expect(to_bits(square) - least <= most - least, true);
 }
 
-/// A point in units of a power of two that is near its largest coordinate.
-template <typename X> struct Rescaled {
-  using T = Promoted<ElementOf<X>>;
-  using Limits = std::numeric_limits<T>;
-
-  explicit Rescaled(const X& p) {
+template <typename Result, typename X, typename T> Result scaled(const X& p, T factor) {
+  return each<Result>(
+      [factor](auto x) {
 #pragma clang fp reassociate(off)
-    T largest = Limits::min();
-    for (std::size_t i = 0; i < Elements<X>::count; ++i)
-      largest = sycl::fmax(largest, sycl::fabs(coordinate(p, i)));
-    constexpr int fraction_bits = Limits::digits - 1;
-    unit = from_bits<T>(to_bits(sycl::fmin(largest, 1 / Limits::min())) >> fraction_bits
-                                                                               << fraction_bits);
-    for (std::size_t i = 0; i < Elements<X>::count; ++i) {
-      coordinates[i] = coordinate(p, i) / unit;
-      square += coordinates[i] * coordinates[i];
-    }
-  }
-
-  T unit, square = 0;
-  T coordinates[Elements<X>::count];
-};
-
-template <typename X, typename T> ValueOf<X> scaled(const X& p, T factor) {
-  return each<ValueOf<X>>([factor](auto x) { return promote(x) * factor; }, p);
+        return promote(x) * factor;
+      },
+      p);
 }
 
-/// Zero stays as it is. As in OpenCL, infinite coordinates count as 1, and the others then as 0.
-template <typename X> ValueOf<X> normalize_extreme(const X& p) {
-  using T = typename Rescaled<X>::T;
-  Rescaled<X> q(p);
-  if (q.square > std::numeric_limits<T>::max()) {
-    q.square = 0;
-    for (T& x : q.coordinates) {
-      x = sycl::copysign(T(sycl::fabs(x) > std::numeric_limits<T>::max()), x);
-      q.square += x * x;
-    }
+/// A power of two that makes a point's sum of squares accurate, given the one that was not.
+template <typename T> T scale_for(T square) {
+  constexpr auto large = static_cast<T>(std::is_same_v<T, float> ? 0x1p96 : 0x1p768);
+  return square > 1 ? 1 / large : large;
+}
+
+/// As in OpenCL, infinite coordinates count as 1, and the others as 0.
+template <typename X> X infinite_part(const X& p) {
+  using T = ElementOf<X>;
+  return each<X>(
+      [](T x) { return sycl::copysign(T(sycl::fabs(x) > std::numeric_limits<T>::max()), x); }, p);
+}
+
+template <typename X> auto length(const X& p) {
+  const auto square = builtins::dot(p, p);
+  auto result = sycl::sqrt(square);
+  if (!is_accurate(square)) {
+    const auto scale = scale_for(square);
+    const auto q = scaled<PromotedPoint<X>>(p, scale);
+    result = sycl::sqrt(builtins::dot(q, q)) / scale;
   }
-  const T factor = q.square == 0 ? 1 : sycl::rsqrt(q.square);
-  std::size_t axis = 0;
-  return each<ValueOf<X>>([&](auto) { return q.coordinates[axis++] * factor; }, p);
+  return result;
+}
+
+/// Zero stays as it is.
+template <typename X> ValueOf<X> normalize(const X& p) {
+  using T = Promoted<ElementOf<X>>;
+  auto q = scaled<PromotedPoint<X>>(p, T(1));
+  T square = builtins::dot(q, q);
+  if (!is_accurate(square)) {
+    q = scaled<PromotedPoint<X>>(q, scale_for(square));
+    square = builtins::dot(q, q);
+    if (square > std::numeric_limits<T>::max()) {
+      q = infinite_part(q);
+      square = builtins::dot(q, q);
+    }
+    if (square == 0) square = 1;
+  }
+  return scaled<ValueOf<X>>(q, sycl::rsqrt(square));
 }
 
 } // namespace detail::builtins
@@ -104,17 +111,10 @@ detail::ElementOf<detail::builtins::Point<X, Y>> dot(const X& p0, const Y& p1) {
 }
 
 template <typename X> detail::ElementOf<detail::builtins::Point<X>> length(const X& p) {
-  if constexpr (detail::Elements<X>::is_array) {
-    const auto square = detail::builtins::dot(p, p);
-    auto result = sycl::sqrt(square);
-    if (!detail::builtins::is_accurate(square)) {
-      const detail::builtins::Rescaled<X> q(p);
-      result = sycl::sqrt(q.square) * q.unit;
-    }
-    return result;
-  } else {
+  if constexpr (detail::Elements<X>::is_array)
+    return detail::builtins::length(p);
+  else
     return sycl::fabs(p);
-  }
 }
 
 template <typename X, typename Y>
@@ -123,10 +123,7 @@ detail::ElementOf<detail::builtins::Point<X, Y>> distance(const X& p0, const Y& 
 }
 
 template <typename X> detail::builtins::Point<X> normalize(const X& p) {
-  const auto square = detail::builtins::dot(p, p);
-  auto result = detail::builtins::scaled(p, sycl::rsqrt(square));
-  if (!detail::builtins::is_accurate(square)) result = detail::builtins::normalize_extreme(p);
-  return result;
+  return detail::builtins::normalize(p);
 }
 
 template <typename X> detail::ElementOf<detail::builtins::FloatPoint<X>> fast_length(const X& p) {
@@ -140,7 +137,8 @@ detail::ElementOf<detail::builtins::FloatPoint<X, Y>> fast_distance(const X& p0,
 
 template <typename X> detail::builtins::FloatPoint<X> fast_normalize(const X& p) {
   const float square = detail::builtins::dot(p, p);
-  return detail::builtins::scaled(p, square < __FLT_MIN__ ? 1 : half_precision::rsqrt(square));
+  return detail::builtins::scaled<detail::ValueOf<X>>(
+      p, square < __FLT_MIN__ ? 1 : half_precision::rsqrt(square));
 }
 
 CLIFFLESS_END_SYCL
