@@ -224,6 +224,22 @@ TEST_F(VectorKernels, ACastToAnotherAddressSpaceGivesNull) {
   EXPECT_EQ(std::vector(spaces, spaces + 7), (std::vector{1, 1, 2, 2, 4, 4, 2}));
 }
 
+TEST_F(VectorKernels, ACastKnowsTheSpaceOfAChainOfSubscripts) {
+  if (std::getenv("CLIFFLESS_DEBUG")) GTEST_SKIP();
+  int* spaces = filled(2, 0);
+  sycl::buffer<int, 3> cube(sycl::range(2, 2, 2));
+  queue.submit([&](sycl::handler& group) {
+    const sycl::accessor global(cube, group);
+    const sycl::local_accessor<int, 2> local(sycl::range(2, 2), group);
+    group.parallel_for(sycl::nd_range<1>(2, 2), [=](sycl::nd_item<1> item) {
+      const std::size_t i = item.get_local_id(0);
+      spaces[i] = spaces_of(i == 0 ? &global[1][i][1] : &local[i][1]);
+    });
+  });
+  queue.wait();
+  EXPECT_EQ(std::vector(spaces, spaces + 2), (std::vector{1, 2}));
+}
+
 TEST_F(VectorKernels, ComputeWhatTheHostDoes) {
   constexpr std::size_t count = 37;
   float* source = filled(3 * count, 0.0F);

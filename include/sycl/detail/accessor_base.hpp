@@ -228,8 +228,8 @@ public:
   decltype(auto) operator[](std::size_t index) const {
     if constexpr (D == 1)
       return Access::at(first() + index);
-    else
-      return Subscripted<value_type, Access, D, D>{first(), 0, {}, array_, range_}[index];
+    else // Any id will do. Clearing one takes a loop, which hides where the pointer comes from.
+      return Subscripted<value_type, Access, D, D>{first(), 0, offset_, array_, range_}[index];
   }
 
   iterator begin() const noexcept {
