@@ -2,6 +2,7 @@
 
 #include "runtime/deadlock.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/mutex_lending.hpp"
 #include "runtime/scheduler.hpp"
 
 #include <sycl/buffer.hpp>
@@ -84,7 +85,8 @@ void Buffer::write_back() {
 
   for (const EventPtr& user : users_of_mutex) user->wait();
   std::unique_lock<std::mutex> guard;
-  if (storage->host_mutex) guard = std::unique_lock(*storage->host_mutex);
+  if (storage->host_mutex && !is_held_by_this_thread(*storage->host_mutex))
+    guard = std::unique_lock(*storage->host_mutex);
   const HostAccess access(*storage, read);
   if (delivers) (*final_data_)(access.address());
 }

@@ -206,25 +206,17 @@ EventPtr CommandGroup::submit_with_buffers() {
   }
   if (auto* task = std::get_if<HostTask>(&command_.operation)) bind_host_task(*task);
 
-  std::vector<Storage*> guarded;
+  std::vector<GuardedUse> guarded;
   for (const Requirement& requirement : requirements_) {
     Storage& storage = *requirement.buffer->storage;
     storage.errors = queue_.errors;
-    if (storage.host_mutex) {
-      guarded.push_back(&storage);
-      std::ranges::copy(storage.users(requirement.use.writes),
-                        std::back_inserter(command_.dependencies));
-    } else {
+    if (storage.host_mutex)
+      guarded.push_back({&storage, requirement.use});
+    else
       storage.prepare(requirement.use, &queue_.lane, command_.dependencies);
-    }
   }
   std::optional<HostMutexSection> section;
-  if (!guarded.empty()) {
-    section.emplace(queue_, std::move(guarded), command_.dependencies);
-    for (const auto& [accessor, buffer, use, address] : requirements_)
-      if (buffer->storage->host_mutex)
-        buffer->storage->prepare(use, &queue_.lane, command_.dependencies);
-  }
+  if (!guarded.empty()) section.emplace(queue_, std::move(guarded)).begin_before(command_);
 
   EventPtr event = enqueue();
   for (const Requirement& requirement : requirements_)

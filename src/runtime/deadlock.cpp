@@ -90,6 +90,10 @@ std::optional<std::string> picture_of_standstill() {
   return error ? std::nullopt : std::optional(picture);
 }
 
+void nap(Clock::duration waited) {
+  std::this_thread::sleep_for(std::clamp(waited / 16, shortest_nap, longest_nap));
+}
+
 bool needs_own_accessor_gone(const Event& event) {
   return std::ranges::any_of(event.holds, [](const std::weak_ptr<Event>& weak) {
     const EventPtr hold = weak.lock();
@@ -136,7 +140,18 @@ void outwait_own_accessors(const Event& event) {
                    "cliffless: %s; it has for 10 s, and goes on in case another thread "
                    "destroys the host_accessor\n",
                    cause);
-    std::this_thread::sleep_for(std::clamp((now - start) / 16, shortest_nap, longest_nap));
+    nap(now - start);
+  }
+}
+
+void warn_if_slow(const Event& event, const char* doubt) {
+  for (const Clock::time_point start = Clock::now(); !event.is_under_way();) {
+    const Clock::duration waited = Clock::now() - start;
+    if (waited > patience) {
+      std::fprintf(stderr, "cliffless: %s; it has taken 10 s so far\n", doubt);
+      return;
+    }
+    nap(waited);
   }
 }
 

@@ -19,6 +19,9 @@ std::vector<std::weak_ptr<Event>> holds_behind(const std::vector<EventPtr>& depe
 /// ever run again.
 void outwait_own_accessors(const Event& event);
 
+/// Returns once the event is under way, or has taken so long that `doubt` has been printed.
+void warn_if_slow(const Event& event, const char* doubt);
+
 /// While it lives, this thread waits for something that only another thread can bring about, even
 /// though it wakes now and then. That is `awaited`, unless it is null.
 class Dormant {

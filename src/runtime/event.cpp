@@ -2,6 +2,7 @@
 
 #include "record/recorder.hpp"
 #include "runtime/deadlock.hpp"
+#include "runtime/mutex_lending.hpp"
 #include "runtime/scheduler.hpp"
 #include "support/thread_sanitizer.hpp"
 
@@ -32,11 +33,13 @@ bool Event::is_done() const noexcept {
 
 void Event::wait() const {
   if (record::is_on()) record::note_wait();
-  if (!is_under_way()) scheduler().before_blocking();
-  if (!holds.empty()) outwait_own_accessors(*this);
-  State now = state();
-  for (; now < State::issued; now = state()) state_.wait(now);
-  if (now == State::issued) lane_->stream().wait(ticket_);
+  if (!is_under_way()) {
+    scheduler().before_blocking();
+    const MutexLender lender(this);
+    if (!holds.empty()) outwait_own_accessors(*this);
+    for (State now = state(); now < State::issued; now = state()) state_.wait(now);
+  }
+  if (state() == State::issued) lane_->stream().wait(ticket_);
   tsan::note_completion_seen();
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/deadlock.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/layout/layout.hpp"
+#include "runtime/mutex_lending.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -71,6 +72,18 @@ EventPtr Scheduler::submit(Command& command) {
 void Scheduler::complete_after(EventPtr event, std::vector<EventPtr> dependencies) {
   Command command{nullptr, HostTask{}, std::move(dependencies), nullptr};
   defer(command, std::move(event));
+}
+
+bool Scheduler::depends_on(const Event& event, const Event& other) {
+  if (event.is_under_way()) return false;
+  const std::lock_guard lock(mutex_);
+  std::set<const Event*> seen;
+  for (std::deque unvisited{&other}; !unvisited.empty(); unvisited.pop_front()) {
+    if (unvisited.front() == &event) return true;
+    for (const DeferredPtr& dependent : unvisited.front()->dependents_)
+      if (seen.insert(dependent->event.get()).second) unvisited.push_back(dependent->event.get());
+  }
+  return false;
 }
 
 void Scheduler::issue(Command& command, Event& event) {
@@ -242,7 +255,10 @@ void Scheduler::after_all_commands(std::function<void()> work) {
 /// What a live host accessor holds back can never run, and is left alone.
 void Scheduler::finish_at_exit() {
   const tsan::Unwatched unwatched;
-  threads_.wait_until_idle();
+  {
+    const MutexLender lender(nullptr);
+    threads_.wait_until_idle();
+  }
   try {
     if (reporting(nullptr, Lane::drain_all)) {
       layout::prepare_for_exit();

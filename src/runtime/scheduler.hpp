@@ -30,6 +30,9 @@ public:
   /// Completes an event that was made in the running state, once `dependencies` are done.
   void complete_after(EventPtr event, std::vector<EventPtr> dependencies);
 
+  /// Whether `event` is not under way, and is `other` or deferred behind it, directly or not.
+  bool depends_on(const Event& event, const Event& other);
+
   /// Runs `work` once all commands submitted so far are done. Unless some are deferred, this waits
   /// for them, and runs it on the calling thread.
   void after_all_commands(std::function<void()> work);

@@ -178,22 +178,22 @@ void Storage::record(const Use& use, const EventPtr& event) {
   }
 }
 
-void Storage::distrust_copies_of_origin(const EventPtr& event) {
-  for (Segment& segment : segments_)
+void Storage::distrust_copies_of_origin(const Use& use, const EventPtr& event) {
+  for (Segment& segment : segments_of(use))
     if (std::ranges::count(segment.current, &origin_, &Current::replica) > 0)
       segment.current.assign({{&origin_, event}});
 }
 
-void Storage::refresh_origin(Lane* lane, std::vector<EventPtr>& dependencies) {
-  if (host_.writable && ends_in_origin_) prepare(whole_read(), lane, dependencies);
+void Storage::refresh_origin(const Use& use, Lane* lane, std::vector<EventPtr>& dependencies) {
+  if (host_.writable && ends_in_origin_) prepare(read_of_origin(use), lane, dependencies);
 }
 
-std::vector<EventPtr> Storage::users(bool writes) const {
+std::vector<EventPtr> Storage::users_before(const Use& use) {
   std::vector<EventPtr> events;
-  for (const Segment& segment : segments_) {
+  for (const Segment& segment : segments_of(use)) {
     for (const Current& current : segment.current)
       if (current.ready) events.push_back(current.ready);
-    if (writes) std::ranges::copy(segment.readers.events(), std::back_inserter(events));
+    if (use.writes) std::ranges::copy(segment.readers.events(), std::back_inserter(events));
   }
   return events;
 }

@@ -59,18 +59,21 @@ public:
   /// Notes a prepared use, which lasts until `event` is done.
   void record(const Use& use, const EventPtr& event);
 
+  // These three concern the bytes of a use, whichever replica it has.
+
   /// Notes that the program may change its memory until `event` is done. Where that memory is
   /// current, no other replica is any longer.
-  void distrust_copies_of_origin(const EventPtr& event);
+  void distrust_copies_of_origin(const Use& use, const EventPtr& event);
   /// Submits the copies that make the program's memory current, if the final contents go there,
   /// and adds what must be done for that to `dependencies`.
-  void refresh_origin(Lane* lane, std::vector<EventPtr>& dependencies);
+  void refresh_origin(const Use& use, Lane* lane, std::vector<EventPtr>& dependencies);
+  Use read_of_origin(const Use& use) const { return {&origin_, use.begin, use.end}; }
 
-  /// What a use of the whole buffer must wait for. One that writes waits for all users.
-  std::vector<EventPtr> users(bool writes = true) const;
+  /// What a use must wait for, apart from copies.
+  std::vector<EventPtr> users_before(const Use& use);
+  std::vector<EventPtr> users() { return users_before({nullptr, 0, bytes_, true}); }
   /// How many uses have written to it.
   std::uint64_t writes() const { return writes_; }
-  Use whole_read() const { return {&origin_, 0, bytes_}; }
   const HostData& host_data() const { return host_; }
 
   /// The mutex under which the program shares its memory with the buffer, or null.

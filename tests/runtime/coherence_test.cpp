@@ -279,6 +279,53 @@ TEST_F(Coherence, AMutexIsFreeWhileItsCommandWaitsForOthers) {
   EXPECT_EQ(unaligned[0], 5);
 }
 
+TEST_F(Coherence, AThreadThatHoldsTheMutexMayWaitForItsCommands) {
+  std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  {
+    Buffer buffer(unaligned, size, sycl::property::buffer::use_mutex(mutex));
+    int expected = 0;
+    for (sycl::queue queue : {far, near}) {
+      add(queue, buffer, 1).wait();
+      EXPECT_EQ(unaligned[3], expected += 1);
+
+      add(far, buffer, 1);
+      add(queue, buffer, 1);
+      queue.wait();
+      EXPECT_EQ(unaligned[3], expected += 2);
+
+      add(queue, buffer, 1);
+      add(queue, buffer, 1);
+      EXPECT_EQ(sycl::host_accessor(buffer)[3], expected += 2);
+    }
+    add(far, buffer, 1);
+  }
+  EXPECT_EQ(unaligned[3], 11);
+}
+
+TEST_F(Coherence, AWaitForSomethingElseKeepsCommandsOutOfTheMutex) {
+  std::mutex mutex;
+  Buffer buffer(unaligned, size, sycl::property::buffer::use_mutex(mutex));
+  const std::lock_guard lock(mutex);
+  const sycl::event added = add(far, buffer, 1);
+  for (int round = 0; round < 2000; ++round)
+    near.submit([](sycl::handler& group) { group.host_task([] {}); }).wait();
+  EXPECT_EQ(std::exchange(unaligned[3], 10), 0);
+  added.wait();
+  EXPECT_EQ(unaligned[3], 11);
+}
+
+TEST_F(Coherence, SubBuffersUnderOneMutexDoNotWaitForEachOther) {
+  std::mutex mutex;
+  Buffer buffer(unaligned, size, sycl::property::buffer::use_mutex(mutex));
+  Buffer first(buffer, 0, 32), second(buffer, 32, 32);
+  const sycl::host_accessor held(first);
+  add(far, second, 1).wait();
+  const std::lock_guard lock(mutex);
+  EXPECT_EQ(held[31], 0);
+  EXPECT_EQ(unaligned[32], 1);
+}
+
 TEST_F(Coherence, ACopyInAPendingHostTaskDoesNotPutOffTheWriteBack) {
   std::latch scope_ended(1);
   {
