@@ -42,6 +42,7 @@ constexpr Step steps[] = {
     {"output", lower_output},
     {"polish", polish},
     {"checks", link_checks},
+    {"products", narrow_products},
     {"masks", lower_masks},
     {"tests", test_after_step},
     {"pieces", cut_long_blocks},

@@ -162,6 +162,8 @@ void Arrays::allocate() {
   const auto place = [&](const std::vector<Stretch*>& stretches, sycl::usm::alloc kind) {
     std::size_t bytes = 0;
     for (const Stretch* stretch : stretches) bytes += round_up(stretch->initial.size(), 64);
+    // On a CPU, only USM with pages of its own gets columns.
+    if (!is_gpu && std::getenv("CLIFFLESS_LAYOUT")) bytes = std::max<std::size_t>(bytes, 2 << 20);
     auto* memory =
         sycl::malloc<std::byte>(bytes, queue_, executes_ ? kind : sycl::usm::alloc::device);
     releases_.emplace_back([this, memory] { sycl::free(memory, queue_); });

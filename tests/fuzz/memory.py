@@ -111,7 +111,7 @@ class Memory(Indices):
         return self.one_of(
             (4, lambda: ("at", "total")),
             (1 + 2 * odd, lambda: pitched),
-            (0.3 + 3 * odd, lambda: (f"(at + at / {width})", "(2 * total)")),
+            (1 + 3 * odd, lambda: (f"(at + at / {width})", "(2 * total)")),
             (odd, lambda: (f"(at + (at / {width}) * 3 + 1)", "(4 * total + 1)")),
             (odd, lambda: ("(total - 1 - at)", "total")),
             (odd, lambda: ("(row * n + n - 1 - x)", "total")),

@@ -61,7 +61,10 @@ class Values(Memory):
             ] = "const std::array<unsigned, 8> captured = {1, 7, unsigned(n)};"
             if self.has("choices"):
                 array = self.pointer("in", "unsigned", "8", "integers")
-                table = f"({self.index_test()} ? {table} : {array})"
+                test = self.index_test()
+                if self.chance(0.5):
+                    return Slot(f"({test} ? {table}[{index}] : {array}[x % 8])", "unsigned")
+                table = f"({test} ? {table} : {array})"
             return Slot(f"{table}[{index}]", "unsigned")
 
         def of_own_row() -> Slot:
@@ -136,6 +139,14 @@ class Values(Memory):
 
     def narrow_value(self, depth: int) -> str:
         kind = self.pick("std::int8_t", "std::uint8_t", "std::int16_t", "std::uint16_t", "int")
+        if self.chance(0.4):
+            # Fixed-point arithmetic, which code generators match to instructions of their own.
+            wide, element = self.pick("int", "std::int64_t"), self.pick(
+                "std::int16_t", "std::uint8_t"
+            )
+            left, right = (f"{self.input(element, 'total')}[at]" for _ in range(2))
+            exact = f"({wide}({left}) {self.pick(*'**+-')} {right} + {self.pick(0, 0, 1, 16384)})"
+            return f"unsigned({kind}({exact} >> {self.pick(1, 8, 15, 16, 20, 31)}))"
         function = self.pick("min", "max", "add_sat", "sub_sat", "hadd", "rhadd", "mul_hi")
         return (
             f"unsigned(sycl::{function}({kind}({self.value(depth)}), {kind}({self.value(depth)})))"

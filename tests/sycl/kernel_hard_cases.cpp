@@ -65,6 +65,14 @@ TEST_F(HardCases, AClampHoldsBehindATestThatTheFirstLaneFails) {
   EXPECT_TRUE(holds(out, count, [&](int i) { return i % 2 == 0 ? -1 : std::min(i + 2, +count); }));
 }
 
+TEST_F(HardCases, TheUpperPartOfAWideProductKeepsItsSign) {
+  constexpr int count = 4096;
+  auto *a = filled<std::int16_t>(count, -12345), *b = filled<std::int16_t>(count, 0);
+  for (int i = 0; i < count; ++i) b[i] = 15 * i - 30000;
+  queue.parallel_for(count, [=](std::size_t i) { a[i] = std::int64_t{a[i]} * b[i] >> 20; }).wait();
+  EXPECT_TRUE(holds(a, count, [](int i) { return -12345 * (15 * i - 30000) >> 20; }));
+}
+
 TEST_F(HardCases, AValueMayComeFromAConstantTableOrFromAnArray) {
   constexpr std::size_t count = 256;
   static constexpr int table[] = {1, 2, 3, 4, 5, 6, 7, 8};

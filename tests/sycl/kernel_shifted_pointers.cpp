@@ -95,6 +95,15 @@ TEST_F(ShiftedPointers, ArrayMayHaveLowerBoundsInEachDimension) {
   });
 }
 
+TEST_F(ShiftedPointers, OnlySomeWorkItemsMayChooseThem) {
+  check([&](int* global, long first, auto bump) {
+    queue.parallel_for(count, [=](std::size_t i) {
+      const auto chosen = [&](auto rarely, auto mostly) { return i % 7 == 0 ? rarely : mostly; };
+      bump(chosen(global, bump.slab)[chosen(first, 0L) + i], i);
+    });
+  });
+}
+
 TEST_F(ShiftedPointers, RangeMayBeRoundedUp) {
   check([&](int* global, long first, auto bump) {
     queue.parallel_for(sycl::nd_range<1>(4096, 64), [=](sycl::nd_item<1> item) {

@@ -26,6 +26,7 @@ void widen(Kernel& kernel);
 void build_entry_points(Kernel& kernel);
 void lower_output(Kernel& kernel);
 void polish(Kernel& kernel);
+void narrow_products(Kernel& kernel);
 void lower_masks(Kernel& kernel);
 void test_after_step(Kernel& kernel);
 void cut_long_blocks(Kernel& kernel);

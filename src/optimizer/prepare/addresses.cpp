@@ -197,6 +197,29 @@ public:
     }
   }
 
+  /// Moves to where `pointer` comes from `root`. That decides each choice on its way at which only
+  /// one side leads there, and so the choices of indices that go with it.
+  void assume_origin(Value* pointer, const Argument* root) {
+    while (true) {
+      auto* choice = dyn_cast<Instruction>(getUnderlyingObject(pointer, 0));
+      if (!isa_and_present<SelectInst, PHINode>(choice) ||
+          (isa<PHINode>(choice) && loops_.isLoopHeader(choice->getParent())))
+        return;
+      const auto ways = to_vector(make_pointer_range(
+          make_filter_range(drop_begin(choice->operands(), isa<SelectInst>(choice)),
+                            [&](const Use& way) { return leads_to(way, root); })));
+      if (ways.size() != 1) return;
+      if (auto* phi = dyn_cast<PHINode>(choice)) {
+        taken_edges_[phi->getParent()] = phi->getIncomingBlock(*ways[0]);
+      } else {
+        outcomes_[choice->getOperand(0)] = ways[0]->getOperandNo() == 1;
+        assume(choice->getOperand(0), ways[0]->getOperandNo() == 1);
+      }
+      known_.clear();
+      pointer = *ways[0];
+    }
+  }
+
   /// What all work-items that get here agree on.
   Index condition;
 
@@ -265,6 +288,8 @@ private:
       return formulas_.add(Operation::compare, 1, {operand(0), operand(1)},
                            relation_of(test->getPredicate()));
     if (isa<SelectInst>(value)) {
+      if (const auto known = outcomes_.find(instruction->getOperand(0)); known != outcomes_.end())
+        return operand(known->second ? 1 : 2);
       if (!leads_to(instruction->getOperand(1), root)) return operand(2);
       if (!leads_to(instruction->getOperand(2), root)) return operand(1);
       return formulas_.add(Operation::select, bits, {operand(0), operand(1), operand(2)});
@@ -345,6 +370,8 @@ private:
   }
 
   std::optional<Index> of_phi(PHINode& phi, const Argument* root) {
+    if (const BasicBlock* from = taken_edges_.lookup(phi.getParent()))
+      return of(phi.getIncomingValueForBlock(from), root);
     const Loop* loop = loops_.getLoopFor(phi.getParent());
     if (loop && loop->getHeader() != phi.getParent()) loop = nullptr;
     const unsigned bits = bits_of(&phi);
@@ -404,6 +431,8 @@ private:
   FormulaSet& formulas_;
   const LoopInfo& loops_;
   DenseMap<const Value*, SmallVector<Limit, 2>> limits_;
+  DenseMap<const Value*, bool> outcomes_;
+  DenseMap<const BasicBlock*, const BasicBlock*> taken_edges_; ///< From where a block was entered.
   DenseMap<std::pair<const Value*, const Argument*>, Index> known_;
   unsigned depth_ = 0;
 };
@@ -432,12 +461,15 @@ Addresses describe_addresses(Function& item) {
 
   FormulaSet formulas;
   std::map<std::tuple<std::uint32_t, Index, Index>, Addresses::Access> found;
-  const auto add_accesses = [&](Translator& here, Value* pointer) {
+  const auto add_accesses = [&](Translator& in_block, Value* pointer) {
     APInt offset(64, 0);
     Value* base = pointer->stripAndAccumulateConstantOffsets(item.getDataLayout(), offset, true);
     const std::int64_t distance = offset.getSExtValue();
     for (const Argument* root : roots_of(base)) {
       if (item.getAttributes().hasParamAttr(root->getArgNo(), unshifted_attribute)) continue;
+      std::optional<Translator> chosen;
+      if (getUnderlyingObject(base, 0) != root) chosen.emplace(in_block).assume_origin(base, root);
+      Translator& here = chosen ? *chosen : in_block;
       const Index address = here.of(base, root);
       const Addresses::Access alone{
           distance, distance,       *field_offset(*root),
