@@ -1,6 +1,6 @@
 # A seeded sample of the random kernels. `make fuzz` checks more.
 
-set(fuzz ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py --build ${PROJECT_BINARY_DIR} --seed 0 --count 240
+set(fuzz ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py --build ${PROJECT_BINARY_DIR} --seed 0 --count 600
   --keep-going --require-transformations)
 
 add_test(NAME fuzz.cpu_and_gpu_compiler COMMAND ${fuzz} --device cpu mock --jobs 2)

@@ -19,7 +19,7 @@ from shrink import shrink
 #: With --require-transformations, a remark that contains each of these must occur.
 ON_ANY_DEVICE = (
     "are constants",
-    "in 32 bits",
+    "in N bits",
     "run as one",
     "walked as one",
     "an earlier index",

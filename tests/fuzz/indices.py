@@ -14,8 +14,22 @@ T = TypeVar("T")
 #: Each kernel uses a few of these. Most passes need a kernel that is plain in all other respects.
 FEATURES = (
     "accessors aliases atomics borders branches choices copies divisions exits far floats gathers "
-    "layouts loops private records shifts strides sweeps vectors wide wraps"
+    "layouts loops private records reductions shifts stencils streams strides sweeps vectors wide "
+    "wraps"
 ).split()
+
+#: Features that a pass needs together, and that would seldom come together by chance.
+THEMES = (
+    ("streams",),
+    ("streams", "layouts"),
+    ("streams", "borders"),
+    ("stencils",),
+    ("sweeps", "reductions"),
+    ("sweeps", "reductions", "choices"),
+    ("borders", "wraps"),
+    ("atomics",),
+    ("vectors",),
+)
 
 INTEGERS = [f"std::{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -24,8 +38,10 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 class Indices:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
-        density = self.pick(0.05, 0.12, 0.25, 0.5)
+        density = self.pick(0.03, 0.03, 0.12, 0.25, 0.5)
         self.features = {name for name in FEATURES if self.chance(density)}
+        if density < 0.1:
+            self.features.update(self.pick(*THEMES))
         #: The counters of the enclosing loops, which are small and not negative.
         self.counters: list[str] = []
         #: Variables of type S that hold a `small` value.
@@ -59,7 +75,8 @@ class Indices:
     def small(self, depth: int = 0) -> str:
         """A value of type S that is far from overflow."""
         if depth >= 3 or self.chance(0.3):
-            leaves = ["S(x)", "S(x)", "S(at)", f"S({self.uniform()})"]
+            negative = f"(S(x) - {self.pick('S(n)', '300')})"
+            leaves = ["S(x)", "S(x)", "S(at)", negative, f"S({self.uniform()})"]
             return self.pick(*leaves, *self.named_indices * 3 * (depth < 2))
 
         def part() -> str:
@@ -86,7 +103,11 @@ class Indices:
 
     def bound(self) -> str:
         choices = ("0", "1", "3", "16", "63", "64", "127", "S(n) - 1", "S(n) - 2", "S(n) / 2")
-        return self.pick(*choices, f"S({self.uniform()})")
+        return self.pick(*choices, f"S({self.uniform()})", *[self.bound_in_memory()] * 3)
+
+    def bound_in_memory(self) -> str:
+        """The launch's facts do not hold it. Every kernel has the array `limits`."""
+        return f"(S(limits[{self.pick(0, 1, 'k')}] % 700) - 200)"
 
     def wrapping(self, depth: int = 0) -> str:
         """An integer of any type, which may have wrapped around on its way."""
@@ -110,12 +131,21 @@ class Indices:
 
     def index_test(self, depth: int = 1) -> str:
         comparison, limit = self.pick(*COMPARISONS), self.pick("0", "5", "40U", "n", "S(n)")
+
+        def side() -> str:
+            return self.small(depth + 1)
+
+        def in_step() -> str:
+            """It rises with x, and wraps around somewhere in a row."""
+            return f"unsigned(x - {self.pick('row', 'n / 2', '5')}) - {self.pick(0, 3, 41)}U"
+
         return self.one_of(
-            (3, lambda: f"{self.small(depth + 1)} {comparison} {self.bound()}"),
-            (1, lambda: f"{self.bound()} {comparison} {self.small(depth + 1)}"),
-            (1, lambda: f"{self.small(depth + 1)} {comparison} {self.small(depth + 1)}"),
-            (1, lambda: f"({self.small(depth + 1)} & {self.pick(1, 1, 3)}) == 0"),
+            (3, lambda: f"{side()} {comparison} {self.bound()}"),
+            (1, lambda: f"{self.bound()} {comparison} {side()}"),
+            (1, lambda: f"{side()} {comparison} {side()}"),
+            (1, lambda: f"({side()} & {self.pick(1, 1, 3)}) == 0"),
             (3 * self.has("wraps"), lambda: f"{self.wrapping(depth)} {comparison} {limit}"),
+            (0.3 + self.has("wraps"), lambda: f"{in_step()} {comparison} {in_step()}"),
         )
 
     def fitted(self, index: str, limit: str) -> str:
@@ -139,8 +169,9 @@ class Indices:
             f"({index} + 1 < {limit} ? {index} + 1 : {index})",
             f"({index} + 1 >= {limit} ? {limit} / 2 : {index} + 1)",
             f"({index} > 1 ? unsigned({index}) - 2U : 0U)",
-            f"sycl::sub_sat(unsigned({index}), 2U)",
+            f"sycl::sub_sat(unsigned({index}), {self.pick(2, 37, 200)}U)",
             f"std::abs(S({index}) - S({limit}) / 2)",
+            f"sycl::min<S>({index}, std::abs({self.bound_in_memory()}))",
         )
 
     def column(self) -> str:

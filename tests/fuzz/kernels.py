@@ -45,7 +45,7 @@ class Writer(Statements):
         self.seed = seed
         self.launch = self.pick("range", "range", "range", "nd_range", "groups")
         self.cooperates = self.launch == "groups"
-        self.dimensions = self.pick(1, 1, 2, 2, 3)
+        self.dimensions = 2 if self.has("stencils") else self.pick(1, 1, 2, 2, 3)
         self.is_one_row = self.dimensions == 1 and (self.cooperates or self.chance(0.7))
         self.is_transposed = self.dimensions > 1 and not self.cooperates and self.chance(0.2)
         self.publishes = not self.cooperates and self.chance(0.06)
@@ -72,7 +72,7 @@ class Writer(Statements):
         chooses = self.has("choices") or self.chance(0.15)
         if chooses:
             kinds *= self.pick(2, 3)
-        elif self.chance(0.3):
+        elif self.chance(0.5):
             kinds.append((self.pick(*REDUCTIONS), 1))
         for (kind, operation, contents), count in kinds:
             variables = self.pointer("totals", kind, str(count), contents)
@@ -104,7 +104,7 @@ class Writer(Statements):
         return f"{published}[at] = a | 1;\nif (at % {self.pick(16, 64)} == 15) {signal}"
 
     def kernel(self) -> Kernel:
-        reduces = self.chance(0.45 if self.has("sweeps") else 0.2)
+        reduces = self.has("reductions") or self.chance(0.08)
         reductions, choice = self.add_reductions() if reduces else ([], "")
         parameters = ["const Id& id", *["const auto& group"] * self.cooperates]
         parameters += [f"auto& r{i}" for i in range(len(reductions))]

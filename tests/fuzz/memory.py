@@ -40,6 +40,9 @@ class Memory(Indices):
         self.records: dict[str, list[Slot]] = {}
         self.favourite_type = self.number_type()
         self.has_far_output = False
+        self.declarations[
+            "limits"
+        ] = 'const auto limits = trial.template array<unsigned>("limits", 5, Contents::integers);'
 
     def number_type(self) -> str:
         integers = ("unsigned", "unsigned", "std::uint8_t", "std::int16_t", "std::uint64_t")
@@ -125,6 +128,10 @@ class Memory(Indices):
         return self.pointer("order", "unsigned", "total", "permutation")
 
     def output(self) -> Output:
+        if self.has("streams"):
+            element, (place, limit) = self.element_type(), self.owned_place()
+            name = self.arrays("out", element, limit)[0]
+            return Output([Slot(f"{name}[{place}]", element)], is_read=False)
         return self.one_of(
             (2, self.output_of_numbers),
             (3 * self.has("records"), self.output_of_records),

@@ -24,9 +24,11 @@ class Statements(Values):
         self.tally_type = self.pick(
             "unsigned", "unsigned", "int", "std::uint64_t", "float", "double"
         )
-        # One kind of update for the whole kernel, so that their order does not matter.
+        # One kind of update for each element, so that their order does not matter.
         bitwise = ("and", "or", "xor") * (self.tally_type not in REALS)
-        self.tally_update = self.pick("add", "add", "sub", "max", "min", *bitwise)
+        self.tally_updates = [self.pick("add", "add", "sub", "max", "min", *bitwise)]
+        if self.chance(0.3):
+            self.tally_updates.append(self.pick("add", "max", "min", *bitwise))
         self.tally_unit = self.pick("1", "1", "0x1p-149F", "0x1p-127F", "0x1p-102F")
         contents = "zeros" if self.tally_type in REALS else "integers"
         self.tallies = self.pointer("tallies", self.tally_type, "6000", contents)
@@ -92,7 +94,10 @@ class Statements(Values):
             "0", "5", "k", "x % 6000", f"{self.value(2)} % 256", f"{self.value(2)} % 6000"
         )
         scope = f"sycl::memory_scope::{self.pick('device', 'device', 'system')}"
-        update = f"relaxed<{scope}>({self.tallies}[{index}]).fetch_{self.tally_update}"
+        kinds = len(self.tally_updates)
+        kind = self.random.randrange(kinds)
+        element = f"{self.tallies}[({index}) / {kinds} * {kinds} + {kind}]"
+        update = f"relaxed<{scope}>({element}).fetch_{self.tally_updates[kind]}"
         if self.tally_type not in REALS:
             return f"{update}({self.pick('1', self.value(1))});"
         # So few terms, and so small, that every sum is exact.
@@ -170,11 +175,13 @@ class Statements(Values):
         counter, kind = self.name("i"), self.pick("int", "unsigned", "std::size_t")
         step = self.pick("total", "std::size_t(total)", "leap")
         test = self.pick("< 3 * total + k", "<= 3 * total - 2", "< 2 * total + 37")
+        # An unsigned counter may pass the sign bit on its way.
+        start = "std::size_t(0x7fffff00)" if kind != "int" and self.chance(0.4) else "0"
         element = self.element_type()
-        loaded = f"{self.input(element, '3 * total + 64')}[j]"
+        loaded = f"{self.input(element, '3 * total + 64')}[j - {start}]"
         work = [f"a = 3 * a + {as_unsigned(Slot(loaded, element))};"]
         if self.chance(0.4):
-            work.append(f"{self.arrays('out', 'unsigned', '3 * total + 64')[0]}[j] = a;")
+            work.append(f"{self.arrays('out', 'unsigned', '3 * total + 64')[0]}[j - {start}] = a;")
         if self.reducers:
             self.counters.append(counter)
             work.append(self.reduce())
@@ -183,7 +190,7 @@ class Statements(Values):
             work.append(self.counted(counter, depth))
         body = "\n".join(reducible(line) for line in work)
         return (
-            f"for ({kind} j = at, round = 0; j {test}; j += {step}, ++round) "
+            f"for ({kind} j = at + {start}, round = 0; j {test} + {start}; j += {step}, ++round) "
             f"{{ const int {counter} = round % 5;\n{body}\n}}"
         )
 
@@ -208,7 +215,7 @@ class Statements(Values):
 
     def window(self) -> str:
         """Neighbours that a loop of a bounded number of rounds reads."""
-        kind, radius = self.pick("int", "S"), self.pick("S(k)", "20")
+        kind, radius = self.pick("int", "S"), self.pick("S(k)", "20", "63", "64", "65", "72")
         index = self.fitted(f"S(x) {self.pick(*'+-')} offset", "n")
         return (
             f"for ({kind} offset = -{radius}; offset <= {radius}; ++offset) "
@@ -260,7 +267,7 @@ class Statements(Values):
             (4, self.assignment),
             (2, self.any_store),
             (0.5, lambda: self.fill(self.pick(*self.outputs))),
-            (0.5, self.stencil),
+            (0.5 + 8 * self.has("stencils"), self.stencil),
             (4 * bool(self.reducers), self.reduce),
             (3 * self.has("copies"), self.copy),
             (3 * self.has("vectors"), self.vector_update),

@@ -12,7 +12,8 @@ class Values(Memory):
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
         self.depth_limit = self.pick(1, 2, 2, 3)
-        self.outputs: list[Output] = [self.output() for _ in range(self.pick(1, 1, 1, 2, 3))]
+        count = 1 if self.has("streams") else self.pick(1, 1, 1, 2, 3)
+        self.outputs: list[Output] = [self.output() for _ in range(count)]
 
     def load(self) -> Slot:
         element = self.element_type()
@@ -128,6 +129,9 @@ class Values(Memory):
         kind = self.pick("int", "unsigned", "std::int64_t", "std::uint64_t", "std::uint8_t")
         dividend = self.pick(self.value(depth), self.value(depth), self.small(2), "wide")
         operator = self.pick("/", "%")
+        if self.chance(0.25):
+            dividend, divisor = self.pick(dividend, "n"), f"{self.uniform()} % 3"
+            return f"guarded_division<{kind}, '{operator}'>({dividend}, {divisor})"
         if self.chance(0.4):
             divisor = self.pick("7", "1000", "64", "-3", "3000000000U", "n", "k")
             divisor += " | 1" * (kind == "std::uint8_t")

@@ -168,7 +168,8 @@ TYPED_TEST(Complex, FunctionsAgreeWithTheHostInEveryQuadrant) {
 
 TYPED_TEST(Complex, FunctionsAgreeWithTheHostOnInfinitiesNansAndHugeNumbers) {
   using T = TypeParam;
-  constexpr T infinity = INFINITY, huge = std::numeric_limits<T>::max();
+  // Not the very largest, past which an error of one ULP is infinite.
+  constexpr T infinity = INFINITY, huge = std::numeric_limits<T>::max() * T(0.9999);
   const std::vector<T> parts{0, -T(0), 0.5, -2, infinity, -infinity, NAN, huge, -huge};
   const std::size_t count = parts.size() * parts.size();
   auto* points = this->filled(count, std::complex<T>());

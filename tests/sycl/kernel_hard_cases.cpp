@@ -2,6 +2,7 @@
 #include "kernel_support.hpp"
 
 #include <cstdint>
+#include <numeric>
 
 namespace {
 
@@ -14,6 +15,58 @@ TEST_F(HardCases, LargeOutputsMayHaveRowsThatDriftOutOfAlignment) {
   EXPECT_TRUE(holds(out, count + count / width, [](std::size_t at) {
     return at % (width + 1) == width ? -1 : int(at - at / (width + 1));
   }));
+}
+
+TEST_F(HardCases, RunsThatStartWhereTheOutputIsAlignedMayCrossAnyBound) {
+  constexpr std::size_t count = 1 << 22;
+  int* out = filled<int>(count + 3, -1);
+  queue.parallel_for(count, [=](std::size_t i) { out[i + 3] = i / 64; }).wait();
+  EXPECT_TRUE(holds(out + 3, count, [](std::size_t i) { return i / 64; }));
+}
+
+TEST_F(HardCases, ASaturatingDifferenceIsZeroForWholeRuns) {
+  constexpr unsigned count = 4096, margin = 200;
+  int *in = filled<int>(count + margin, -1) + margin, *out = filled<int>(count, 0);
+  std::iota(in, in + count, 0);
+  queue.parallel_for(count, [=](sycl::id<1> i) { out[i] = in[sycl::sub_sat(unsigned(i), margin)]; })
+      .wait();
+  EXPECT_TRUE(holds(out, count, [](unsigned i) { return i < margin ? 0 : i - margin; }));
+}
+
+TEST_F(HardCases, ANegativeIndexIsBelowABoundFromMemory) {
+  constexpr long count = 4096;
+  const long* bounds = filled<long>(2, 5);
+  int* out = filled<int>(count, -1);
+  queue.parallel_for(count, [=](sycl::id<1> i) { out[i] = long(i) - 1024 < bounds[0]; }).wait();
+  EXPECT_TRUE(holds(out, count, [](long i) { return i < 1029; }));
+}
+
+TEST_F(HardCases, OneArrayMayGetAtomicUpdatesOfTwoKinds) {
+  constexpr int count = 1 << 16;
+  int* results = filled<int>(2, 0);
+  using Result = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device>;
+  queue.parallel_for(count, [=](sycl::id<1> i) {
+    Result(results[0]).fetch_add(1);
+    Result(results[1]).fetch_max(i);
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(results, 2, [](int kind) { return count - kind; }));
+}
+
+TEST_F(HardCases, BinsMayShareTheStateWithAReductionOfAnotherType) {
+  constexpr int count = 4096;
+  int* bins = filled<int>(4, 0);
+  float* sums = filled<float>(4, 0);
+  queue.parallel_for(sycl::range(count),
+                     sycl::reduction(sycl::span<int, 4>(bins, 4), sycl::plus<>()),
+                     sycl::reduction(sycl::span<float, 4>(sums, 4), sycl::plus<>()),
+                     [=](sycl::id<1> i, auto& counts, auto& halves) {
+                       counts[i % 4] += 1;
+                       halves[i % 4] += 0.5F;
+                     });
+  queue.wait();
+  EXPECT_TRUE(holds(bins, 4, [](int) { return count / 4; }));
+  EXPECT_TRUE(holds(sums, 4, [](int) { return count / 8; }));
 }
 
 TEST_F(HardCases, StoresThatLieGigabytesApartAreNoNeighbours) {
@@ -65,12 +118,68 @@ TEST_F(HardCases, AClampHoldsBehindATestThatTheFirstLaneFails) {
   EXPECT_TRUE(holds(out, count, [&](int i) { return i % 2 == 0 ? -1 : std::min(i + 2, +count); }));
 }
 
+TEST_F(HardCases, IndicesThatRiseTogetherMayWrapApart) {
+  constexpr unsigned count = 4096;
+  const unsigned* shifts = filled<unsigned>(1, 1003);
+  int* out = filled<int>(count, -1);
+  queue.parallel_for(count, [=](sycl::id<1> id) {
+    const unsigned i = id;
+    out[i] = i - shifts[0] < i + 5;
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(out, count, [](unsigned i) { return i >= 1003; }));
+}
+
+TEST_F(HardCases, AnUnsignedCounterMayPassTheSignBit) {
+  constexpr std::size_t count = 1 << 20, items = 1024, first = 0x7fffff00;
+  auto* out = filled<std::uint64_t>(count, 0);
+  queue.parallel_for(items, [=](sycl::item<1> item) {
+    for (unsigned i = first + item.get_id(0); i < first + count; i += item.get_range(0))
+      out[i - first] = i;
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(out, count, [](std::size_t i) { return first + i; }));
+}
+
+TEST_F(HardCases, QuotientsOfNegativeIndicesRoundTowardsZero) {
+  constexpr int count = 4096;
+  int* out = filled<int>(count, 0);
+  queue.parallel_for(count, [=](sycl::id<1> i) { out[i] = (int(i) - 3000) / 100; }).wait();
+  EXPECT_TRUE(holds(out, count, [](int i) { return (i - 3000) / 100; }));
+}
+
+TEST_F(HardCases, AClampHoldsInTheLastRoundOfALoop) {
+  constexpr int count = 4096, radius = 257;
+  int *in = filled<int>(count + 1, 1), *out = filled<int>(count, 0);
+  in[count] = 1000;
+  queue.parallel_for(count, [=](sycl::id<1> i) {
+    int sum = 0;
+    for (int offset = 0; offset <= radius; ++offset)
+      sum += in[sycl::min(int(i) + offset, count - 1)];
+    out[i] = sum;
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(out, count, [](int) { return radius + 1; }));
+}
+
+TEST_F(HardCases, ADivisionThatNoWorkItemReachesDoesNotRun) {
+  constexpr int count = 4096;
+  const int* operands = filled<int>(2, 0);
+  int* out = filled<int>(count, -1);
+  queue.parallel_for(count, [=](sycl::id<1> i) {
+    const int dividend = operands[0], divisor = operands[1];
+    out[i] = divisor != 0 ? dividend / divisor : 5;
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(out, count, [](int) { return 5; }));
+}
+
 TEST_F(HardCases, TheUpperPartOfAWideProductKeepsItsSign) {
   constexpr int count = 4096;
   auto *a = filled<std::int16_t>(count, -12345), *b = filled<std::int16_t>(count, 0);
   for (int i = 0; i < count; ++i) b[i] = 15 * i - 30000;
-  queue.parallel_for(count, [=](std::size_t i) { a[i] = std::int64_t{a[i]} * b[i] >> 20; }).wait();
-  EXPECT_TRUE(holds(a, count, [](int i) { return -12345 * (15 * i - 30000) >> 20; }));
+  queue.parallel_for(count, [=](std::size_t i) { a[i] = std::int64_t{a[i]} * b[i] >> 32; }).wait();
+  EXPECT_TRUE(holds(a, count, [](int i) { return 15 * i > 30000 ? -1 : 0; }));
 }
 
 TEST_F(HardCases, AValueMayComeFromAConstantTableOrFromAnArray) {

@@ -98,6 +98,7 @@ TEST_F(ShiftedPointers, ArrayMayHaveLowerBoundsInEachDimension) {
 TEST_F(ShiftedPointers, OnlySomeWorkItemsMayChooseThem) {
   check([&](int* global, long first, auto bump) {
     queue.parallel_for(count, [=](std::size_t i) {
+      if (global == nullptr && first == 0) return; // Keeps the choice one of values.
       const auto chosen = [&](auto rarely, auto mostly) { return i % 7 == 0 ? rarely : mostly; };
       bump(chosen(global, bump.slab)[chosen(first, 0L) + i], i);
     });

@@ -1,6 +1,6 @@
 // Multiplies vectors in 32 bits where the product fits them, and a shift takes its upper part.
 //
-//   (int64_t(a) * b) >> 20     =>     int64_t(int32_t(a) * b) >> 20
+//   (int64_t(a) * b) >> 32     =>     int64_t(int32_t(a) * b) >> 32
 //
 // LLVM 22's x86 code generator turns the first form, for factors of 16 bits, into a high product
 // and a shift that drops the sign. The second is equal, as the product cannot overflow. InstCombine
