@@ -84,6 +84,7 @@ private:
     if (kept_width > 0 && !plan.is_one_row) n = kept_width;
     std::size_t rows = n <= 256 && pick(0, 1) ? std::max(64, pick(50, 90)) : pick(1, 9);
     const std::size_t planes = plan.dimensions == 3 ? pick(1, 4) : 1;
+    if (plan.sweeps && pick(0, 3) > 0) rows = std::max(rows, pick(5000, 20000) / n / planes);
     // Enough for a GPU to widen a kernel without being told to.
     if (pick(0, 60) == 0) rows = 270'000 / n / planes;
     if (plan.is_one_row) n *= std::exchange(rows, 1);

@@ -75,7 +75,7 @@ class Indices:
     def small(self, depth: int = 0) -> str:
         """A value of type S that is far from overflow."""
         if depth >= 3 or self.chance(0.3):
-            negative = f"(S(x) - {self.pick('S(n)', '300')})"
+            negative = self.pick("(S(x) - S(n))", "(S(x) - 300)", "(256 - S(x))")
             leaves = ["S(x)", "S(x)", "S(at)", negative, f"S({self.uniform()})"]
             return self.pick(*leaves, *self.named_indices * 3 * (depth < 2))
 
@@ -92,6 +92,7 @@ class Indices:
             (1, lambda: f"({constant()} - {part()})"),
             (1, lambda: f"({part()} * {self.pick(2, 3, 4, -1, -2)})"),
             (2, lambda: f"({part()} {self.pick('/', '%')} {divisor})"),
+            (0.5, lambda: f"({part()} {self.pick('/', '%')} (S(x) + {constant()}))"),
             (1, lambda: f"({part()} >> {self.pick(1, 4, 6, 7)})"),
             (1, lambda: f"({part()} & {self.pick('1', '7', '63', '~7', '~63', '0x10f', '0xf0')})"),
             (1, lambda: f"({part()} {self.pick('|', '^')} {self.pick(1, 3, 64, -1)})"),

@@ -68,10 +68,10 @@ class Writer(Statements):
     def add_reductions(self) -> tuple[list[str], str]:
         """Returns the launch's arguments, and the statement that chooses between reducers."""
         arguments, choice = [], ""
-        kinds = [(self.pick(*REDUCTIONS), self.pick(1, 1, 1, 1, 4, 16, 40))]
-        chooses = self.has("choices") or self.chance(0.15)
+        kinds = [(self.pick(*REDUCTIONS), 1 if self.chance(0.7) else self.pick(4, 16, 40))]
+        chooses = self.has("choices") or self.chance(0.3)
         if chooses:
-            kinds *= self.pick(2, 3)
+            kinds *= self.pick(2, 3, 3, 3)
         elif self.chance(0.5):
             kinds.append((self.pick(*REDUCTIONS), 1))
         for (kind, operation, contents), count in kinds:
@@ -83,7 +83,7 @@ class Writer(Statements):
             chain = f"a % 3 == 0 ? {names[0]} : a % 3 == 1 ? {names[1]} : {names[-1]}"
             listed = f"*std::array{{{', '.join('&' + name for name in names)}}}[a % {len(names)}]"
             alternating = f"x % 2 ? {names[0]} : {names[1]}"
-            choice = f"auto& chosen = {self.pick(chain, chain, alternating, listed)};"
+            choice = f"auto& chosen = {self.pick(chain, chain, chain, alternating, listed)};"
             chosen = Reducer("chosen", self.reducers[0].type, self.reducers[0].count)
             self.reducers = [chosen, *self.reducers[: self.pick(0, 0, 1)]]
         return arguments, choice
@@ -110,6 +110,8 @@ class Writer(Statements):
         parameters += [f"auto& r{i}" for i in range(len(reductions))]
         first = reducible(self.loaded_value(), "unsigned(at)")
         body = self.group_block(0) if self.cooperates else self.block(0)
+        if self.has("sweeps") and not self.cooperates and not self.sweeps:
+            body = reducible(self.sweep(0)) + body
         ending = [reducible(self.fill(output)) for output in self.outputs]
         last = self.pick(*self.outputs[0].slots)
         summary = "a + 3 * b + 5 * c + 7 * d + unsigned(wide >> 20) + narrow + bits_of(f)"
@@ -139,13 +141,10 @@ class Writer(Statements):
             "const I n = trial.sizes.n, rows = trial.sizes.rows, planes = trial.sizes.planes, "
             "k = trial.sizes.k, lines = rows * planes, total = lines * n;"
         )
-        flags = [
-            str(flag).lower() for flag in (self.is_one_row, self.is_transposed, self.publishes)
-        ]
-        plan = f"{{Launch::{self.launch}, {self.dimensions}, {flags[0]}, {flags[1]}, {sub_group}}}"
-        return Kernel(
-            self.seed, f"{self.seed}, {plan}, {flags[2]}", head, self.declarations, "\n".join(lines)
-        )
+        flags = f"{self.is_one_row}, {self.is_transposed}, {self.sweeps}".lower()
+        plan = f"{{Launch::{self.launch}, {self.dimensions}, {flags}, {sub_group}}}"
+        entry = f"{self.seed}, {plan}, {str(self.publishes).lower()}"
+        return Kernel(self.seed, entry, head, self.declarations, "\n".join(lines))
 
 
 def random_kernel(seed: int) -> Kernel:

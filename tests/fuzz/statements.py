@@ -18,7 +18,7 @@ class Statements(Values):
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
         self.reducers: list[Reducer] = []
-        self.cooperates = False
+        self.cooperates = self.sweeps = False
         #: How many of the enclosing loops the whole work-group goes round together.
         self.group_loops = 0
         self.tally_type = self.pick(
@@ -115,6 +115,16 @@ class Statements(Values):
             f"if (at < 200) add_by_exchange({variable}, {self.value(1)});",
         )
 
+    def claim(self) -> str:
+        """Of all that set a bit, just one finds it clear."""
+        bits = self.pointer("bits", "unsigned", "1", "zeros")
+        firsts = self.pointer("firsts", "unsigned", "32", "zeros")
+        return (
+            f"{{ const unsigned bit = {self.value(2)} % 32, old = "
+            f"relaxed<sycl::memory_scope::device>({bits}[0]).fetch_or(1U << bit); "
+            f"if (!(old >> bit & 1)) ++{firsts}[bit]; }}"
+        )
+
     def ticket(self) -> str:
         """Each work-item draws other numbers, but the same are drawn in all."""
         counter = self.pointer("counter", "unsigned", "1", "zeros")
@@ -126,10 +136,10 @@ class Statements(Values):
             f"for (unsigned t = first; t < first + count && t < 4096; ++t) ++{drawn}[t]; }}"
         )
 
-    def reduce(self) -> str:
+    def reduce(self, term: str | None = None) -> str:
         reducer = self.pick(*self.reducers)
         index = f"[{self.pick(self.value(2), 'x', 'k')} % {reducer.count}]" * (reducer.count > 1)
-        term = f"{self.value(1)}{' % 16' * (reducer.type in REALS)}"
+        term = (term or self.value(1)) + " % 16" * (reducer.type in REALS)
         return f"{reducer.name}{index}.combine({reducer.type}({term}));"
 
     def assignment(self) -> str:
@@ -172,6 +182,7 @@ class Statements(Values):
 
     def sweep(self, depth: int) -> str:
         """A loop in which the work-items stride through an array side by side."""
+        self.sweeps = True
         counter, kind = self.name("i"), self.pick("int", "unsigned", "std::size_t")
         step = self.pick("total", "std::size_t(total)", "leap")
         test = self.pick("< 3 * total + k", "<= 3 * total - 2", "< 2 * total + 37")
@@ -180,13 +191,15 @@ class Statements(Values):
         element = self.element_type()
         loaded = f"{self.input(element, '3 * total + 64')}[j - {start}]"
         work = [f"a = 3 * a + {as_unsigned(Slot(loaded, element))};"]
-        if self.chance(0.4):
+        # Only in a loop that touches nothing else does LLVM keep a reduction in a register.
+        is_bare = bool(self.reducers) and self.chance(0.6)
+        if not is_bare and self.chance(0.4):
             work.append(f"{self.arrays('out', 'unsigned', '3 * total + 64')[0]}[j - {start}] = a;")
         if self.reducers:
             self.counters.append(counter)
-            work.append(self.reduce())
+            work.append(self.reduce("a" if is_bare else None))
             self.counters.pop()
-        if self.chance(0.5):
+        if not is_bare and self.chance(0.5):
             work.append(self.counted(counter, depth))
         body = "\n".join(reducible(line) for line in work)
         return (
@@ -273,6 +286,7 @@ class Statements(Values):
             (3 * self.has("vectors"), self.vector_update),
             (4 * self.has("atomics"), self.atomic_update),
             (0.5 * self.has("atomics"), self.ticket),
+            (0.5 * self.has("atomics"), self.claim),
             (self.has("atomics"), self.other_atomic),
             (self.has("records") + 0.5 * self.has("strides"), self.walk),
             (self.has("borders") * loops, self.window),

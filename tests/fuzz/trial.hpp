@@ -20,6 +20,7 @@ struct Plan {
   int dimensions;
   bool is_one_row;    ///< Otherwise a launch of one dimension counts through all the rows.
   bool is_transposed; ///< Neighbours in a row differ in the first index, not in the last.
+  bool sweeps; ///< It has a loop that strides by the range, which is far only if that is large.
   unsigned sub_group_size;
 };
 

@@ -149,8 +149,9 @@ class Values(Memory):
                 "std::int16_t", "std::uint8_t"
             )
             left, right = (f"{self.input(element, 'total')}[at]" for _ in range(2))
+            longest = 31 if wide == "int" else 32
             exact = f"({wide}({left}) {self.pick(*'**+-')} {right} + {self.pick(0, 0, 1, 16384)})"
-            return f"unsigned({kind}({exact} >> {self.pick(1, 8, 15, 16, 20, 31)}))"
+            return f"unsigned({kind}({exact} >> {self.pick(1, 8, 15, 16, 20, 31, longest)}))"
         function = self.pick("min", "max", "add_sat", "sub_sat", "hadd", "rhadd", "mul_hi")
         return (
             f"unsigned(sycl::{function}({kind}({self.value(depth)}), {kind}({self.value(depth)})))"

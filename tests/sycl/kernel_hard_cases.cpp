@@ -148,6 +148,14 @@ TEST_F(HardCases, QuotientsOfNegativeIndicesRoundTowardsZero) {
   EXPECT_TRUE(holds(out, count, [](int i) { return (i - 3000) / 100; }));
 }
 
+TEST_F(HardCases, ADivisorMayFollowTheIndexToo) {
+  constexpr unsigned count = 4096;
+  unsigned* out = filled<unsigned>(count, 0);
+  queue.parallel_for(count, [=](sycl::id<1> i) { out[i] = unsigned(i + 90000) / unsigned(i + 50); })
+      .wait();
+  EXPECT_TRUE(holds(out, count, [](unsigned i) { return (i + 90000) / (i + 50); }));
+}
+
 TEST_F(HardCases, AClampHoldsInTheLastRoundOfALoop) {
   constexpr int count = 4096, radius = 257;
   int *in = filled<int>(count + 1, 1), *out = filled<int>(count, 0);
