@@ -40,6 +40,7 @@ constexpr int watched_launches = 20;
 
 class Checker {
 public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): each kernel seeds it anew.
   explicit Checker(bool executes) : executes_(executes) {}
 
   /// What went wrong. Empty if nothing did.
@@ -168,7 +169,7 @@ private:
 
   const bool executes_;
   sycl::queue queue_;
-  std::mt19937_64 random_; // NOLINT(bugprone-random-generator-seed): each kernel seeds it.
+  std::mt19937_64 random_;
 };
 
 } // namespace

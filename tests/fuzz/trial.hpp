@@ -6,6 +6,7 @@
 #include "arrays.hpp"
 #include "groups.hpp"
 
+#include <cmath>
 #include <cstdint>
 
 enum class Launch : std::uint8_t {
@@ -59,7 +60,7 @@ struct Largest {
 };
 
 /// The sign and the payload of a NaN are left open, so a number stands for them all.
-template <typename T> T canonical(T value) { return value != value ? T(12345) : value; }
+template <typename T> T canonical(T value) { return std::isnan(value) ? T(12345) : value; }
 
 inline unsigned bits_of(float value) { return sycl::bit_cast<unsigned>(canonical(value)); }
 inline unsigned bits_of(double value) {

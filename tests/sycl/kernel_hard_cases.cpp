@@ -228,7 +228,7 @@ TEST_F(HardCases, IntegersOf128BitsAreDividedAndConverted) {
     return Results{value % 0xffffffffffffffc5,
                    static_cast<__uint128_t>(static_cast<float>(value >> 1)),
                    negative / static_cast<__int128>(value >> 70 | 1),
-                   static_cast<__int128>(static_cast<double>(negative / 2)),
+                   static_cast<__int128>(static_cast<double>(negative) / 2),
                    static_cast<float>(value),
                    static_cast<double>(negative)};
   };

@@ -172,6 +172,10 @@ void build_simd_entry_points(Kernel& kernel) {
   if (kernel.plan.state_size > 0) b.fold_reductions(run->getArg(5));
   if (kernel.streams) b.CreateIntrinsic(Intrinsic::x86_sse_sfence, {});
   b.CreateRetVoid();
+  // Otherwise the caller's stack decides whether spilled vectors straddle cache lines, or pages.
+  if (kernel.lanes > 1)
+    run->addFnAttr(
+        Attribute::getWithStackAlignment(module.getContext(), Align(kernel.target.vector_bytes)));
 
   for (StringRef name : {"begin", "combine", "finish"})
     if (Function* function = module.getFunction(("cliffless." + name).str()))
