@@ -6,6 +6,7 @@
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -63,6 +64,32 @@ public:
       PassManager::add(pass);
   }
 };
+
+/// For NVPTX, LLVM 22 moves constant terms out of an index, also out of a sum that is truncated or
+/// wraps around before it is extended: p[int(i + 5U)] becomes (p + 5)[int(i)]. Its search stops at
+/// a freeze, which changes no defined value and costs no instruction.
+void freeze_wrapping_terms(Use& term, SmallPtrSetImpl<Instruction*>& visited) {
+  auto* value = dyn_cast<Instruction>(term.get());
+  if (!value) return;
+  const unsigned opcode = value->getOpcode();
+  const bool is_sum = opcode == Instruction::Add || opcode == Instruction::Sub;
+  auto* user = cast<Instruction>(term.getUser());
+  if (isa<TruncInst>(value) || (isa<SExtInst>(user) && is_sum && !value->hasNoSignedWrap())) {
+    term.set(new FreezeInst(value, "", user->getIterator()));
+    return;
+  }
+  const bool is_searched = is_sum || opcode == Instruction::Or || opcode == Instruction::Xor ||
+                           isa<SExtInst, ZExtInst>(value);
+  if (is_searched && visited.insert(value).second)
+    for (Use& operand : value->operands()) freeze_wrapping_terms(operand, visited);
+}
+
+void freeze_wrapping_indices(Function& function) {
+  SmallPtrSet<Instruction*, 32> visited;
+  for (Instruction& instruction : instructions(function))
+    if (auto* address = dyn_cast<GetElementPtrInst>(&instruction))
+      for (Use& index : address->indices()) freeze_wrapping_terms(index, visited);
+}
 
 Function* inlinable_callee(Instruction& instruction) {
   auto* call = dyn_cast<CallBase>(&instruction);
@@ -146,6 +173,8 @@ TargetMachine& machine_for(const Target& target) {
 }
 
 std::string generate_code(Module& module, TargetMachine& machine, bool as_text) {
+  const bool is_ptx = machine.getTargetTriple().isNVPTX();
+  if (is_ptx) for_each(module, freeze_wrapping_indices);
   SmallString<0> code;
   raw_svector_ostream stream(code);
   CodeGenerator passes;
@@ -154,8 +183,7 @@ std::string generate_code(Module& module, TargetMachine& machine, bool as_text) 
   if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
     throw Error(Error::Kind::build, "LLVM cannot write code for " + machine.getTargetCPU().str());
   passes.run(module);
-  return machine.getTargetTriple().isNVPTX() ? truncate_before_stores(code.str())
-                                             : std::string(code);
+  return is_ptx ? truncate_before_stores(code.str()) : std::string(code);
 }
 
 } // namespace cliffless
