@@ -130,6 +130,21 @@ TEST_F(HardCases, IndicesThatRiseTogetherMayWrapApart) {
   EXPECT_TRUE(holds(out, count, [](unsigned i) { return i >= 1003; }));
 }
 
+TEST_F(HardCases, ManyShortCopiesEachMoveTheirBytes) {
+  constexpr int items = 64, copies = 32, length = 23, count = items * copies * length;
+  auto* in = filled<std::uint8_t>(items + copies + length, 0);
+  auto* out = filled<std::uint8_t>(count, 0);
+  queue.parallel_for(items + copies + length, [=](sycl::id<1> i) { in[i] = i; }).wait();
+  queue.parallel_for(items, [=](sycl::id<1> i) {
+#pragma unroll
+    for (int k = 0; k < copies; ++k)
+      std::memcpy(&out[(i * copies + k) * length], &in[i + k], length);
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(out, count,
+                    [](int i) { return i / length / copies + i / length % copies + i % length; }));
+}
+
 TEST_F(HardCases, AnUnsignedCounterMayPassTheSignBit) {
   constexpr std::size_t count = 1 << 20, items = 1024, first = 0x7fffff00;
   auto* out = filled<std::uint64_t>(count, 0);

@@ -4,6 +4,9 @@
 //
 // Pieces are as large as the elements of a private array that takes part, so that the array can
 // still be interleaved. A long copy becomes a loop. One of unknown length stays a call.
+//
+// Unrolling takes a copy for one instruction, so it may leave hundreds of short ones. Those become
+// loops too if widening would multiply their pieces again.
 #include "optimizer/passes/passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -18,6 +21,7 @@ namespace cliffless {
 namespace {
 
 constexpr std::uint64_t most_unrolled_pieces = 32;
+constexpr std::uint64_t most_pieces_to_widen = 512;
 
 using ElementSizes = DenseMap<const Value*, std::uint64_t>;
 
@@ -31,7 +35,7 @@ std::uint64_t piece_size(MemIntrinsic& call, std::uint64_t length, const Element
   return MinAlign(size, length);
 }
 
-void expand(MemIntrinsic& call, std::uint64_t length, std::uint64_t size) {
+void expand(MemIntrinsic& call, std::uint64_t length, std::uint64_t size, bool prefers_loop) {
   const std::uint64_t count = length / size;
   if (count > most_unrolled_pieces && isa<MemMoveInst>(call)) return;
   IRBuilder<> builder(&call);
@@ -48,7 +52,7 @@ void expand(MemIntrinsic& call, std::uint64_t length, std::uint64_t size) {
                                Align(size));
   };
 
-  if (count > most_unrolled_pieces) {
+  if (count > most_unrolled_pieces || (prefers_loop && count > 2 && !isa<MemMoveInst>(call))) {
     const auto [body, index] =
         SplitBlockAndInsertSimpleForLoop(builder.getInt64(count), call.getIterator());
     builder.SetInsertPoint(body);
@@ -63,19 +67,24 @@ void expand(MemIntrinsic& call, std::uint64_t length, std::uint64_t size) {
 
 } // namespace
 
-void expand_copies(Function& function) {
+void expand_copies(Function& function, bool is_simd) {
   ElementSizes elements;
   for (Instruction* access : loads_and_stores(function))
     if (const Value* object = getUnderlyingObject(*address_of(*access)); isa<AllocaInst>(object))
       elements[object] = MinAlign(elements.lookup(object), access_size(*access));
 
-  SmallVector<MemIntrinsic*> calls;
-  for (Instruction& instruction : instructions(function))
-    if (auto* call = dyn_cast<MemIntrinsic>(&instruction); call && !call->isVolatile())
-      calls.push_back(call);
-  for (MemIntrinsic* call : calls)
-    if (const auto* length = dyn_cast<ConstantInt>(call->getLength()))
-      expand(*call, length->getZExtValue(), piece_size(*call, length->getZExtValue(), elements));
+  SmallVector<std::tuple<MemIntrinsic*, std::uint64_t, std::uint64_t>> copies;
+  std::uint64_t pieces = 0;
+  for (Instruction& instruction : instructions(function)) {
+    auto* call = dyn_cast<MemIntrinsic>(&instruction);
+    if (!call || call->isVolatile() || !isa<ConstantInt>(call->getLength())) continue;
+    const std::uint64_t length = cast<ConstantInt>(call->getLength())->getZExtValue();
+    const std::uint64_t size = piece_size(*call, length, elements);
+    copies.emplace_back(call, length, size);
+    if (length / size <= most_unrolled_pieces) pieces += length / size;
+  }
+  for (const auto& [call, length, size] : copies)
+    expand(*call, length, size, is_simd && pieces > most_pieces_to_widen);
 }
 
 } // namespace cliffless

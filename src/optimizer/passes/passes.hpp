@@ -36,6 +36,6 @@ void normalize_control_flow(llvm::Function& function);
 /// Tells LLVM that an id is below its extent.
 void bound_position(llvm::Argument& position, const IntegerFact& extent);
 /// Turns copies and fills of a known length into loads and stores.
-void expand_copies(llvm::Function& function);
+void expand_copies(llvm::Function& function, bool is_simd);
 
 } // namespace cliffless

@@ -85,7 +85,7 @@ void simplify(Kernel& kernel) {
 
   if (!kernel.disabled.contains(Pass::math)) inline_math(kernel.module, kernel.target);
   inline_everything(kernel.module);
-  expand_copies(item);
+  expand_copies(item, kernel.is_simd());
   run_passes(item,
              "scalarizer<load-store>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>",
              &kernel.machine);
