@@ -24,8 +24,8 @@ sanitize: | setup
 	  folder=$(BUILD)/sanitize-$${kind%,*}; \
 	  CXX= cmake -S . -B $$folder -G Ninja -DCMAKE_BUILD_TYPE=None $(CMAKE_FLAGS) \
 	    "-DCMAKE_CXX_FLAGS=-fsanitize=$$kind -fno-sanitize-recover=all -gline-tables-only"; \
-	  ninja -C $$folder runtime_tests jit_tests backend_tests; \
-	  setarch -R ctest --test-dir $$folder -R '^(runtime$$|jit\.|backends\.)' --output-on-failure; \
+	  ninja -C $$folder runtime_tests jit_tests device_tests; \
+	  setarch -R ctest --test-dir $$folder -R '^(runtime$$|jit\.|devices\.)' --output-on-failure; \
 	done
 
 fuzz: build

@@ -18,7 +18,7 @@ set_target_properties(cliffless cliffless-driver cliffless-extract cliffless-too
   INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS cliffless cliffless-tool
-  LIBRARY DESTINATION lib COMPONENT runtime
+  LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development
   RUNTIME DESTINATION bin COMPONENT runtime)
 install(FILES LICENSE DESTINATION share/doc/cliffless COMPONENT runtime)
 

@@ -18,7 +18,7 @@ set(ir_headers
 # A compiler cache cannot share what is built with a precompiled header between two checkouts.
 # With one, only the part that gains most from the header keeps it.
 if(CMAKE_CXX_COMPILER_LAUNCHER)
-  target_precompile_headers(cliffless_optimizer PRIVATE ${ir_headers})
+  target_precompile_headers(cliffless_compiler PRIVATE ${ir_headers})
   return()
 endif()
 
@@ -45,15 +45,15 @@ function(share_headers name)
 endfunction()
 
 share_headers(standard HEADERS ${standard_headers}
-  FOR cliffless_backends cliffless_coherence cliffless-driver cliffless_jit_objects
-      cliffless_pointees cliffless_record cliffless_runtime cliffless_support cliffless-tool)
+  FOR cliffless_support cliffless_os cliffless_devices cliffless_record cliffless_jit
+      cliffless_memory cliffless_check cliffless_runtime cliffless-driver cliffless-tool)
 share_headers(unoptimised HEADERS ${standard_headers} OPTIONS -O0 FOR cliffless_explain)
 share_headers(ir HEADERS ${ir_headers}
-  FOR cliffless_math cliffless_optimizer cliffless-opt math-opt math-sweep)
+  FOR cliffless_compiler cliffless-opt math-opt math-sweep)
 target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} <llvm/IR/DebugInfo.h>)
 if(BUILD_TESTING)
   # Not mpi_tests: MPI may add flags, such as -pthread, that the header was not compiled with.
   share_headers(test HEADERS ${standard_headers} <future> <random> <gtest/gtest.h> OPTIONS -O0
-    FOR backend_tests coherence_tests find_clang_tests jit_tests runtime_tests)
+    FOR device_tests find_clang_tests jit_tests protocol_tests runtime_tests)
   target_link_libraries(cliffless_test_headers PRIVATE GTest::gtest)
 endif()

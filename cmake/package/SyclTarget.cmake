@@ -57,7 +57,6 @@ function(_cliffless_import root headers)
   set_target_properties(SYCL::SYCL PROPERTIES
     CLIFFLESS_DRIVER "${root}/bin/cliffless++"
     IMPORTED_LOCATION "${root}/lib/libcliffless.so"
-    IMPORTED_SONAME libcliffless.so
     INTERFACE_COMPILE_DEFINITIONS "SYCL_LANGUAGE_VERSION=202012L;__SYCL_SINGLE_SOURCE__=1"
     INTERFACE_COMPILE_FEATURES cxx_std_17
     INTERFACE_INCLUDE_DIRECTORIES "${headers}")

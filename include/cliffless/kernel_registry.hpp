@@ -9,15 +9,11 @@ namespace cliffless {
 /// What the runtime keeps of a kernel. It outlasts the kernel's library.
 struct KernelRecord;
 
-/// Part of a symbol that every kernel needs, so that a program never runs with a library that lays
-/// out their shared types differently. The name changes whenever one of those layouts does.
-struct BinaryInterface2 {};
-
 /// Makes a kernel known for as long as it lives.
 class CLIFFLESS_API KernelRegistration {
 public:
   /// `name` is an address that stands for the type that names the kernel.
-  KernelRegistration(const KernelImage& image, const void* name, BinaryInterface2 = {});
+  KernelRegistration(const KernelImage& image, const void* name);
   KernelRegistration(const KernelRegistration&) = delete;
   KernelRegistration& operator=(const KernelRegistration&) = delete;
   ~KernelRegistration();

@@ -125,7 +125,7 @@ std::vector<Bounds> foreign_memory(Launch& launch, Device& device) {
 } // namespace
 
 void add_checks(Launch& launch, const Device& device, int dimensions, bool is_hierarchical) {
-  const bool survives_missed_barriers = device.target().model == Target::Model::simd;
+  const bool survives_missed_barriers = device.target().model == TargetDescription::Model::simd;
   CheckedKernel& kernel = checked_kernel(
       *launch.image, survives_missed_barriers ? Barriers::checked : Barriers::trusted);
   report_kernel(&kernel);

@@ -1,8 +1,8 @@
 // The program's USM allocations, the live ones and those that it has freed lately.
 #pragma once
 
-#include "optimizer/checks/faults.hpp"
-#include "runtime/allocations.hpp"
+#include "compiler/interface/check_faults.hpp"
+#include "memory/allocations.hpp"
 
 #include <deque>
 

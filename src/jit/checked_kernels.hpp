@@ -1,6 +1,6 @@
 #pragma once
 
-#include "optimizer/checks/checks.hpp"
+#include "compiler/checks/checks.hpp"
 
 #include <cliffless/kernel_image.hpp>
 

@@ -71,12 +71,13 @@ bool may_change_layouts() {
   return may;
 }
 
-const RecordStudy* study_of(KernelImage& image, const Target& target,
+const RecordStudy* study_of(KernelImage& image, const TargetDescription& target,
                             std::span<const std::byte> closure, const Geometry& geometry,
                             double stakes) {
   const PreparedKernel& kernel = prepared_kernel_of(image);
   const auto [studies, lock] =
-      Shelf<std::pair<const PreparedKernel*, const Target*>, Studies>::open({&kernel, &target});
+      Shelf<std::pair<const PreparedKernel*, const TargetDescription*>, Studies>::open(
+          {&kernel, &target});
   for (const RecordStudy& study : studies.all)
     if (study.premises.hold_for(closure, geometry)) return &study;
   studies.stakes += stakes;

@@ -2,8 +2,8 @@
 // thread-safe, and what it returns lives as long as the process.
 #pragma once
 
-#include "backends/backend.hpp"
-#include "optimizer/layout/records.hpp"
+#include "compiler/interface/records.hpp"
+#include "devices/device.hpp"
 
 namespace cliffless {
 
@@ -12,7 +12,7 @@ bool may_change_layouts();
 
 /// A study that holds for this launch, or null. It takes milliseconds, so a kernel gets a few at
 /// most, and none until the `stakes` of its launches add up to 1.
-const RecordStudy* study_of(KernelImage& image, const Target& target,
+const RecordStudy* study_of(KernelImage& image, const TargetDescription& target,
                             std::span<const std::byte> closure, const Geometry& geometry,
                             double stakes);
 

@@ -66,7 +66,7 @@ Facts CachingCompiler::as_compiled(Facts facts) const {
 CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts& of_launch,
                                         Device& device) const {
   const Facts facts = as_compiled(of_launch);
-  const Target& target = device.target();
+  const TargetDescription& target = device.target();
   const std::string key = encode(build_, kernel.hash, kernel.readable_name, facts, target,
                                  device.properties().driver_version, disabled_.bits(),
                                  file_identity(target.math_library));
@@ -80,7 +80,8 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
     if (!dump_folder_.empty())
       dump_variant(dump_folder_, kernel.name, key, kernel.prepared.signature, facts, target,
                    compiled);
-    if (target.model == Target::Model::simt) rename_entry(compiled.code, kernel.readable_name);
+    if (target.model == TargetDescription::Model::simt)
+      rename_entry(compiled.code, kernel.readable_name);
     compiled.code = device.assemble(std::move(compiled.code));
     cache_.store(key, encode(compiled));
     return compiled;

@@ -1,7 +1,7 @@
 #include "jit/constants.hpp"
 
+#include "compiler/interface/constants.hpp"
 #include "jit/linked_image.hpp"
-#include "optimizer/constants.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <algorithm>

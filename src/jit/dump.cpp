@@ -51,13 +51,14 @@ void describe(Text& text, const Signature& signature, const Facts& facts) {
   if (signature.has_hidden_pointers) text << "  the kernel loads or makes pointers\n";
 }
 
-void describe(Text& text, const LaunchPlan& plan, const Target& target) {
+void describe(Text& text, const LaunchPlan& plan, const TargetDescription& target) {
   text << "\nplan\n  axes: " << plan.order << ", the first " << +plan.merged << " walked as one\n";
   if (plan.tile_is_group) {
     text << "  tile: the work-group\n";
   } else {
     text << "  tile: " << plan.tile << "\n";
-    if (target.model == Target::Model::simt) text << "  threads: " << plan.threads << "\n";
+    if (target.model == TargetDescription::Model::simt)
+      text << "  threads: " << plan.threads << "\n";
   }
   text << "  cost of a work-item: " << plan.item_cost << "\n"
        << "  private memory: " << plan.stack_bytes << " bytes\n"
@@ -94,7 +95,7 @@ void write_file(const std::string& folder, const std::string& name, llvm::String
 } // namespace
 
 void dump_variant(const std::string& folder, const std::string& kernel_name, std::string_view key,
-                  const Signature& signature, const Facts& facts, const Target& target,
+                  const Signature& signature, const Facts& facts, const TargetDescription& target,
                   const CompiledKernel& compiled) {
   std::string description;
   llvm::raw_string_ostream text(description);
@@ -107,7 +108,8 @@ void dump_variant(const std::string& folder, const std::string& kernel_name, std
   std::ranges::replace_if(stem, [](char c) { return !llvm::isAlnum(c) && c != '.'; }, '_');
   stem += "." + llvm::utohexstr(llvm::xxh3_64bits(key) >> 32, /*LowerCase=*/true, /*Width=*/8);
   write_file(folder, stem + ".txt", description);
-  write_file(folder, stem + (target.model == Target::Model::simt ? ".ptx" : ".o"), compiled.code);
+  write_file(folder, stem + (target.model == TargetDescription::Model::simt ? ".ptx" : ".o"),
+             compiled.code);
 }
 
 } // namespace cliffless

@@ -2,7 +2,7 @@
 // that wrote them reads them, so the format has no version.
 #pragma once
 
-#include "optimizer/compile.hpp"
+#include "compiler/interface/compile.hpp"
 
 #include <tuple>
 #include <type_traits>
@@ -13,7 +13,7 @@ namespace cliffless {
 struct Recipe {
   PreparedKernel kernel;
   Facts facts;
-  Target target;
+  TargetDescription target;
   PassSet disabled;
 };
 
@@ -30,8 +30,8 @@ struct Recipe {
 CLIFFLESS_MEMBERS(IntegerFact, exact, bits, zero_bits)
 CLIFFLESS_MEMBERS(PointerFact, zero_bits, size_bits, group)
 CLIFFLESS_MEMBERS(Facts, integers, pointers, global, local, volume, closure_size)
-CLIFFLESS_MEMBERS(Target, model, triple, cpu, features, math_library, vector_bytes, cache_bytes,
-                  has_fma, fast_gather)
+CLIFFLESS_MEMBERS(TargetDescription, model, triple, cpu, features, math_library, vector_bytes,
+                  cache_bytes, has_fma, fast_gather)
 CLIFFLESS_MEMBERS(Reach, pointers, is_unbounded, may_stride, may_wait, has_loops)
 CLIFFLESS_MEMBERS(Addresses, formulas, accesses, inputs)
 CLIFFLESS_MEMBERS(Signature, fields, has_hidden_pointers, uses_groups, reach, addresses)

@@ -1,8 +1,8 @@
 // Evaluates the formulas of a kernel's addresses for one launch, in two ways.
 #pragma once
 
+#include "compiler/interface/addresses.hpp"
 #include "jit/allocation_finder.hpp"
-#include "optimizer/addresses.hpp"
 
 #include <cliffless/kernel_image.hpp>
 

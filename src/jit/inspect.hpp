@@ -1,6 +1,6 @@
 #pragma once
 
-#include "optimizer/survey/survey.hpp"
+#include "compiler/survey/survey.hpp"
 
 #include <cliffless/export.hpp>
 

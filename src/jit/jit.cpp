@@ -84,7 +84,8 @@ private:
 
   VariantTable::Policy policy_for(const Device& device) const {
     // What a core or a multiprocessor gets through in some tens of milliseconds.
-    const std::uint64_t unit_work = device.target().model == Target::Model::simt ? 2e9 : 1e9;
+    const std::uint64_t unit_work =
+        device.target().model == TargetDescription::Model::simt ? 2e9 : 1e9;
     return {.specialize = !compiler_->disabled_passes().contains(Pass::specialize),
             .compilation_work = unit_work * device.properties().compute_units};
   }

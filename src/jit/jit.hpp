@@ -1,7 +1,7 @@
 // From a kernel's image and a launch to code that a device can run.
 #pragma once
 
-#include "backends/backend.hpp"
+#include "devices/device.hpp"
 #include "jit/allocation_finder.hpp"
 
 namespace cliffless {

@@ -1,6 +1,6 @@
 #include "jit/linked_image.hpp"
 
-#include "optimizer/compile.hpp"
+#include "compiler/interface/compile.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <llvm/Support/xxhash.h>

@@ -1,2 +1,1 @@
-add_library(cliffless_record STATIC file.cpp recorder.cpp)
-target_link_libraries(cliffless_record PUBLIC Threads::Threads)
+add_layer(USES cliffless_os)

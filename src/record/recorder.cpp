@@ -1,6 +1,6 @@
 #include "record/recorder.hpp"
 
-#include "backends/common.hpp"
+#include "devices/common.hpp"
 
 #include <bit>
 #include <cstdlib>

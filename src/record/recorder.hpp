@@ -2,7 +2,7 @@
 // process that nobody explains, each call costs one test of a pointer.
 #pragma once
 
-#include "backends/backend.hpp"
+#include "devices/device.hpp"
 #include "record/file.hpp"
 
 namespace cliffless::record {

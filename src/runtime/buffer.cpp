@@ -47,7 +47,7 @@ void Buffer::finish() noexcept {
       std::fprintf(stderr, "cliffless: in a buffer's destructor: %s\n", deadlock.what());
       std::abort();
     } catch (...) {
-      std::unique_lock lock(coherence_mutex());
+      std::unique_lock lock(buffer_graph_mutex());
       const std::shared_ptr<ErrorSink> errors = storage->errors;
       lock.unlock();
       report_current_exception(errors.get());
@@ -57,13 +57,13 @@ void Buffer::finish() noexcept {
 }
 
 void Buffer::set_final_data(std::function<void(const void*)> deliver) {
-  const std::lock_guard lock(coherence_mutex());
+  const std::lock_guard lock(buffer_graph_mutex());
   final_data_ = std::move(deliver);
   if (!parent) storage->set_ends_in_origin(ends_in_origin());
 }
 
 void Buffer::set_write_back(bool enabled) {
-  const std::lock_guard lock(coherence_mutex());
+  const std::lock_guard lock(buffer_graph_mutex());
   writes_back_ = enabled;
   if (!parent) storage->set_ends_in_origin(ends_in_origin());
 }
@@ -72,7 +72,7 @@ void Buffer::write_back() {
   Use read = use(false, false);
   std::vector<EventPtr> users_of_mutex;
   {
-    const std::lock_guard lock(coherence_mutex());
+    const std::lock_guard lock(buffer_graph_mutex());
     if (!writes_back_) return;
     if (std::exchange(writes_delivered_, storage->writes()) == storage->writes()) return;
     // Nobody could see memory of which this is the last owner.
@@ -93,7 +93,7 @@ void Buffer::write_back() {
 
 void Buffer::release_storage() {
   if (parent) return;
-  std::unique_lock lock(coherence_mutex());
+  std::unique_lock lock(buffer_graph_mutex());
   std::vector<EventPtr> users = storage->users();
   const std::shared_ptr<ErrorSink> errors = storage->errors;
   lock.unlock();

@@ -1,10 +1,10 @@
 #include "runtime/command_group.hpp"
 
 #include "check/check.hpp"
-#include "coherence/shared_memory.hpp"
-#include "debug/debug.hpp"
+#include "jit/debug/debug.hpp"
+#include "memory/columns/layout.hpp"
+#include "memory/shared/shared_memory.hpp"
 #include "runtime/host_mutexes.hpp"
-#include "runtime/layout/layout.hpp"
 #include "support/settings.hpp"
 
 #include <sycl/buffer.hpp>
@@ -60,7 +60,7 @@ CommandGroup::Requirement& CommandGroup::add_requirement(AccessorState& accessor
 
 void CommandGroup::require_new(AccessorState& accessor) {
   Requirement& requirement = add_requirement(accessor);
-  const std::lock_guard lock(coherence_mutex());
+  const std::lock_guard lock(buffer_graph_mutex());
   Device* site = accessor.request.site == Site::device ? &device() : nullptr;
   const Replica& likely = requirement.buffer->storage->replica_for(site, accessor.request.writes);
   accessor.address = requirement.address = first_element(likely, *requirement.buffer, accessor);
@@ -155,7 +155,7 @@ void CommandGroup::choose_executable() {
       check::admit_buffer(*launch, accessor.get(), use.replica->address + use.begin, buffer->bytes);
   const std::span<const std::byte> closure = launch->closure.span();
   launch->executable =
-      settings().debug && device().target().model == Target::Model::simd
+      settings().debug && device().target().model == TargetDescription::Model::simd
           ? &debug::executable_for(*launch->image, closure.size())
           : &executable_for(device(), *launch->image, closure, launch->geometry, allocations());
 }
@@ -175,11 +175,11 @@ void CommandGroup::bind_host_task(HostTask& task) {
   task.work = make_host_work(
       [addresses = std::move(addresses), uses = std::move(uses), work = std::move(task.work)] {
         {
-          const std::lock_guard lock(coherence_mutex());
+          const std::lock_guard lock(buffer_graph_mutex());
           for (const auto& [accessor, address] : addresses)
             if (accessor->host_address != address) accessor->host_address = address;
         }
-        std::list<layout::HostVisit> visits;
+        std::list<columns::HostVisit> visits;
         for (const Use& use : uses) visits.emplace_back(use.bytes(), use.writes);
         work->run();
       });
@@ -195,7 +195,7 @@ EventPtr CommandGroup::enqueue() {
 }
 
 EventPtr CommandGroup::submit_with_buffers() {
-  std::unique_lock lock(coherence_mutex());
+  std::unique_lock lock(buffer_graph_mutex());
   place_buffers();
   if (std::holds_alternative<Launch>(command_.operation)) {
     lock.unlock();
@@ -226,8 +226,8 @@ EventPtr CommandGroup::submit_with_buffers() {
 }
 
 EventPtr CommandGroup::submit() {
-  layout::before_submission();
-  coherence::notice_new_libraries();
+  columns::before_submission();
+  shared::notice_new_libraries();
   std::vector<std::weak_ptr<Event>> wait_list(command_.dependencies.begin(),
                                               command_.dependencies.end());
   EventPtr event;

@@ -23,8 +23,7 @@ Registry& registry() {
 
 } // namespace
 
-KernelRegistration::KernelRegistration(const KernelImage& image, const void* name,
-                                       BinaryInterface2) {
+KernelRegistration::KernelRegistration(const KernelImage& image, const void* name) {
   KernelImage facts{};
   std::ranges::copy(image.work_group_size, facts.work_group_size);
   facts.sub_group_size = image.sub_group_size;

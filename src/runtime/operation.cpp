@@ -1,8 +1,8 @@
 #include "runtime/operation.hpp"
 
 #include "check/check.hpp"
-#include "coherence/shared_memory.hpp"
-#include "runtime/allocations.hpp"
+#include "memory/allocations.hpp"
+#include "memory/shared/shared_memory.hpp"
 #include "runtime/recording.hpp"
 
 #include <algorithm>
@@ -43,7 +43,7 @@ public:
   Issuer(const Lane& lane, Profile* profile, const record::Command& recorded)
       : stream_(lane.stream()), profile_(profile), recorded_(recorded) {
     // A device that shares the host's memory faults on shared memory as the host does.
-    if (coherence::is_active() && !lane.device().properties().shares_host_memory)
+    if (shared::is_active() && !lane.device().properties().shares_host_memory)
       coherent_.emplace(lane.device(), stream_);
   }
 
@@ -116,7 +116,7 @@ private:
   Stream& stream_;
   Profile* profile_;
   const record::Command& recorded_;
-  std::optional<coherence::Commands> coherent_;
+  std::optional<shared::Commands> coherent_;
 };
 
 } // namespace

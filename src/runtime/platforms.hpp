@@ -1,7 +1,7 @@
 // The devices, in the groups in which SYCL presents them.
 #pragma once
 
-#include "runtime/allocations.hpp"
+#include "memory/allocations.hpp"
 
 #include <sycl/property_list.hpp>
 

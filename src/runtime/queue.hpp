@@ -34,7 +34,7 @@ public:
 
 private:
   const bool in_order_, profiled_;
-  std::mutex mutex_; ///< Taken after coherence_mutex().
+  std::mutex mutex_; ///< Taken after buffer_graph_mutex().
   EventSet pending_; ///< In order, only the last command.
   EventPtr barrier_; ///< The latest, if the queue is out of order.
 };

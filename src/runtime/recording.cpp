@@ -1,9 +1,9 @@
 #include "runtime/recording.hpp"
 
-#include "coherence/process/territory.hpp"
-#include "coherence/shared_memory.hpp"
 #include "jit/pointees.hpp"
-#include "runtime/allocations.hpp"
+#include "memory/allocations.hpp"
+#include "memory/shared/shared_memory.hpp"
+#include "os/fault_ranges.hpp"
 
 namespace cliffless {
 namespace {
@@ -16,7 +16,7 @@ record::Array array_at(const void* address, const Device& device) {
   record::Array array{extent->start, extent->bytes};
   if (const std::optional<Allocation> owner = allocations().owner_of(address)) {
     array.is_shared = owner->kind == MemoryKind::shared;
-    const bool is_mirrored = coherence::is_active() && coherence::in_territory(address);
+    const bool is_mirrored = shared::is_active() && os::in_fault_range(address);
     array.is_remote = !device.properties().shares_host_memory &&
                       owner->kind != MemoryKind::device && !is_mirrored;
   }
@@ -32,7 +32,7 @@ void sample(record::Variant& variant, Launch& launch, const Device& device) {
     if (field.kind != ClosureField::Kind::pointer) continue;
     const std::optional<AllocationExtent> pointee = pointees.of(field.offset);
     const std::uintptr_t address = pointee ? pointee->start : pointees.value_of(field.offset);
-    arrays.push_back(array_at(coherence::pointer_to(address), device));
+    arrays.push_back(array_at(pointer_to(address), device));
   }
   record::keep_sample(variant, closure, launch.geometry, arrays);
 }

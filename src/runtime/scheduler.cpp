@@ -1,10 +1,10 @@
 #include "runtime/scheduler.hpp"
 
-#include "coherence/shared_memory.hpp"
 #include "jit/lasting_image.hpp"
+#include "memory/columns/layout.hpp"
+#include "memory/shared/shared_memory.hpp"
 #include "runtime/deadlock.hpp"
 #include "runtime/errors.hpp"
-#include "runtime/layout/layout.hpp"
 #include "runtime/mutex_lending.hpp"
 
 #include <algorithm>
@@ -92,7 +92,7 @@ void Scheduler::issue(Command& command, Event& event) {
     if (const Lane* other = dependency->lane();
         other && other != &lane && &other->device() == &lane.device())
       lane.stream().wait_for(other->stream(), dependency->ticket());
-  event.ticket_ = layout::issue(command.operation, lane, event.profile.get());
+  event.ticket_ = columns::issue(command.operation, lane, event.profile.get());
   event.lane_ = &lane;
 }
 
@@ -261,8 +261,8 @@ void Scheduler::finish_at_exit() {
   }
   try {
     if (reporting(nullptr, Lane::drain_all)) {
-      layout::prepare_for_exit();
-      coherence::prepare_for_exit();
+      columns::prepare_for_exit();
+      shared::prepare_for_exit();
     }
   } catch (...) {
     warn_of_current_exception();

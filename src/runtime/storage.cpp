@@ -1,6 +1,6 @@
 #include "runtime/storage.hpp"
 
-#include "runtime/allocations.hpp"
+#include "memory/allocations.hpp"
 #include "runtime/deadlock.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/platforms.hpp"
@@ -30,7 +30,7 @@ Lane& lane_between(const Replica& to, const Replica& from, Lane* preferred) {
 
 } // namespace
 
-std::mutex& coherence_mutex() {
+std::mutex& buffer_graph_mutex() {
   static constinit std::mutex mutex;
   return mutex;
 }
@@ -44,8 +44,8 @@ Storage::Storage(std::size_t bytes, std::size_t alignment, HostData host, bool i
   if (host_.initialized) segments_.front().current.push_back({&origin_, nullptr});
   allocations().begin_loan(origin_.address, bytes_);
   has_origin_on_loan_ = true;
-  layout::release(origin_.address, bytes_, layout::Contents::kept);
-  if (!in_place_ && !host_mutex) layout::offer(origin_.address, bytes_);
+  columns::release(origin_.address, bytes_, columns::Contents::kept);
+  if (!in_place_ && !host_mutex) columns::offer(origin_.address, bytes_);
 }
 
 Storage::~Storage() {
@@ -66,7 +66,7 @@ Storage::~Storage() {
 void Storage::return_origin() {
   if (!std::exchange(has_origin_on_loan_, false)) return;
   try {
-    layout::release(origin_.address, bytes_, layout::Contents::kept);
+    columns::release(origin_.address, bytes_, columns::Contents::kept);
   } catch (...) {
     allocations().end_loan(origin_.address, bytes_);
     throw;
@@ -105,7 +105,7 @@ const Replica& Storage::own_replica(Device* device) {
   void* address =
       device ? allocations().allocate(*device, bytes_, alignment_, MemoryKind::device, {})
              : allocations().allocate(host_side_device(), bytes_, alignment_, MemoryKind::host, {});
-  layout::offer(address, bytes_);
+  columns::offer(address, bytes_);
   return owned_.emplace_back(static_cast<std::byte*>(address), device);
 }
 
@@ -203,7 +203,7 @@ HostAccess::HostAccess(Storage& storage, Use use)
   hold_->holder = std::this_thread::get_id();
   std::vector<EventPtr> dependencies;
   {
-    const std::lock_guard lock(coherence_mutex());
+    const std::lock_guard lock(buffer_graph_mutex());
     if (!use.replica) use.replica = &storage.replica_for(nullptr, use.writes);
     storage.prepare(use, nullptr, dependencies);
     hold_->holds = holds_behind(dependencies);

@@ -1,8 +1,8 @@
 // The data of a buffer: its replicas, which of them are current, and who is using them.
 #pragma once
 
+#include "memory/columns/layout.hpp"
 #include "runtime/event.hpp"
-#include "runtime/layout/layout.hpp"
 
 #include <cliffless/buffer.hpp>
 
@@ -12,7 +12,7 @@
 namespace cliffless {
 
 /// Guards every Storage, so that a command takes its place in all of its buffers at once.
-std::mutex& coherence_mutex();
+std::mutex& buffer_graph_mutex();
 
 /// Memory for a whole buffer.
 struct Replica {
@@ -31,7 +31,7 @@ struct Use {
 };
 
 /// The caller of any member but the constructor, the destructor and return_origin() holds
-/// coherence_mutex().
+/// buffer_graph_mutex().
 class Storage {
 public:
   /// With `in_place`, the host's memory is never replaced by a faster replica.
@@ -129,7 +129,7 @@ public:
 private:
   std::byte* address_;
   EventPtr hold_;
-  std::optional<layout::HostVisit> visit_;
+  std::optional<columns::HostVisit> visit_;
   /// Earlier accesses by the same thread. To wait for those would be to wait for ever.
   std::vector<EventPtr> overlapped_;
 };

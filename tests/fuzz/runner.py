@@ -102,7 +102,7 @@ class Runner:
         self.folder = folder
         self.headers = {level: folder / f"trial{level}.pch" for level in LEVELS}
         self.objects = [folder / f"{name}.o" for name in ("arrays", "checker")]
-        (folder / "libcuda.so.1").symlink_to(build / "tests" / "backends" / "libmock_cuda.so")
+        (folder / "libcuda.so.1").symlink_to(build / "tests" / "devices" / "libmock_cuda.so")
         for level, header in self.headers.items():
             self.compile(level, "-fpch-instantiate-templates", HERE / "trial.hpp", "-o", header)
         for path in self.objects:

@@ -1,4 +1,4 @@
-#include "driver/clang.hpp"
+#include "frontend/driver/clang.hpp"
 #include "support/error.hpp"
 
 #include <gtest/gtest.h>

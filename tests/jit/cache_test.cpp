@@ -1,11 +1,11 @@
 // The disk cache, and the JIT above it, with a stand-in for the optimizer.
-#include "../backends/helpers.hpp"
+#include "../devices/helpers.hpp"
+#include "compiler/interface/constants.hpp"
 #include "jit/compiler.hpp"
 #include "jit/encoding.hpp"
 #include "jit/identity.hpp"
 #include "jit/jit.hpp"
 #include "jit/linked_image.hpp"
-#include "optimizer/constants.hpp"
 #include "support/arithmetic.hpp"
 #include "support/kernel_name.hpp"
 
@@ -41,7 +41,8 @@ PreparedKernel prepare(std::string_view bitcode) {
   return {std::string(bitcode), {.fields = {{0, 4, ClosureField::Kind::integer}}}};
 }
 
-CompiledKernel compile(const PreparedKernel& kernel, const Facts&, const Target&, PassSet) {
+CompiledKernel compile(const PreparedKernel& kernel, const Facts&, const TargetDescription&,
+                       PassSet) {
   ++compile_calls;
   return {"code of " + kernel.bitcode, {.item_cost = 77}, {{Pass::widen, true, "a.cpp:3", "done"}}};
 }
@@ -159,7 +160,7 @@ struct Loaded final : Executable {
 
 struct FakeDevice final : Device {
   const DeviceProperties& properties() const override { return facts_of_device; }
-  const Target& target() const override { return facts_of_target; }
+  const TargetDescription& target() const override { return facts_of_target; }
   void* allocate(std::size_t, std::size_t, MemoryKind) override { return nullptr; }
   void free(void*, std::size_t, MemoryKind) override {}
   std::unique_ptr<Stream> create_stream() override { return nullptr; }
@@ -170,7 +171,7 @@ struct FakeDevice final : Device {
   }
 
   DeviceProperties facts_of_device;
-  Target facts_of_target;
+  TargetDescription facts_of_target;
 };
 
 KernelImage image_of(const char* bitcode) {

@@ -1,4 +1,4 @@
-#include "../backends/helpers.hpp"
+#include "../devices/helpers.hpp"
 #include "jit/variants.hpp"
 
 #include <bit>

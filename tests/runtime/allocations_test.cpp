@@ -1,4 +1,4 @@
-#include "runtime/allocations.hpp"
+#include "memory/allocations.hpp"
 
 #include <gtest/gtest.h>
 

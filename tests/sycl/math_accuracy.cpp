@@ -1,5 +1,5 @@
 // Every floating-point built-in, on the default device and on the host, against long double.
-#include "../math/accuracy.hpp"
+#include "../compiler/math/accuracy.hpp"
 #include "math_runner.hpp"
 
 namespace {

@@ -1,5 +1,5 @@
 // What a device says of itself.
-#include "backends/backend.hpp"
+#include "devices/device.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/launch_checks.hpp"
 
@@ -15,8 +15,10 @@ namespace {
 using cliffless::Device;
 
 std::uint32_t vector_width(const Device& device, std::uint32_t element_size) {
-  const cliffless::Target& target = device.target();
-  return target.model == cliffless::Target::Model::simd ? target.vector_bytes / element_size : 1;
+  const cliffless::TargetDescription& target = device.target();
+  return target.model == cliffless::TargetDescription::Model::simd
+             ? target.vector_bytes / element_size
+             : 1;
 }
 
 std::vector<info::fp_config> floating_point(const Device& device) {

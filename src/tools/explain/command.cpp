@@ -1,4 +1,4 @@
-#include "backends/common.hpp"
+#include "devices/common.hpp"
 #include "jit/inspect.hpp"
 #include "record/format.hpp"
 #include "tools/commands.hpp"

@@ -1,7 +1,7 @@
 // What the processes of one run have recorded.
 #pragma once
 
-#include "optimizer/survey/survey.hpp"
+#include "compiler/survey/survey.hpp"
 #include "record/activity.hpp"
 
 #include <filesystem>

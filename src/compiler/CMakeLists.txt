@@ -1,0 +1,5 @@
+add_layer(EXCEPT ^builtins/library/ USES cliffless_support)
+link_llvm(cliffless_compiler bitreader bitwriter linker passes
+  NVPTXCodeGen NVPTXDesc NVPTXInfo X86CodeGen X86Desc X86Info)
+
+include(builtins/library/Bitcode.cmake)

@@ -1,0 +1,168 @@
+#include "compiler/analysis/accesses.hpp"
+
+#include "compiler/ir/item_function.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+constexpr StringRef interleaved_mark = "cliffless.interleaved";
+
+/// Shorter pieces gain too little over a gather.
+constexpr unsigned shortest_piece = 4;
+constexpr unsigned deepest_guess = 5;
+
+using Stride = std::optional<std::int64_t>;
+
+/// Looks through what mostly keeps lanes in step: clamps, wraps, mirrors and divisions.
+class Guesser {
+public:
+  explicit Guesser(const LaneShapes& shapes) : length(shapes.lanes()), shapes_(shapes) {}
+
+  Stride of_sum(const LinearForm& form, unsigned depth = 0) {
+    Stride stride = form.root ? shapes_[form.root].stride : 0;
+    for (const Term& term : form.terms) {
+      const Stride step = stride ? of_term(term.value, depth) : std::nullopt;
+      if (!step) return std::nullopt;
+      stride = SignExtend64(*stride + *step * term.factor, form.bits);
+    }
+    return stride;
+  }
+
+  unsigned length;
+
+private:
+  Stride of_operand(Value* operand, unsigned depth) {
+    LinearForm form(32);
+    form.add(operand, Extension::sign, 1);
+    return of_sum(form, depth + 1);
+  }
+
+  /// Notes that a value with this stride starts afresh at each multiple of the period.
+  void break_at(std::uint64_t period, std::int64_t stride) {
+    if (stride == 0) return;
+    const std::uint64_t step = std::abs(stride);
+    while (length > 1 && period % (length * step) != 0 && period < 4 * length * step) length /= 2;
+  }
+
+  Stride of_mask(const APInt& mask, std::int64_t stride) {
+    const unsigned low = mask.countr_zero(), high = low + mask.lshr(low).countr_one();
+    if (low >= 32 || stride == 0) return 0;
+    const bool drops_the_lanes = (1LL << low) > std::abs(stride);
+    if (drops_the_lanes || high < 32) break_at(1ULL << (drops_the_lanes ? low : high), stride);
+    return drops_the_lanes ? 0 : stride;
+  }
+
+  Stride of_division(Instruction& division, std::int64_t dividend) {
+    const unsigned opcode = division.getOpcode();
+    const bool is_remainder = opcode == Instruction::SRem || opcode == Instruction::URem;
+    const auto* number = dyn_cast<ConstantInt>(division.getOperand(1));
+    if (!number) return is_remainder || opcode == Instruction::And ? dividend : 0;
+    if (opcode == Instruction::And) return of_mask(number->getValue(), dividend);
+    const std::int64_t divisor = division.isShift() ? 1LL << number->getLimitedValue(32)
+                                                    : number->getLimitedValue(UINT32_MAX);
+    if (divisor == 0) return std::nullopt;
+    if (dividend % divisor == 0) return is_remainder ? 0 : dividend / divisor;
+    break_at(divisor, dividend);
+    return is_remainder ? dividend : 0;
+  }
+
+  /// A counter keeps the stride that it starts with, if all lanes take the same step.
+  Stride of_counter(PHINode& counter, unsigned depth) {
+    const Loop* loop = shapes_.loops.getLoopFor(counter.getParent());
+    if (!loop || loop->getHeader() != counter.getParent()) return std::nullopt;
+    LinearForm step(32);
+    step.add(counter.getIncomingValueForBlock(loop->getLoopLatch()), Extension::sign, 1);
+    const auto is_shared = [&](const Term& term) {
+      return term.value == &counter ? term.factor == 1 : shapes_[term.value].is_uniform();
+    };
+    if (step.factor_of(&counter) != 1 || !all_of(step.terms, is_shared)) return std::nullopt;
+    return of_operand(counter.getIncomingValueForBlock(loop->getLoopPreheader()), depth);
+  }
+
+  Stride of_term(Value* value, unsigned depth) {
+    if (shapes_[value].is_regular()) return shapes_[value].stride;
+    auto* instruction = dyn_cast<Instruction>(value);
+    if (!instruction || depth >= deepest_guess) return std::nullopt;
+    const auto operand = [&](unsigned index) {
+      return of_operand(instruction->getOperand(index), depth);
+    };
+    const auto either = [&](unsigned first) -> Stride {
+      const Stride a = operand(first), b = operand(first + 1);
+      if (!a || !b) return std::nullopt;
+      return *a != 0 && (*b == 0 || *a > *b) ? a : b;
+    };
+    if (isa<MinMaxIntrinsic, SaturatingInst>(instruction)) return either(0);
+    if (auto* call = dyn_cast<IntrinsicInst>(instruction);
+        call && call->getIntrinsicID() == Intrinsic::abs)
+      return operand(0);
+    switch (instruction->getOpcode()) {
+    case Instruction::PHI: return of_counter(cast<PHINode>(*instruction), depth);
+    case Instruction::Select: {
+      const Stride stride = either(1);
+      return stride == 0 ? std::nullopt : stride;
+    }
+    case Instruction::SExt:
+    case Instruction::ZExt:
+    case Instruction::Trunc:
+    case Instruction::Freeze:
+      return instruction->getOperand(0)->getType()->isIntegerTy(1) ? std::nullopt : operand(0);
+    case Instruction::And:
+    case Instruction::SRem:
+    case Instruction::URem:
+    case Instruction::AShr:
+    case Instruction::LShr:
+    case Instruction::SDiv:
+    case Instruction::UDiv: {
+      const Stride dividend = operand(0);
+      return dividend && operand(1) == 0 ? of_division(*instruction, *dividend) : std::nullopt;
+    }
+    case Instruction::Mul: return operand(0) == 0 && operand(1) == 0 ? Stride(0) : std::nullopt;
+    default: return std::nullopt;
+    }
+  }
+
+  const LaneShapes& shapes_;
+};
+
+} // namespace
+
+LikelyPieces likely_pieces(const LaneShapes& shapes, Value* address) {
+  const LinearForm form = LinearForm::of(address, shapes.blocks().front()->getDataLayout());
+  Guesser guesser(shapes);
+  const Stride stride = guesser.of_sum(form.bits > 32 ? form.low_half() : form);
+  return {stride, guesser.length};
+}
+
+std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, Value* address) {
+  return likely_pieces(shapes, address).stride;
+}
+
+bool is_likely_in_pieces(const LaneShapes& shapes, Instruction& access) {
+  const auto [stride, length] = likely_pieces(shapes, *address_of(access));
+  return length >= shortest_piece &&
+         (stride == access_size(access) || (stride == 0 && isa<LoadInst>(access)));
+}
+
+bool watches_memory(const Instruction& instruction) {
+  return (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty();
+}
+
+bool is_private(const Value* address) {
+  const Value* object = getUnderlyingObjectAggressive(address);
+  const auto* parameter = dyn_cast<Argument>(object);
+  return isa<AllocaInst>(object) ||
+         (parameter && parameter->getArgNo() <= index_of(Parameter::state));
+}
+
+void mark_interleaved(Instruction& access) {
+  access.setMetadata(interleaved_mark, MDNode::get(access.getContext(), {}));
+}
+
+bool is_interleaved(const Instruction& access) { return access.hasMetadata(interleaved_mark); }
+
+} // namespace cliffless

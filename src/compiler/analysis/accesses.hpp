@@ -1,0 +1,32 @@
+// What a function's loads and stores look like across lanes.
+#pragma once
+
+#include "compiler/analysis/lane_shapes.hpp"
+#include "compiler/analysis/linear_form.hpp"
+
+namespace cliffless {
+
+/// The difference between neighbouring lanes in an address or an index, if narrowing and border
+/// splitting will probably make that a constant.
+std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, llvm::Value* address);
+
+struct LikelyPieces {
+  std::optional<std::int64_t> stride; ///< As from likely_stride.
+  unsigned length; ///< The stride probably holds within each aligned piece of so many lanes.
+};
+
+LikelyPieces likely_pieces(const LaneShapes& shapes, llvm::Value* address);
+/// Whether a load or store can probably be made as a few contiguous ones, or broadcasts.
+bool is_likely_in_pieces(const LaneShapes& shapes, llvm::Instruction& access);
+
+/// Whether a loop with this instruction may run until another thread ends it.
+bool watches_memory(const llvm::Instruction& instruction);
+
+/// Whether the address is in a private array, the reductions' state or the closure.
+bool is_private(const llvm::Value* address);
+
+/// An access to private memory in which every lane may read and rewrite its part, active or not.
+void mark_interleaved(llvm::Instruction& access);
+bool is_interleaved(const llvm::Instruction& access);
+
+} // namespace cliffless

@@ -1,0 +1,237 @@
+#include "compiler/columns/places.hpp"
+
+#include "compiler/ir/item_function.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include <numeric>
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace cliffless {
+namespace {
+
+/// Below this, no product or sum of ours wraps around.
+constexpr std::uint64_t greatest_number = std::uint64_t{1} << 30;
+constexpr unsigned depth_limit = 8;
+
+constexpr Place anywhere{nullptr, 1, 0};
+
+bool is_join(const Value* value) { return isa_and_present<PHINode, SelectInst>(value); }
+
+Place merged(const Place& a, const Place& b) {
+  if (a.root != b.root) return anywhere;
+  const std::uint64_t apart = std::abs(a.offset - b.offset);
+  return {a.root, std::gcd(std::gcd(a.stride, b.stride), apart), a.offset};
+}
+
+bool is_scattered(const Value* value, unsigned depth) {
+  const auto* instruction = dyn_cast<Instruction>(value);
+  if (!instruction || isa<PHINode>(instruction) || depth > depth_limit) return false;
+  if (instruction->mayReadFromMemory()) return true;
+  if (match(instruction, m_Xor(m_Value(), m_Value())))
+    return !isa<Constant>(instruction->getOperand(1));
+  const auto product =
+      m_CombineOr(m_Mul(m_Value(), m_Value()), m_Add(m_Mul(m_Value(), m_Value()), m_Constant()));
+  if (match(instruction, m_CombineOr(m_IRem(product, m_Value()), m_And(product, m_Value()))))
+    return true;
+  return any_of(drop_begin(instruction->operand_values(), isa<SelectInst>(instruction) ? 1 : 0),
+                [&](const Value* operand) { return is_scattered(operand, depth + 1); });
+}
+
+bool has_unit_steps(const Value* value, unsigned depth) {
+  if (const auto* parameter = dyn_cast<Argument>(value)) {
+    const auto is = [&](Parameter first) { return parameter->getArgNo() - index_of(first) < 3; };
+    return is(Parameter::position) || is(Parameter::local_id) || is(Parameter::group_id);
+  }
+  const auto* instruction = dyn_cast<Instruction>(value);
+  if (!instruction || depth > depth_limit) return false;
+  if (instruction->mayReadFromMemory()) return true;
+  // A shift by 32 is half of a conversion to int.
+  if (match(instruction, m_CombineOr(m_Mul(m_Value(), m_Value()), m_Shl(m_Value(), m_Value()))) &&
+      !match(instruction, m_Shl(m_Value(), m_SpecificInt(32))))
+    return false;
+  return any_of(drop_begin(instruction->operand_values(), isa<SelectInst>(instruction) ? 1 : 0),
+                [&](const Value* operand) { return has_unit_steps(operand, depth + 1); });
+}
+
+} // namespace
+
+Places::Places(Function& function) : layout_(function.getDataLayout()) {
+  for (const PointerOperand& operand : pointer_operands(function))
+    collect_joins(form_of(operand.address, Extension::none));
+  // A stride only ever shrinks to a divisor of itself, so this ends.
+  for (bool changed = true; std::exchange(changed, false);)
+    for (const auto& [join, extension] : joins_) changed |= update(*join, extension);
+}
+
+LinearForm Places::form_of(Value* value, Extension extension) const {
+  if (value->getType()->isPointerTy()) return LinearForm::of(value, layout_);
+  LinearForm form(64);
+  form.add(value, extension, 1);
+  return form;
+}
+
+void Places::collect_joins(const LinearForm& form) {
+  const auto collect = [&](Value* value, Extension extension) {
+    if (!is_join(value) || value->getType()->getScalarSizeInBits() > 64 ||
+        !places_.try_emplace({value, extension}).second)
+      return;
+    auto* join = cast<Instruction>(value);
+    joins_.emplace_back(join, extension);
+    for (Value* choice : choices_of(*join)) collect_joins(form_of(choice, extension));
+  };
+  collect(form.root, Extension::none);
+  for (const Term& term : form.terms) collect(term.value, term.extension);
+}
+
+std::optional<Place> Places::evaluate(const LinearForm& form) const {
+  Place place{form.root, 0, 0};
+  if (const auto join = places_.find({form.root, Extension::none}); join != places_.end()) {
+    if (!join->second) return std::nullopt;
+    place = *join->second;
+  }
+  bool is_small = magnitude(form.constant) < greatest_number * greatest_number;
+  if (is_small) place.offset += static_cast<std::int64_t>(form.constant);
+  for (const Term& term : form.terms) {
+    Place inner = anywhere;
+    if (const auto join = places_.find({term.value, term.extension}); join != places_.end()) {
+      if (!join->second) return std::nullopt;
+      inner = *join->second;
+    }
+    is_small = is_small && magnitude(term.factor) < greatest_number &&
+               inner.stride < greatest_number && magnitude(inner.offset) < greatest_number &&
+               magnitude(place.offset) < greatest_number * greatest_number;
+    if (!is_small) break;
+    place.stride = std::gcd(place.stride, magnitude(term.factor) * inner.stride);
+    place.offset += static_cast<std::int64_t>(term.factor) * inner.offset;
+  }
+  if (is_small && magnitude(place.offset) < greatest_number * greatest_number) return place;
+  return Place{place.root, 1, 0};
+}
+
+bool Places::update(Instruction& join, Extension extension) {
+  std::optional<Place>& place = places_.at({&join, extension});
+  const std::optional<Place> before = place;
+  for (Value* choice : choices_of(join))
+    if (!isa<UndefValue>(choice))
+      if (const std::optional<Place> chosen = evaluate(form_of(choice, extension)))
+        place = place ? merged(*place, *chosen) : *chosen;
+  return place != before;
+}
+
+Place Places::of(Value* address) const {
+  return evaluate(form_of(address, Extension::none)).value_or(anywhere);
+}
+
+std::optional<Place> Places::of_join(const Value* value, Extension extension) const {
+  const auto join = places_.find({value, extension});
+  return join == places_.end() ? std::nullopt : join->second;
+}
+
+Value* Places::emit_record(IRBuilderBase& builder, Value* address, std::uint64_t record) {
+  const LinearForm form = form_of(address, Extension::none);
+  Value* quotient = emit_quotient(builder, form, record, of(address).offset);
+  // The address drops the high bits of an index with a tag, so the column's must not see them.
+  const auto may_be_tagged = [](const Term& term) {
+    return term.extension == Extension::none && is_scattered(term.value);
+  };
+  const int dropped = any_of(form.terms, may_be_tagged) ? std::countr_zero(record) : 0;
+  return dropped ? builder.CreateAShr(builder.CreateShl(quotient, dropped), dropped) : quotient;
+}
+
+/// (form - root - offset) / divisor, which must be exact.
+Value* Places::emit_quotient(IRBuilderBase& builder, const LinearForm& form, std::uint64_t divisor,
+                             std::int64_t offset) {
+  const auto by = static_cast<std::int64_t>(divisor);
+  LinearForm quotient(64);
+  std::int64_t rest = static_cast<std::int64_t>(form.constant) - offset;
+  const auto add_join = [&](Value* join, Extension extension, std::int64_t factor) {
+    const Place place = *of_join(join, extension);
+    rest += factor * place.offset;
+    if (place.stride != 0)
+      quotient.terms.push_back({quotient_of(*cast<Instruction>(join), extension), Extension::none,
+                                std::uint64_t(factor * std::int64_t(place.stride) / by)});
+  };
+  if (is_join(form.root)) add_join(form.root, Extension::none, 1);
+  for (const Term& term : form.terms) {
+    const auto factor = static_cast<std::int64_t>(term.factor);
+    if (factor % by == 0)
+      quotient.terms.push_back({term.value, term.extension, std::uint64_t(factor / by)});
+    else
+      add_join(term.value, term.extension, factor);
+  }
+  quotient.constant = rest / by;
+  return quotient.emit(builder);
+}
+
+/// (join - root - offset) / stride, for the join's own place.
+Value* Places::quotient_of(Instruction& join, Extension extension) {
+  Value*& quotient = quotients_[{&join, extension}];
+  if (quotient) return quotient;
+  const Place place = *of_join(&join, extension);
+  IRBuilder<> builder(&join);
+  const auto divided = [&](Value* choice) -> Value* {
+    const LinearForm form = form_of(choice, extension);
+    if (isa<UndefValue>(choice) || !evaluate(form)) return builder.getInt64(0);
+    return emit_quotient(builder, form, place.stride, place.offset);
+  };
+
+  // The new join is there before its operands, which may lead back to it.
+  if (auto* select = dyn_cast<SelectInst>(&join)) {
+    Value* zero = builder.getInt64(0);
+    Instruction* copy = builder.Insert(SelectInst::Create(select->getCondition(), zero, zero));
+    quotient = copy;
+    builder.SetInsertPoint(copy);
+    for (const unsigned side : {1, 2}) copy->setOperand(side, divided(select->getOperand(side)));
+    return copy;
+  }
+  auto& phi = cast<PHINode>(join);
+  PHINode* copy = builder.CreatePHI(builder.getInt64Ty(), phi.getNumIncomingValues());
+  quotient = copy;
+  for (auto [choice, block] : zip(phi.incoming_values(), phi.blocks())) {
+    builder.SetInsertPoint(block->getTerminator());
+    const int earlier = copy->getBasicBlockIndex(block);
+    copy->addIncoming(earlier >= 0 ? copy->getIncomingValue(earlier) : divided(choice), block);
+  }
+  return copy;
+}
+
+SmallVector<PointerOperand> pointer_operands(Function& function) {
+  SmallVector<PointerOperand> operands;
+  for (Instruction& instruction : instructions(function)) {
+    if (const Use* address = address_of(instruction)) {
+      operands.push_back({&instruction, *address, !isa<LoadInst>(instruction)});
+    } else if (instruction.mayReadOrWriteMemory() && !isa<AssumeInst>(instruction)) {
+      auto* call = dyn_cast<CallBase>(&instruction);
+      for (const Use& operand : call ? call->args() : instruction.operands())
+        if (operand->getType()->isPtrOrPtrVectorTy())
+          operands.push_back(
+              {&instruction, operand, !call || !call->onlyReadsMemory(operand.getOperandNo())});
+    }
+  }
+  return operands;
+}
+
+bool is_known_object(const Value* object) {
+  return isa<Argument, AllocaInst, GlobalVariable, ConstantPointerNull, UndefValue>(object);
+}
+
+Type* accessed_type(const Instruction& instruction) {
+  if (isa<LoadInst, StoreInst>(instruction)) return getLoadStoreType(&instruction);
+  return isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) ? instruction.getOperand(1)->getType()
+                                                            : nullptr;
+}
+
+SmallVector<Value*> choices_of(Instruction& join) {
+  return SmallVector<Value*>(drop_begin(join.operand_values(), isa<SelectInst>(join) ? 1 : 0));
+}
+
+bool is_scattered(const Value* value) { return is_scattered(value, 0); }
+
+bool has_unit_steps(const Value* value) { return has_unit_steps(value, 0); }
+
+} // namespace cliffless

@@ -1,0 +1,115 @@
+// Finds every pointer of the closure through which a kernel touches memory, its reductions' too. A
+// launch may use an allocation that is kept in columns only if this knows of it.
+#include "compiler/analysis/slice.hpp"
+#include "compiler/columns/places.hpp"
+#include "compiler/columns/steps.hpp"
+#include "compiler/ir/item_function.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// Where a pointer lies in the closure, if it is a field's parameter or is loaded from there.
+std::optional<std::uint32_t> offset_in_closure(const Value& pointer) {
+  if (const auto* parameter = dyn_cast<Argument>(&pointer)) return field_offset(*parameter);
+  const auto* conversion = dyn_cast<IntToPtrInst>(&pointer);
+  const auto* load = dyn_cast<LoadInst>(conversion ? conversion->getOperand(0) : &pointer);
+  if (!load || access_size(*load) != sizeof(void*)) return std::nullopt;
+  APInt offset(64, 0);
+  const Value* base = load->getPointerOperand()->stripAndAccumulateConstantOffsets(
+      load->getDataLayout(), offset, true);
+  if (base != argument(*load->getFunction(), Parameter::closure) || !offset.isIntN(31))
+    return std::nullopt;
+  return offset.getZExtValue();
+}
+
+/// The fewest bytes of an access that may be a field of their own.
+std::uint64_t least_field(const Instruction& access) {
+  if (const auto* copy = dyn_cast<MemIntrinsic>(&access))
+    return isa<ConstantInt>(copy->getLength()) ? 1 : UINT64_MAX;
+  Type* type = accessed_type(access);
+  if (!type) return UINT64_MAX;
+  const auto takes_a_part = [](const User* user) {
+    const auto* step = dyn_cast<BinaryOperator>(user);
+    return isa<TruncInst>(user) || (step && step->isShift());
+  };
+  if (isa<LoadInst>(access) && type->isIntegerTy(64) && all_of(access.users(), takes_a_part))
+    return 1;
+  return access.getDataLayout().getTypeStoreSize(type->getScalarType());
+}
+
+enum class Spacing : std::uint8_t { fixed, unknown, dense };
+
+Spacing spacing_of(const PointerOperand& operand) {
+  const LinearForm form = LinearForm::of(operand.address, operand.instruction->getDataLayout());
+  const auto is_dense = [&](const Term& term) {
+    return magnitude(term.factor) <= least_field(*operand.instruction) &&
+           has_unit_steps(term.value);
+  };
+  if (any_of(form.terms, is_dense)) return Spacing::dense;
+  return form.terms.empty() && isa<Argument>(form.root) ? Spacing::fixed : Spacing::unknown;
+}
+
+bool may_wait(Function& item, const LoopInfo& loops) {
+  const auto polls = [&](const Instruction& instruction) {
+    if (instruction.use_empty() || !loops.getLoopFor(instruction.getParent())) return false;
+    if (instruction.isVolatile()) return true;
+    const std::optional<SyncScope::ID> scope = getAtomicSyncScopeID(&instruction);
+    return scope &&
+           (isa<LoadInst>(instruction) ? scope != item.getContext().getOrInsertSyncScopeID("block")
+                                       : scope == SyncScope::System);
+  };
+  if (none_of(instructions(item), polls)) return false;
+  const auto steering = values_that_steer(item, Steering::addresses_and_branches);
+  return any_of(instructions(item), [&](const Instruction& instruction) {
+    return polls(instruction) &&
+           (steering.contains(&instruction) || !instruction.getType()->isIntOrPtrTy());
+  });
+}
+
+} // namespace
+
+Reach describe_reach(Module& module) {
+  Reach reach;
+  std::map<std::pair<std::uint32_t, bool>, std::pair<Spacing, bool>> found;
+  Function& item = *module.getFunction("cliffless.item");
+  for (Function& function : module) {
+    if (function.isDeclaration()) continue;
+    for (const PointerOperand& operand : pointer_operands(function)) {
+      SmallVector<const Value*> objects;
+      getUnderlyingObjects(operand.address, objects, nullptr, 0);
+      for (const Value* object : objects) {
+        const std::optional<std::uint32_t> offset = offset_in_closure(*object);
+        // The item function loads a pointer itself only if it may have changed it.
+        if (offset && (&function != &item || isa<Argument>(object))) {
+          auto& [spacing, written] = found[{*offset, &function != &item}];
+          spacing = std::max(spacing, spacing_of(operand));
+          written |= operand.writes;
+        } else {
+          reach.is_unbounded |= !is_known_object(object);
+        }
+      }
+    }
+  }
+
+  for (const auto& [pointer, use] : found) {
+    const auto [offset, in_reduction] = pointer;
+    const bool may_stride = !in_reduction && use.first == Spacing::unknown;
+    reach.pointers.push_back({offset, use.second, in_reduction, may_stride});
+    reach.may_stride |= may_stride;
+  }
+  const DominatorTree dominators(item);
+  const LoopInfo loops(dominators);
+  reach.has_loops = !loops.empty();
+  reach.may_wait = may_wait(item, loops);
+  return reach;
+}
+
+} // namespace cliffless

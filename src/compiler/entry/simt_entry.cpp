@@ -1,0 +1,234 @@
+// The kernel that a GPU thread runs, and the shape of its blocks.
+#include "compiler/builtins/bitcode.hpp"
+#include "compiler/entry/entry.hpp"
+#include "compiler/ir/llvm_passes.hpp"
+#include "compiler/prepare/prepare.hpp"
+#include "support/error.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// With LaunchArguments, this stays within the 4 KiB that every card allows for parameters.
+constexpr std::uint32_t largest_passed_closure = 3840;
+constexpr std::uint32_t largest_shared_state = 1024;
+constexpr std::uint64_t largest_private_memory = 512 * 1024;
+constexpr std::array<std::uint64_t, 3> largest_grid = {INT32_MAX, 65535, 65535};
+
+using Registers = std::array<Intrinsic::ID, 3>;
+constexpr Registers thread_id = {Intrinsic::nvvm_read_ptx_sreg_tid_x,
+                                 Intrinsic::nvvm_read_ptx_sreg_tid_y,
+                                 Intrinsic::nvvm_read_ptx_sreg_tid_z};
+constexpr Registers block_id = {Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+                                Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                                Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+
+/// Rows are as long as wastes few threads, and further rows fill the block. A kernel with loops
+/// gets a squarer block, whose threads find more of each other's data in its cache.
+void choose_block(Kernel& kernel) {
+  LaunchPlan& plan = kernel.plan;
+  const bool is_long = plan.item_cost > 1000;
+  const bool wants_small_blocks =
+      kernel.rows > 1 || (is_long && kernel.facts.volume == 0 && plan.state_size == 0);
+  // A short loop needs few registers and may end at once, so starting its blocks is a cost of note.
+  const bool wants_large_blocks = is_long && kernel.facts.volume >= 1 << 22 &&
+                                  plan.state_size == 0 && kernel.lanes == 1 &&
+                                  kernel.item->getInstructionCount() < 100;
+  std::uint64_t left = wants_small_blocks ? 128 : wants_large_blocks ? 512 : 256;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const std::uint64_t step = axis == 0 ? kernel.lanes : 1;
+    const std::uint64_t extent = divideCeil(kernel.extents[axis].value.value_or(1 << 16), step);
+    std::uint64_t threads = std::min({left, bit_ceil(extent), axis == 2 ? 64 : left});
+    if (axis == 0 && kernel.extents[1].value != 1 && !kernel.disabled.contains(Pass::shape)) {
+      if (is_long || !kernel.extents[0].value)
+        threads = std::min<std::uint64_t>(threads, is_long ? 32 : 64);
+      while (threads > 32 && alignTo(extent, threads) * 16 > extent * 17) threads /= 2;
+    }
+    plan.threads[axis] = threads;
+    plan.tile[axis] = threads * (axis == 1 ? kernel.rows : step);
+    left /= threads;
+  }
+}
+
+Value* shared_memory(EntryBuilder& b, std::optional<std::uint64_t> bytes, const Twine& name) {
+  Type* type = ArrayType::get(b.getInt8Ty(), bytes.value_or(0));
+  auto* area =
+      new GlobalVariable(b.kernel.module, type, false,
+                         bytes ? GlobalValue::InternalLinkage : GlobalValue::ExternalLinkage,
+                         bytes ? UndefValue::get(type) : nullptr, name, nullptr,
+                         GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_SHARED);
+  area->setAlignment(Align(128));
+  return b.CreateAddrSpaceCast(area, b.getPtrTy());
+}
+
+/// A special register, known to be below `limit`.
+Value* read_register(EntryBuilder& b, Intrinsic::ID id, Value* limit) {
+  if (limit == b.getInt64(1)) return b.getInt64(0);
+  CallInst* value = b.CreateIntrinsic(id, {});
+  if (const auto* known = dyn_cast_or_null<ConstantInt>(limit);
+      known && !known->isZero() && known->getValue().isIntN(31))
+    value->addRangeRetAttr(ConstantRange(APInt(32, 0), known->getValue().trunc(32)));
+  return b.CreateZExt(value, b.getInt64Ty());
+}
+
+struct Threads {
+  Axes id, count;
+};
+
+void run_tile(EntryBuilder& b, const Axes& tile, const Threads& threads) {
+  const LaunchPlan& plan = b.kernel.plan;
+  if (plan.tile_is_group) {
+    b.set(Parameter::group_id, tile);
+    b.set(Parameter::position, threads.id);
+    return b.run_lanes();
+  }
+  Axes position{};
+  Value* is_inside = b.getTrue();
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const unsigned step = axis == 0 ? b.kernel.lanes : 1;
+    Value* thread = b.CreateAdd(b.CreateMul(tile[axis], threads.count[axis], "", true, true),
+                                threads.id[axis], "", true, true);
+    position[axis] = b.CreateMul(thread, b.getInt64(step), "", true, true);
+    if (!is_multiple_of(b.kernel.extents[axis], std::uint64_t{step} * plan.threads[axis]))
+      is_inside = b.CreateAnd(b.CreateICmpULT(position[axis], b.extents[axis]), is_inside);
+  }
+  b.set(Parameter::position, position);
+  emit_if(b, is_inside, [&] { b.run_lanes(); }, nullptr, Odds::likely);
+}
+
+void run_own_tile(EntryBuilder& b, const Threads& threads) {
+  Axes tile{};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    tile[axis] = read_register(b, block_id[axis], b.tiles[axis]);
+    const auto* count = dyn_cast<ConstantInt>(b.tiles[axis]);
+    const bool fits =
+        count ? count->getZExtValue() <= largest_grid[axis]
+              : !b.kernel.plan.tile_is_group && axis == 0 && b.kernel.extents[0].bits <= 31;
+    if (!fits)
+      tile[axis] =
+          b.CreateNUWAdd(tile[axis], b.launch_member(offsetof(LaunchArguments, first_tile), axis));
+  }
+  run_tile(b, tile, threads);
+}
+
+Function* link_grid_reduction(Module& module) {
+  std::unique_ptr<Module> library =
+      cantFail(parseBitcodeFile({reduction_bitcode(), "reduction"}, module.getContext()));
+  library->setTargetTriple(module.getTargetTriple());
+  library->setDataLayout(module.getDataLayout());
+  library->eraseNamedMetadata(library->getModuleFlagsMetadata());
+  for (Function& function : *library) {
+    function.removeFnAttr("target-cpu");
+    function.removeFnAttr("target-features");
+    if (function.isDeclaration()) continue;
+    run_passes(function, "sroa", nullptr);
+  }
+  resolve_scopes(*library);
+  Linker::linkModules(module, std::move(library));
+  describe_group_operations(module);
+  for (Function& function : module)
+    if (!function.isDeclaration() && function.getName() != "cliffless_run")
+      function.setLinkage(GlobalValue::InternalLinkage);
+  return module.getFunction("cliffless_reduce_grid");
+}
+
+/// Few blocks share out all the tiles, so that the threads meet only once.
+void run_all_tiles_and_reduce(EntryBuilder& b, const Threads& threads) {
+  Kernel& kernel = b.kernel;
+  Value* block = read_register(b, block_id[0], nullptr);
+  Value* blocks = read_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x, nullptr);
+  const auto volume = [&](const Axes& sizes) {
+    return b.CreateMul(b.CreateMul(sizes[0], sizes[1]), sizes[2]);
+  };
+  const bool reuses_local_memory = has_barriers(*kernel.item);
+  b.begin_reductions();
+  emit_for(b, block, volume(b.tiles), blocks, [&](Value* tile) {
+    run_tile(b, b.split(tile, b.tiles), threads);
+    if (reuses_local_memory) b.CreateCall(kernel.module.getFunction("__cliffless_group_barrier"));
+  });
+  Value* total = b.new_state("total");
+  b.fold_reductions(total);
+
+  Value* thread = b.CreateAdd(
+      b.CreateMul(b.CreateAdd(b.CreateMul(threads.id[2], threads.count[1]), threads.id[1]),
+                  threads.count[0]),
+      threads.id[0]);
+  const std::uint32_t size = kernel.plan.state_size;
+  const auto word = [&](Value* value) { return b.CreateTrunc(value, b.getInt32Ty()); };
+  Value* memory =
+      b.CreateIntToPtr(b.launch_member(offsetof(LaunchArguments, reduction_memory)), b.getPtrTy());
+  const bool is_small = size <= largest_shared_state;
+  Value* spare = b.new_state("spare");
+  b.CreateCall(link_grid_reduction(kernel.module),
+               {b.parameters[index_of(Parameter::closure)], total, spare, b.getInt32(size / 4),
+                word(thread), word(volume(threads.count)), word(block), word(blocks), memory,
+                shared_memory(b, is_small ? 8 + size : 4, "meeting"), b.getInt1(is_small)});
+}
+
+Function& declare_kernel(Kernel& kernel) {
+  LLVMContext& context = kernel.module.getContext();
+  Type* pointer = PointerType::getUnqual(context);
+  Function& run =
+      *Function::Create(FunctionType::get(Type::getVoidTy(context), {pointer, pointer}, false),
+                        GlobalValue::ExternalLinkage, "cliffless_run", kernel.module);
+  run.setCallingConv(CallingConv::PTX_Kernel);
+  run.setConvergent();
+  const auto by_value = [&](unsigned index, std::uint64_t size, Align alignment) {
+    run.addParamAttr(index, Attribute::getWithByValType(
+                                context, ArrayType::get(Type::getInt8Ty(context), size)));
+    run.addParamAttr(index, Attribute::getWithAlignment(context, alignment));
+  };
+  kernel.plan.closure_by_address = kernel.facts.closure_size > largest_passed_closure;
+  if (!kernel.plan.closure_by_address)
+    by_value(0, std::max(kernel.facts.closure_size, 1U), Align(16));
+  by_value(1, sizeof(LaunchArguments), Align(8));
+  return run;
+}
+
+} // namespace
+
+void build_simt_entry_point(Kernel& kernel) {
+  const LaunchPlan& plan = kernel.plan;
+  if (plan.stack_bytes > largest_private_memory)
+    throw cliffless::Error(cliffless::Error::Kind::out_of_memory,
+                           "it needs " + std::to_string(plan.stack_bytes) +
+                               " bytes of private memory, but a GPU offers " +
+                               std::to_string(largest_private_memory));
+  if (!plan.tile_is_group) choose_block(kernel);
+  Function& run = declare_kernel(kernel);
+  EntryBuilder b(kernel, run, run.getArg(0), run.getArg(1));
+
+  if (!argument(*kernel.item, Parameter::local_memory)->use_empty())
+    b.parameters[index_of(Parameter::local_memory)] =
+        shared_memory(b, std::nullopt, "local_memory");
+  if (const std::uint64_t size = module_flag(kernel.module, "cliffless.scratch_size", 0))
+    b.parameters[index_of(Parameter::group_scratch)] = shared_memory(b, size, "scratch");
+
+  Threads threads{};
+  std::uint64_t most_threads = 1;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    threads.count[axis] = plan.tile_is_group ? b.extents[axis] : b.getInt64(plan.threads[axis]);
+    threads.id[axis] = read_register(b, thread_id[axis], threads.count[axis]);
+    const auto* count = dyn_cast<ConstantInt>(threads.count[axis]);
+    most_threads *= count ? count->getZExtValue() : 1024;
+  }
+  // That keeps the registers within what the block may have.
+  run.addFnAttr("nvvm.maxntid", std::to_string(std::clamp<std::uint64_t>(most_threads, 1, 1024)));
+
+  if (plan.state_size > 0)
+    run_all_tiles_and_reduce(b, threads);
+  else
+    run_own_tile(b, threads);
+  b.CreateRetVoid();
+  inline_everything(kernel.module);
+  lower_for_nvptx(run);
+}
+
+} // namespace cliffless

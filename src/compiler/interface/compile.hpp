@@ -1,0 +1,76 @@
+// The optimizer as the runtime sees it. Nothing here needs LLVM's headers. All functions are
+// thread-safe, and throw cliffless::Error.
+#pragma once
+
+#include "compiler/interface/facts.hpp"
+#include "compiler/interface/launch_plan.hpp"
+#include "compiler/interface/signature.hpp"
+#include "compiler/interface/target_description.hpp"
+
+#include <bitset>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cliffless {
+
+/// The optimisations that can be switched off.
+enum class Pass : std::uint8_t {
+  specialize,
+  narrow,
+  split,
+  widen,
+  math,
+  stream,
+  shape,
+  atomics,
+  layout,
+  count
+};
+
+class PassSet {
+public:
+  /// Reads "name,name" or "all". An unknown name is an error that lists the known ones.
+  static PassSet parse(std::string_view names);
+
+  bool contains(Pass pass) const { return members_[static_cast<std::size_t>(pass)]; }
+  unsigned long bits() const { return members_.to_ulong(); }
+
+private:
+  std::bitset<static_cast<std::size_t>(Pass::count)> members_;
+};
+
+std::string_view name_of(Pass pass);
+
+/// What a pass did to a kernel, or why it did not.
+struct Remark {
+  Pass pass = Pass::specialize;
+  bool applied = false;
+  std::string location; ///< "file:line" in the user's code, or empty.
+  std::string message;
+};
+
+/// A kernel that is inlined and simplified, and the same for every device and launch.
+struct PreparedKernel {
+  std::string bitcode;
+  Signature signature;
+};
+
+struct CompiledKernel {
+  std::string code; ///< An ELF object for a SIMD target, PTX for a SIMT target.
+  LaunchPlan plan;
+  std::vector<Remark> remarks;
+};
+
+/// Joins the bitcode of a KernelImage, which comes first, and that of the images that it imports.
+std::string link_images(std::span<const std::string_view> parts);
+
+/// Takes the bitcode of a KernelImage.
+PreparedKernel prepare(std::string_view bitcode);
+
+/// With Pass::specialize disabled, the caller passes facts that hold for any launch.
+CompiledKernel compile(const PreparedKernel& kernel, const Facts& facts,
+                       const TargetDescription& target, PassSet disabled);
+
+} // namespace cliffless

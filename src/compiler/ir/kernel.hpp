@@ -1,0 +1,88 @@
+#pragma once
+
+#include "compiler/interface/compile.hpp"
+#include "compiler/ir/item_function.hpp"
+
+namespace llvm {
+class TargetMachine;
+} // namespace llvm
+
+namespace cliffless {
+
+/// The sub-group size of kernels that require none. It is the same on every device, and what
+/// programs written for GPUs assume.
+inline constexpr unsigned default_sub_group_size = 32;
+
+/// A scalar in the reductions' state.
+struct StateField {
+  std::uint64_t offset;
+  llvm::Type* type;
+};
+
+/// One variant of a kernel on its way through the pipeline.
+struct Kernel {
+  Kernel(llvm::Module& module, const Signature& signature, const Facts& facts,
+         const TargetDescription& target, PassSet disabled, llvm::TargetMachine& machine);
+
+  llvm::Module& module;
+  const Signature& signature;
+  const Facts& facts;
+  const TargetDescription& target;
+  const PassSet disabled;
+  llvm::TargetMachine& machine;
+
+  /// Runs any work-item, or after widening for a SIMD target any run of `lanes` work-items.
+  llvm::Function* item;
+  /// A simpler body for full runs, and the test of which may use it. Without the test, all may.
+  llvm::Function* interior = nullptr;
+  llvm::Function* is_interior = nullptr;
+  /// What a CPU thread runs before and after each stretch of tiles, with the item's parameters.
+  llvm::Function* before_tiles = nullptr;
+  llvm::Function* after_tiles = nullptr;
+
+  unsigned lanes = 1;
+  /// How many rows `item` runs. Position and extent along axis 1 count such bands.
+  unsigned rows = 1;
+  /// How many runs of lanes take turns in a tile of a range kernel.
+  unsigned runs_in_tile = 1;
+  /// If set, the runs of lanes in a row start where this store is aligned.
+  struct Output {
+    llvm::Function* address;
+    std::uint64_t element_size;
+  };
+  std::optional<Output> output;
+  /// The extents that Parameter::position counts through.
+  std::array<IntegerFact, 3> extents;
+  /// A work-group is walked as one row, as its own rows are no multiple of `lanes`.
+  bool walks_group_linearly = false;
+  /// If not empty, the lanes' states are interleaved field by field. Otherwise they follow each
+  /// other.
+  std::vector<StateField> state_fields;
+  bool streams = false;
+
+  LaunchPlan plan;
+  std::vector<Remark> remarks;
+
+  bool is_simd() const { return target.model == TargetDescription::Model::simd; }
+  /// Whether a run at either end of a row may hold fewer than `lanes` work-items.
+  bool has_tail() const;
+  /// `item`, and `interior` if there is one.
+  llvm::SmallVector<llvm::Function*, 2> bodies() const;
+
+  /// The facts of a pointer that the closure holds, and its use. Null for any other value.
+  const PointerFact* pointer_fact(const llvm::Value& value) const;
+  const ClosureField* field(const llvm::Value& value) const;
+  /// The index of a field's fact among the integers or the pointers.
+  std::size_t rank_in_kind(const ClosureField& field) const;
+
+  void remark(Pass pass, bool applied, const llvm::Instruction* where, const llvm::Twine& message);
+};
+
+/// The innermost line that is the user's own, not a header's, as "file:line". It may be empty.
+std::string source_line(const llvm::Instruction& instruction);
+
+std::uint64_t module_flag(const llvm::Module& module, llvm::StringRef name, std::uint64_t fallback);
+
+bool is_multiple_of(const IntegerFact& fact, std::uint64_t power_of_two);
+
+} // namespace cliffless

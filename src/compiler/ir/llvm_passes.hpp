@@ -1,0 +1,33 @@
+// LLVM's own passes and code generators.
+#pragma once
+
+#include "compiler/interface/target_description.hpp"
+
+#include <llvm/ADT/StringRef.h>
+
+#include <memory>
+#include <string>
+
+namespace llvm {
+class Function;
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace cliffless {
+
+/// Runs a function pipeline, written as for `opt -passes`. `machine` may be null.
+void run_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::TargetMachine* machine);
+
+/// Inlines every call of a function that has a body, then erases the internal ones.
+void inline_everything(llvm::Module& module);
+/// Makes a kernel's other functions internal, so that they go once they are inlined.
+void hide_all_but_entry_points(llvm::Module& module);
+
+/// The calling thread's own machine for this target.
+llvm::TargetMachine& machine_for(const TargetDescription& target);
+
+/// An ELF object for a SIMD target, PTX for a SIMT one, or else assembly on request.
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, bool as_text);
+
+} // namespace cliffless

@@ -1,0 +1,35 @@
+// Math functions on their way through the optimizer.
+//
+// LLVM folds the functions that it knows with the host's libm, which would make a result depend on
+// the facts. So all but the exactly rounded ones travel as calls of `cliffless.math.NAME.TYPE`
+// ("cliffless.math.atan.f32", "cliffless.math.pow.v8f64"), which are pure, speculatable and work
+// lane by lane on values alone.
+#pragma once
+
+#include "compiler/interface/target_description.hpp"
+
+namespace llvm {
+class Function;
+class Module;
+} // namespace llvm
+
+namespace cliffless {
+
+/// Rewrites calls of libm, of LLVM's math intrinsics and of the headers' `__cliffless_math_*`
+/// functions into the form above, or into LLVM's intrinsics where those are exact. Runs first.
+void canonicalize_math(llvm::Module& module);
+
+bool is_math_function(const llvm::Function& function);
+
+/// Declares the form of a math function that takes and returns vectors.
+llvm::Function* widened_math_function(llvm::Function& scalar, unsigned lanes);
+
+/// Replaces the calls that have an inline version on this target by its scalar code. Runs before
+/// widening, so vector bodies and remainders compute the same bits.
+void inline_math(llvm::Module& module, const TargetDescription& target);
+
+/// Replaces the remaining calls, of any width, by the target's math library. Bodies that it links
+/// in are internal and marked always-inline. Runs after widening.
+void lower_math(llvm::Module& module, const TargetDescription& target);
+
+} // namespace cliffless

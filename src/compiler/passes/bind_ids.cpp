@@ -1,0 +1,80 @@
+// Decides what the launch walks through, and derives every other id from the position in it.
+//
+// An nd_range kernel whose work-items never cooperate becomes a range kernel, and so gets all that
+// those get:
+//
+//   local_id = position % local_range;  group_id = position / local_range
+//
+// Otherwise a tile is a work-group:
+//
+//   local_id = position;  global_id = group_id * local_range + position
+#include "compiler/passes/passes.hpp"
+
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/IRBuilder.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+constexpr std::uint8_t group_size_bits = 11;
+
+bool has_loops(const Function& function) {
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
+  FindFunctionBackedges(function, back_edges);
+  return !back_edges.empty();
+}
+
+bool needs_groups(const Kernel& kernel) {
+  Function& item = *kernel.item;
+  if (!kernel.signature.uses_groups) return false;
+  if (has_barriers(item) || uses_sub_groups(item) || kernel.disabled.contains(Pass::shape) ||
+      !argument(item, Parameter::local_memory)->use_empty() ||
+      !argument(item, Parameter::group_scratch)->use_empty())
+    return true;
+  // On a GPU the author of a long-running kernel has chosen how it spreads over the chip. Only
+  // narrow accesses gain more from widening than that choice is worth.
+  const auto is_narrow = [](const Instruction* access) { return access_size(*access) < 4; };
+  return !kernel.is_simd() && has_loops(item) && none_of(loads_and_stores(item), is_narrow);
+}
+
+} // namespace
+
+void bind_ids(Kernel& kernel) {
+  Function& item = *kernel.item;
+  const bool by_group = kernel.plan.tile_is_group = needs_groups(kernel);
+  kernel.extents = by_group ? kernel.facts.local : kernel.facts.global;
+  IRBuilder<> builder(&*item.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+
+  Value* linear_id = builder.getInt64(0);
+  for (unsigned axis : {2, 1, 0}) {
+    Argument* position = argument(item, Parameter::position, axis);
+    Argument* size = argument(item, Parameter::local_range, axis);
+    Argument* group = argument(item, Parameter::group_id, axis);
+    Value* local_id = position;
+    if (by_group) {
+      kernel.extents[axis].bits = group_size_bits;
+      Value* global_id = builder.CreateAdd(builder.CreateMul(group, size, "", true, true), position,
+                                           "", true, true);
+      position->replaceUsesWithIf(global_id, [&](Use& use) { return use.getUser() != global_id; });
+    } else if (kernel.signature.uses_groups) {
+      Value* quotient = builder.CreateUDiv(position, size);
+      group->replaceAllUsesWith(quotient);
+      local_id = builder.CreateURem(position, size);
+    }
+    argument(item, Parameter::local_id, axis)->replaceAllUsesWith(local_id);
+    linear_id = builder.CreateAdd(builder.CreateMul(linear_id, size), local_id);
+  }
+
+  // Where sub-groups are SIMD lanes, the lane is a constant vector.
+  if (!kernel.is_simd() || !uses_sub_groups(item)) {
+    const std::uint64_t size = module_flag(kernel.module, "cliffless.sub_group_size", 1);
+    argument(item, Parameter::lane)
+        ->replaceAllUsesWith(
+            builder.CreateTrunc(builder.CreateAnd(linear_id, size - 1), builder.getInt32Ty()));
+  }
+  erase_dead_code(item);
+}
+
+} // namespace cliffless

@@ -1,0 +1,90 @@
+// Turns copies and fills into loads and stores, which the other passes understand.
+//
+//   memcpy(out + 12 * i, in + 12 * i, 12)     =>     three loads and three stores of i32
+//
+// Pieces are as large as the elements of a private array that takes part, so that the array can
+// still be interleaved. A long copy becomes a loop. One of unknown length stays a call.
+//
+// Unrolling takes a copy for one instruction, so it may leave hundreds of short ones. Those become
+// loops too if widening would multiply their pieces again.
+#include "compiler/passes/passes.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+constexpr std::uint64_t most_unrolled_pieces = 32;
+constexpr std::uint64_t most_pieces_to_widen = 512;
+
+using ElementSizes = DenseMap<const Value*, std::uint64_t>;
+
+std::uint64_t piece_size(MemIntrinsic& call, std::uint64_t length, const ElementSizes& elements) {
+  std::uint64_t size = std::min<std::uint64_t>(8, call.getDestAlign().valueOrOne().value());
+  if (auto* copy = dyn_cast<MemTransferInst>(&call))
+    size = std::min(size, copy->getSourceAlign().valueOrOne().value());
+  for (Value* pointer : call.args())
+    if (const std::uint64_t element = elements.lookup(getUnderlyingObject(pointer)))
+      size = std::min(size, element);
+  return MinAlign(size, length);
+}
+
+void expand(MemIntrinsic& call, std::uint64_t length, std::uint64_t size, bool prefers_loop) {
+  const std::uint64_t count = length / size;
+  if (count > most_unrolled_pieces && isa<MemMoveInst>(call)) return;
+  IRBuilder<> builder(&call);
+  IntegerType* piece = builder.getIntNTy(8 * size);
+  const auto read = [&](Value* index) -> Value* {
+    if (auto* copy = dyn_cast<MemTransferInst>(&call))
+      return builder.CreateAlignedLoad(piece, builder.CreateGEP(piece, copy->getRawSource(), index),
+                                       Align(size));
+    return builder.CreateMul(builder.CreateZExt(cast<MemSetInst>(call).getValue(), piece),
+                             builder.getInt(APInt::getSplat(8 * size, APInt(8, 1))));
+  };
+  const auto write = [&](Value* index, Value* value) {
+    builder.CreateAlignedStore(value, builder.CreateGEP(piece, call.getRawDest(), index),
+                               Align(size));
+  };
+
+  if (count > most_unrolled_pieces || (prefers_loop && count > 2 && !isa<MemMoveInst>(call))) {
+    const auto [body, index] =
+        SplitBlockAndInsertSimpleForLoop(builder.getInt64(count), call.getIterator());
+    builder.SetInsertPoint(body);
+    write(index, read(index));
+  } else {
+    SmallVector<Value*> values;
+    for (std::uint64_t i = 0; i < count; ++i) values.push_back(read(builder.getInt64(i)));
+    for (std::uint64_t i = 0; i < count; ++i) write(builder.getInt64(i), values[i]);
+  }
+  call.eraseFromParent();
+}
+
+} // namespace
+
+void expand_copies(Function& function, bool is_simd) {
+  ElementSizes elements;
+  for (Instruction* access : loads_and_stores(function))
+    if (const Value* object = getUnderlyingObject(*address_of(*access)); isa<AllocaInst>(object))
+      elements[object] = MinAlign(elements.lookup(object), access_size(*access));
+
+  SmallVector<std::tuple<MemIntrinsic*, std::uint64_t, std::uint64_t>> copies;
+  std::uint64_t pieces = 0;
+  for (Instruction& instruction : instructions(function)) {
+    auto* call = dyn_cast<MemIntrinsic>(&instruction);
+    if (!call || call->isVolatile() || !isa<ConstantInt>(call->getLength())) continue;
+    const std::uint64_t length = cast<ConstantInt>(call->getLength())->getZExtValue();
+    const std::uint64_t size = piece_size(*call, length, elements);
+    copies.emplace_back(call, length, size);
+    if (length / size <= most_unrolled_pieces) pieces += length / size;
+  }
+  for (const auto& [call, length, size] : copies)
+    expand(*call, length, size, is_simd && pieces > most_pieces_to_widen);
+}
+
+} // namespace cliffless

@@ -1,0 +1,88 @@
+// Hands what a kernel prints to the C library on the CPU, and to the driver on an NVIDIA GPU.
+//
+//   __cliffless_printf("%zu %f", i, x)     =>     printf("%zu %f", i, x)
+//                                          or     values = {i, x};  vprintf("%lu %f", &values)
+#include "compiler/ir/output.hpp"
+#include "compiler/passes/passes.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+constexpr StringRef print_name = "__cliffless_printf", assert_name = "__cliffless_assert_fail";
+
+/// The driver knows no length modifiers but h, l and ll. The others mean 64 bits, as l does.
+std::string with_plain_lengths(StringRef format) {
+  std::string result = format.str();
+  for (std::size_t at = 0; (at = format.find('%', at)) != StringRef::npos; ++at) {
+    at = format.find_first_not_of("-+ #0123456789.*", at + 1);
+    if (at == StringRef::npos) break;
+    if (StringRef("jtz").contains(format[at])) result[at] = 'l';
+  }
+  return result;
+}
+
+Value* call_driver(IRBuilderBase& builder, StringRef name, Type* result,
+                   ArrayRef<Value*> operands) {
+  SmallVector<Type*> types;
+  for (const Value* operand : operands) types.push_back(operand->getType());
+  Module& module = *builder.GetInsertBlock()->getModule();
+  return builder.CreateCall(
+      module.getOrInsertFunction(name, FunctionType::get(result, types, false)), operands);
+}
+
+Value* print_with_driver(CallInst& call) {
+  IRBuilder<> builder(&call);
+  Value* format = call.getArgOperand(0);
+  if (StringRef text; getConstantStringInfo(format, text))
+    if (const std::string plain = with_plain_lengths(text); plain != text)
+      format = builder.CreateGlobalString(plain, "format");
+
+  SmallVector<Type*> types;
+  for (const Value* value : drop_begin(call.args())) types.push_back(value->getType());
+  Value* values = ConstantPointerNull::get(builder.getPtrTy());
+  if (!types.empty()) {
+    StructType* record = StructType::get(call.getContext(), types);
+    BasicBlock& entry = call.getFunction()->getEntryBlock();
+    AllocaInst* local = IRBuilder<>(&entry, entry.begin()).CreateAlloca(record);
+    local->setAlignment(Align(8));
+    values = local;
+    for (const auto [index, value] : enumerate(drop_begin(call.args())))
+      builder.CreateStore(value, builder.CreateStructGEP(record, values, index));
+  }
+  return call_driver(builder, "vprintf", builder.getInt32Ty(), {format, values});
+}
+
+Value* fail_with_driver(CallInst& call) {
+  IRBuilder<> builder(&call);
+  SmallVector<Value*> operands(call.args());
+  operands.push_back(builder.getInt64(sizeof(char)));
+  call_driver(builder, "__assertfail", builder.getVoidTy(), operands);
+  return nullptr;
+}
+
+} // namespace
+
+bool is_output(const Value& value) {
+  const auto* call = dyn_cast<CallInst>(&value);
+  const Function* callee = call ? call->getCalledFunction() : nullptr;
+  return callee && is_contained({print_name, assert_name}, callee->getName());
+}
+
+void lower_output(Kernel& kernel) {
+  Module& module = kernel.module;
+  if (kernel.is_simd()) {
+    if (Function* print = module.getFunction(print_name)) print->setName("printf");
+    if (Function* fail = module.getFunction(assert_name)) fail->setName("__assert_fail");
+  } else {
+    lower_calls(module, print_name, print_with_driver);
+    lower_calls(module, assert_name, fail_with_driver);
+  }
+}
+
+} // namespace cliffless

@@ -1,0 +1,120 @@
+#include "compiler/prepare/prepare.hpp"
+
+#include "compiler/columns/steps.hpp"
+#include "compiler/ir/kernel.hpp"
+#include "compiler/ir/llvm_passes.hpp"
+#include "compiler/math/math.hpp"
+#include "support/error.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// A function that is passed by address can only be inlined once its caller has been simplified.
+constexpr unsigned most_inlining_rounds = 8;
+
+constexpr StringRef prepared_flag = "cliffless.prepared";
+
+SmallVector<Function*> entry_points(Module& module) {
+  return SmallVector<Function*>(
+      make_pointer_range(make_filter_range(module, [](Function& function) {
+        return !function.isDeclaration() && !function.hasLocalLinkage();
+      })));
+}
+
+const CallBase* remaining_call(Module& module) {
+  for (Function* function : entry_points(module))
+    for (Instruction& instruction : instructions(*function))
+      if (auto* call = dyn_cast<CallBase>(&instruction))
+        if (!call->getCalledFunction() || !call->getCalledFunction()->isDeclaration()) return call;
+  return nullptr;
+}
+
+void flatten(Module& module) {
+  for (unsigned round = 0; round < most_inlining_rounds; ++round) {
+    inline_everything(module);
+    for (Function* function : entry_points(module)) {
+      protect_from_contraction(*function);
+      run_passes(*function,
+                 round == 0 ? "sroa<modify-cfg>,early-cse,simplifycfg"
+                            : "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg",
+                 nullptr);
+    }
+    if (!remaining_call(module)) return;
+  }
+  const Function* callee = remaining_call(module)->getCalledFunction();
+  throw Error(Error::Kind::build,
+              callee ? "the kernel calls " + demangle(callee->getName()) + " recursively"
+                     : "the kernel calls a function through a pointer");
+}
+
+/// At -O1 Clang forbids unrolling on every loop, which says nothing of what the author wants.
+void allow_unrolling(Function& function) {
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  SmallVector<Loop*, 4> all = loops.getLoopsInPreorder();
+  erase_if(all, [](const Loop* loop) { return !loop->getLoopID(); });
+  const auto is_forbidden = [](const Loop* loop) {
+    return findOptionMDForLoop(loop, "llvm.loop.unroll.disable");
+  };
+  if (!all_of(all, is_forbidden)) return;
+  for (Loop* loop : all)
+    loop->setLoopID(makePostTransformationMetadata(function.getContext(), loop->getLoopID(),
+                                                   {"llvm.loop.unroll."}, {}));
+}
+
+/// Loops with few rounds are unrolled now, since they often index the closure or a private array.
+void simplify(Function& function) {
+  allow_unrolling(function);
+  run_passes(function, "instcombine<no-verify-fixpoint>,simplifycfg,sroa<modify-cfg>", nullptr);
+  if (function.size() > 1)
+    run_passes(function,
+               "loop(loop-rotate),loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
+               "sroa<modify-cfg>,"
+               "simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg",
+               nullptr);
+  run_passes(function, "early-cse<memssa>", nullptr);
+}
+
+void run_steps(Module& module) {
+  hide_all_but_entry_points(module);
+  canonicalize_math(module);
+  describe_group_operations(module);
+  flatten(module);
+  resolve_address_spaces(module);
+  place_group_variables(module);
+  Function* item = pass_ids_as_parameters(*module.getFunction("cliffless.item"));
+  // That lets LLVM load both fields where the kernel chooses between two.
+  item->addDereferenceableParamAttr(index_of(Parameter::closure), 1 << 16);
+  for (Function* function : entry_points(module)) simplify(*function);
+  item->removeParamAttr(index_of(Parameter::closure), Attribute::Dereferenceable);
+  resolve_scopes(module);
+  size_group_scratch(module);
+  for (Function* function : entry_points(module))
+    contract_multiply_adds(*function, module_flag(module, "cliffless.contract", 1) != 0);
+  pass_fields_as_parameters(*item);
+  inline_everything(module);
+}
+
+} // namespace
+
+Signature prepare_module(Module& module) {
+  if (module_flag(module, prepared_flag, 0) == 0) run_steps(module);
+  Signature signature = describe_fields(*module.getFunction("cliffless.item"));
+  signature.reach = describe_reach(module);
+  signature.addresses = describe_addresses(*module.getFunction("cliffless.item"));
+  return signature;
+}
+
+void mark_prepared(Module& module) {
+  module.setModuleFlag(Module::Override, prepared_flag, std::uint32_t{1});
+}
+
+} // namespace cliffless

@@ -1,0 +1,46 @@
+// The steps that depend on neither the device nor the launch. Each has a source file of its own.
+#pragma once
+
+#include "compiler/interface/signature.hpp"
+#include "compiler/ir/item_function.hpp"
+
+namespace cliffless {
+
+/// All the steps, on the module of a KernelImage.
+Signature prepare_module(llvm::Module& module);
+/// Marks a module that has been through the steps, so that prepare_module() only describes it.
+void mark_prepared(llvm::Module& module);
+
+/// Gives the item function its fixed parameters, in place of the calls that ask for them.
+llvm::Function* pass_ids_as_parameters(llvm::Function& item);
+/// Turns the headers' scope markers and fences into LLVM's.
+void resolve_scopes(llvm::Module& module);
+/// Tells LLVM that barriers, shuffles and ballots may not be moved into or out of branches.
+void describe_group_operations(llvm::Module& module);
+/// Needs everything inlined, and the calls that ask for local memory still in place.
+void resolve_address_spaces(llvm::Module& module);
+/// Must come before loops are unrolled, as each call stands for one variable.
+void place_group_variables(llvm::Module& module);
+/// Leaves the size in the module flag `cliffless.scratch_size`.
+void size_group_scratch(llvm::Module& module);
+
+/// Hides from contract_multiply_adds() the operations whose source forbids contraction. This must
+/// follow inlining at once, since later passes merge instructions and their source lines.
+void protect_from_contraction(llvm::Function& function);
+/// Rewrites every multiply-add that may be fused as llvm.fmuladd, and no other.
+void contract_multiply_adds(llvm::Function& function, bool allowed);
+/// Makes them fma, or on a target without it two operations. This must come before any fact is
+/// bound: LLVM folds an llvm.fmuladd of constants with two roundings.
+void commit_multiply_adds(llvm::Function& function, bool has_fma);
+
+/// Gives the item function a parameter for each field that it reads of the closure.
+llvm::Function* pass_fields_as_parameters(llvm::Function& item);
+Signature describe_fields(llvm::Function& item);
+bool writes_closure(llvm::Function& item);
+
+/// Of an item function that has its fields as parameters.
+Addresses describe_addresses(llvm::Function& item);
+/// Promises that a field's pointer is in the allocation that it is for.
+void mark_unshifted(llvm::Argument& pointer);
+
+} // namespace cliffless

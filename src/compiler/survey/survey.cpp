@@ -1,0 +1,124 @@
+#include "compiler/survey/survey.hpp"
+
+#include "compiler/ir/llvm_passes.hpp"
+#include "compiler/ir/workspace.hpp"
+#include "compiler/pipeline.hpp"
+#include "compiler/survey/footprint.hpp"
+#include "compiler/survey/obstacles.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Target/TargetMachine.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// Loops of unknown length may hold this much of the work before a count means nothing.
+constexpr double most_assumed_share = 0.1;
+
+void add_up_bytes(const Behaviour& behaviour, Survey& survey) {
+  double needed = 0;
+  bool is_known = true;
+  for (const auto& [zone, use] : behaviour.arrays) {
+    const Footprint footprint(use);
+    needed += footprint.read + footprint.written;
+    survey.touched_bytes += std::max(footprint.read, footprint.written) * footprint.waste();
+    is_known &= footprint.is_known;
+  }
+  if (is_known) survey.needed_bytes = needed;
+}
+
+void note_lines(const Kernel& kernel, const Behaviour& behaviour, Survey& survey) {
+  double all = 0;
+  for (const Instruction& instruction : instructions(*kernel.item)) {
+    const std::string line = line_of(instruction).line;
+    if (line.empty()) continue;
+    const double weight =
+        behaviour.executions.lookup(instruction.getParent()) * weight_of(instruction);
+    survey.line_shares[line] += weight;
+    all += weight;
+  }
+  for (auto& [line, share] : survey.line_shares) share = all > 0 ? share / all : 0;
+}
+
+/// A variant without exact facts may have laid its lanes along a row that turns out to be short.
+void find_idle_lanes(const Kernel& kernel, const SampleLaunch& launch, Evidence& evidence) {
+  const std::uint64_t row = arguments_for(kernel.plan, launch.geometry).space[0];
+  if (kernel.is_simd() && !kernel.plan.tile_is_group && kernel.lanes > 2 && row == 1)
+    evidence.add(
+        {.kind = Obstacle::Kind::scalar,
+         .reason = "it was compiled for any range, and its lanes lie along a dimension of size 1"});
+}
+
+/// A GPU's threads are lanes already, so it only matters there that each moves few bytes.
+void find_missing_lanes(const Kernel& kernel, const Behaviour& behaviour, Evidence& evidence) {
+  if (kernel.lanes > 1) return;
+  const auto refusal = find_if(kernel.remarks, [](const Remark& remark) {
+    return remark.pass == Pass::widen && !remark.applied;
+  });
+  const bool is_off = refusal == kernel.remarks.end();
+  const std::string reason =
+      is_off ? "widening is switched off" : StringRef(refusal->message).split(": ").second.str();
+  if (kernel.is_simd()) {
+    if (!StringRef(reason).contains("vectorised"))
+      evidence.add({.kind = Obstacle::Kind::scalar, .reason = reason},
+                   {is_off ? "" : refusal->location, ""});
+    return;
+  }
+  if (StringRef(reason).contains("small")) return;
+  for (const auto& [zone, use] : behaviour.arrays)
+    for (const Access& access : use.accesses)
+      if (access.lane.typical() == access.size && access.size <= (is_off ? 4 : 2))
+        evidence.add({.kind = Obstacle::Kind::narrow, .bytes = access.size, .reason = reason},
+                     line_of(*access.instruction), 4 * access.distinct);
+}
+
+} // namespace
+
+Survey survey(const PreparedKernel& prepared, const Facts& facts, const TargetDescription& target,
+              PassSet disabled, const SampleLaunch& launch, SurveyDepth depth) {
+  Workspace workspace(prepared.bitcode);
+  Kernel kernel(workspace.module(), prepared.signature, facts, target, disabled,
+                machine_for(target));
+  Survey survey;
+  Evidence evidence;
+  Behaviour behaviour;
+  Arithmetic arithmetic;
+  run_pipeline_while(kernel, [&](std::string_view next) {
+    if (next == "lanes") {
+      behaviour = observe(kernel, launch);
+      arithmetic = count_arithmetic(kernel, behaviour);
+      add_up_bytes(behaviour, survey);
+      note_lines(kernel, behaviour, survey);
+    } else if (next == "rows") {
+      // The instructions that were observed are still there.
+      find_missing_lanes(kernel, behaviour, evidence);
+      find_idle_lanes(kernel, launch, evidence);
+      find_in_accesses(kernel, behaviour, evidence);
+      find_in_arithmetic(kernel, behaviour, evidence);
+    } else if (next == "widen") {
+      find_hidden_neighbours(kernel, evidence);
+    }
+    return next != "polish" || depth == SurveyDepth::complete;
+  });
+
+  if (depth == SurveyDepth::complete) {
+    raw_string_ostream(survey.ir) << kernel.module;
+    kernel.machine.Options.MCOptions.AsmVerbose = true;
+    survey.assembly = generate_code(kernel.module, kernel.machine, /*as_text=*/true);
+    kernel.machine.Options.MCOptions.AsmVerbose = false;
+    if (kernel.is_simd()) find_spills(survey.assembly, evidence);
+  }
+
+  if (behaviour.open_loop_executions <= most_assumed_share * arithmetic.instructions)
+    survey.operations = arithmetic.operations;
+  survey.private_bytes = kernel.plan.stack_bytes;
+  for (std::size_t pass = 0; pass < std::size_t(Pass::count); ++pass)
+    if (disabled.contains(Pass(pass))) survey.disabled_passes.emplace_back(name_of(Pass(pass)));
+  survey.remarks = std::move(kernel.remarks);
+  survey.obstacles = evidence.obstacles(arithmetic.instructions);
+  return survey;
+}
+
+} // namespace cliffless

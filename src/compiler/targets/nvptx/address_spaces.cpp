@@ -1,0 +1,65 @@
+// Steers round two faults of LLVM 22 in the inference of address spaces.
+//
+//   p = flag ? &table[i] : &array[i]
+//
+// InferAddressSpaces never gives `&table[i]` an address space, takes the one of `array` for `p`,
+// and leaves the choice with a null operand. So constants get their address space beforehand, and
+// any other constant address, such as null, is frozen, which that pass reads as "may be anywhere".
+//
+//   memmove(local, global, length)
+//
+// The code generator cannot compare addresses of two spaces, and drops such a call. So it becomes a
+// loop while both are generic.
+#include "compiler/targets/nvptx/nvptx.hpp"
+
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Transforms/Utils/LowerMemIntrinsics.h>
+
+using namespace llvm;
+
+namespace cliffless {
+
+void place_constants_in_global_memory(Module& module) {
+  for (GlobalVariable* generic : to_vector(make_pointer_range(module.globals()))) {
+    if (generic->getAddressSpace() != NVPTXAS::ADDRESS_SPACE_GENERIC) continue;
+    auto* placed = new GlobalVariable(module, generic->getValueType(), generic->isConstant(),
+                                      generic->getLinkage(), nullptr, "", generic,
+                                      GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_GLOBAL);
+    if (generic->hasInitializer()) placed->setInitializer(generic->getInitializer());
+    placed->copyAttributesFrom(generic);
+    placed->takeName(generic);
+    generic->replaceAllUsesWith(ConstantExpr::getAddrSpaceCast(placed, generic->getType()));
+    generic->eraseFromParent();
+  }
+}
+
+void freeze_constant_addresses(Function& function) {
+  const auto is_address = [](const Use& operand) {
+    return operand->getType()->isPtrOrPtrVectorTy();
+  };
+  const auto has_no_space = [](const Use& operand) {
+    return isa<Constant>(operand) && !isa<GlobalVariable>(getUnderlyingObject(operand));
+  };
+  const BasicBlock::iterator start = function.getEntryBlock().getFirstInsertionPt();
+  for (Instruction& instruction : instructions(function)) {
+    if (!isa<GetElementPtrInst, SelectInst, PHINode>(instruction)) continue;
+    const auto addresses = make_filter_range(instruction.operands(), is_address);
+    if (addresses.empty() || !all_of(addresses, has_no_space)) continue;
+    Value* constant = *addresses.begin();
+    instruction.replaceUsesOfWith(constant, new FreezeInst(constant, "", start));
+  }
+}
+
+void expand_moves(Function& function) {
+  const TargetTransformInfo costs(function.getDataLayout());
+  for (Instruction* instruction : to_vector(make_pointer_range(instructions(function))))
+    if (auto* move = dyn_cast<MemMoveInst>(instruction); move && expandMemMoveAsLoop(move, costs))
+      move->eraseFromParent();
+}
+
+} // namespace cliffless

@@ -1,0 +1,128 @@
+// Lanes that update one variable agree on one atomic operation first.
+//
+//   slot = count.fetch_add(n)     =>     slot = count.fetch_add(sum of all n) + sum of earlier n
+//
+// The result is always one that the lanes could have got by taking turns. So floating-point terms
+// are added to the old value one by one, inside a single compare-and-swap.
+#include "compiler/widen/widen.hpp"
+
+#include <llvm/Support/SaveAndRestore.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+std::optional<RecurKind> order_free_kind(const AtomicRMWInst& update) {
+  switch (update.getOperation()) {
+  case AtomicRMWInst::Add:
+  case AtomicRMWInst::Sub: return RecurKind::Add;
+  case AtomicRMWInst::And: return RecurKind::And;
+  case AtomicRMWInst::Or: return RecurKind::Or;
+  case AtomicRMWInst::Xor: return RecurKind::Xor;
+  case AtomicRMWInst::Max: return RecurKind::SMax;
+  case AtomicRMWInst::Min: return RecurKind::SMin;
+  case AtomicRMWInst::UMax: return RecurKind::UMax;
+  case AtomicRMWInst::UMin: return RecurKind::UMin;
+  case AtomicRMWInst::FMax: return RecurKind::FMax;
+  case AtomicRMWInst::FMin: return RecurKind::FMin;
+  default: return std::nullopt;
+  }
+}
+
+/// The operands, with one that changes nothing in each inactive lane.
+Value* operands_of(LaneBuilder& b, AtomicRMWInst& update, RecurKind kind) {
+  Value* identity = getRecurrenceIdentity(kind, update.getType(), {});
+  return b.blend(b.mask, b.wide(update.getValOperand()), b.CreateVectorSplat(b.lanes, identity));
+}
+
+Value* update_once(LaneBuilder& b, AtomicRMWInst& update, Value* total) {
+  return b.copy_with(update, [&](Value* operand) {
+    return operand == update.getPointerOperand() ? b.first(operand) : total;
+  });
+}
+
+Value* add_and_share_out(LaneBuilder& b, AtomicRMWInst& update) {
+  Value* terms = operands_of(b, update, RecurKind::Add);
+  Value* sums = terms;
+  for (unsigned distance = 1; distance < b.lanes; distance *= 2) {
+    SmallVector<int> earlier;
+    for (unsigned lane = 0; lane < b.lanes; ++lane)
+      earlier.push_back(lane < distance ? b.lanes : lane - distance);
+    sums = b.CreateAdd(
+        sums, b.CreateShuffleVector(sums, Constant::getNullValue(sums->getType()), earlier));
+  }
+  Value* old = update_once(b, update, b.CreateExtractElement(sums, b.lanes - 1));
+  return b.CreateBinOp(update.getOperation() == AtomicRMWInst::Add ? Instruction::Add
+                                                                   : Instruction::Sub,
+                       b.CreateVectorSplat(b.lanes, old), b.CreateSub(sums, terms));
+}
+
+bool may_change_nothing(const AtomicRMWInst& update) {
+  return update.use_empty() && update.getOrdering() == AtomicOrdering::Monotonic &&
+         update.getSyncScopeID() != SyncScope::SingleThread && update.getType()->isIntegerTy() &&
+         !isa<Constant>(update.getValOperand());
+}
+
+/// Skips the lanes that add zero, as most do when a work-group delivers a sparse histogram.
+Value* update_where_needed(LaneBuilder& b, AtomicRMWInst& update, RecurKind kind) {
+  Value* identities =
+      b.CreateVectorSplat(b.lanes, getRecurrenceIdentity(kind, update.getType(), {}));
+  const SaveAndRestore needed(b.mask, b.CreateICmpNE(operands_of(b, update, kind), identities));
+  emit_if(b, b.any_of_lanes(b.mask), [&] { b.replicate(update); });
+  return nullptr;
+}
+
+void add_floats_in_turn(LaneBuilder& b, AtomicRMWInst& update) {
+  Type* type = update.getType();
+  Type* bits = b.getIntNTy(type->getPrimitiveSizeInBits());
+  Value* address = b.first(update.getPointerOperand());
+  AllocaInst* sum = emit_variable(b, type, "sum");
+  BasicBlock* attempt = new_block(b, "attempt");
+  b.CreateBr(attempt);
+  b.SetInsertPoint(attempt);
+  LoadInst* old = b.CreateAlignedLoad(bits, address, update.getAlign());
+  old->setAtomic(AtomicOrdering::Monotonic, update.getSyncScopeID());
+  b.CreateStore(b.CreateBitCast(old, type), sum);
+  const auto opcode =
+      update.getOperation() == AtomicRMWInst::FAdd ? Instruction::FAdd : Instruction::FSub;
+  const auto add_lane = [&](Value* lane) {
+    Value* term = b.in_lane(update.getValOperand(), lane);
+    return b.CreateStore(b.CreateBinOp(opcode, b.CreateLoad(type, sum), term), sum);
+  };
+  if (b.all_active())
+    b.for_all_lanes(b.getVoidTy(), add_lane);
+  else
+    b.for_active_lanes(b.getVoidTy(), add_lane);
+  Value* exchange = b.CreateAtomicCmpXchg(
+      address, old, b.CreateBitCast(b.CreateLoad(type, sum), bits), update.getAlign(),
+      update.getOrdering(), AtomicOrdering::Monotonic, update.getSyncScopeID());
+  BasicBlock* done = new_block(b, "added");
+  b.CreateCondBr(b.CreateExtractValue(exchange, 1), done, attempt);
+  b.SetInsertPoint(done);
+}
+
+} // namespace
+
+Value* widen_atomic_update(LaneBuilder& b, AtomicRMWInst& update) {
+  if (update.isVolatile()) return b.replicate(update);
+  const std::optional<RecurKind> kind = order_free_kind(update);
+  if (!b.shapes[update.getPointerOperand()].is_uniform())
+    return kind && may_change_nothing(update) ? update_where_needed(b, update, *kind)
+                                              : b.replicate(update);
+  if (!update.use_empty())
+    return kind == RecurKind::Add ? add_and_share_out(b, update) : b.replicate(update);
+
+  const bool adds_floats =
+      is_contained({AtomicRMWInst::FAdd, AtomicRMWInst::FSub}, update.getOperation());
+  if (kind)
+    update_once(b, update, createSimpleReduction(b, operands_of(b, update, *kind), *kind));
+  else if (adds_floats && update.getSyncScopeID() != SyncScope::SingleThread)
+    add_floats_in_turn(b, update);
+  else
+    b.replicate(update);
+  return nullptr;
+}
+
+} // namespace cliffless

@@ -1,0 +1,62 @@
+// Integer division across lanes. CPUs divide integers one at a time, but doubles by the vector, and
+// a double's quotient of two 32-bit integers truncates to the exact result. Most 64-bit integers
+// that are divided are indices, and would fit in 32 bits.
+#include "compiler/widen/widen.hpp"
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+Value* divide_as_doubles(LaneBuilder& b, bool is_signed, bool is_quotient, Value* dividend,
+                         Value* divisor) {
+  const auto to_double = [&](Value* value) {
+    return b.CreateCast(is_signed ? Instruction::SIToFP : Instruction::UIToFP, value,
+                        b.wide_type(b.getDoubleTy()));
+  };
+  Value* numerator = to_double(dividend);
+  Value* quotient = b.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI,
+                                 b.CreateFDiv(numerator, to_double(divisor)), dividend->getType());
+  return is_quotient ? quotient : b.CreateSub(dividend, b.CreateMul(quotient, divisor));
+}
+
+} // namespace
+
+Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
+  const Instruction::BinaryOps opcode = division.getOpcode();
+  const bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
+  const bool is_quotient = opcode == Instruction::SDiv || opcode == Instruction::UDiv;
+  const unsigned bits = division.getType()->getIntegerBitWidth();
+  Value* dividend = b.wide(division.getOperand(0));
+  Value* divisor = b.wide(division.getOperand(1));
+  Type* type = dividend->getType();
+
+  const auto* number = dyn_cast<ConstantInt>(division.getOperand(1));
+  const bool is_multiplication = number && !number->isMinusOne();
+  const auto as_it_is = [&] {
+    return b.CreateBinOp(opcode, dividend,
+                         is_multiplication ? divisor
+                                           : b.blend(b.mask, divisor, ConstantInt::get(type, 1)));
+  };
+  if (b.target.model != TargetDescription::Model::simd ||
+      (is_multiplication && (bits <= 32 || number->getValue().isPowerOf2())))
+    return as_it_is();
+  if (bits <= 32) return divide_as_doubles(b, is_signed, is_quotient, dividend, divisor);
+
+  Value* is_large =
+      b.CreateICmpUGT(b.CreateOr(dividend, divisor), ConstantInt::get(type, INT32_MAX));
+  const auto in_32_bits = [&] {
+    Type* narrow = type->getWithNewBitWidth(32);
+    Value* left = b.CreateTrunc(dividend, narrow);
+    Value* right = b.CreateTrunc(divisor, narrow);
+    return b.CreateZExt(
+        is_multiplication && number->getValue().isIntN(31)
+            ? b.CreateBinOp(is_quotient ? Instruction::UDiv : Instruction::URem, left, right)
+            : divide_as_doubles(b, true, is_quotient, left, right),
+        type);
+  };
+  return b.choose(b.CreateNot(b.any_of_lanes(b.CreateLogicalAnd(b.mask, is_large))), in_32_bits,
+                  as_it_is, Odds::likely);
+}
+
+} // namespace cliffless

@@ -1,0 +1,190 @@
+// Loads and stores whose addresses are not provably in step across the lanes.
+//
+// Many are in step all the same, at least piece by piece: the rows of a narrow work-group, or an
+// index that is clamped to a length in memory. Where the address looks that way, a test at run time
+// chooses between one access for each piece and a gather.
+//
+//   tile[(x / 16) * 18 + x % 16], 32 lanes     =>     if (both halves are contiguous) two loads
+//                                                     else a gather
+#include "compiler/analysis/accesses.hpp"
+#include "compiler/ir/item_function.hpp"
+#include "compiler/widen/widen.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+/// An address as base[index] + constant, where only the index differs between lanes. The index
+/// leaves the vector as narrow as it is, and the addressing mode does the rest.
+class IndexedAddress {
+public:
+  IndexedAddress(LaneBuilder& builder, Instruction& access) : b_(builder) {
+    index = getLoadStorePointerOperand(&access)->stripAndAccumulateConstantOffsets(
+        access.getDataLayout(), constant_, true);
+    auto* element = dyn_cast<GetElementPtrInst>(index);
+    if (!element || element->getNumIndices() != 1 ||
+        !b_.shapes[element->getPointerOperand()].is_uniform())
+      return;
+    element_ = element;
+    scale = access.getDataLayout().getTypeAllocSize(element->getSourceElementType());
+    index = element->getOperand(1);
+    if (auto* extension = dyn_cast<SExtInst>(index)) {
+      index = extension->getOperand(0);
+      may_wrap = !is_marked_regular(*extension);
+    }
+  }
+
+  Value* of_lane(Value* indices, Value* lane) const {
+    Value* address = b_.CreateExtractElement(indices, lane);
+    if (element_)
+      address = b_.CreateGEP(element_->getSourceElementType(),
+                             b_.first(element_->getPointerOperand()), address);
+    return b_.CreatePtrAdd(address, b_.getInt(constant_));
+  }
+
+  /// Inactive lanes repeat the index of an active one, so a load for them needs no branch.
+  Value* valid_indices() const {
+    Value* indices = b_.wide(index);
+    if (b_.all_active()) return indices;
+    Value* active = b_.CreateExtractElement(indices, b_.first_active_lane());
+    return b_.blend(b_.mask, indices, b_.CreateVectorSplat(b_.lanes, active));
+  }
+
+  Value* index;           ///< The whole pointer, if it has no such form.
+  std::int64_t scale = 0; ///< Bytes for each step of the index. Zero if it is the whole pointer.
+  bool may_wrap = false;  ///< Neighbouring indices may be far apart once they are extended.
+
+private:
+  LaneBuilder& b_;
+  GetElementPtrInst* element_ = nullptr;
+  APInt constant_{64, 0};
+};
+
+/// The guess that the lanes fall into pieces, each of which is contiguous or has one address.
+class Pieces {
+public:
+  Pieces(LaneBuilder& builder, Instruction& access)
+      : b_(builder), access_(access), address_(builder, access),
+        guess_(likely_pieces(b_.shapes, getLoadStorePointerOperand(&access))),
+        size_(access_size(access)) {}
+
+  bool are_worth_a_test() const {
+    return b_.guesses_addresses && is_likely_in_pieces(b_.shapes, access_) && address_.scale != 0 &&
+           *guess_.stride % address_.scale == 0 && !address_.may_wrap;
+  }
+
+  /// Whether the guess is right for all active lanes.
+  Value* test() {
+    indices_ =
+        b_.CreateFreeze(guess_.stride == 0 ? address_.valid_indices() : b_.wide(address_.index));
+    SmallVector<int> firsts;
+    SmallVector<Constant*> steps;
+    for (unsigned lane = 0; lane < b_.lanes; ++lane) {
+      firsts.push_back(lane - lane % guess_.length);
+      steps.push_back(ConstantInt::get(address_.index->getType(),
+                                       lane % guess_.length * *guess_.stride / address_.scale));
+    }
+    Value* guessed =
+        b_.CreateAdd(b_.CreateShuffleVector(indices_, firsts), ConstantVector::get(steps));
+    Value* is_wrong = b_.CreateICmpNE(indices_, guessed);
+    is_wrong = guess_.stride == 0 || has_masked_access(b_.target, size_)
+                   ? b_.CreateAnd(is_wrong, b_.mask)
+                   : b_.CreateOr(is_wrong, b_.CreateNot(b_.mask));
+    return b_.CreateNot(b_.any_of_lanes(is_wrong));
+  }
+
+  Value* load() {
+    Type* element = access_.getType();
+    Type* piece = FixedVectorType::get(element, guess_.length);
+    const auto load_piece = [&](unsigned first) -> Value* {
+      if (guess_.stride == 0)
+        return b_.CreateVectorSplat(
+            guess_.length,
+            annotated(b_.CreateAlignedLoad(element, start(first), alignment()), access_));
+      if (!is_masked())
+        return annotated(b_.CreateAlignedLoad(piece, start(first), alignment()), access_);
+      return annotated(b_.CreateMaskedLoad(piece, start(first), alignment(), slice(b_.mask, first)),
+                       access_);
+    };
+    SmallVector<Value*> pieces;
+    for (unsigned first = 0; first < b_.lanes; first += guess_.length)
+      pieces.push_back(load_piece(first));
+    return pieces.size() == 1 ? pieces.front() : concatenateVectors(b_, pieces);
+  }
+
+  Value* store() {
+    Value* values = b_.wide(access_.getOperand(0));
+    const auto store_all = [&](bool masked) -> Value* {
+      for (unsigned first = 0; first < b_.lanes; first += guess_.length) {
+        Value* piece = slice(values, first);
+        Value* address = start(first);
+        if (masked)
+          annotated(b_.CreateMaskedStore(piece, address, alignment(), slice(b_.mask, first)),
+                    access_);
+        else
+          annotated(b_.CreateAlignedStore(piece, address, alignment()), access_);
+      }
+      return nullptr;
+    };
+    if (!is_masked()) return store_all(false);
+    return b_.if_all_active([&] { return store_all(false); }, [&] { return store_all(true); });
+  }
+
+private:
+  bool is_masked() const { return !b_.all_active() && has_masked_access(b_.target, size_); }
+  Align alignment() const { return commonAlignment(getLoadStoreAlignment(&access_), size_); }
+  Value* start(unsigned first) const { return address_.of_lane(indices_, b_.getInt32(first)); }
+
+  Value* slice(Value* vector, unsigned first) const {
+    return b_.CreateShuffleVector(vector, createSequentialMask(first, guess_.length, 0));
+  }
+
+  LaneBuilder& b_;
+  Instruction& access_;
+  IndexedAddress address_;
+  LikelyPieces guess_;
+  std::int64_t size_;
+  Value* indices_ = nullptr;
+};
+
+} // namespace
+
+Value* gather(LaneBuilder& b, LoadInst& load) {
+  if (b.target.fast_gather && access_size(load) >= 4)
+    return annotated(b.CreateMaskedGather(b.wide_type(load.getType()),
+                                          b.wide(load.getPointerOperand()), load.getAlign(),
+                                          b.mask),
+                     load);
+  const IndexedAddress address(b, load);
+  Value* indices = address.valid_indices();
+  return b.for_all_lanes(load.getType(), [&](Value* lane) {
+    return annotated(
+        b.CreateAlignedLoad(load.getType(), address.of_lane(indices, lane), load.getAlign()), load);
+  });
+}
+
+Value* scatter_by_indices(LaneBuilder& b, StoreInst& store) {
+  const IndexedAddress address(b, store);
+  const auto one = [&](Value* lane) {
+    return annotated(b.CreateAlignedStore(b.in_lane(store.getValueOperand(), lane),
+                                          address.of_lane(b.wide(address.index), lane),
+                                          store.getAlign()),
+                     store);
+  };
+  return b.if_all_active([&] { return b.for_all_lanes(store.getType(), one); },
+                         [&] { return b.replicate(store); });
+}
+
+Value* access_by_pieces_or(LaneBuilder& b, Instruction& access,
+                           LaneBuilder::ValueEmitter otherwise) {
+  Pieces pieces(b, access);
+  if (!pieces.are_worth_a_test()) return otherwise();
+  return b.choose(
+      pieces.test(), [&] { return isa<LoadInst>(access) ? pieces.load() : pieces.store(); },
+      otherwise, Odds::likely);
+}
+
+} // namespace cliffless

@@ -1,0 +1,38 @@
+// The parts of widening. control_flow.cpp explains the whole.
+#pragma once
+
+#include "compiler/widen/lane_builder.hpp"
+
+namespace cliffless {
+
+/// Emits the blocks of the scalar function, under the builder's mask.
+void widen_control_flow(LaneBuilder& builder);
+
+/// Emits a block's instructions, without its phis and its terminator.
+void widen_instructions(LaneBuilder& builder, llvm::BasicBlock& block);
+
+/// For an address that is not uniform.
+llvm::Value* widen_load(LaneBuilder& builder, llvm::LoadInst& load);
+void widen_store(LaneBuilder& builder, llvm::StoreInst& store);
+
+llvm::Value* gather(LaneBuilder& builder, llvm::LoadInst& load);
+/// Scalar stores, in the order of the lanes.
+llvm::Value* scatter_by_indices(LaneBuilder& builder, llvm::StoreInst& store);
+/// Makes a load or store with a varying address as a few contiguous ones, if at run time it can.
+llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access,
+                                 LaneBuilder::ValueEmitter otherwise);
+/// Gives a wide access what is known of the scalar one's aliases.
+llvm::Instruction* annotated(llvm::Instruction* wide, const llvm::Instruction& scalar);
+bool has_masked_access(const TargetDescription& target, std::uint64_t element_size);
+
+llvm::Value* widen_atomic_update(LaneBuilder& builder, llvm::AtomicRMWInst& update);
+llvm::Value* widen_division(LaneBuilder& builder, llvm::BinaryOperator& division);
+
+/// Stores of one block that together write whole neighbouring records, by rising address. All of
+/// them can wait for the last.
+using RecordStores = llvm::SmallVector<llvm::StoreInst*, 4>;
+llvm::SmallVector<RecordStores> find_record_stores(const LaneShapes& shapes,
+                                                   llvm::BasicBlock& block);
+void widen_record_stores(LaneBuilder& builder, const RecordStores& stores);
+
+} // namespace cliffless

@@ -1,0 +1,270 @@
+#include "devices/cpu/operations.hpp"
+
+#include "devices/common.hpp"
+#include "devices/cpu/host.hpp"
+#include "devices/cpu/loader.hpp"
+#include "devices/cpu/memory.hpp"
+#include "devices/cpu/pool.hpp"
+#include "support/error.hpp"
+
+#include <cstdlib>
+
+#include <pthread.h>
+#include <xmmintrin.h>
+
+namespace cliffless::cpu {
+namespace {
+
+// Work is counted as by work_of(). Vector code does about 20,000 of it in a microsecond.
+constexpr std::uint64_t small_work = 64'000, min_piece_work = 16'000;
+constexpr std::uint64_t small_bytes = 128 * kibibyte, min_piece_bytes = 32 * kibibyte;
+constexpr std::uint64_t pieces_per_thread = 256, reduction_pieces_per_thread = 32;
+/// Beyond this, a reduction has only one state for each thread.
+constexpr std::uint64_t state_budget = mebibyte;
+
+constexpr std::uint64_t slow_launch_ns = 40'000, ns_per_earned_launch = 4'000;
+/// To read the clock is a large part of a launch this short, so the next few are not timed.
+constexpr std::uint64_t instant_launch_ns = 1'000, untimed_after_instant = 3;
+
+/// The most that a kernel may take of a stack that is not ours.
+constexpr std::uint64_t caller_stack_bytes = 128 * kibibyte;
+
+constexpr std::size_t fill_segment = 4 * kibibyte;
+
+/// Kernels round to nearest and keep denormals, whatever the thread's own code has chosen.
+class DefaultFloatingPoint {
+public:
+  DefaultFloatingPoint() {
+    if (differs()) _mm_setcsr(defaults);
+  }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  ~DefaultFloatingPoint() {
+    if (differs()) _mm_setcsr(saved_);
+  }
+
+private:
+  static constexpr unsigned defaults = _MM_MASK_MASK;
+
+  bool differs() const { return (saved_ & ~_MM_EXCEPT_MASK) != defaults; }
+
+  const unsigned saved_ = _mm_getcsr();
+};
+
+/// Freed through a key, which unlike a thread_local's destructor spares the main thread at exit:
+/// the destructors of globals may still launch kernels.
+void* this_threads_local_memory() {
+  thread_local void* memory = nullptr;
+  if (memory) return memory;
+  static const pthread_key_t key = [] {
+    pthread_key_t created{};
+    pthread_key_create(&created, [](void* block) {
+      operator delete(block, std::align_val_t{min_alignment});
+      memory = nullptr;
+    });
+    return created;
+  }();
+  memory = operator new(local_memory_bytes, std::align_val_t{min_alignment});
+  pthread_setspecific(key, memory);
+  return memory;
+}
+
+/// Where a piece starts, when `total` things are shared out evenly.
+std::uint64_t share_start(std::uint64_t total, std::uint32_t pieces, std::uint32_t piece) {
+  return total / pieces * piece + total % pieces * piece / pieces;
+}
+
+std::uint32_t piece_count(std::initializer_list<std::uint64_t> limits) {
+  return std::clamp<std::uint64_t>(std::min(limits), 1, Pool::max_pieces);
+}
+
+Schedule schedule_bytes(std::size_t bytes, const Machine& machine) {
+  if (bytes <= small_bytes) return {.small = true};
+  return {.pieces = piece_count({bytes / min_piece_bytes, machine.threads * pieces_per_thread})};
+}
+
+/// The offset at which a piece of `to` starts: the start of a cache line, but for the first.
+std::size_t byte_start(std::span<std::byte> to, const Schedule& schedule, std::uint32_t piece) {
+  const std::size_t offset = share_start(to.size(), schedule.pieces, piece);
+  if (piece == 0 || piece == schedule.pieces) return offset;
+  return offset - reinterpret_cast<std::uintptr_t>(to.data() + offset) % min_alignment;
+}
+
+void check_resources(const Kernel& kernel, const Geometry& geometry, const Machine& machine) {
+  const auto check = [&](std::uint64_t needed, std::uint64_t limit, const char* what) {
+    if (needed <= limit) return;
+    throw Error(Error::Kind::out_of_memory, "kernel " + kernel.name + " needs " +
+                                                std::to_string(needed) + " bytes of " + what +
+                                                ", but the CPU offers " + std::to_string(limit));
+  };
+  check(geometry.local_bytes, local_memory_bytes, "local memory");
+  // The rest is for spills, library calls and the thread's own data.
+  check(kernel.plan.stack_bytes, machine.worker_stack_bytes / 2, "private memory");
+}
+
+} // namespace
+
+Kernel::Kernel(const CompiledKernel& compiled, const std::string& name)
+    : name(name), plan(compiled.plan) {
+  const Symbols symbols = load_object(compiled.code, name).symbols;
+  const auto bind = [&]<typename Function>(Function*& function, const char* symbol) {
+    const auto found = symbols.find(symbol);
+    if (found == symbols.end())
+      throw Error(Error::Kind::build, "cannot load kernel " + name + ": it lacks " + symbol);
+    function = reinterpret_cast<Function*>(found->second);
+  };
+  RunFunction* entry = nullptr;
+  bind(entry, "cliffless_run");
+  run = entry;
+  if (plan.state_size == 0) return;
+  bind(begin, "cliffless_begin");
+  bind(combine, "cliffless_combine");
+  bind(finish, "cliffless_finish");
+}
+
+void Kernel::report_small_launch(std::uint64_t nanoseconds) const {
+  if (nanoseconds < instant_launch_ns)
+    untimed_launches_.store(untimed_after_instant, std::memory_order_relaxed);
+  const bool slow = nanoseconds > slow_launch_ns;
+  if (slow != latest_was_slow_)
+    latest_was_slow_ = slow;
+  else if (slow)
+    earned_launches_ = nanoseconds / ns_per_earned_launch;
+}
+
+bool Kernel::take_untimed_launch() const {
+  const unsigned left = untimed_launches_.load(std::memory_order_relaxed);
+  if (left > 0) untimed_launches_.store(left - 1, std::memory_order_relaxed);
+  return left > 0;
+}
+
+bool Kernel::take_earned_launch() const {
+  return earned_launches_ > 0 && earned_launches_.fetch_sub(1) > 0;
+}
+
+std::byte* Payload::reserve(std::size_t bytes, std::size_t alignment) {
+  if (bytes + alignment > capacity_) {
+    storage_.reset(new (std::nothrow) std::byte[bytes + alignment]);
+    capacity_ = storage_ ? bytes + alignment : 0;
+    if (!storage_)
+      throw Error(Error::Kind::out_of_memory,
+                  "cannot allocate " + std::to_string(bytes) + " bytes for a command");
+  }
+  return storage_.get() + (-reinterpret_cast<std::uintptr_t>(storage_.get()) & (alignment - 1));
+}
+
+void Payload::release_if_large() {
+  if (capacity_ > 128 * kibibyte) *this = {};
+}
+
+Launch::Launch(const Kernel& kernel, std::span<const std::byte> closure, const Geometry& geometry,
+               const Machine& machine, Payload& payload)
+    : kernel_(&kernel), arguments_(arguments_for(kernel.plan, geometry)) {
+  check_resources(kernel, geometry, machine);
+  const LaunchPlan& plan = kernel.plan;
+  const std::uint64_t work = work_of(plan, geometry), tiles = tile_count(arguments_);
+  const std::uint64_t threads = machine.threads;
+  const std::size_t alignment = std::max<std::size_t>(plan.state_alignment, min_alignment);
+  const bool reduces = plan.state_size > 0;
+  state_stride_ = round_up(plan.state_size, alignment);
+
+  // A reduction's pieces decide how it rounds, so they never depend on a measured time.
+  if (work <= small_work && (reduces || !kernel.take_earned_launch()))
+    schedule.small = true;
+  else if (work <= small_work)
+    schedule.pieces = piece_count({tiles, threads * pieces_per_thread});
+  else if (!reduces)
+    schedule.pieces = piece_count({tiles, threads * pieces_per_thread, work / min_piece_work});
+  else
+    schedule.pieces = piece_count({tiles, threads * reduction_pieces_per_thread,
+                                   work / (min_piece_work + plan.state_size),
+                                   std::max(threads, state_budget / state_stride_)});
+  schedule.needs_worker_stack = plan.stack_bytes + plan.state_size > caller_stack_bytes;
+  if (schedule.needs_worker_stack) schedule.small = false;
+
+  const std::size_t closure_bytes = round_up(closure.size(), alignment);
+  closure_ = payload.reserve(closure_bytes + schedule.pieces * state_stride_, alignment);
+  std::ranges::copy(closure, closure_);
+  if (reduces) states_ = closure_ + closure_bytes;
+}
+
+void Launch::run(std::uint32_t first, std::uint32_t end) const {
+  const DefaultFloatingPoint environment;
+  if (states_) {
+    for (std::uint32_t piece = first; piece < end; ++piece) {
+      std::byte* state = states_ + piece * state_stride_;
+      kernel_->begin(closure_, state);
+      run_tiles(piece, piece + 1, state);
+    }
+  } else if (schedule.small && !kernel_->take_untimed_launch()) {
+    const std::uint64_t start = now_ns();
+    run_tiles(first, end, nullptr);
+    kernel_->report_small_launch(now_ns() - start);
+  } else {
+    run_tiles(first, end, nullptr);
+  }
+}
+
+void Launch::run_tiles(std::uint32_t first, std::uint32_t end, void* state) const {
+  const std::uint64_t tiles = tile_count(arguments_);
+  if (tiles == 0) return;
+  kernel_->run(closure_, &arguments_, share_start(tiles, schedule.pieces, first),
+               share_start(tiles, schedule.pieces, end), this_threads_local_memory(), state);
+  finish_streaming();
+}
+
+void Launch::finish() const {
+  if (!states_) return;
+  const DefaultFloatingPoint environment;
+  for (std::uint32_t piece = 1; piece < schedule.pieces; ++piece)
+    kernel_->combine(closure_, states_, states_ + piece * state_stride_);
+  kernel_->finish(closure_, states_);
+}
+
+Copy::Copy(void* to, const void* from, std::size_t bytes, const Machine& machine)
+    : schedule(schedule_bytes(bytes, machine)), to_(static_cast<std::byte*>(to), bytes),
+      from_(static_cast<const std::byte*>(from)) {
+  const auto distance =
+      reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+  const bool overlaps = std::min(distance, -distance) < bytes;
+  if (overlaps) schedule.pieces = 1;
+  streaming_ = !overlaps && 2 * bytes > machine.cache_bytes;
+}
+
+void Copy::run(std::uint32_t first, std::uint32_t end) const {
+  const std::size_t start = byte_start(to_, schedule, first);
+  const std::size_t bytes = byte_start(to_, schedule, end) - start;
+  if (streaming_) {
+    stream_bytes(to_.data() + start, from_ + start, bytes);
+    finish_streaming();
+  } else if (bytes > 0) {
+    std::memmove(to_.data() + start, from_ + start, bytes);
+  }
+}
+
+Fill::Fill(void* to, std::span<const std::byte> pattern, std::size_t count, const Machine& machine,
+           Payload& payload)
+    : schedule(schedule_bytes(pattern.size() * count, machine)),
+      to_(static_cast<std::byte*>(to), pattern.size() * count), period_(shortened(pattern).size()),
+      streaming_(to_.size() > machine.cache_bytes) {
+  const std::size_t bytes = std::min(to_.size(), period_ + fill_segment);
+  std::byte* repeated = payload.reserve(bytes, min_alignment);
+  repeat_pattern({repeated, bytes}, pattern);
+  repeated_ = repeated;
+}
+
+void Fill::run(std::uint32_t first, std::uint32_t end) const {
+  const std::size_t stop = byte_start(to_, schedule, end);
+  for (std::size_t offset = byte_start(to_, schedule, first); offset < stop;) {
+    std::byte* to = to_.data() + offset;
+    const std::size_t room = fill_segment - reinterpret_cast<std::uintptr_t>(to) % fill_segment;
+    const std::size_t bytes = std::min(room, stop - offset);
+    if (streaming_)
+      stream_bytes(to, repeated_ + offset % period_, bytes);
+    else
+      std::memcpy(to, repeated_ + offset % period_, bytes);
+    offset += bytes;
+  }
+  if (streaming_) finish_streaming();
+}
+
+} // namespace cliffless::cpu

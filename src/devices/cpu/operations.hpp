@@ -1,0 +1,114 @@
+// The work of each kind of CPU command, cut into pieces that any threads may run in any order.
+#pragma once
+
+#include "devices/device.hpp"
+
+#include <atomic>
+
+namespace cliffless::cpu {
+
+/// A kernel's code in this process.
+class Kernel final : public Executable {
+public:
+  Kernel(const CompiledKernel& compiled, const std::string& name);
+  /// The caller supplies the functions.
+  Kernel(const LaunchPlan& plan, std::string name) : name(std::move(name)), plan(plan) {}
+
+  /// The plan can only guess the length of a loop. A launch that was taken for small and then ran
+  /// for long earns some launches on all cores, the more the longer it ran. It takes two in a row,
+  /// as one may only have lost its core for a while.
+  void report_small_launch(std::uint64_t nanoseconds) const;
+  bool take_earned_launch() const;
+  /// Whether a small launch need not be reported.
+  bool take_untimed_launch() const;
+
+  const std::string name;
+  const LaunchPlan plan;
+  std::function<RunFunction> run;
+  BeginFunction* begin = nullptr;
+  CombineFunction* combine = nullptr;
+  FinishFunction* finish = nullptr;
+
+private:
+  mutable std::atomic<bool> latest_was_slow_ = false;
+  mutable std::atomic<std::int64_t> earned_launches_ = 0;
+  mutable std::atomic<unsigned> untimed_launches_ = 0;
+};
+
+/// Bytes that an operation needs until it has run. Kept from one command to the next.
+class Payload {
+public:
+  /// Forgets the contents.
+  std::byte* reserve(std::size_t bytes, std::size_t alignment);
+  void release_if_large();
+
+private:
+  std::unique_ptr<std::byte[]> storage_;
+  std::size_t capacity_ = 0;
+};
+
+/// How an operation is to be run.
+struct Schedule {
+  std::uint32_t pieces = 1;
+  bool small = false; ///< It is one piece, and over sooner than another thread could be told of it.
+  bool needs_worker_stack = false;
+};
+
+/// What operations are cut to fit.
+struct Machine {
+  unsigned threads = 1;
+  std::uint64_t cache_bytes = 0, worker_stack_bytes = 0;
+};
+
+class Launch {
+public:
+  Launch(const Kernel& kernel, std::span<const std::byte> closure, const Geometry& geometry,
+         const Machine& machine, Payload& payload);
+
+  void run(std::uint32_t first, std::uint32_t end) const;
+  /// Combines the pieces' reductions in order, so that a result does not depend on who ran what.
+  void finish() const;
+
+  Schedule schedule;
+
+private:
+  void run_tiles(std::uint32_t first, std::uint32_t end, void* state) const;
+
+  const Kernel* kernel_;
+  LaunchArguments arguments_;
+  std::byte* closure_ = nullptr;
+  std::byte* states_ = nullptr; ///< One for each piece. Null without reductions.
+  std::size_t state_stride_ = 0;
+};
+
+class Copy {
+public:
+  Copy(void* to, const void* from, std::size_t bytes, const Machine& machine);
+
+  void run(std::uint32_t first, std::uint32_t end) const;
+
+  Schedule schedule;
+
+private:
+  std::span<std::byte> to_;
+  const std::byte* from_;
+  bool streaming_ = false;
+};
+
+class Fill {
+public:
+  Fill(void* to, std::span<const std::byte> pattern, std::size_t count, const Machine& machine,
+       Payload& payload);
+
+  void run(std::uint32_t first, std::uint32_t end) const;
+
+  Schedule schedule;
+
+private:
+  std::span<std::byte> to_;
+  const std::byte* repeated_; ///< Holds a whole segment from any place in the first period.
+  std::size_t period_;
+  bool streaming_;
+};
+
+} // namespace cliffless::cpu

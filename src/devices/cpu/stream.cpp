@@ -1,0 +1,205 @@
+#include "devices/cpu/stream.hpp"
+
+#include "devices/common.hpp"
+
+#include <condition_variable>
+#include <list>
+#include <map>
+#include <utility>
+#include <variant>
+
+namespace cliffless::cpu {
+namespace {
+
+/// A submitter that is this far ahead waits for half of it, which keeps memory bounded.
+constexpr std::uint64_t max_pending = 4096;
+constexpr std::size_t max_spare_commands = 64;
+/// How many small commands a thread runs in a row before it passes the stream on to the pool.
+constexpr unsigned small_commands_in_a_row = 64;
+
+constexpr std::uint64_t never = UINT64_MAX;
+
+/// Holds a stream back for a command of another. It has no ticket.
+struct Hold {
+  bool released = false;
+};
+
+struct Command {
+  std::variant<Hold, Launch, Copy, Fill> operation;
+  Schedule schedule;
+  Payload payload;
+  std::shared_ptr<Timing> timing;
+};
+
+class CpuStream final : public Stream, Task {
+public:
+  CpuStream(Pool& pool, const Machine& machine) : pool_(pool), machine_(machine) {}
+
+  ~CpuStream() override {
+    // A command that does nothing follows any last hold, and the thread that ends it lets go of the
+    // stream with the mutex.
+    wait(copy(nullptr, nullptr, 0, nullptr));
+    const std::lock_guard lock(mutex_);
+  }
+
+  Ticket launch(const Executable& executable, std::span<const std::byte> closure,
+                const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
+    return submit(timing, [&](Command& command) {
+      return command.operation
+          .emplace<Launch>(static_cast<const Kernel&>(executable), closure, geometry, machine_,
+                           command.payload)
+          .schedule;
+    });
+  }
+
+  Ticket copy(void* to, const void* from, std::size_t bytes,
+              const std::shared_ptr<Timing>& timing) override {
+    return submit(timing, [&](Command& command) {
+      return command.operation.emplace<Copy>(to, from, bytes, machine_).schedule;
+    });
+  }
+
+  Ticket fill(void* to, std::span<const std::byte> pattern, std::size_t count,
+              const std::shared_ptr<Timing>& timing) override {
+    return submit(timing, [&](Command& command) {
+      return command.operation.emplace<Fill>(to, pattern, count, machine_, command.payload)
+          .schedule;
+    });
+  }
+
+  void wait_for(Stream& other, Ticket ticket) override {
+    auto& leader = static_cast<CpuStream&>(other);
+    if (&leader == this || leader.done(ticket)) return;
+    const std::scoped_lock both(mutex_, leader.mutex_);
+    if (leader.done(ticket)) return;
+    Hold& hold = std::get<Hold>(pending_.emplace_back().operation);
+    leader.followers_.emplace(static_cast<std::uint64_t>(ticket), Follower{this, &hold});
+  }
+
+  bool done(Ticket ticket) override {
+    return completed_.load(std::memory_order_acquire) >= static_cast<std::uint64_t>(ticket);
+  }
+
+  void wait(Ticket ticket) override {
+    const auto number = static_cast<std::uint64_t>(ticket);
+    if (done(ticket) || pool_.help(*this, number, completed_)) return;
+    const Pool::Sleeper sleeper(pool_);
+    for (Lock lock(mutex_); !done(ticket); progress_.wait(lock))
+      earliest_awaited_ = std::min(earliest_awaited_, number);
+  }
+
+private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Follower {
+    CpuStream* stream;
+    Hold* hold;
+  };
+
+  template <typename Describe>
+  Ticket submit(const std::shared_ptr<Timing>& timing, Describe describe) {
+    Lock lock = lock_eagerly(mutex_);
+    if (spare_.empty()) spare_.emplace_back();
+    Command& command = spare_.front();
+    command.schedule = describe(command);
+    command.timing = timing;
+    pending_.splice(pending_.end(), spare_, spare_.begin());
+    const std::uint64_t number = ++submitted_;
+    const bool far_ahead = number - completed_ > max_pending;
+    if (!current_) advance(lock, 1);
+    lock.unlock();
+    if (far_ahead) wait(Ticket{number - max_pending / 2});
+    return Ticket{number};
+  }
+
+  /// Starts commands until one is in the pool, one is held back, or none is left.
+  void advance(Lock& lock, unsigned small_commands_allowed) {
+    current_ = nullptr;
+    while (!pending_.empty()) {
+      Command& command = pending_.front();
+      if (const auto* hold = std::get_if<Hold>(&command.operation)) {
+        if (!hold->released) return;
+        pending_.pop_front();
+        continue;
+      }
+      current_ = &command;
+      if (command.timing) command.timing->start = now_ns();
+      const auto [pieces, small, needs_worker_stack] = command.schedule;
+      if (!small || small_commands_allowed-- == 0) {
+        pool_.post({this, pieces, completed_ + 1, needs_worker_stack});
+        return;
+      }
+      lock.unlock();
+      run(0, 1);
+      complete(lock);
+      current_ = nullptr;
+    }
+  }
+
+  void run(std::uint32_t first, std::uint32_t end) noexcept override {
+    const auto& operation = current_->operation;
+    if (const auto* launch = std::get_if<Launch>(&operation)) launch->run(first, end);
+    if (const auto* copy = std::get_if<Copy>(&operation)) copy->run(first, end);
+    if (const auto* fill = std::get_if<Fill>(&operation)) fill->run(first, end);
+  }
+
+  void finish() noexcept override {
+    Lock lock(mutex_, std::defer_lock);
+    complete(lock);
+    advance(lock, small_commands_in_a_row);
+  }
+
+  /// Ends the current command, whose pieces have all run. Takes the lock, and returns with it.
+  void complete(Lock& lock) {
+    Command& command = *current_;
+    if (const auto* launch = std::get_if<Launch>(&command.operation)) launch->finish();
+    if (command.timing) std::exchange(command.timing, nullptr)->end = now_ns();
+    command.payload.release_if_large();
+
+    lock_eagerly(lock);
+    const std::uint64_t number = completed_ + 1;
+    completed_.store(number, std::memory_order_release);
+    // No thread holds two streams' locks but through std::scoped_lock. This stream outlives the
+    // gap, as its destructor's command can only start after this one.
+    while (!followers_.empty() && followers_.begin()->first <= number) {
+      const Follower follower = followers_.extract(followers_.begin()).mapped();
+      lock.unlock();
+      follower.stream->release(*follower.hold);
+      lock_eagerly(lock);
+    }
+    if (spare_.size() < max_spare_commands)
+      spare_.splice(spare_.begin(), pending_, pending_.begin());
+    else
+      pending_.pop_front();
+    if (earliest_awaited_ <= number) {
+      earliest_awaited_ = never;
+      progress_.notify_all();
+    }
+  }
+
+  void release(Hold& hold) {
+    Lock lock = lock_eagerly(mutex_);
+    hold.released = true;
+    if (!current_) advance(lock, 0);
+  }
+
+  Pool& pool_;
+  const Machine machine_;
+
+  std::mutex mutex_;
+  std::list<Command> pending_, spare_;
+  Command* current_ = nullptr; ///< The first of `pending_`, once it has been started.
+  std::uint64_t submitted_ = 0;
+  std::multimap<std::uint64_t, Follower> followers_; ///< By the ticket that each waits for.
+  std::uint64_t earliest_awaited_ = never;           ///< By a thread that sleeps on `progress_`.
+  std::condition_variable progress_;
+  alignas(64) std::atomic<std::uint64_t> completed_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Stream> create_stream(Pool& pool, const Machine& machine) {
+  return std::make_unique<CpuStream>(pool, machine);
+}
+
+} // namespace cliffless::cpu

@@ -1,0 +1,121 @@
+#include "devices/cuda/context.hpp"
+
+#include "devices/common.hpp"
+#include "support/error.hpp"
+
+namespace cliffless::cuda {
+namespace {
+
+constexpr std::uint64_t clock_reading_lifetime_ns = 1'000'000'000;
+
+bool is_kernel_fault(Status status) {
+  return status == Status::illegal_address || status == Status::launch_timeout ||
+         status == Status::assertion_failed ||
+         (status >= Status::hardware_stack_error && status <= Status::launch_failed);
+}
+
+bool spoils_context(Status status) {
+  return is_kernel_fault(status) || status == Status::ecc_uncorrectable ||
+         status == Status::unknown;
+}
+
+} // namespace
+
+Context::Current::Current(Context& context) : driver_(context.driver) {
+  const ContextHandle ours = context.handle();
+  ContextHandle previous = nullptr;
+  context.check_unless_exiting(driver_.cuCtxGetCurrent(&previous));
+  if (previous == ours) return;
+  context.check_unless_exiting(driver_.cuCtxSetCurrent(ours));
+  displaced_ = previous;
+}
+
+Context::Current::~Current() {
+  if (displaced_) std::ignore = driver_.cuCtxSetCurrent(displaced_);
+}
+
+ContextHandle Context::handle() {
+  if (const ContextHandle known = handle_) return known;
+  const std::lock_guard lock(mutex_);
+  if (!handle_) {
+    ContextHandle retained = nullptr;
+    check(driver.cuDevicePrimaryCtxRetain(&retained, device_));
+    handle_ = retained;
+  }
+  return handle_;
+}
+
+void Context::check(Result result) const {
+  if (result.status == Status::success) return;
+  if (const std::string* kernel = latest_kernel_; kernel && is_kernel_fault(result.status))
+    throw DeviceLost("kernel " + *kernel +
+                         ", or one before it, faulted on the GPU: " + driver.describe(result),
+                     is_loss_known_);
+  if (spoils_context(result.status)) throw DeviceLost(driver.describe(result), is_loss_known_);
+  driver.check(result);
+}
+
+void Context::check_unless_exiting(Result result) const {
+  if (result.status != Status::deinitialized) check(result);
+}
+
+void Context::note_launch(const std::string& kernel_name) {
+  latest_kernel_.store(&kernel_name, std::memory_order_release);
+}
+
+unsigned Context::attribute(DeviceAttribute attribute) const {
+  int value = 0;
+  check(driver.cuDeviceGetAttribute(&value, attribute, device_));
+  return value;
+}
+
+Event Context::record_event(StreamHandle stream, bool timed) {
+  auto& spares = timed ? spare_timed_events_ : spare_untimed_events_;
+  EventHandle handle = nullptr;
+  if (const std::lock_guard lock(events_mutex_); !spares.empty()) {
+    handle = spares.back();
+    spares.pop_back();
+  }
+  if (!handle)
+    check(driver.cuEventCreate(&handle, timed ? event_with_timing : event_without_timing));
+  Event event(handle, [this, &spares](EventHandle unused) {
+    const std::lock_guard lock(events_mutex_);
+    spares.push_back(unused);
+  });
+  check(driver.cuEventRecord(handle, stream));
+  return event;
+}
+
+ClockReading Context::recent_clock_reading() {
+  const std::lock_guard lock(mutex_);
+  if (!clock_reading_.event || now_ns() - clock_reading_.host_ns > clock_reading_lifetime_ns) {
+    if (!clock_stream_) check(driver.cuStreamCreate(&clock_stream_, stream_non_blocking));
+    Event event = record_event(clock_stream_, /*timed=*/true);
+    check(driver.cuEventSynchronize(event.get()));
+    clock_reading_ = {std::move(event), now_ns()};
+  }
+  return clock_reading_;
+}
+
+std::uint64_t Context::nanoseconds_between(const Event& earlier, const Event& later) const {
+  float milliseconds = 0;
+  check_unless_exiting(driver.cuEventElapsedTime(&milliseconds, earlier.get(), later.get()));
+  return static_cast<std::uint64_t>(std::max(milliseconds * 1e6, 0.0));
+}
+
+FunctionHandle Context::load_function(const char* module, const char* name) const {
+  ModuleHandle loaded = nullptr;
+  check(driver.cuModuleLoadData(&loaded, module));
+  FunctionHandle function = nullptr;
+  check(driver.cuModuleGetFunction(&function, loaded, name));
+  return function;
+}
+
+FunctionHandle Context::builtin_function(const char* module, const char* name) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [known, function] : builtins_)
+    if (std::strcmp(known, name) == 0) return function;
+  return builtins_.emplace_back(name, load_function(module, name)).second;
+}
+
+} // namespace cliffless::cuda

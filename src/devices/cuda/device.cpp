@@ -1,0 +1,204 @@
+#include "devices/cuda/device.hpp"
+
+#include "devices/common.hpp"
+#include "devices/cuda/kernel.hpp"
+#include "devices/cuda/overlay.hpp"
+#include "devices/cuda/stream.hpp"
+#include "support/error.hpp"
+#include "support/stagger.hpp"
+
+#include <map>
+
+namespace cliffless::cuda {
+namespace {
+
+/// An architecture that LLVM knows, with the PTX version and the driver that it takes. The driver
+/// compiles PTX for any later GPU too.
+struct Architecture {
+  unsigned capability, ptx;
+  int driver;
+};
+
+constexpr auto architectures = std::to_array<Architecture>({
+    {121, 88, 12090},
+    {120, 87, 12080},
+    {110, 90, 13000},
+    {103, 88, 12090},
+    {100, 86, 12080},
+    {90, 78, 11080},
+    {89, 78, 11080},
+    {87, 74, 11040},
+    {86, 71, 11010},
+    {80, 70, 11000},
+    {75, 70, 11000},
+    {72, 70, 11000},
+    {70, 70, 11000},
+    {62, 70, 11000},
+    {61, 70, 11000},
+});
+
+constexpr std::size_t driver_alignment = 256;
+
+DeviceProperties properties_of(const Context& context, DeviceHandle handle) {
+  using enum DeviceAttribute;
+  const Driver& driver = context.driver;
+  std::array<char, 256> name{};
+  driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, handle));
+
+  DeviceProperties properties;
+  properties.is_gpu = true;
+  properties.native_api = NativeApi::cuda;
+  properties.name = name.data();
+  properties.vendor = "NVIDIA";
+  properties.vendor_id = 0x10de;
+  properties.driver_version = "CUDA " + version_text(driver.version);
+  properties.platform_name = "Cliffless CUDA";
+  properties.compute_units = context.attribute(multiprocessors);
+  properties.clock_mhz = context.attribute(clock_khz) / 1000;
+  driver.check(driver.cuDeviceTotalMem(&properties.memory_bytes, handle));
+  properties.local_memory_bytes =
+      std::max(context.attribute(max_shared_bytes), context.attribute(max_shared_bytes_on_request));
+  properties.max_work_group_size = context.attribute(max_threads_per_block);
+  properties.max_work_item_sizes = {context.attribute(max_block_x), context.attribute(max_block_y),
+                                    context.attribute(max_block_z)};
+  properties.sub_group_sizes = {32};
+  return properties;
+}
+
+TargetDescription target_of(const Context& context, const std::string& name,
+                            const std::string& libdevice) {
+  const unsigned capability = 10 * context.attribute(DeviceAttribute::capability_major) +
+                              context.attribute(DeviceAttribute::capability_minor);
+  const auto best = std::ranges::find_if(architectures, [&](const Architecture& architecture) {
+    return architecture.capability <= capability && architecture.driver <= context.driver.version;
+  });
+  if (best == architectures.end())
+    throw Error(Error::Kind::unsupported,
+                name + " is too old: it is sm_" + std::to_string(capability) + ", and sm_" +
+                    std::to_string(architectures.back().capability) + " or later is needed");
+
+  TargetDescription target;
+  target.model = TargetDescription::Model::simt;
+  target.triple = "nvptx64-nvidia-cuda";
+  target.cpu = "sm_" + std::to_string(best->capability);
+  target.features = "+ptx" + std::to_string(best->ptx);
+  target.math_library = libdevice;
+  target.vector_bytes = 16;
+  target.cache_bytes = context.attribute(DeviceAttribute::l2_cache_bytes);
+  return target;
+}
+
+class CudaDevice final : public Device {
+public:
+  CudaDevice(const Driver& driver, DeviceHandle handle, const std::string& libdevice)
+      : driver_(driver), context_(driver_, handle), properties_(properties_of(context_, handle)),
+        target_(target_of(context_, properties_.name, libdevice)),
+        overlay_memory_(create_overlay_memory(context_, handle)) {}
+
+  const DeviceProperties& properties() const override { return properties_; }
+  const TargetDescription& target() const override { return target_; }
+
+  void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) override {
+    const Context::Current current(context_);
+    // One more byte keeps one past the end inside the block.
+    const std::size_t extra = alignment > driver_alignment ? alignment : 1;
+    const std::size_t stagger = next_stagger_for(bytes, alignment);
+    void* block = nullptr;
+    try {
+      if (bytes > PTRDIFF_MAX || extra > PTRDIFF_MAX)
+        throw Error(Error::Kind::out_of_memory, "no machine has that much");
+      context_.check(
+          kind == MemoryKind::device
+              ? driver_.cuMemAlloc(&block, stagger + bytes + extra)
+              : driver_.cuMemHostAlloc(&block, stagger + bytes + extra, host_portable_and_mapped));
+    } catch (const Error& error) {
+      throw Error(error.kind(), "cannot allocate " + std::to_string(bytes) + " bytes of " +
+                                    (kind == MemoryKind::device ? "GPU" : "pinned host") +
+                                    " memory: " + error.what());
+    }
+    const std::size_t shift = stagger + -reinterpret_cast<std::uintptr_t>(block) % extra;
+    void* address = static_cast<std::byte*>(block) + shift;
+    if (shift > 0) {
+      const std::lock_guard lock(mutex_);
+      shifted_blocks_.emplace(address, block);
+    }
+    return address;
+  }
+
+  void free(void* address, std::size_t, MemoryKind kind) override {
+    const Context::Current current(context_);
+    std::unique_lock lock(mutex_);
+    if (const auto shifted = shifted_blocks_.extract(address)) address = shifted.mapped();
+    lock.unlock();
+    context_.check_unless_exiting(kind == MemoryKind::device ? driver_.cuMemFree(address)
+                                                             : driver_.cuMemFreeHost(address));
+  }
+
+  std::size_t available_bytes() override {
+    const Context::Current current(context_);
+    std::size_t available = 0, total = 0;
+    context_.check(driver_.cuMemGetInfo(&available, &total));
+    return available;
+  }
+
+  std::span<const std::byte> native_allocation(const void* address) override {
+    const Context::Current current(context_);
+    return {context_.attribute<const std::byte*>(PointerAttribute::range_start, address),
+            context_.attribute<std::size_t>(PointerAttribute::range_size, address)};
+  }
+
+  OverlayMemory* overlay_memory() override { return overlay_memory_.get(); }
+
+  std::unique_ptr<Stream> create_stream() override { return cuda::create_stream(context_); }
+
+  std::string assemble(std::string code) override {
+    const Context::Current current(context_);
+    return cuda::assemble(context_, std::move(code));
+  }
+
+  std::unique_ptr<Executable> load(const CompiledKernel& assembled,
+                                   const std::string& name) override {
+    const Context::Current current(context_);
+    return std::make_unique<Kernel>(context_, properties_, assembled, name);
+  }
+
+private:
+  const Driver driver_;
+  Context context_;
+  const DeviceProperties properties_;
+  const TargetDescription target_;
+  const std::unique_ptr<OverlayMemory> overlay_memory_;
+  std::mutex mutex_;
+  std::map<void*, void*> shifted_blocks_; ///< The driver's block for each address within one.
+};
+
+} // namespace
+
+DeviceList find_devices(const std::string& library, const std::string& libdevice) {
+  DeviceList list;
+  const auto noting_problems = [&](const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      list.problems.emplace_back(error.what());
+    }
+  };
+  noting_problems([&] {
+    const Driver driver(library);
+    int count = 0;
+    driver.check(driver.cuDeviceGetCount(&count));
+    if (count == 0) list.problems.emplace_back("the NVIDIA driver sees no GPU");
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      noting_problems([&] {
+        DeviceHandle handle{};
+        driver.check(driver.cuDeviceGet(&handle, ordinal));
+        list.devices.push_back(new CudaDevice(driver, handle, libdevice));
+      });
+  });
+  if (!list.devices.empty() && libdevice.empty())
+    list.problems.emplace_back("libdevice was not found, so GPU kernels cannot call most math "
+                               "functions: install the CUDA toolkit, or set CLIFFLESS_LIBDEVICE");
+  return list;
+}
+
+} // namespace cliffless::cuda

@@ -1,0 +1,73 @@
+// Kernels on the GPU, launched as optimizer/launch_plan.hpp describes. Everything here needs a
+// Context::Current.
+#pragma once
+
+#include "devices/cuda/context.hpp"
+#include "devices/device.hpp"
+
+namespace cliffless::cuda {
+
+/// Turns PTX into a cubin.
+std::string assemble(const Context& context, std::string ptx);
+
+/// Device memory that the commands of one stream use one after another.
+class Scratch {
+public:
+  Scratch(const Context& context, StreamHandle stream) : context_(context), stream_(stream) {}
+  Scratch(const Scratch&) = delete;
+  /// The stream must be idle.
+  ~Scratch();
+
+  /// New memory starts with `reduction_header` zeros.
+  void* reserve(std::size_t bytes);
+
+private:
+  const Context& context_;
+  const StreamHandle stream_;
+  void* memory_ = nullptr;
+  std::size_t capacity_ = 0;
+};
+
+/// What the launches on one stream need. Used by one thread at a time.
+struct LaunchSite {
+  LaunchSite(const Context& context, StreamHandle stream)
+      : stream(stream), closure(context, stream), reduction(context, stream) {}
+
+  const StreamHandle stream;
+  Scratch closure, reduction;
+  std::vector<std::byte> parameter;
+};
+
+class Kernel final : public Executable {
+public:
+  Kernel(Context& context, const DeviceProperties& device, const CompiledKernel& assembled,
+         std::string name);
+
+  const LaunchPlan& plan() const { return plan_; }
+  Resources resources() const override;
+
+  void launch(LaunchSite& site, std::span<const std::byte> closure, const Geometry& geometry) const;
+
+private:
+  using Extent = std::array<std::uint32_t, 3>;
+
+  unsigned attribute(FunctionAttribute attribute) const;
+  /// Throws if the kernel cannot run with this geometry.
+  Extent block_for(const Geometry& geometry) const;
+  std::uint32_t resident_blocks(std::uint32_t threads, std::uint32_t shared_bytes) const;
+
+  Context& context_;
+  const DeviceProperties& device_;
+  const std::string name_;
+  const LaunchPlan plan_;
+  const FunctionHandle function_;
+  const std::uint32_t max_threads_, max_local_bytes_;
+
+  /// The driver's latest answer about occupancy.
+  struct Residency {
+    std::uint64_t threads : 16, shared_bytes : 24, blocks : 24;
+  };
+  mutable std::atomic<Residency> residency_{};
+};
+
+} // namespace cliffless::cuda

@@ -1,0 +1,238 @@
+// An event for every command would add much to the cost of a small launch. So a ticket is only
+// a count, and a command is known to be done once the stream is idle or a later marker has passed.
+// A marker is an event that goes in ahead of a command when waiting for the unmarked ones before it
+// would otherwise take long. A program that waits for each command records none.
+#include "devices/cuda/stream.hpp"
+
+#include "devices/common.hpp"
+#include "devices/cuda/kernel.hpp"
+#include "devices/cuda/transfers.hpp"
+
+#include <deque>
+#include <optional>
+
+namespace cliffless::cuda {
+namespace {
+
+// Work is counted as by work_of().
+/// Tens of microseconds on a large GPU.
+constexpr std::uint64_t work_between_markers = std::uint64_t{1} << 28;
+constexpr std::uint64_t min_command_work = work_between_markers / 64, work_per_byte = 16;
+
+/// With more than this many, a submission looks whether the oldest has passed.
+constexpr std::size_t max_unexamined_markers = 32;
+
+StreamHandle create_handle(const Context& context) {
+  StreamHandle handle = nullptr;
+  context.check(context.driver.cuStreamCreate(&handle, stream_non_blocking));
+  return handle;
+}
+
+class CudaStream final : public Stream {
+public:
+  explicit CudaStream(Context& context)
+      : context_(context), driver_(context.driver), handle_(create_handle(context)),
+        site_(std::in_place, context, handle_) {}
+
+  ~CudaStream() override {
+    try {
+      const Context::Current current(context_);
+      const Result result = driver_.cuStreamSynchronize(handle_);
+      site_.reset();
+      if (result.status == Status::success) retire(submitted_);
+      std::ignore = driver_.cuStreamDestroy(handle_);
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
+      // The context is spoilt, and its next user will hear of that.
+    }
+  }
+
+  Ticket launch(const Executable& executable, std::span<const std::byte> closure,
+                const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
+    const auto& kernel = static_cast<const Kernel&>(executable);
+    return submit(work_of(kernel.plan(), geometry), timing, [&] {
+      kernel.launch(*site_, closure, geometry);
+      return Completion::pending;
+    });
+  }
+
+  Ticket copy(void* to, const void* from, std::size_t bytes,
+              const std::shared_ptr<Timing>& timing) override {
+    return submit(bytes * work_per_byte, timing,
+                  [&] { return cuda::copy(context_, handle_, to, from, bytes); });
+  }
+
+  Ticket fill(void* to, std::span<const std::byte> pattern, std::size_t count,
+              const std::shared_ptr<Timing>& timing) override {
+    const std::span bytes(static_cast<std::byte*>(to), pattern.size() * count);
+    return submit(bytes.size() * work_per_byte, timing,
+                  [&] { return cuda::fill(context_, handle_, bytes, pattern); });
+  }
+
+  void wait_for(Stream& other, Ticket ticket) override {
+    auto& leader = static_cast<CudaStream&>(other);
+    const auto number = static_cast<std::uint64_t>(ticket);
+    if (&leader == this || leader.completed_ >= number) return;
+    const Context::Current current(context_);
+    const Event event = leader.event_after(number);
+    const std::lock_guard submitting(submission_mutex_);
+    // Our earlier commands can be waited for without waiting for the other stream.
+    if (has_unmarked_commands()) mark(context_.record_event(handle_, /*timed=*/false));
+    context_.check(driver_.cuStreamWaitEvent(handle_, event.get(), 0));
+  }
+
+  bool done(Ticket ticket) override {
+    return observe(ticket, driver_.cuEventQuery, driver_.cuStreamQuery);
+  }
+
+  void wait(Ticket ticket) override {
+    observe(ticket, driver_.cuEventSynchronize, driver_.cuStreamSynchronize);
+  }
+
+  NativeHandles native_handles() override {
+    return {context_.device(), context_.handle(), handle_};
+  }
+
+  void run_native(const std::function<void()>& work) override {
+    const Context::Current current(context_);
+    work();
+    context_.check_unless_exiting(driver_.cuStreamSynchronize(handle_));
+  }
+
+private:
+  /// Once its event has happened, so have the commands up to `number`. Without an event it stands
+  /// for the end of the stream.
+  struct Marker {
+    std::uint64_t number = 0;
+    Event event;
+  };
+
+  struct Profile {
+    std::shared_ptr<Timing> timing;
+    ClockReading clock;
+    std::uint64_t submitted_ns = 0, number = 0;
+    Event start, end;
+  };
+
+  template <typename Enqueue>
+  Ticket submit(std::uint64_t work, const std::shared_ptr<Timing>& timing, Enqueue enqueue) {
+    const Context::Current current(context_);
+    const std::lock_guard submitting(submission_mutex_);
+    work = std::clamp(work, min_command_work, work_between_markers);
+    if (!has_unmarked_commands())
+      unmarked_work_ = 0;
+    else if (unmarked_work_ + work > work_between_markers)
+      mark(context_.record_event(handle_, /*timed=*/false));
+    unmarked_work_ += work;
+
+    if (timing) return submit_profiled(timing, enqueue);
+    const Completion completion = enqueue();
+    const std::uint64_t number = ++submitted_;
+    if (completion == Completion::done) retire(number);
+    return Ticket{number};
+  }
+
+  template <typename Enqueue>
+  Ticket submit_profiled(const std::shared_ptr<Timing>& timing, Enqueue enqueue) {
+    Profile profile{timing, context_.recent_clock_reading(), now_ns(), submitted_ + 1, {}, {}};
+    profile.start = context_.record_event(handle_, /*timed=*/true);
+    enqueue();
+    profile.end = context_.record_event(handle_, /*timed=*/true);
+    {
+      const std::lock_guard lock(progress_mutex_);
+      profiles_.push_back(profile);
+    }
+    ++submitted_;
+    mark(profile.end);
+    return Ticket{profile.number};
+  }
+
+  bool has_unmarked_commands() const { return submitted_ > std::max(marked_, completed_.load()); }
+
+  /// Takes an event that has just been recorded. Needs `submission_mutex_`.
+  void mark(Event event) {
+    marked_ = submitted_;
+    unmarked_work_ = 0;
+    std::unique_lock lock(progress_mutex_);
+    markers_.push_back({marked_, std::move(event)});
+    while (markers_.size() > max_unexamined_markers) {
+      const Marker oldest = markers_.front();
+      lock.unlock();
+      if (driver_.cuEventQuery(oldest.event.get()).status != Status::success) return;
+      retire(oldest.number);
+      lock.lock();
+    }
+  }
+
+  Marker marker_after(std::uint64_t number) {
+    const std::lock_guard lock(progress_mutex_);
+    const auto marker = std::ranges::lower_bound(markers_, number, {}, &Marker::number);
+    return marker == markers_.end() ? Marker{submitted_, nullptr} : *marker;
+  }
+
+  Event event_after(std::uint64_t number) {
+    if (Event known = marker_after(number).event) return known;
+    const std::lock_guard submitting(submission_mutex_);
+    Event event = context_.record_event(handle_, /*timed=*/false);
+    mark(event);
+    return event;
+  }
+
+  /// Asks the driver about a command, with functions that either wait or do not.
+  bool observe(Ticket ticket, const DriverFunction<EventHandle>& by_event,
+               const DriverFunction<StreamHandle>& by_stream) {
+    const auto number = static_cast<std::uint64_t>(ticket);
+    if (completed_ >= number) return true;
+    const Context::Current current(context_);
+    const Marker marker = marker_after(number);
+    if (completed_ >= number) return true;
+    const Result result = marker.event ? by_event(marker.event.get()) : by_stream(handle_);
+    if (result.status == Status::not_ready) return false;
+    context_.check_unless_exiting(result);
+    retire(marker.number);
+    return true;
+  }
+
+  /// Notes that the commands up to `number` are done.
+  void retire(std::uint64_t number) {
+    const std::lock_guard lock(progress_mutex_);
+    for (; !profiles_.empty() && profiles_.front().number <= number; profiles_.pop_front())
+      deliver(profiles_.front());
+    while (!markers_.empty() && markers_.front().number <= number) markers_.pop_front();
+    if (number > completed_) completed_ = number;
+  }
+
+  /// The two clocks drift apart, which must not reorder what is known to be in order.
+  void deliver(const Profile& profile) {
+    const std::uint64_t start =
+        profile.clock.host_ns + context_.nanoseconds_between(profile.clock.event, profile.start);
+    Timing& timing = *profile.timing;
+    timing.start = std::max({start, profile.submitted_ns, latest_end_ns_});
+    timing.end = timing.start + context_.nanoseconds_between(profile.start, profile.end);
+    latest_end_ns_ = timing.end;
+  }
+
+  Context& context_;
+  const Driver& driver_;
+  const StreamHandle handle_;
+
+  /// Held across calls that may block, so done() and wait() never take it.
+  std::mutex submission_mutex_;
+  std::optional<LaunchSite> site_;
+  std::uint64_t marked_ = 0, unmarked_work_ = 0;
+  std::atomic<std::uint64_t> submitted_ = 0;
+
+  std::mutex progress_mutex_;
+  std::deque<Marker> markers_;
+  std::deque<Profile> profiles_;
+  std::uint64_t latest_end_ns_ = 0;
+  std::atomic<std::uint64_t> completed_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Stream> create_stream(Context& context) {
+  const Context::Current current(context);
+  return std::make_unique<CudaStream>(context);
+}
+
+} // namespace cliffless::cuda

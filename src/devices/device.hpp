@@ -1,0 +1,139 @@
+// What the runtime needs of a device. Every member is thread-safe, and fails with cliffless::Error.
+#pragma once
+
+#include "compiler/interface/compile.hpp"
+#include "devices/overlay_memory.hpp"
+
+#include <cliffless/kernel_image.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace cliffless {
+
+namespace record {
+struct Variant;
+} // namespace record
+
+enum class MemoryKind : std::uint8_t { host, device, shared };
+
+/// The API through which programs can share a device with Cliffless.
+enum class NativeApi : std::uint8_t { none, cuda };
+
+struct NativeHandles {
+  int device = 0;
+  void* context = nullptr;
+  void* stream = nullptr;
+};
+
+struct DeviceProperties {
+  bool is_gpu = false;
+  /// The host can use the device's memory directly, and kernels can use any host memory.
+  bool shares_host_memory = false;
+  NativeApi native_api = NativeApi::none;
+  std::string name, vendor, driver_version, platform_name;
+  std::uint32_t vendor_id = 0, compute_units = 0, clock_mhz = 0;
+  std::uint64_t memory_bytes = 0, local_memory_bytes = 0;
+  std::uint32_t max_work_group_size = 0;
+  std::array<std::uint32_t, 3> max_work_item_sizes{}; ///< Fastest dimension first.
+  std::vector<std::uint32_t> sub_group_sizes;
+};
+
+/// One variant of a kernel, loaded on a device. It lives as long as the process.
+class Executable {
+public:
+  /// What each thread takes. Zeros if the device does not say.
+  struct Resources {
+    std::uint32_t registers = 0, stack_bytes = 0;
+  };
+
+  virtual ~Executable() = default;
+  virtual Resources resources() const { return {}; }
+
+  record::Variant* recorded = nullptr; ///< Where `cliffless explain` counts its launches.
+};
+
+/// A command's place in its stream. Tickets rise from 1; Ticket{} is always done.
+enum class Ticket : std::uint64_t {};
+
+/// When a command ran, in nanoseconds of std::chrono::steady_clock. Valid once wait() has returned
+/// for the command, or done() has been true.
+struct Timing {
+  std::uint64_t start = 0, end = 0;
+};
+
+/// Runs commands one after another, without further calls from the host. Commands never wait for
+/// the host, so a stream always drains. A command's `timing` is null unless it is profiled. The
+/// stream lets go of it before the command counts as done.
+class Stream {
+public:
+  /// Waits for all commands.
+  virtual ~Stream() = default;
+
+  /// Copies the closure. An empty range only delivers the reductions.
+  virtual Ticket launch(const Executable& executable, std::span<const std::byte> closure,
+                        const Geometry& geometry, const std::shared_ptr<Timing>& timing) = 0;
+  /// Each side is this device's memory or any host memory.
+  virtual Ticket copy(void* to, const void* from, std::size_t bytes,
+                      const std::shared_ptr<Timing>& timing) = 0;
+  /// Writes `count` copies of a pattern of any size.
+  virtual Ticket fill(void* to, std::span<const std::byte> pattern, std::size_t count,
+                      const std::shared_ptr<Timing>& timing) = 0;
+  /// Holds later commands back until a command of another stream of this device is done.
+  virtual void wait_for(Stream& other, Ticket ticket) = 0;
+
+  /// Both throw if a command failed while it ran. wait() may run commands on the calling thread.
+  virtual bool done(Ticket ticket) = 0;
+  virtual void wait(Ticket ticket) = 0;
+
+  /// Empty for a device without a native API.
+  virtual NativeHandles native_handles() { return {}; }
+  /// Runs the program's code with the native context current, and then waits for all that is in the
+  /// native stream.
+  virtual void run_native(const std::function<void()>& work) { work(); }
+};
+
+class Device {
+public:
+  virtual ~Device() = default;
+
+  virtual const DeviceProperties& properties() const = 0;
+  virtual const TargetDescription& target() const = 0;
+
+  /// Aligned to at least 128, and padded so that one past the end is never in another allocation.
+  virtual void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) = 0;
+  /// No command may still use the memory.
+  virtual void free(void* address, std::size_t bytes, MemoryKind kind) = 0;
+  /// How much more could be allocated now. It may take a millisecond to find out.
+  virtual std::size_t available_bytes() { return SIZE_MAX; }
+  /// The pages of the host's memory that hold an allocation, if they hold nothing else.
+  virtual std::span<std::byte> own_pages(void* /*address*/, std::size_t /*bytes*/) { return {}; }
+  /// The allocation that an address is in, if anyone made it through the native API. Else empty.
+  virtual std::span<const std::byte> native_allocation(const void*) { return {}; }
+  /// Null if the device has none.
+  virtual OverlayMemory* overlay_memory() { return nullptr; }
+
+  virtual std::unique_ptr<Stream> create_stream() = 0;
+
+  /// Turns the optimizer's code into what load() takes fastest, to be kept in the kernel cache.
+  virtual std::string assemble(std::string code) = 0;
+  /// The symbol of a SIMT kernel must have been changed to symbol_for(name).
+  virtual std::unique_ptr<Executable> load(const CompiledKernel& assembled,
+                                           const std::string& name) = 0;
+};
+
+struct DeviceList {
+  std::vector<Device*> devices; ///< They live as long as the process.
+  /// Why a kind of device is missing or limited: "no NVIDIA driver: libcuda.so.1 was not found".
+  std::vector<std::string> problems;
+};
+
+/// The devices that CLIFFLESS_DEVICE allows, GPUs first. Looks for them on the first call.
+const DeviceList& available_devices();
+
+} // namespace cliffless

@@ -1,0 +1,229 @@
+#include "memory/shared/directory.hpp"
+
+#include <bit>
+
+namespace cliffless::shared {
+namespace {
+
+constexpr AddressRange everything{0, UINTPTR_MAX};
+
+/// Counting the runs takes a look at every region.
+constexpr std::size_t faults_between_counts = 64;
+
+/// Must begin and end under the directory's lock.
+class Claim {
+public:
+  Claim(std::list<AddressRange>& claims, std::condition_variable& changed, AddressRange pages)
+      : claims_(claims), changed_(changed), entry_(claims.insert(claims.end(), pages)) {}
+  Claim(const Claim&) = delete;
+  ~Claim() {
+    claims_.erase(entry_);
+    changed_.notify_all();
+  }
+
+private:
+  std::list<AddressRange>& claims_;
+  std::condition_variable& changed_;
+  std::list<AddressRange>::iterator entry_;
+};
+
+} // namespace
+
+void Directory::add(RegionPtr region) {
+  const Lock lock(mutex_);
+  const Address begin = region->range().begin;
+  regions_.emplace(begin, std::move(region));
+}
+
+Directory::RegionPtr Directory::remove(Address begin) {
+  const Lock lock(mutex_);
+  const auto node = regions_.extract(begin);
+  return node ? node.mapped() : nullptr;
+}
+
+Directory::RegionPtr Directory::find_mirrored(Address address) const {
+  const auto next = regions_.upper_bound(address);
+  if (next == regions_.begin()) return nullptr;
+  const RegionPtr& region = std::prev(next)->second;
+  return region->range().contains(address) && !region->is_on_host() ? region : nullptr;
+}
+
+std::vector<Directory::RegionPtr> Directory::mirrored() const {
+  std::vector<RegionPtr> found;
+  for (const auto& [begin, region] : regions_)
+    if (!region->is_on_host()) found.push_back(region);
+  return found;
+}
+
+void Directory::await_writers(Lock& lock, Region& region, AddressRange pages) {
+  while (const auto writer = region.writers.find(pages)) {
+    if (!writer->stream) {
+      changed_.wait(lock);
+      continue;
+    }
+    lock.unlock();
+    try {
+      writer->stream->wait(writer->ticket);
+    } catch (...) {
+      lock.lock();
+      throw;
+    }
+    lock.lock();
+  }
+}
+
+bool Directory::resolve(Address address, bool writes) {
+  Lock lock(mutex_);
+  const auto next = regions_.upper_bound(address);
+  if (next == regions_.begin() || !std::prev(next)->second->range().contains(address)) return false;
+  const RegionPtr region = std::prev(next)->second;
+
+  const AddressRange page = AddressRange::block_at(address, page_bytes);
+  const Claim claim(claims_, changed_, page);
+  await_writers(lock, *region, page);
+  if (++faults_ % faults_between_counts == 0) limit_runs();
+  if (region->is_on_host() || region->lend(page, writes)) return true;
+
+  const Claim claim_of_all(claims_, changed_, region->range());
+  await_writers(lock, *region, region->range());
+  if (!region->is_on_host()) region->lend_all();
+  return true;
+}
+
+/// The program needs mappings too.
+void Directory::limit_runs() {
+  std::size_t added_runs = 0;
+  Region* worst = nullptr;
+  for (const auto& [begin, region] : regions_) {
+    added_runs += region->run_count() - 1;
+    if (!worst || region->run_count() > worst->run_count()) worst = region.get();
+  }
+  if (added_runs <= most_runs_) return;
+  worst->recall();
+  worst->coarsen();
+}
+
+Directory::RegionPtr Directory::mirror_at(Address address) {
+  const Lock lock(mutex_);
+  return find_mirrored(address);
+}
+
+AddressRange Directory::first_run(AddressRange bytes) {
+  const Lock lock(mutex_);
+  const RegionPtr region = find_mirrored(bytes.begin);
+  return region ? region->first_run(bytes) : bytes;
+}
+
+std::optional<std::uint64_t> Directory::peek(AddressRange bytes) {
+  const Lock lock(mutex_);
+  const RegionPtr region = find_mirrored(bytes.begin);
+  return region ? region->peek(bytes) : std::nullopt;
+}
+
+void Directory::move_to_host(Lock& lock, const std::vector<RegionPtr>& regions) {
+  if (regions.empty()) return;
+  const Claim claim(claims_, changed_, everything);
+  changed_.wait(lock, [&] { return admissions_ == 0; });
+  for (const auto& [stream, ticket] : last_commands_) stream->wait(ticket);
+  for (const RegionPtr& region : regions)
+    if (!region->is_on_host()) region->move_to_host();
+}
+
+void Directory::move_all_to_host() {
+  Lock lock(mutex_);
+  move_to_host(lock, mirrored());
+}
+
+bool Directory::share_with(const Device& device, Address address) {
+  Lock lock(mutex_);
+  const RegionPtr region = find_mirrored(address);
+  if (!region || &region->device == &device) return false;
+  move_to_host(lock, {region});
+  return true;
+}
+
+void Directory::lend_up_to(std::size_t bytes) {
+  Lock lock(mutex_);
+  const Claim claim(claims_, changed_, everything);
+  std::multimap<std::size_t, RegionPtr> by_cost;
+  for (const RegionPtr& region : mirrored()) by_cost.emplace(region->bytes_on_device(), region);
+  for (const auto& [cost, region] : by_cost) {
+    if (cost > bytes) return;
+    bytes -= cost;
+    await_writers(lock, *region, region->range());
+    if (!region->is_on_host()) region->lend_all();
+  }
+}
+
+// These two delegate, so that the destructor runs if they throw.
+
+Directory::Admission::Admission(Directory& directory, const Device& device,
+                                std::span<const Use> uses)
+    : Admission(directory) {
+  const Lock lock = lock_unclaimed(uses);
+  for (const Use& use : uses) admit(device, use);
+}
+
+Directory::Admission::Admission(Directory& directory, const Device& device, AddressRange to,
+                                const void*& from)
+    : Admission(directory) {
+  const Use source{AddressRange::of(from, to.size()), DeviceAccess::read};
+  const Use destination{to, DeviceAccess::overwrite};
+  const Lock lock = lock_unclaimed(std::array{source, destination});
+  const RegionPtr region = directory_.find_mirrored(source.bytes.begin);
+  if (const std::byte* on_host = region ? region->host_source(source.bytes) : nullptr)
+    from = on_host;
+  else
+    admit(device, source);
+  admit(device, destination);
+}
+
+Directory::Lock Directory::Admission::lock_unclaimed(std::span<const Use> uses) {
+  Lock lock(directory_.mutex_);
+  const auto is_in_the_way = [&](AddressRange claim) {
+    return std::ranges::any_of(uses, [&](const Use& use) {
+      return claim == everything || (use.access != DeviceAccess::read && use.bytes.overlaps(claim));
+    });
+  };
+  directory_.changed_.wait(lock,
+                           [&] { return std::ranges::none_of(directory_.claims_, is_in_the_way); });
+  ++directory_.admissions_;
+  is_counted_ = true;
+  return lock;
+}
+
+void Directory::Admission::admit(const Device& device, const Use& use) {
+  const auto& regions = directory_.regions_;
+  auto next = regions.upper_bound(use.bytes.begin);
+  if (next != regions.begin()) --next;
+  for (; next != regions.end() && next->first < use.bytes.end; ++next) {
+    const RegionPtr& region = next->second;
+    const AddressRange bytes = use.bytes.within(region->range());
+    if (bytes.empty() || &region->device != &device || region->is_on_host()) continue;
+    region->give_to_device(bytes, use.access);
+    if (use.access == DeviceAccess::read) continue;
+    region->writers.prune();
+    written_.reserve(std::bit_ceil(written_.size() + 1));
+    region->writers.begin(bytes.rounded_out(page_bytes));
+    written_.emplace_back(region, bytes.rounded_out(page_bytes));
+  }
+}
+
+Ticket Directory::Admission::entered(Stream& stream, Ticket ticket) {
+  stream_ = &stream;
+  return ticket_ = ticket;
+}
+
+Directory::Admission::~Admission() {
+  if (!is_counted_) return;
+  const Lock lock(directory_.mutex_);
+  for (const auto& [region, pages] : written_) region->writers.commit(pages, stream_, ticket_);
+  if (stream_) {
+    Ticket& last = directory_.last_commands_[stream_];
+    last = std::max(last, ticket_);
+  }
+  --directory_.admissions_;
+  directory_.changed_.notify_all();
+}
+
+} // namespace cliffless::shared

@@ -1,0 +1,29 @@
+#include "memory/shared/hot_pages.hpp"
+
+#include <string_view>
+#include <utility>
+
+namespace cliffless::shared {
+namespace {
+
+constexpr int greatest_trust = 16, cost_of_a_wrong_guess = 16;
+
+} // namespace
+
+bool HotPages::is_hot(Address page, std::span<const std::byte> contents) {
+  const std::size_t hash = std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(contents.data()), contents.size()});
+  const auto entry = std::ranges::find(entries_, page, &Entry::page);
+  if (entry == entries_.end()) {
+    entries_[added_++ % entries_.size()] = {page, hash};
+    return false;
+  }
+  const bool has_changed = std::exchange(entry->hash, hash) != hash;
+  if (has_changed)
+    entry->trust = std::min(entry->trust + 1, greatest_trust);
+  else if (entry->trust > 0)
+    entry->trust -= cost_of_a_wrong_guess;
+  return entry->trust > 0;
+}
+
+} // namespace cliffless::shared

@@ -1,0 +1,113 @@
+#include "memory/shared/mirror.hpp"
+
+#include "os/fault_ranges.hpp"
+#include "support/error.hpp"
+
+#include <cstring>
+#include <sys/mman.h>
+#include <utility>
+
+namespace cliffless::shared {
+namespace {
+
+/// Host pages are pinned a piece at a time, by the first transfer that is large enough to gain.
+constexpr std::size_t piece_bytes = 8 * mebibyte, least_bytes_to_pin = piece_bytes / 4;
+
+[[noreturn]] void fail_to_map() {
+  throw Error(Error::Kind::out_of_memory,
+              std::string("cannot map the host's pages: ") + std::strerror(errno));
+}
+
+} // namespace
+
+Mirror::Mirror(OverlayMemory& memory, Transfers& transfers, std::size_t bytes,
+               std::size_t alignment)
+    : memory_(memory), transfers_(transfers),
+      range_(AddressRange::of(memory.allocate(bytes, alignment), bytes)) {
+  try {
+    pinned_.resize(divide_up(bytes, piece_bytes));
+    map_host_pages();
+    os::add_fault_range(range_);
+  } catch (...) {
+    uncover();
+    drop_host_pages();
+    memory_.free(range_.data(), bytes);
+    throw;
+  }
+}
+
+Mirror::~Mirror() {
+  os::remove_fault_range(range_);
+  if (!is_on_host()) uncover();
+  drop_host_pages();
+  memory_.free(range_.data(), range_.size());
+}
+
+void Mirror::map_host_pages() {
+  const std::size_t bytes = range_.size();
+  void* alias = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (alias == MAP_FAILED) fail_to_map();
+  alias_ = static_cast<std::byte*>(alias);
+  // A child's writes would otherwise change the parent's pages. An old size of zero asks for a
+  // second mapping, which inherits the advice.
+  if (madvise(alias, bytes, MADV_DONTFORK) != 0 ||
+      mremap(alias, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, range_.data()) == MAP_FAILED ||
+      !protect(range_, PROT_NONE))
+    fail_to_map();
+}
+
+/// Leaves the addresses as the device gave them: reserved, and inaccessible.
+void Mirror::uncover() noexcept {
+  std::ignore = mmap(range_.data(), range_.size(), PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+void Mirror::drop_host_pages() noexcept {
+  if (!alias_) return;
+  for (std::size_t piece = 0; piece < pinned_.size(); ++piece)
+    if (pinned_[piece]) memory_.unpin(alias_ + piece * piece_bytes);
+  munmap(std::exchange(alias_, nullptr), range_.size());
+}
+
+bool Mirror::protect(AddressRange pages, int protection) {
+  if (mprotect(pages.data(), pages.size(), protection) == 0) return true;
+  if (errno == ENOMEM && pages != range_) return false;
+  throw Error(Error::Kind::runtime,
+              std::string("cannot protect shared memory: ") + std::strerror(errno));
+}
+
+AddressRange Mirror::first_piece(AddressRange bytes) const {
+  return bytes.within(
+      {bytes.begin, range_.begin + round_up(bytes.begin - range_.begin + 1, piece_bytes)});
+}
+
+std::byte* Mirror::host_copy(AddressRange piece) {
+  const std::size_t offset = piece.begin - range_.begin, index = offset / piece_bytes;
+  if (!pinned_[index] && piece.size() >= least_bytes_to_pin) {
+    const std::size_t start = index * piece_bytes;
+    pinned_[index] = memory_.pin(alias_ + start, std::min(piece_bytes, range_.size() - start));
+  }
+  return alias_ + offset;
+}
+
+void Mirror::upload(AddressRange pages) {
+  for (AddressRange piece; !pages.empty(); pages.begin = piece.end) {
+    piece = first_piece(pages);
+    transfers_.upload(piece.data(), host_copy(piece), piece.size());
+  }
+}
+
+void Mirror::download(AddressRange pages) {
+  for (AddressRange piece; !pages.empty(); pages.begin = piece.end) {
+    piece = first_piece(pages);
+    transfers_.download(host_copy(piece), piece.data(), piece.size());
+  }
+}
+
+void Mirror::move_to_host() {
+  memory_.move_to_host(range_.data(), range_.size());
+  drop_host_pages();
+}
+
+} // namespace cliffless::shared

@@ -1,0 +1,78 @@
+// Which side holds each page of a mirror, and how pages change sides.
+//
+//   holder   the host may     a host read   a host write   a device read   a device write
+//   nobody   do nothing       -> host       -> host                        -> device
+//   device   do nothing       down, both    down, host
+//   both     read                           -> host                        -> device
+//   host     read and write                                up, both        up, device
+//
+// A page that a command may be writing is always the device's. So an upload never has to wait, and
+// a download waits only for the writers of its own pages.
+#pragma once
+
+#include "memory/shared/hot_pages.hpp"
+#include "memory/shared/mirror.hpp"
+#include "memory/shared/page_states.hpp"
+#include "memory/shared/writers.hpp"
+
+#include <optional>
+
+namespace cliffless::shared {
+
+enum class DeviceAccess : std::uint8_t {
+  read,
+  write,
+  overwrite, ///< Writes every byte, and reads none.
+};
+
+/// Not thread-safe. Every member returns with its transfers done.
+class Region {
+public:
+  Region(Device& device, Transfers& transfers, std::size_t bytes, std::size_t alignment);
+
+  AddressRange range() const { return mirror_.range(); }
+  /// At least as many as the mappings that it takes.
+  std::size_t run_count() const { return states_.run_count(); }
+
+  void give_to_device(AddressRange bytes, DeviceAccess access);
+  /// Takes all access away from the host, which leaves one mapping.
+  void recall();
+
+  /// Lets the host use a page that no command is writing, and the neighbours that it is likely to
+  /// use next. False if the process has no mappings left for that.
+  [[nodiscard]] bool lend(AddressRange page, bool writes);
+  /// Needs no new mapping. No command may be writing to the region.
+  void lend_all();
+  /// Lends larger blocks from now on, which take fewer mappings.
+  void coarsen() { block_bytes_ *= 2; }
+  /// How much lend_all() would download.
+  std::size_t bytes_on_device() const;
+
+  /// The start of `bytes` that one copy should read: either only the host has it, or none of it.
+  AddressRange first_run(AddressRange bytes) const;
+  /// The host's copy of these bytes if only the host has them, and one copy can read them.
+  const std::byte* host_source(AddressRange bytes);
+  /// An aligned integer, if the host has its page.
+  std::optional<std::uint64_t> peek(AddressRange bytes);
+
+  /// From then on the region is pinned host memory, and no other member has anything to do.
+  /// No command may be using it.
+  void move_to_host();
+  bool is_on_host() const { return mirror_.is_on_host(); }
+
+  Device& device;
+  Writers writers;
+
+private:
+  AddressRange window(AddressRange page, PageStates::Run run, Holder target) const;
+  bool share_changes(AddressRange pages);
+  bool take_from_host(AddressRange pages, AddressRange discarded);
+
+  Mirror mirror_;
+  PageStates states_;
+  HotPages hot_pages_;
+  std::size_t block_bytes_ = page_bytes;
+  std::size_t faults_ = 0; ///< Since the device last used the region.
+};
+
+} // namespace cliffless::shared

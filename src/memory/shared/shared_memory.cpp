@@ -1,0 +1,284 @@
+#include "memory/shared/shared_memory.hpp"
+
+#include "jit/pointees.hpp"
+#include "memory/mpi/library.hpp"
+#include "memory/mpi/requests.hpp"
+#include "memory/shared/directory.hpp"
+#include "memory/shared/hazards.hpp"
+#include "memory/shared/heap.hpp"
+#include "os/fault_ranges.hpp"
+#include "os/faults.hpp"
+#include "record/remarks.hpp"
+#include "support/error.hpp"
+#include "support/read_integer.hpp"
+#include "support/settings.hpp"
+
+#include <cstring>
+#include <fstream>
+#include <pthread.h>
+
+namespace cliffless::shared {
+namespace {
+
+constexpr AddressRange all_addresses{0, UINTPTR_MAX};
+
+/// No process has more addresses.
+constexpr std::size_t greatest_bytes = std::size_t{1} << 47;
+constexpr std::size_t greatest_download_at_exit = 16 * mebibyte;
+
+std::size_t mapping_limit() {
+  std::size_t limit = 0;
+  return std::ifstream("/proc/sys/vm/max_map_count") >> limit ? limit : 65530;
+}
+
+/// What the allocations of one device share.
+struct Pool {
+  explicit Pool(Device& device);
+
+  Heap heap;
+  std::optional<Transfers> transfers;
+};
+
+struct State {
+  Directory directory{mapping_limit() / 4};
+  Remarks remarks{"shared-memory.txt"};
+  std::atomic<bool> has_fallen_back = false, is_forked = false;
+  std::mutex pools_mutex; ///< Taken before the directory's.
+  std::map<Device*, Pool> pools;
+};
+
+State& state() {
+  static State* const instance = [] {
+    pthread_atfork(nullptr, nullptr, [] {
+      state().is_forked = true;
+      detail::has_mirrors = false;
+    });
+    return new State;
+  }();
+  return *instance;
+}
+
+/// Returns zero, and records why, if the device's memory cannot be used.
+Address add_region(Device& device, Pool& pool, std::size_t bytes, std::size_t alignment) {
+  try {
+    if (!pool.transfers) pool.transfers.emplace(device);
+    const auto region = std::make_shared<Region>(device, *pool.transfers, bytes, alignment);
+    state().directory.add(region);
+    detail::has_mirrors = true;
+    return region->range().begin;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::out_of_memory) throw;
+    state().remarks.add(std::string("some shared memory is pinned host memory: ") + error.what());
+    return 0;
+  }
+}
+
+Pool::Pool(Device& device)
+    : heap(OverlayMemory::granule, [this, &device](std::size_t bytes, std::size_t alignment) {
+        const bool may_mirror = device.overlay_memory() && !state().has_fallen_back;
+        const Address region = may_mirror ? add_region(device, *this, bytes, alignment) : 0;
+        return region ? region : address_of(device.allocate(bytes, alignment, MemoryKind::host));
+      }) {}
+
+constinit std::atomic<const FaultListener*> the_bystander = nullptr;
+/// The bystander needs to hear of new libraries.
+constinit std::atomic<bool> is_watched = false;
+
+/// Lasts while the host gets pages, and asks the bystander first.
+class Lending {
+public:
+  static inline constinit std::atomic<unsigned> count = 0;
+
+  Lending() { ++count; }
+  Lending(const Lending&) = delete;
+  ~Lending() { --count; }
+
+  /// As FaultListener::before_host_access.
+  bool announce(Address address) const {
+    const FaultListener* bystander = the_bystander;
+    return bystander && bystander->before_host_access(address);
+  }
+};
+
+bool serve_fault(Address address, bool writes) {
+  const Lending lending;
+  return lending.announce(address) || state().directory.resolve(address, writes);
+}
+
+/// As FaultListener::on_fallback.
+bool announce_hazard(const std::string& reason) {
+  if (const FaultListener* bystander = the_bystander; bystander && !bystander->on_fallback(reason))
+    return false;
+  is_watched = false;
+  return true;
+}
+
+/// Prepares the process for memory that faults, or falls back.
+void guard_process(Device& device) {
+  if (state().has_fallen_back) return;
+  if (settings().shared_memory == SharedPlacement::host) return fall_back("CLIFFLESS_SHARED=host");
+  const OverlayMemory* memory = device.overlay_memory();
+  if (!memory)
+    return state().remarks.add("the shared memory of " + device.properties().name +
+                               " is pinned host memory: its driver cannot remap memory");
+  const Hazard hazard = watch_process(memory->driver(), serve_fault, notice_new_libraries);
+  if (hazard && announce_hazard(*hazard)) fall_back(*hazard);
+}
+
+/// A device reaches no other device's memory, but all of them reach the host's.
+void make_reachable(const Device& device, Address address) {
+  if (!os::in_fault_range(address)) return;
+  const Directory::RegionPtr region = state().directory.mirror_at(address);
+  if (!region || &region->device == &device) return;
+  const Lending lending;
+  lending.announce(address);
+  if (state().directory.share_with(device, address))
+    state().remarks.add("some shared memory is pinned host memory: another device uses it");
+}
+
+/// What a kernel may do with shared memory.
+std::vector<Use> uses_of(const Device& device, std::span<const std::byte> closure,
+                         const Geometry& geometry, const Signature& signature,
+                         const AllocationFinder& allocations) {
+  Pointees pointees(signature.addresses, closure, geometry, allocations);
+  std::vector<Use> uses;
+  std::optional<DeviceAccess> access_to_all;
+  if (signature.has_hidden_pointers) access_to_all = DeviceAccess::write;
+  const auto add = [&](std::uint32_t offset, DeviceAccess access, bool is_dereferenced) {
+    const Address address = pointees.value_of(offset);
+    if (!is_dereferenced && !os::in_fault_range(address)) return;
+    const std::optional<AllocationExtent> pointee = pointees.of(offset);
+    make_reachable(device, pointee ? pointee->start : address);
+    if (!pointee)
+      access_to_all = std::max(access, access_to_all.value_or(access));
+    else if (os::in_fault_range(pointee->start))
+      uses.push_back({{pointee->start, pointee->start + pointee->bytes}, access});
+  };
+
+  const auto is_dereferenced = [](const ClosureField& field) {
+    return field.read || field.written;
+  };
+  for (const ClosureField& field : signature.fields)
+    if (is_dereferenced(field))
+      add(field.offset, field.written ? DeviceAccess::write : DeviceAccess::read, true);
+  // The signature covers the work-items, but not what a reduction does with its result.
+  for (std::size_t offset = 0; offset + sizeof(Address) <= closure.size();
+       offset += sizeof(Address))
+    if (std::ranges::none_of(signature.fields, [&](const ClosureField& field) {
+          return field.offset == offset && is_dereferenced(field);
+        }))
+      add(offset, DeviceAccess::write, false);
+
+  if (access_to_all == DeviceAccess::write) uses.clear();
+  if (access_to_all) uses.push_back({all_addresses, *access_to_all});
+  return uses;
+}
+
+} // namespace
+
+void* allocate(Device& device, std::size_t bytes, std::size_t alignment) {
+  if (bytes >= greatest_bytes || alignment >= greatest_bytes)
+    throw Error(Error::Kind::out_of_memory,
+                "cannot allocate " + std::to_string(bytes) +
+                    " bytes of shared memory: no machine has that much");
+  guard_process(device);
+  const std::lock_guard lock(state().pools_mutex);
+  return pointer_to(
+      state().pools.try_emplace(&device, device).first->second.heap.allocate(bytes, alignment));
+}
+
+void free(Device& device, void* address) {
+  // The destructors that a child runs at exit must leave the parent's device alone.
+  if (state().is_forked) return;
+  std::unique_lock lock(state().pools_mutex);
+  const std::optional<AddressRange> chunk =
+      state().pools.at(&device).heap.free(address_of(address));
+  lock.unlock();
+  if (chunk && !state().directory.remove(chunk->begin))
+    device.free(chunk->data(), chunk->size(), MemoryKind::host);
+}
+
+Ticket Commands::launch(const Executable& executable, std::span<const std::byte> closure,
+                        const Geometry& geometry, const std::shared_ptr<Timing>& timing,
+                        const Signature& signature, const AllocationFinder& allocations) {
+  const std::vector<Use> uses = uses_of(device_, closure, geometry, signature, allocations);
+  if (uses.empty()) return stream_.launch(executable, closure, geometry, timing);
+  Directory::Admission admission(state().directory, device_, uses);
+  return admission.entered(stream_, stream_.launch(executable, closure, geometry, timing));
+}
+
+Ticket Commands::copy(void* to, const void* from, std::size_t bytes,
+                      const std::shared_ptr<Timing>& timing) {
+  if (bytes == 0 || (!os::in_fault_range(to) && !os::in_fault_range(from)))
+    return stream_.copy(to, from, bytes, timing);
+  make_reachable(device_, address_of(to));
+  make_reachable(device_, address_of(from));
+  Directory::Admission admission(state().directory, device_, AddressRange::of(to, bytes), from);
+  return admission.entered(stream_, stream_.copy(to, from, bytes, timing));
+}
+
+Ticket Commands::fill(void* to, std::span<const std::byte> pattern, std::size_t count,
+                      const std::shared_ptr<Timing>& timing) {
+  if (!os::in_fault_range(to)) return stream_.fill(to, pattern, count, timing);
+  make_reachable(device_, address_of(to));
+  const Use use{AddressRange::of(to, pattern.size() * count), DeviceAccess::overwrite};
+  Directory::Admission admission(state().directory, device_, {&use, 1});
+  return admission.entered(stream_, stream_.fill(to, pattern, count, timing));
+}
+
+void Commands::prefetch(const void* address, std::size_t bytes) {
+  if (!os::in_fault_range(address)) return;
+  const Use use{AddressRange::of(address, bytes), DeviceAccess::read};
+  const Directory::Admission admission(state().directory, device_, {&use, 1});
+}
+
+std::size_t Commands::bytes_in_one_place(const void* from, std::size_t bytes) const {
+  return os::in_fault_range(from)
+             ? state().directory.first_run(AddressRange::of(from, bytes)).size()
+             : bytes;
+}
+
+void fall_back(const std::string& reason) {
+  if (state().has_fallen_back && !is_active()) return;
+  const std::lock_guard lock(state().pools_mutex);
+  if (!state().has_fallen_back.exchange(true))
+    state().remarks.add("shared memory is pinned host memory: " + reason);
+  state().directory.move_all_to_host();
+  detail::has_mirrors = false;
+}
+
+void notice_new_libraries() {
+  if (!is_active() && !is_watched.load(std::memory_order_relaxed) && !mpi::has_open_requests())
+    return;
+  const Hazard hazard = inspect_new_libraries();
+  if (hazard && announce_hazard(*hazard) && is_active()) fall_back(*hazard);
+}
+
+std::optional<std::string> watch_for(const FaultListener& bystander, const DriverIdentity& driver) {
+  // We stage shared memory for MPI, but it reads all other memory as it lies.
+  if (mpi::library()) return "the program uses MPI";
+  the_bystander = &bystander;
+  const Hazard hazard = watch_process(driver, serve_fault, notice_new_libraries);
+  if (!hazard) is_watched = true;
+  return hazard;
+}
+
+AddressRange own_mirror(AddressRange bytes) {
+  const Directory::RegionPtr region = state().directory.mirror_at(bytes.begin);
+  return region && bytes.size() >= Heap::greatest_pooled_bytes ? region->range() : AddressRange{};
+}
+
+std::optional<std::uint64_t> peek(const void* address, std::size_t bytes) {
+  if (os::in_fault_range(address)) return state().directory.peek(AddressRange::of(address, bytes));
+  return read_integer(address, bytes);
+}
+
+bool is_serving_host_fault() { return Lending::count != 0; }
+
+void prepare_for_exit() {
+  if (is_active()) state().directory.lend_up_to(greatest_download_at_exit);
+}
+
+std::vector<std::string> remarks() { return state().remarks.all(); }
+
+} // namespace cliffless::shared

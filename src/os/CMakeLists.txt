@@ -1,0 +1,1 @@
+add_layer(USES cliffless_support Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,48 @@
+// One bit for each granule of the address space. Only the pages of the table that are used exist.
+#include "os/fault_ranges.hpp"
+
+#include "devices/device.hpp"
+#include "support/error.hpp"
+
+#include <atomic>
+#include <cstdlib>
+
+namespace cliffless::os {
+namespace {
+
+using Word = std::uint64_t;
+
+constexpr Address address_limit = Address{1} << 47;
+constexpr std::size_t granule = OverlayMemory::granule, bytes_per_word = 64 * granule;
+
+constinit std::atomic<Word*> table = nullptr;
+
+std::atomic_ref<Word> word_of(Address address) {
+  return std::atomic_ref(table.load(std::memory_order_acquire)[address / bytes_per_word]);
+}
+
+Word bit_of(Address address) { return Word{1} << (address / granule % 64); }
+
+} // namespace
+
+void add_fault_range(AddressRange range) {
+  if (range.end > address_limit)
+    throw Error(Error::Kind::out_of_memory, "the device's addresses are beyond the host's");
+  static auto* const words =
+      static_cast<Word*>(std::calloc(address_limit / bytes_per_word, sizeof(Word)));
+  if (!words) throw Error(Error::Kind::out_of_memory, "the host is out of memory");
+  table = words;
+  for (Address address = range.begin; address < range.end; address += granule)
+    word_of(address) |= bit_of(address);
+}
+
+void remove_fault_range(AddressRange range) noexcept {
+  for (Address address = range.begin; address < range.end; address += granule)
+    word_of(address) &= ~bit_of(address);
+}
+
+bool in_fault_range(Address address) noexcept {
+  return address < address_limit && table && (word_of(address) & bit_of(address)) != 0;
+}
+
+} // namespace cliffless::os

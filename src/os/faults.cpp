@@ -1,0 +1,274 @@
+// A driver's functions are not safe in a signal handler, so the handler only posts a request, and
+// waits for a server thread to answer it.
+#include "os/faults.hpp"
+
+#include "os/fault_ranges.hpp"
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <linux/futex.h>
+#include <mutex>
+#include <sys/syscall.h>
+#include <thread>
+#include <unistd.h>
+
+namespace cliffless::os {
+namespace {
+
+using SignalAction = struct sigaction;
+using namespace std::chrono_literals;
+
+/// Waking a thread takes longer than serving a fault. A server stays awake long enough for the
+/// program that looks at its data after each short kernel.
+constexpr auto server_patience = 1ms;
+constexpr auto client_patience = 200us;
+
+template <typename Condition> void spin(std::chrono::microseconds patience, Condition is_over) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (!is_over() && std::chrono::steady_clock::now() < deadline) sched_yield();
+}
+
+template <typename T> void sleep_while(const std::atomic<T>& word, T value) {
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
+}
+
+void wake_one(const void* word) { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1); }
+
+void complain(std::initializer_list<const char*> parts) {
+  for (const char* part : parts) syscall(SYS_write, STDERR_FILENO, part, std::strlen(part));
+}
+
+enum class Answer : std::uint32_t { awaited, slept_on, resolved, not_ours };
+
+/// It lives on the stack of the thread that faulted.
+struct Request {
+  Address address;
+  bool writes;
+  Request* next = nullptr;
+  std::atomic<Answer> answer = Answer::awaited;
+};
+
+/// Always keeps one thread free, as a fault may have to wait for a long kernel.
+class Servers {
+public:
+  void start(Resolver resolver) {
+    resolver_ = resolver;
+    // The thread calls this too. If the loader bound it only then, that could undo its redirection.
+    pthread_sigmask(SIG_BLOCK, nullptr, nullptr);
+    add_thread();
+  }
+
+  /// Safe in a signal handler.
+  bool ask(Address address, bool writes) {
+    Request request{address, writes};
+    while (!inbox_.compare_exchange_weak(request.next, &request)) {
+    }
+    if (!is_spinning_) ring();
+    spin(client_patience, [&] { return request.answer != Answer::awaited; });
+    Answer unanswered = Answer::awaited;
+    request.answer.compare_exchange_strong(unanswered, Answer::slept_on);
+    while (request.answer == Answer::slept_on) sleep_while(request.answer, Answer::slept_on);
+    return request.answer == Answer::resolved;
+  }
+
+private:
+  void ring() {
+    ++doorbell_;
+    wake_one(&doorbell_);
+  }
+
+  void add_thread() {
+    std::thread([this] { serve(); }).detach();
+    ++free_threads_;
+  }
+
+  Request& next_request() {
+    for (;;) {
+      if (!is_spinning_.exchange(true)) {
+        spin(server_patience, [&] { return inbox_ != nullptr; });
+        is_spinning_ = false;
+      }
+      const std::uint32_t rings = doorbell_;
+      std::unique_lock lock(taking_);
+      Request* request = inbox_;
+      while (request && !inbox_.compare_exchange_weak(request, request->next)) {
+      }
+      lock.unlock();
+      if (inbox_) ring();
+      if (request) return *request;
+      sleep_while(doorbell_, rings);
+    }
+  }
+
+  [[noreturn]] void serve() {
+    sigset_t signals;
+    sigfillset(&signals);
+    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+    pthread_setname_np(pthread_self(), "cliffless-fault");
+    for (;;) {
+      Request& request = next_request();
+      try {
+        if (--free_threads_ <= 0) add_thread();
+      } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch)
+        // Other faults wait for this one.
+      }
+      const Answer answer = resolve(request);
+      ++free_threads_;
+      if (request.answer.exchange(answer) == Answer::slept_on) wake_one(&request.answer);
+    }
+  }
+
+  /// A load or a store cannot throw, and must not go on without its data.
+  Answer resolve(const Request& request) const {
+    try {
+      return resolver_(request.address, request.writes) ? Answer::resolved : Answer::not_ours;
+    } catch (const std::exception& error) {
+      complain({"cliffless: the host cannot get at shared memory: ", error.what(), "\n"});
+      std::abort();
+    }
+  }
+
+  Resolver resolver_ = nullptr;
+  std::atomic<Request*> inbox_ = nullptr;
+  std::mutex taking_; ///< With one taker at a time, no request is popped twice.
+  std::atomic<std::uint32_t> doorbell_ = 0;
+  std::atomic<bool> is_spinning_ = false;
+  std::atomic<int> free_threads_ = 0;
+};
+
+/// What the program believes to be the action for SIGSEGV. Safe in a signal handler.
+class ProgramAction {
+public:
+  SignalAction get() const { return *current_; }
+
+  /// Each action gets a fresh slot, as a handler may be reading the last one.
+  SignalAction exchange(const SignalAction& action) {
+    SignalAction& slot = slots_[++changes_ % slots_.size()];
+    slot = action;
+    return *current_.exchange(&slot);
+  }
+
+private:
+  std::array<SignalAction, 16> slots_{};
+  std::atomic<unsigned> changes_ = 0;
+  std::atomic<const SignalAction*> current_ = slots_.data();
+};
+
+constinit Servers servers;
+constinit ProgramAction program_action;
+constinit std::atomic<bool> is_forked = false;
+/// A child of vfork shares our memory, but has actions of its own.
+constinit std::atomic<pid_t> serving_process = 0;
+
+int our_sigaction(int signal, const SignalAction* action, SignalAction* previous) {
+  if (signal == SIGSEGV && getpid() == serving_process) {
+    const SignalAction old = action ? program_action.exchange(*action) : program_action.get();
+    if (previous) *previous = old;
+    return 0;
+  }
+  if (!action) return original<our_sigaction>(signal, action, previous);
+  SignalAction permissive = *action;
+  sigdelset(&permissive.sa_mask, SIGSEGV);
+  return original<our_sigaction>(signal, &permissive, previous);
+}
+
+template <unsigned flags> sighandler_t our_signal(int signal, sighandler_t handler) {
+  if (signal != SIGSEGV) return original<our_signal<flags>>(signal, handler);
+  SignalAction action{}, previous{};
+  action.sa_handler = handler;
+  action.sa_flags = flags;
+  return our_sigaction(signal, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
+}
+
+/// A fault with its signal blocked kills the process.
+template <bool of_thread> int our_sigmask(int how, const sigset_t* signals, sigset_t* previous) {
+  if (!signals || how == SIG_UNBLOCK)
+    return original<our_sigmask<of_thread>>(how, signals, previous);
+  sigset_t permissive = *signals;
+  sigdelset(&permissive, SIGSEGV);
+  return original<our_sigmask<of_thread>>(how, &permissive, previous);
+}
+
+/// Does what the system would have done without us.
+void pass_on(siginfo_t* info, ucontext_t* context) {
+  const SignalAction action = program_action.get(), fatal{};
+  const bool was_sent = info->si_code <= 0;
+  if (action.sa_handler == SIG_IGN && was_sent) return;
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+    original<our_sigaction>(SIGSEGV, &fatal, nullptr);
+    // A fault happens again on return.
+    if (was_sent) std::ignore = raise(SIGSEGV);
+    return;
+  }
+  if ((action.sa_flags & SA_RESETHAND) != 0) program_action.exchange(fatal);
+  sigset_t blocked;
+  sigorset(&blocked, &context->uc_sigmask, &action.sa_mask);
+  if ((action.sa_flags & SA_NODEFER) == 0) sigaddset(&blocked, SIGSEGV);
+  original<our_sigmask<true>>(SIG_SETMASK, &blocked, nullptr);
+  if ((action.sa_flags & SA_SIGINFO) != 0)
+    action.sa_sigaction(SIGSEGV, info, context);
+  else
+    action.sa_handler(SIGSEGV);
+}
+
+bool serve_fault(const siginfo_t& info, const ucontext_t& context) {
+  constexpr greg_t by_write = 2, in_user_mode = 4, by_fetch = 16;
+  const greg_t cause = context.uc_mcontext.gregs[REG_ERR];
+  if (info.si_code <= 0 || !in_fault_range(info.si_addr) || (cause & by_fetch) != 0) return false;
+  if (is_forked) {
+    complain({"cliffless: a forked child cannot use its parent's shared memory\n"});
+    return false;
+  }
+  // Some sandboxes do not tell the cause. To take a read for a write costs only an upload.
+  return servers.ask(address_of(info.si_addr), (cause & (by_write | in_user_mode)) != in_user_mode);
+}
+
+void on_fault(int, siginfo_t* info, void* untyped_context) {
+  auto* context = static_cast<ucontext_t*>(untyped_context);
+  const int error = errno;
+  const bool served = serve_fault(*info, *context);
+  errno = error;
+  if (!served) pass_on(info, context);
+}
+
+} // namespace
+
+void start_serving_faults(Resolver resolver) {
+  servers.start(resolver);
+  serving_process = getpid();
+  pthread_atfork(nullptr, nullptr, [] {
+    is_forked = true;
+    serving_process = getpid();
+  });
+
+  SignalAction ours{}, theirs{};
+  ours.sa_sigaction = on_fault;
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  // Another handler might jump away from a request that is still posted.
+  sigfillset(&ours.sa_mask);
+  original<our_sigaction>(SIGSEGV, nullptr, &theirs);
+  program_action.exchange(theirs);
+  original<our_sigaction>(SIGSEGV, &ours, nullptr);
+}
+
+bool is_serving_faults() {
+  SignalAction action{};
+  original<our_sigaction>(SIGSEGV, nullptr, &action);
+  return action.sa_sigaction == on_fault;
+}
+
+std::vector<Redirect> signal_redirects() {
+  return {
+      redirect<our_sigaction>("sigaction"),
+      redirect<our_signal<SA_RESTART>>("signal"),
+      redirect<our_signal<SA_RESETHAND | SA_NODEFER>>("sysv_signal"),
+      redirect<our_signal<SA_RESETHAND | SA_NODEFER>>("__sysv_signal"),
+      redirect<our_sigmask<true>>("pthread_sigmask"),
+      redirect<our_sigmask<false>>("sigprocmask"),
+  };
+}
+
+} // namespace cliffless::os

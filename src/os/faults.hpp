@@ -1,0 +1,23 @@
+// Serves the host's faults on shared memory, and passes all others on to the program.
+#pragma once
+
+#include "os/redirect.hpp"
+#include "support/address_range.hpp"
+
+#include <vector>
+
+namespace cliffless::os {
+
+/// Makes an access possible, or returns false if the fault is not ours. It runs on an ordinary
+/// thread while the faulting one waits, and may block without holding up other faults.
+using Resolver = bool (*)(Address address, bool writes);
+
+/// Once, after the originals of signal_redirects() have been set.
+void start_serving_faults(Resolver resolver);
+/// False if code that was not redirected has put a handler in the place of ours.
+bool is_serving_faults();
+
+/// They keep the program from displacing our handler, and from blocking its signal.
+std::vector<Redirect> signal_redirects();
+
+} // namespace cliffless::os

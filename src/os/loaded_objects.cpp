@@ -1,0 +1,132 @@
+#include "os/loaded_objects.hpp"
+
+#include <atomic>
+#include <cstring>
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+namespace cliffless::os {
+
+LoadCounts LoadCounts::now() {
+  LoadCounts counts;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* result) {
+        *static_cast<LoadCounts*>(result) = {info->dlpi_adds, info->dlpi_subs};
+        return 1;
+      },
+      &counts);
+  return counts;
+}
+
+LoadedObject::LoadedObject(const dl_phdr_info& info)
+    : path_(info.dlpi_name), base_(info.dlpi_addr), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
+
+std::vector<LoadedObject> LoadedObject::all() {
+  std::vector<LoadedObject> objects;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* result) {
+        static_cast<std::vector<LoadedObject>*>(result)->push_back(LoadedObject(*info));
+        return 0;
+      },
+      &objects);
+  // The list includes objects that are not yet relocated, and some may be gone by now.
+  for (LoadedObject& object : objects) {
+    void* handle =
+        dlopen(object.is_program() ? nullptr : object.path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (!handle) continue;
+    object.handle_.reset(handle, dlclose);
+    link_map* map = nullptr;
+    if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0 ||
+        map->l_addr != object.base_)
+      object.handle_.reset();
+  }
+  std::erase_if(objects, [](const LoadedObject& object) { return !object.handle_; });
+  return objects;
+}
+
+std::string LoadedObject::name() const {
+  return is_program() ? "the program" : path_.substr(path_.rfind('/') + 1);
+}
+
+AddressRange LoadedObject::range_of(const Elf64_Phdr& segment) const {
+  return {base_ + segment.p_vaddr, base_ + segment.p_vaddr + segment.p_memsz};
+}
+
+bool LoadedObject::contains(const void* address) const {
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && range_of(segment).contains(address_of(address));
+  });
+}
+
+bool LoadedObject::mentions(std::string_view text) const {
+  const auto is_loaded_as = [](const Elf64_Phdr& segment, Elf64_Word flags) {
+    return segment.p_type == PT_LOAD && segment.p_flags == flags;
+  };
+  // Older linkers keep the constants with the code.
+  const bool has_constants_apart = std::ranges::any_of(
+      segments_, [&](const Elf64_Phdr& segment) { return is_loaded_as(segment, PF_R); });
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+    const AddressRange range = range_of(segment);
+    return is_loaded_as(segment, has_constants_apart ? PF_R : PF_R | PF_X) &&
+           memmem(range.data(), range.size(), text.data(), text.size());
+  });
+}
+
+const Elf64_Dyn* LoadedObject::dynamic_entry(Elf64_Sxword tag) const {
+  const auto segment = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+  if (segment == segments_.end()) return nullptr;
+  for (const auto* entry = reinterpret_cast<const Elf64_Dyn*>(range_of(*segment).begin);
+       entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == tag) return entry;
+  return nullptr;
+}
+
+template <typename T> const T* LoadedObject::dynamic_table(Elf64_Sxword tag) const {
+  const Elf64_Dyn* entry = dynamic_entry(tag);
+  if (!entry) return nullptr;
+  // The loader adds the base only where the entry is writable.
+  const Address address = entry->d_un.d_ptr;
+  return reinterpret_cast<const T*>(contains(pointer_to(address)) ? address : base_ + address);
+}
+
+void LoadedObject::for_each_import(
+    const std::function<void(std::string_view, void**, Slot)>& visit) const {
+  const auto* symbols = dynamic_table<Elf64_Sym>(DT_SYMTAB);
+  const auto* names = dynamic_table<char>(DT_STRTAB);
+  for (const auto& [table, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
+    const auto* first = dynamic_table<Elf64_Rela>(table);
+    if (!first) continue;
+    for (const Elf64_Rela& relocation :
+         std::span(first, dynamic_entry(size)->d_un.d_val / sizeof(Elf64_Rela))) {
+      const auto type = ELF64_R_TYPE(relocation.r_info);
+      const Slot slot = type == R_X86_64_JUMP_SLOT  ? Slot::call
+                        : type == R_X86_64_GLOB_DAT ? Slot::address
+                                                    : Slot::variable;
+      if (slot == Slot::variable && type != R_X86_64_64) continue;
+      if (const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+          symbol.st_shndx == SHN_UNDEF)
+        visit(names + symbol.st_name, reinterpret_cast<void**>(base_ + relocation.r_offset), slot);
+    }
+  }
+}
+
+bool LoadedObject::overwrite(void** slot, void* value) const {
+  const Address address = address_of(static_cast<void*>(slot));
+  bool is_data = false, is_sealed = false;
+  for (const Elf64_Phdr& segment : segments_) {
+    const AddressRange range = range_of(segment);
+    is_data |=
+        segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 && range.contains(address);
+    is_sealed |= segment.p_type == PT_GNU_RELRO && range.contains(address) &&
+                 address < round_down(range.end, page_bytes);
+  }
+  std::byte* page = AddressRange::block_at(address, page_bytes).data();
+  if (!is_data || address % alignof(void*) != 0 ||
+      (is_sealed && mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0))
+    return false;
+  std::atomic_ref(*slot).store(value);
+  if (is_sealed) mprotect(page, page_bytes, PROT_READ);
+  return true;
+}
+
+} // namespace cliffless::os

@@ -1,3 +1,0 @@
-add_test(NAME compiler
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit --succinct --verbose
-          -Dbuild=${PROJECT_BINARY_DIR} -Dllvm=${LLVM_TOOLS_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
