@@ -3,21 +3,15 @@
 
 #include "compiler/interface/launch_plan.hpp"
 #include "support/arithmetic.hpp"
+#include "support/clock.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <span>
 
 namespace cliffless {
 
 inline constexpr std::size_t min_alignment = 128;
-
-/// The present, as Timing counts it.
-inline std::uint64_t now_ns() {
-  const auto since_epoch = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(since_epoch).count();
-}
 
 /// Roughly how many scalar instructions a launch takes.
 inline std::uint64_t work_of(const LaunchPlan& plan, const Geometry& geometry) {

@@ -1,7 +1,7 @@
 // One bit for each granule of the address space. Only the pages of the table that are used exist.
 #include "os/fault_ranges.hpp"
 
-#include "devices/device.hpp"
+#include "os/mappings.hpp"
 #include "support/error.hpp"
 
 #include <atomic>
@@ -12,10 +12,11 @@ namespace {
 
 using Word = std::uint64_t;
 
-constexpr Address address_limit = Address{1} << 47;
-constexpr std::size_t granule = OverlayMemory::granule, bytes_per_word = 64 * granule;
+constexpr std::size_t granule = fault_range_granule, bytes_per_word = 64 * granule;
 
 constinit std::atomic<Word*> table = nullptr;
+/// Zero until there is a table.
+constinit std::atomic<Address> table_limit = 0;
 
 std::atomic_ref<Word> word_of(Address address) {
   return std::atomic_ref(table.load(std::memory_order_acquire)[address / bytes_per_word]);
@@ -26,12 +27,13 @@ Word bit_of(Address address) { return Word{1} << (address / granule % 64); }
 } // namespace
 
 void add_fault_range(AddressRange range) {
-  if (range.end > address_limit)
+  if (range.end > address_limit())
     throw Error(Error::Kind::out_of_memory, "the device's addresses are beyond the host's");
   static auto* const words =
-      static_cast<Word*>(std::calloc(address_limit / bytes_per_word, sizeof(Word)));
+      static_cast<Word*>(std::calloc(address_limit() / bytes_per_word, sizeof(Word)));
   if (!words) throw Error(Error::Kind::out_of_memory, "the host is out of memory");
   table = words;
+  table_limit = address_limit();
   for (Address address = range.begin; address < range.end; address += granule)
     word_of(address) |= bit_of(address);
 }
@@ -42,7 +44,7 @@ void remove_fault_range(AddressRange range) noexcept {
 }
 
 bool in_fault_range(Address address) noexcept {
-  return address < address_limit && table && (word_of(address) & bit_of(address)) != 0;
+  return address < table_limit && (word_of(address) & bit_of(address)) != 0;
 }
 
 } // namespace cliffless::os

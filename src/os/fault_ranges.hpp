@@ -5,7 +5,9 @@
 
 namespace cliffless::os {
 
-/// Both ends are multiples of OverlayMemory::granule.
+inline constexpr std::size_t fault_range_granule = 2 * mebibyte;
+
+/// Both ends are multiples of the granule.
 void add_fault_range(AddressRange range);
 void remove_fault_range(AddressRange range) noexcept;
 

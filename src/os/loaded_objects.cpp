@@ -1,34 +1,51 @@
 #include "os/loaded_objects.hpp"
 
+#include "os/mappings.hpp"
+
 #include <atomic>
 #include <cstring>
 #include <dlfcn.h>
-#include <sys/mman.h>
 
 namespace cliffless::os {
+namespace {
+
+/// Goes on while `visit` returns true. No object is unloaded meanwhile.
+template <typename Visit> void visit_objects(Visit visit) {
+  const auto call = [](dl_phdr_info* info, std::size_t, void* function) -> int {
+    return !(*static_cast<Visit*>(function))(*info);
+  };
+  dl_iterate_phdr(call, &visit);
+}
+
+} // namespace
 
 LoadCounts LoadCounts::now() {
   LoadCounts counts;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t, void* result) {
-        *static_cast<LoadCounts*>(result) = {info->dlpi_adds, info->dlpi_subs};
-        return 1;
-      },
-      &counts);
+  visit_objects([&](const dl_phdr_info& info) {
+    counts = {info.dlpi_adds, info.dlpi_subs};
+    return false;
+  });
   return counts;
 }
 
 LoadedObject::LoadedObject(const dl_phdr_info& info)
     : path_(info.dlpi_name), base_(info.dlpi_addr), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
 
+std::optional<LoadedObject> LoadedObject::containing(const void* address) {
+  std::optional<LoadedObject> found;
+  visit_objects([&](const dl_phdr_info& info) {
+    if (const LoadedObject object(info); object.contains(address)) found = object;
+    return !found;
+  });
+  return found;
+}
+
 std::vector<LoadedObject> LoadedObject::all() {
   std::vector<LoadedObject> objects;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t, void* result) {
-        static_cast<std::vector<LoadedObject>*>(result)->push_back(LoadedObject(*info));
-        return 0;
-      },
-      &objects);
+  visit_objects([&](const dl_phdr_info& info) {
+    objects.push_back(LoadedObject(info));
+    return true;
+  });
   // The list includes objects that are not yet relocated, and some may be gone by now.
   for (LoadedObject& object : objects) {
     void* handle =
@@ -50,6 +67,22 @@ std::string LoadedObject::name() const {
 
 AddressRange LoadedObject::range_of(const Elf64_Phdr& segment) const {
   return {base_ + segment.p_vaddr, base_ + segment.p_vaddr + segment.p_memsz};
+}
+
+std::string LoadedObject::build_id() const {
+  for (const Elf64_Phdr& segment : segments_) {
+    if (segment.p_type != PT_NOTE) continue;
+    const std::size_t alignment = std::max<std::size_t>(segment.p_align, 4);
+    for (AddressRange rest = range_of(segment); rest.size() >= sizeof(Elf64_Nhdr);) {
+      const auto* note = reinterpret_cast<const Elf64_Nhdr*>(rest.data());
+      const std::string_view owner(reinterpret_cast<const char*>(note + 1), note->n_namesz);
+      const Address contents = round_up(address_of(owner.data()) + owner.size(), alignment);
+      if (note->n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU"))
+        return {reinterpret_cast<const char*>(contents), note->n_descsz};
+      rest.begin = round_up(contents + note->n_descsz, alignment);
+    }
+  }
+  return {};
 }
 
 bool LoadedObject::contains(const void* address) const {
@@ -112,20 +145,19 @@ void LoadedObject::for_each_import(
 
 bool LoadedObject::overwrite(void** slot, void* value) const {
   const Address address = address_of(static_cast<void*>(slot));
-  bool is_data = false, is_sealed = false;
+  bool is_data = false, is_relro = false;
   for (const Elf64_Phdr& segment : segments_) {
     const AddressRange range = range_of(segment);
     is_data |=
         segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 && range.contains(address);
-    is_sealed |= segment.p_type == PT_GNU_RELRO && range.contains(address) &&
-                 address < round_down(range.end, page_bytes);
+    is_relro |= segment.p_type == PT_GNU_RELRO && range.contains(address) &&
+                address < round_down(range.end, page_bytes());
   }
-  std::byte* page = AddressRange::block_at(address, page_bytes).data();
-  if (!is_data || address % alignof(void*) != 0 ||
-      (is_sealed && mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0))
+  const AddressRange page = AddressRange::block_at(address, page_bytes());
+  if (!is_data || address % alignof(void*) != 0 || (is_relro && !protect(page, Access::read_write)))
     return false;
   std::atomic_ref(*slot).store(value);
-  if (is_sealed) mprotect(page, page_bytes, PROT_READ);
+  if (is_relro) protect(page, Access::read);
   return true;
 }
 

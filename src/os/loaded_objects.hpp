@@ -6,6 +6,7 @@
 #include <functional>
 #include <link.h>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,17 +28,21 @@ enum class Slot : std::uint8_t {
   variable, ///< The program may have changed it.
 };
 
-/// Keeps its object loaded. The objects are taken and dropped under the dynamic loader's lock.
 class LoadedObject {
 public:
-  /// Waits for any that another thread is still loading.
+  /// Waits for any that another thread is still loading. Each keeps its object loaded, and so is
+  /// made and destroyed under the dynamic loader's lock.
   static std::vector<LoadedObject> all();
+  /// The caller must keep the object loaded.
+  static std::optional<LoadedObject> containing(const void* address);
 
   /// The file's name without its folder, or "the program".
   std::string name() const;
   bool is_program() const { return path_.empty(); }
   /// Differs from that of every other object that is loaded.
   Address identity() const { return address_of(segments_.data()); }
+  /// Empty if the linker gave it none.
+  std::string build_id() const;
 
   bool contains(const void* address) const;
   /// Searches the constants, which include the names of symbols and of needed libraries.

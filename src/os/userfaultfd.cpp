@@ -2,8 +2,10 @@
 // its number for one of the program's.
 #include "os/userfaultfd.hpp"
 
+#include "os/mappings.hpp"
+#include "os/threads.hpp"
+
 #include <condition_variable>
-#include <csignal>
 #include <fcntl.h>
 #include <functional>
 #include <linux/close_range.h>
@@ -17,15 +19,6 @@
 namespace cliffless::os {
 namespace {
 
-void become_background_thread() {
-  sigset_t signals;
-  sigfillset(&signals);
-  // The process must not seem to have a thread that would die of a fault.
-  sigdelset(&signals, SIGSEGV);
-  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-  pthread_setname_np(pthread_self(), "cliffless-uffd");
-}
-
 /// Gives this thread an empty table of descriptors, and opens one there. Negative if that fails.
 long open_in_own_table() {
   if (syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE) != 0) return -1;
@@ -35,14 +28,14 @@ long open_in_own_table() {
 }
 
 void read_faults(long file, const std::function<void(Address)>& serve) {
-  become_background_thread();
+  become_service_thread("cliffless-uffd");
   for (uffd_msg message{};;) {
     if (syscall(SYS_read, file, &message, sizeof message) != sizeof message) {
       if (errno == EINTR || errno == EAGAIN) continue;
       return;
     }
     serve(message.arg.pagefault.address);
-    const AddressRange page = AddressRange::block_at(message.arg.pagefault.address, page_bytes);
+    const AddressRange page = AddressRange::block_at(message.arg.pagefault.address, page_bytes());
     uffdio_range woken{page.begin, page.size()};
     syscall(SYS_ioctl, file, UFFDIO_WAKE, &woken);
   }
@@ -71,7 +64,7 @@ public:
 
 private:
   void work() {
-    become_background_thread();
+    become_service_thread("cliffless-uffd");
     for (std::unique_lock lock(mutex_); !is_stopped_;) {
       changed_.wait(lock, [&] { return job_; });
       (*job_)();

@@ -1,6 +1,5 @@
 #include "support/settings.hpp"
 
-#include "check/log.hpp"
 #include "support/error.hpp"
 
 #include <charconv>
@@ -84,7 +83,7 @@ Settings Settings::read(const Environment& environment) {
   const auto variable = [&](const char* name) { return Variable(environment, name); };
   const auto flag = [&](const char* name) { return choice<bool>(variable(name), {"0", "1"}); };
   const auto device = choice<DeviceKind>(variable("CLIFFLESS_DEVICE"), {"cpu", "gpu"});
-  const bool is_checked = !environment(check::log_variable).empty();
+  const bool is_checked = !environment(check_log_variable).empty();
   const bool debug = flag("CLIFFLESS_DEBUG").value_or(false) && !is_checked;
   return {
       .device = debug ? device.value_or(DeviceKind::cpu) : device,

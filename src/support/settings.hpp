@@ -8,6 +8,9 @@
 
 namespace cliffless {
 
+/// Names the file in which `cliffless check` collects events. Kernels are checked if it is set.
+inline constexpr const char* check_log_variable = "CLIFFLESS_CHECK_LOG";
+
 enum class DeviceKind : std::uint8_t { cpu, gpu };
 enum class SimdLevel : std::uint8_t { sse2, avx2, avx512 };
 enum class SharedPlacement : std::uint8_t { automatic, host };

@@ -1,0 +1,43 @@
+#include "os/libraries.hpp"
+
+#include "os/loaded_objects.hpp"
+
+#include <dlfcn.h>
+
+namespace cliffless::os {
+namespace {
+
+int register_nothing(void (* /*handler*/)(void*), void* /*object*/, void* /*library*/) { return 0; }
+
+} // namespace
+
+/// It takes the loader's message, so that the program does not find it.
+Library::Library(const std::string& file) : handle_(dlopen(file.c_str(), RTLD_LAZY)) {
+  if (const char* message = handle_ ? nullptr : dlerror()) error_ = message;
+}
+
+void* Library::symbol(const std::string& name) const {
+  return handle_ ? dlsym(handle_, name.c_str()) : nullptr;
+}
+
+void Library::discard_exit_handlers() const {
+  const link_map* map = nullptr;
+  if (!handle_ || dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;
+  const auto object = LoadedObject::containing(map->l_ld);
+  object->for_each_import([&](std::string_view name, void** slot, Slot) {
+    if (name == "__cxa_atexit") object->overwrite(slot, reinterpret_cast<void*>(register_nothing));
+  });
+}
+
+void* global_symbol(const char* name) { return dlsym(RTLD_DEFAULT, name); }
+
+bool is_in_loaded_object(Address address) {
+  Dl_info object{};
+  return dladdr(pointer_to(address), &object) != 0;
+}
+
+std::string own_build_id() {
+  return LoadedObject::containing(reinterpret_cast<void*>(own_build_id))->build_id();
+}
+
+} // namespace cliffless::os

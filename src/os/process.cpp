@@ -1,0 +1,137 @@
+#include "os/process.hpp"
+
+#include "support/arithmetic.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+namespace cliffless::os {
+namespace {
+
+/// Zero if the file lacks the key.
+std::uint64_t value_after(const std::string& path, std::string_view key,
+                          std::ios_base& (*base)(std::ios_base&) = std::dec) {
+  std::ifstream file(path);
+  std::uint64_t value = 0;
+  for (std::string word; file >> word;)
+    if (word == key) file >> base >> value;
+  return value;
+}
+
+std::uint64_t soft_limit(int resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+/// "max" and -1 stand for no quota.
+std::optional<unsigned> quota_of_group(const std::string& folder) {
+  std::int64_t quota = 0, period = 0;
+  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
+    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return divide_up(quota, period);
+}
+
+/// Inactive pages of the file cache count as used, but are reclaimed on demand.
+std::optional<std::uint64_t> memory_left_in_group(const std::string& folder) {
+  for (const auto& [limit_file, usage_file] :
+       {std::pair{"max", "current"}, {"limit_in_bytes", "usage_in_bytes"}}) {
+    std::uint64_t limit = 0, usage = 0;
+    if (!(std::ifstream(folder + "/memory." + limit_file) >> limit)) continue;
+    std::ifstream(folder + "/memory." + usage_file) >> usage;
+    usage -= std::min(usage, value_after(folder + "/memory.stat", "inactive_file"));
+    return limit - std::min(limit, usage);
+  }
+  return std::nullopt;
+}
+
+template <typename Limit>
+std::optional<Limit> tightest_limit(const ControlGroups& groups, const std::string& controller,
+                                    std::optional<Limit> (*limit_of)(const std::string&)) {
+  std::optional<Limit> tightest;
+  std::ifstream file(groups.membership);
+  // "0::/path" in version 2, and "4:cpu,cpuacct:/path" in version 1.
+  for (std::string number, controllers, path; std::getline(file, number, ':') &&
+                                              std::getline(file, controllers, ':') &&
+                                              std::getline(file, path);) {
+    const bool is_unified = controllers.empty();
+    if (!is_unified && ("," + controllers + ",").find("," + controller + ",") == std::string::npos)
+      continue;
+    const std::string hierarchy = is_unified ? groups.root : groups.root + "/" + controller;
+    for (;; path.erase(path.rfind('/'))) {
+      if (const auto limit = limit_of(hierarchy + path))
+        tightest = std::min(*limit, tightest.value_or(*limit));
+      if (path.find('/') == std::string::npos) break;
+    }
+  }
+  return tightest;
+}
+
+} // namespace
+
+int process_id() { return getpid(); }
+
+unsigned user_id() { return geteuid(); }
+
+void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  pthread_atfork(before, in_parent, in_child);
+}
+
+bool is_debugger_attached() { return value_after("/proc/self/status", "TracerPid:") != 0; }
+
+bool any_thread_blocks_faults() {
+  // Only the C library can block its own signal, as it does for a moment to start a thread.
+  constexpr std::uint64_t fault = std::uint64_t{1} << (SIGSEGV - 1);
+  constexpr std::uint64_t internal = std::uint64_t{1} << (__SIGRTMIN - 1);
+  std::error_code error;
+  for (std::filesystem::directory_iterator thread("/proc/self/task", error), end; thread != end;
+       thread.increment(error))
+    if ((value_after(thread->path() / "status", "SigBlk:", std::hex) & (fault | internal)) == fault)
+      return true;
+  return false;
+}
+
+std::uint64_t address_space_limit() { return soft_limit(RLIMIT_AS); }
+
+std::uint64_t file_size_limit() { return soft_limit(RLIMIT_FSIZE); }
+
+unsigned usable_cores() {
+  std::array<cpu_set_t, 8> mask{}; // Room for the 8192 processors that Linux allows.
+  const unsigned allowed = sched_getaffinity(0, sizeof mask, mask.data()) == 0
+                               ? CPU_COUNT_S(sizeof mask, mask.data())
+                               : sysconf(_SC_NPROCESSORS_ONLN);
+  return std::min(allowed, ControlGroups().quota_in_cores().value_or(allowed));
+}
+
+MachineMemory machine_memory() {
+  struct sysinfo system{};
+  sysinfo(&system);
+  return {system.totalram * system.mem_unit, system.totalswap * system.mem_unit};
+}
+
+std::uint64_t available_memory() {
+  const std::uint64_t of_machine = value_after("/proc/meminfo", "MemAvailable:") * kibibyte;
+  return std::min(of_machine, ControlGroups().memory_left().value_or(of_machine));
+}
+
+std::optional<unsigned> ControlGroups::quota_in_cores() const {
+  return tightest_limit(*this, "cpu", quota_of_group);
+}
+
+std::optional<std::uint64_t> ControlGroups::memory_left() const {
+  return tightest_limit(*this, "memory", memory_left_in_group);
+}
+
+} // namespace cliffless::os
