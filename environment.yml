@@ -1,4 +1,4 @@
-# Everything that the build, the tests and the checks need, without root. See docs/install.md.
+# Everything that the build, the tests and the checks need, without root. See docs/guide/getting-started.md.
 name: cliffless
 channels:
   - conda-forge

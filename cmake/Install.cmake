@@ -28,7 +28,7 @@ install(TARGETS cliffless-driver cliffless-extract
 install(DIRECTORY include/ DESTINATION include COMPONENT development)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${package_folder} DESTINATION lib/cmake
   COMPONENT development)
-install(FILES README.md CONTRIBUTING.md DESTINATION share/doc/cliffless COMPONENT development)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/cliffless COMPONENT development)
 install(DIRECTORY docs examples DESTINATION share/doc/cliffless COMPONENT development)
 
 set(CPACK_GENERATOR TGZ)

@@ -41,7 +41,7 @@ void __cliffless_sub_group_barrier() noexcept;
 /// whole sub-group must call it together.
 std::uint32_t __cliffless_sub_group_shuffle(std::uint32_t value, std::uint32_t lane) noexcept;
 /// One bit for each work-item that votes true. The whole sub-group must call it together.
-std::uint32_t __cliffless_sub_group_ballot(bool vote) noexcept;
+std::uint64_t __cliffless_sub_group_ballot(bool vote) noexcept;
 
 /// Returns `address`. An atomic operation on the result has this sycl::memory_scope: 0 work-item,
 /// 1 sub-group, 2 work-group, 3 device, 4 system. Other atomic operations have system scope.

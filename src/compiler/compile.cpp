@@ -1,7 +1,6 @@
 #include "compiler/interface/compile.hpp"
 
 #include "compiler/interface/constants.hpp"
-#include "compiler/ir/llvm_passes.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/prepare/prepare.hpp"
@@ -30,6 +29,12 @@ std::string bind_constants(std::string_view bitcode, std::span<const std::string
   return workspace.bitcode();
 }
 
+std::string require_sub_group_size(std::string_view bitcode, std::uint32_t size) {
+  Workspace workspace(bitcode);
+  workspace.module().setModuleFlag(Module::Error, "cliffless.sub_group_size", size);
+  return workspace.bitcode();
+}
+
 PreparedKernel prepare(std::string_view bitcode) {
   Workspace workspace(bitcode);
   Signature signature = prepare_module(workspace.module());
@@ -38,14 +43,14 @@ PreparedKernel prepare(std::string_view bitcode) {
 }
 
 CompiledKernel compile(const PreparedKernel& prepared, const Facts& facts,
-                       const TargetDescription& target, PassSet disabled) {
+                       const TargetDescription& description, PassSet disabled) {
   Workspace workspace(prepared.bitcode);
-  Kernel kernel(workspace.module(), prepared.signature, facts, target, disabled,
-                machine_for(target));
+  const std::unique_ptr<Target> target = create_target(description);
+  Kernel kernel(workspace.module(), prepared.signature, facts, *target, disabled);
   run_pipeline(kernel);
-  std::string code = generate_code(kernel.module, kernel.machine, !kernel.is_simd());
+  std::string code = target->emit(kernel.module, Target::Format::loadable);
   workspace.throw_errors();
-  return {std::move(code), kernel.plan, std::move(kernel.remarks)};
+  return {std::move(code), kernel.plan, std::move(kernel.remarks), target->code_extension.str()};
 }
 
 } // namespace cliffless

@@ -1,10 +1,9 @@
-#include "compiler/debuggable.hpp"
+#include "compiler/interface/debuggable.hpp"
 
 #include "compiler/builtins/math_functions.hpp"
-#include "compiler/ir/kernel.hpp"
-#include "compiler/ir/llvm_passes.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/math/math.hpp"
+#include "compiler/pipeline.hpp"
 #include "support/arithmetic.hpp"
 
 #include <llvm/ADT/SetVector.h>
@@ -103,7 +102,7 @@ void make_group_variables_global(Module& module) {
 
 std::string compile_for_debugger(std::string_view bitcode,
                                  std::span<const KernelImage* const> imports,
-                                 const TargetDescription& target) {
+                                 const TargetDescription& description) {
   Workspace workspace(bitcode);
   Module& module = workspace.module();
   bind_imports(module, imports);
@@ -117,9 +116,10 @@ std::string compile_for_debugger(std::string_view bitcode,
     function.setUWTableKind(UWTableKind::Async);
   }
   canonicalize_math(module);
-  inline_math(module, target);
-  lower_math(module, target);
-  std::string code = generate_code(module, machine_for(target), /*as_text=*/false);
+  const std::unique_ptr<Target> target = create_target(description);
+  inline_math(module, *target);
+  target->lower_math(module);
+  std::string code = target->emit(module, Target::Format::loadable);
   workspace.throw_errors();
   return code;
 }

@@ -3,6 +3,7 @@
 
 #include "compiler/checks/link_checks.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/widen/widen.hpp"
 #include "support/error.hpp"
 
 #include <llvm/IR/Verifier.h>
@@ -11,26 +12,30 @@
 namespace cliffless {
 namespace {
 
+constexpr auto simd = Target::Model::simd, simt = Target::Model::simt;
+
 struct Step {
   std::string_view name;
   void (*run)(Kernel&);
   /// Switching this pass off skips the step. Steps without one are needed for any code at all.
   std::optional<Pass> pass = std::nullopt;
+  /// The only execution model that gains from it.
+  std::optional<Target::Model> model = std::nullopt;
 };
 
 constexpr Step steps[] = {
     {"retarget", retarget},
     {"ids", bind_ids},
-    {"totals", privatize_reductions, Pass::shape},
+    {"privatize", privatize_reductions, Pass::shape, simd},
     {"specialize", bind_facts},
     {"simplify", simplify},
     {"counters", narrow_counters, Pass::narrow},
     {"shape", shape_range, Pass::shape},
     {"bins", select_bins, Pass::widen},
-    {"atomics", collect_atomics, Pass::atomics},
+    {"atomics", collect_atomics, Pass::atomics, simd},
     {"lanes", choose_lanes},
-    {"rows", coarsen_rows, Pass::shape},
-    {"turns", interleave_loops, Pass::shape},
+    {"coarsen", coarsen_rows, Pass::shape, simt},
+    {"interleave", interleave_loops, Pass::shape, simd},
     {"barriers", [](Kernel& kernel) { number_barriers(*kernel.item); }},
     {"align", align_output_rows, Pass::stream},
     {"private", place_private_memory},
@@ -38,18 +43,18 @@ constexpr Step steps[] = {
     {"split", split_borders, Pass::split},
     {"stream", mark_streaming_stores, Pass::stream},
     {"widen", widen},
-    {"entry", build_entry_points},
-    {"output", lower_output},
-    {"polish", polish},
+    {"entry", [](Kernel& kernel) { kernel.target.build_entry_points(kernel); }},
+    {"output", [](Kernel& kernel) { kernel.target.lower_output(kernel.module); }},
+    {"math", lower_math},
+    {"polish", [](Kernel& kernel) { kernel.target.polish(kernel); }},
     {"checks", link_checks},
-    {"products", narrow_products},
-    {"masks", lower_masks},
-    {"tests", test_after_step},
-    {"pieces", cut_long_blocks},
+    {"late", [](Kernel& kernel) { kernel.target.run_late_passes(kernel); }},
 };
 
 void run_step(const Step& step, Kernel& kernel) {
-  if (!step.pass || !kernel.disabled.contains(*step.pass)) step.run(kernel);
+  if (step.pass && kernel.disabled.contains(*step.pass)) return;
+  if (step.model && step.model != kernel.target.model) return;
+  step.run(kernel);
   // A fault of ours must reach the user as an exception, not as a crash further on in LLVM.
   std::string faults;
   llvm::raw_string_ostream stream(faults);

@@ -1,15 +1,14 @@
 #pragma once
 
-#include "compiler/checks/checks.hpp"
+#include "compiler/interface/checks.hpp"
 
 #include <cliffless/kernel_image.hpp>
 
 namespace cliffless::check {
 
-/// To the rest of the JIT it is a kernel of its own, with a hash of its own.
 struct CheckedKernel {
-  CheckedCode code;
-  KernelImage image{};
+  CheckedCode code; ///< Its bitcode has gone into the image.
+  KernelImage& image;
 };
 
 /// It lives as long as the process. Thread-safe.

@@ -11,10 +11,10 @@ namespace cliffless {
 bool may_change_layouts();
 
 /// A study that holds for this launch, or null. It takes milliseconds, so a kernel gets a few at
-/// most, and none until the `stakes` of its launches add up to 1.
+/// most, and none until the `benefit` of its launches adds up to 1.
 const RecordStudy* study_of(KernelImage& image, const TargetDescription& target,
                             std::span<const std::byte> closure, const Geometry& geometry,
-                            double stakes);
+                            double benefit);
 
 /// The kernel of with_columns(). Throws if the study has had too many.
 KernelImage& image_with_columns(const KernelImage& image, const RecordStudy& study,

@@ -17,8 +17,7 @@ inline ConstantValue value_of(const ConstantValues& values, const void* id) {
   return found != values.end() ? found->second : ConstantValue{};
 }
 
-/// The image of a kernel whose source had these values as literals: to the rest of the JIT it is a
-/// kernel of its own. It lives as long as the process. Thread-safe.
+/// The derived image of a kernel whose source had these values as literals. Thread-safe.
 KernelImage& with_constants(KernelImage& kernel, const ConstantValues& values);
 
 } // namespace cliffless

@@ -44,11 +44,12 @@ void describe(Text& text, const Signature& signature, const Facts& facts) {
     if (field.kind == ClosureField::Kind::integer)
       text << "  " << 8 * field.size << "-bit integer at " << field.offset << ": " << *integer++;
     else
-      text << "  pointer at " << field.offset << ": " << *pointer++ << (field.read ? ", read" : "")
-           << (field.written ? ", written" : "");
+      text << "  pointer at " << field.offset << ": " << *pointer++
+           << (signature.reach.may_read(field.offset) ? ", read" : "")
+           << (signature.reach.may_write(field.offset) ? ", written" : "");
     text << "\n";
   }
-  if (signature.has_hidden_pointers) text << "  the kernel loads or makes pointers\n";
+  if (signature.reach.is_unbounded) text << "  the kernel loads or makes pointers\n";
 }
 
 void describe(Text& text, const LaunchPlan& plan, const TargetDescription& target) {
@@ -108,8 +109,7 @@ void dump_variant(const std::string& folder, const std::string& kernel_name, std
   std::ranges::replace_if(stem, [](char c) { return !llvm::isAlnum(c) && c != '.'; }, '_');
   stem += "." + llvm::utohexstr(llvm::xxh3_64bits(key) >> 32, /*LowerCase=*/true, /*Width=*/8);
   write_file(folder, stem + ".txt", description);
-  write_file(folder, stem + (target.model == TargetDescription::Model::simt ? ".ptx" : ".o"),
-             compiled.code);
+  write_file(folder, stem + "." + compiled.extension, compiled.code);
 }
 
 } // namespace cliffless

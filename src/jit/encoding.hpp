@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/interface/compile.hpp"
+#include "compiler/interface/records.hpp"
 
 #include <tuple>
 #include <type_traits>
@@ -34,10 +35,11 @@ CLIFFLESS_MEMBERS(TargetDescription, model, triple, cpu, features, math_library,
                   cache_bytes, has_fma, fast_gather)
 CLIFFLESS_MEMBERS(Reach, pointers, is_unbounded, may_stride, may_wait, has_loops)
 CLIFFLESS_MEMBERS(Addresses, formulas, accesses, inputs)
-CLIFFLESS_MEMBERS(Signature, fields, has_hidden_pointers, uses_groups, reach, addresses)
+CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses)
 CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
-CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks)
+CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks, extension)
+CLIFFLESS_MEMBERS(ColumnMap, pointer, record, phase, columns)
 CLIFFLESS_MEMBERS(Recipe, kernel, facts, target, disabled)
 
 #undef CLIFFLESS_MEMBERS

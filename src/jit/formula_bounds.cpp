@@ -136,15 +136,14 @@ void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& laun
   const auto evaluate = [&](const Formula& formula) -> Interval {
     const auto& [operation, bits, operands, immediate] = formula;
     const Interval all = all_of_width(bits);
-    const auto group_size = [&] { return std::max<std::uint64_t>(geometry.local[immediate], 1); };
     switch (operation) {
     case constant: return exactly(immediate);
     case field: return exactly(launch.field(immediate, bits));
     case global_range: return exactly(geometry.global[immediate]);
     case local_range: return exactly(geometry.local[immediate]);
     case global_id: return below(geometry.global[immediate]);
-    case local_id: return below(group_size());
-    case group_id: return below(geometry.global[immediate] / group_size());
+    case local_id: return below(launch.group_size(immediate));
+    case group_id: return below(geometry.global[immediate] / launch.group_size(immediate));
     case any:
     case load: return all;
     default: break;

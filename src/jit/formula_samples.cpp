@@ -37,15 +37,14 @@ bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& lau
     const auto& [operation, bits, operands, immediate] = formula;
     const std::int64_t signed_a = samples[operands[0]], signed_b = samples[operands[1]];
     const std::uint64_t a = signed_a, b = signed_b;
-    const auto group_size = [&] { return std::max<std::uint64_t>(geometry.local[immediate], 1); };
     switch (operation) {
     case constant: return immediate;
     case field: return launch.field(immediate, bits);
     case global_range: return geometry.global[immediate];
     case local_range: return geometry.local[immediate];
     case global_id: return geometry.global[immediate] / 2;
-    case local_id: return geometry.global[immediate] / 2 % group_size();
-    case group_id: return geometry.global[immediate] / 2 / group_size();
+    case local_id: return geometry.global[immediate] / 2 % launch.group_size(immediate);
+    case group_id: return geometry.global[immediate] / 2 / launch.group_size(immediate);
     case element: return launch.field(a, bits);
     case load: {
       const std::optional<std::uint64_t> value = peek(memory, b, a, bits / 8);

@@ -15,6 +15,11 @@ struct LaunchValues {
   /// Sign-extended. Only code that never runs reads past the closure, so that gives zero.
   std::int64_t field(std::uint64_t offset, unsigned bits) const;
 
+  /// One for a launch without work-groups.
+  std::uint64_t group_size(std::size_t axis) const {
+    return std::max<std::uint64_t>(geometry.local[axis], 1);
+  }
+
   std::span<const std::byte> closure;
   const Geometry& geometry;
 };

@@ -1,7 +1,7 @@
 #include "jit/jit.hpp"
 
 #include "jit/compiler.hpp"
-#include "jit/linked_image.hpp"
+#include "jit/derived_image.hpp"
 #include "jit/recent_launch.hpp"
 #include "jit/variants.hpp"
 #include "record/recorder.hpp"
@@ -13,16 +13,16 @@ namespace {
 
 /// What all the launches of one table of variants share. Kernels with equal code are one kernel
 /// here, and may still differ in the last two.
-struct Use {
+struct TableKey {
   const Device* device;
   std::size_t closure_size;
   bool has_nd_range;
 
-  bool operator==(const Use&) const = default;
+  bool operator==(const TableKey&) const = default;
 };
 
 /// A kernel that has been launched. It is never destroyed.
-class Kernel {
+class LaunchedKernel {
 public:
   /// Returns at once if it has succeeded before.
   void prepare(const CachingCompiler& compiler, const KernelImage& image) {
@@ -39,8 +39,8 @@ public:
                                    const AllocationFinder& allocations) {
     static constinit thread_local std::array<RecentLaunch, 8> recent_launches;
     RecentLaunch& recent = recent_launches[image.hash[0] % recent_launches.size()];
-    const RecentLaunch::Key key{this, &device, allocations.generation(), closure.size()};
-    if (const Executable* known = recent.executable_for(key, closure.data(), geometry))
+    const RecentLaunch::Key identity{this, &device, allocations.generation(), closure.size()};
+    if (const Executable* known = recent.executable_for(identity, closure.data(), geometry))
       return *known;
 
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
@@ -56,28 +56,28 @@ public:
     const auto [executable, fit] = table.select(launch, build);
     // A launch that fits loosely is counted, as it may earn a variant of its own.
     if (fit == Fit::exact && launch.is_repeatable())
-      recent.remember(key, closure.data(), geometry, executable);
+      recent.remember(identity, closure.data(), geometry, executable);
     return executable;
   }
 
 private:
   struct Entry {
-    Use use;
+    TableKey key;
     VariantTable table;
     Entry* next;
   };
 
-  VariantTable* find_table(const Use& use) const {
+  VariantTable* find_table(const TableKey& key) const {
     for (Entry* entry = entries_.load(std::memory_order_acquire); entry; entry = entry->next)
-      if (entry->use == use) return &entry->table;
+      if (entry->key == key) return &entry->table;
     return nullptr;
   }
 
-  VariantTable& table_for(const Use& use) {
-    if (VariantTable* table = find_table(use)) return *table;
+  VariantTable& table_for(const TableKey& key) {
+    if (VariantTable* table = find_table(key)) return *table;
     const std::lock_guard lock(mutex_);
-    if (VariantTable* table = find_table(use)) return *table;
-    auto* entry = new Entry{use, VariantTable(policy_for(*use.device)), entries_};
+    if (VariantTable* table = find_table(key)) return *table;
+    auto* entry = new Entry{key, VariantTable(policy_for(*key.device)), entries_};
     entries_.store(entry, std::memory_order_release);
     return entry->table;
   }
@@ -99,9 +99,9 @@ private:
 /// The kernels of this process, by the hash of their code.
 class Registry {
 public:
-  Kernel& prepared_kernel(const KernelImage& image) {
+  LaunchedKernel& prepared_kernel(const KernelImage& image) {
     std::unique_lock lock(mutex_);
-    Kernel& kernel = kernels_[{image.hash[0], image.hash[1]}];
+    LaunchedKernel& kernel = kernels_[{image.hash[0], image.hash[1]}];
     lock.unlock();
     kernel.prepare(compiler_, image);
     return kernel;
@@ -110,14 +110,16 @@ public:
 private:
   const CachingCompiler compiler_{settings()};
   std::mutex mutex_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, Kernel> kernels_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, LaunchedKernel> kernels_;
 };
 
-Kernel& kernel_of(KernelImage& image) {
+LaunchedKernel& kernel_of(KernelImage& image) {
   const std::atomic_ref slot(image.runtime_slot);
-  if (void* known = slot.load(std::memory_order_acquire)) return *static_cast<Kernel*>(known);
+  if (void* known = slot.load(std::memory_order_acquire))
+    return *static_cast<LaunchedKernel*>(known);
   static auto* const registry = new Registry;
-  Kernel& kernel = registry->prepared_kernel(LinkedImage(image).image());
+  LaunchedKernel& kernel =
+      registry->prepared_kernel(image.import_count > 0 ? linked_image(image) : image);
   slot.store(&kernel, std::memory_order_release);
   return kernel;
 }

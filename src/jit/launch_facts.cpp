@@ -92,7 +92,7 @@ LaunchFacts::LaunchFacts(const Signature& signature, std::span<const std::byte> 
                          const Geometry& geometry, const AllocationFinder& allocations)
     : signature_(signature), geometry_(geometry), closure_size_(closure.size()),
       items_(saturating_product({geometry.global[0], geometry.global[1], geometry.global[2]})),
-      volume_(volume_class(items_)), grouped_(!signature.has_hidden_pointers) {
+      volume_(volume_class(items_)), grouped_(!signature.reach.is_unbounded) {
   Pointees pointees(signature.addresses, closure, geometry, allocations);
   is_repeatable_ = pointees.is_repeatable();
   for (const ClosureField& field : signature.fields) {

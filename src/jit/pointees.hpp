@@ -1,5 +1,5 @@
 // Which allocation each pointer of a launch leads to. A pointer's value does not say, as a shifted
-// one may lie anywhere, even in another allocation. docs/architecture.md gives the rules.
+// one may lie anywhere, even in another allocation. docs/internals/memory.md gives the rules.
 #pragma once
 
 #include "jit/formulas.hpp"

@@ -1,6 +1,6 @@
 #include "runtime/scheduler.hpp"
 
-#include "jit/lasting_image.hpp"
+#include "jit/derived_image.hpp"
 #include "memory/columns/layout.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "runtime/deadlock.hpp"
@@ -62,7 +62,7 @@ EventPtr Scheduler::submit(Command& command) {
     event->state_.store(State::issued, std::memory_order_release);
   } else {
     if (auto* launch = std::get_if<Launch>(&command.operation))
-      launch->image = &lasting_image(*launch->image);
+      launch->image = &linked_image(*launch->image);
     event->holds = holds_behind(command.dependencies);
     defer(command, event);
   }

@@ -2,12 +2,13 @@
 #include "../devices/helpers.hpp"
 #include "compiler/interface/constants.hpp"
 #include "jit/compiler.hpp"
+#include "jit/derived_image.hpp"
 #include "jit/encoding.hpp"
 #include "jit/identity.hpp"
 #include "jit/jit.hpp"
-#include "jit/linked_image.hpp"
 #include "support/arithmetic.hpp"
 #include "support/kernel_name.hpp"
+#include "support/kernel_parts.hpp"
 
 #include <atomic>
 #include <thread>
@@ -35,6 +36,10 @@ std::string link_images(std::span<const std::string_view> parts) {
   return linked;
 }
 
+std::string require_sub_group_size(std::string_view bitcode, std::uint32_t size) {
+  return std::string(bitcode) + " of " + std::to_string(size);
+}
+
 PreparedKernel prepare(std::string_view bitcode) {
   ++prepare_calls;
   if (bitcode == "bad") throw Error(Error::Kind::build, "not bitcode");
@@ -44,7 +49,10 @@ PreparedKernel prepare(std::string_view bitcode) {
 CompiledKernel compile(const PreparedKernel& kernel, const Facts&, const TargetDescription&,
                        PassSet) {
   ++compile_calls;
-  return {"code of " + kernel.bitcode, {.item_cost = 77}, {{Pass::widen, true, "a.cpp:3", "done"}}};
+  return {"code of " + kernel.bitcode,
+          {.item_cost = 77},
+          {{Pass::widen, true, "a.cpp:3", "done"}},
+          "o"};
 }
 
 namespace test {
@@ -241,10 +249,45 @@ TEST(LinkedImage, HoldsEachImportOnceAndItsHashCoversThemAll) {
   kernel.imports = first.imports = imports;
   kernel.import_count = 1;
   first.import_count = 2;
-  LinkedImage before(kernel);
-  EXPECT_EQ(before.image().bitcode_size, 3U);
+  const KernelImage& before = linked_image(kernel);
+  EXPECT_EQ(before.bitcode_size, 3U);
+  EXPECT_EQ(before.import_count, 0U);
   second = image_of("t");
-  EXPECT_NE(LinkedImage(kernel).image().hash[0], before.image().hash[0]);
+  EXPECT_NE(linked_image(kernel).hash[0], before.hash[0]);
+}
+
+TEST(DerivedImage, OutlivesItsOriginalAndACopyKeepsItsHash) {
+  auto bitcode = std::make_unique<std::string>("a kernel that is unloaded");
+  KernelImage original = image_of(bitcode->c_str());
+  original.work_group_size[0] = 64;
+  const KernelImage& copy = linked_image(original);
+  bitcode.reset();
+  EXPECT_EQ(bitcode_of(copy), "a kernel that is unloaded");
+  EXPECT_EQ(std::to_array(copy.hash), std::to_array(original.hash));
+  EXPECT_EQ(copy.work_group_size[0], 64U);
+}
+
+TEST(DerivedImage, IsMadeOnceForEachOriginalAndParameters) {
+  int made = 0;
+  const auto derive = [&](const KernelImage& original, const char* parameters) {
+    return &derived_image(original, Derivation::checks, parameters, [&] {
+      ++made;
+      return "the same code";
+    });
+  };
+  const KernelImage* first = derive(image_of("one"), "a");
+  EXPECT_EQ(derive(image_of("one"), "a"), first);
+  EXPECT_NE(derive(image_of("one"), "b"), first);
+  EXPECT_NE(derive(image_of("two"), "a")->hash[0], first->hash[0]);
+  EXPECT_EQ(made, 3);
+}
+
+TEST(DerivedImage, HasTheDevicesSubGroupSizeUnlessTheKernelRequiresOne) {
+  KernelImage any = image_of("any size"), required = image_of("required size");
+  required.sub_group_size = 8;
+  EXPECT_EQ(bitcode_of(with_sub_group_size(any, 64)), "any size of 64");
+  EXPECT_EQ(&with_sub_group_size(any, default_sub_group_size), &any);
+  EXPECT_EQ(&with_sub_group_size(required, 64), &required);
 }
 
 TEST(KernelName, BecomesASymbolThatPtxAllows) {

@@ -99,7 +99,7 @@ TEST_F(Variants, UnknownPointerCancelsAllGroups) {
 }
 
 TEST_F(Variants, HiddenPointersCancelAllGroups) {
-  signature.has_hidden_pointers = true;
+  signature.reach.is_unbounded = true;
   EXPECT_EQ(groups(launch()), (std::vector{-1, -1, -1}));
 }
 

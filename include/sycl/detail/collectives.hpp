@@ -150,7 +150,7 @@ T broadcast(group<Dimensions>, const T& value, std::size_t source) noexcept {
 
 template <int Dimensions> bool any(group<Dimensions>, bool vote) noexcept {
   const auto either = [](std::uint32_t x, std::uint32_t y) { return x | y; };
-  return fold_sub_groups(__cliffless_sub_group_ballot(vote),
+  return fold_sub_groups(std::uint32_t{any(this_sub_group(), vote)},
                          this_sub_group().get_group_linear_range(), either) != 0;
 }
 

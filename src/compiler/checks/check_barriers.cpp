@@ -57,9 +57,9 @@ void check_sub_group_functions(CheckBuilder& b, ArrayRef<Instruction*> calls, Va
   Value* size = b.CreateBinaryIntrinsic(Intrinsic::umin, full_size, b.CreateSub(group_size, first));
   for (Instruction* call : calls) {
     b.SetInsertPoint(call);
-    Value* present = b.call("__cliffless_sub_group_ballot", word, b.getTrue());
+    Value* present = b.call("__cliffless_sub_group_ballot", b.getInt64Ty(), b.getTrue());
     expect_arrivals(b, Site::Action::sub_group_function, *call,
-                    b.CreateUnaryIntrinsic(Intrinsic::ctpop, present), size);
+                    b.CreateTrunc(b.CreateUnaryIntrinsic(Intrinsic::ctpop, present), word), size);
   }
 }
 

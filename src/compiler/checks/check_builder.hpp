@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/checks/checks.hpp"
 #include "compiler/interface/check_faults.hpp"
+#include "compiler/interface/checks.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 

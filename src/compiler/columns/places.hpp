@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/analysis/linear_form.hpp"
+#include "compiler/analysis/pointer_operands.hpp"
 
 #include <map>
 
@@ -48,33 +49,10 @@ private:
   std::map<Join, llvm::Value*> quotients_;
 };
 
-/// One access through a pointer operand of an instruction.
-struct PointerOperand {
-  llvm::Instruction* instruction;
-  llvm::Value* address;
-  bool writes;
-};
-
-/// Every operand through which the function may read or write memory, those of calls included.
-llvm::SmallVector<PointerOperand> pointer_operands(llvm::Function& function);
-
-/// Whether an underlying object is where a pointer began, and not a step that hides its origin.
-bool is_known_object(const llvm::Value* object);
-
-/// The type that a load, a store or an atomic operation moves. Null for other instructions.
-llvm::Type* accessed_type(const llvm::Instruction& instruction);
-
 /// The values that a phi or a select chooses from.
 llvm::SmallVector<llvm::Value*> choices_of(llvm::Instruction& join);
 
 /// Whether the value comes from memory or from a hash, so that neighbours have unrelated ones.
 bool is_scattered(const llvm::Value* value);
-
-/// Whether the value plainly moves in steps of one, as an id or an index from memory does.
-bool has_unit_steps(const llvm::Value* value);
-
-inline std::uint64_t magnitude(std::uint64_t factor) {
-  return static_cast<std::int64_t>(factor) < 0 ? -factor : factor;
-}
 
 } // namespace cliffless

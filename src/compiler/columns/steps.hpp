@@ -8,9 +8,6 @@
 
 namespace cliffless {
 
-/// Of a module whose item function has its fields as parameters.
-Reach describe_reach(llvm::Module& module);
-
 /// The value of one of the closure's integers in the launch, or nothing for any other value.
 using IntegerReader = llvm::function_ref<std::optional<std::uint64_t>(const llvm::Value*)>;
 

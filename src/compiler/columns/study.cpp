@@ -67,7 +67,7 @@ void expose_fields(Function& item) {
                "correlated-propagation,loop(loop-rotate),"
                "loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,simplifycfg",
                nullptr);
-  expand_copies(item, /*is_simd=*/false);
+  expand_copies(item);
   run_passes(item,
              "sroa<modify-cfg>,scalarizer<load-store>,early-cse<memssa>,"
              "instcombine<no-verify-fixpoint>,early-cse<memssa>,simplifycfg",

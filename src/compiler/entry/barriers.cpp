@@ -195,7 +195,7 @@ Regions cut_at_barriers(Function& body) {
       before->splitBasicBlock(instruction);
       cuts.push_back({before,
                       before->splitBasicBlock(before->getTerminator(), "after.barrier"),
-                      {is_turn(*instruction), barrier_number(*instruction)}});
+                      {is_yield(*instruction), barrier_number(*instruction)}});
     } else if (isa<ReturnInst>(instruction)) {
       IRBuilder<>(instruction).CreateRet(builder.getInt32(0));
     } else {

@@ -1,9 +1,6 @@
 #include "compiler/entry/entry.hpp"
 
-#include "compiler/passes/passes.hpp"
-
 #include <llvm/IR/Module.h>
-#include <llvm/Support/NVPTXAddrSpace.h>
 
 using namespace llvm;
 
@@ -19,13 +16,12 @@ EntryBuilder::EntryBuilder(Kernel& kernel, Function& entry, Value* closure, Valu
     // Only code that never runs reads past the closure.
     const bool is_field = offset && *offset + entry.getDataLayout().getTypeStoreSize(type) <=
                                         kernel.facts.closure_size;
-    // To a GPU every pointer from the host is to global memory, which has cheaper instructions.
-    Type* stored =
-        type->isPointerTy() && !kernel.is_simd() ? getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL) : type;
+    // Global memory may have cheaper instructions than a pointer to anywhere.
+    Type* stored = type->isPointerTy() ? getPtrTy(kernel.target.global_address_space) : type;
     Value* value = Constant::getNullValue(stored);
     if (is_field)
       value = CreateAlignedLoad(stored, CreatePtrAdd(closure, getInt64(*offset)),
-                                commonAlignment(kernel.is_simd() ? Align(1) : Align(16), *offset),
+                                commonAlignment(kernel.target.closure_alignment, *offset),
                                 parameter.getName());
     if (stored != type) value = CreateAddrSpaceCast(value, type);
     parameters.push_back(value);
@@ -117,7 +113,7 @@ void EntryBuilder::run_lanes() {
     CreateCall(body, with_count);
   };
   const auto general = [&] {
-    if (kernel.is_simd()) return run(kernel.item);
+    if (kernel.target.has_vector_lanes) return run(kernel.item);
     SmallVector<Value*> own = parameters;
     Value*& position = own[index_of(Parameter::position)];
     emit_for(*this, position, CreateAdd(position, CreateZExt(count, getInt64Ty())), getInt64(1),
@@ -186,13 +182,6 @@ void EntryBuilder::fold_reductions(Value* total) {
                          CreatePtrAdd(own, getInt64(field.offset)), Align(1));
     call_reduction("combine", {total, own});
   });
-}
-
-void build_entry_points(Kernel& kernel) {
-  if (kernel.is_simd())
-    build_simd_entry_points(kernel);
-  else
-    build_simt_entry_point(kernel);
 }
 
 } // namespace cliffless

@@ -52,13 +52,11 @@ private:
 llvm::Value* may_use_interior(llvm::IRBuilderBase& builder, const Kernel& kernel,
                               llvm::ArrayRef<llvm::Value*> parameters, llvm::Value* count);
 
-void build_simd_entry_points(Kernel& kernel);
-void build_simt_entry_point(Kernel& kernel);
-
 /// The result of cut_at_barriers.
 struct Regions {
   /// Takes the body's parameters, then a context and the region to run. Returns the next region, or
-  /// 0 at the end of the kernel. Region 0 is the start. Those after turns have the highest numbers.
+  /// 0 at the end of the kernel. Region 0 is the start. Those after yields have the highest
+  /// numbers.
   llvm::Function* function;
   unsigned count;
   /// Each run of lanes needs a context of its own for what it keeps across barriers.
@@ -67,8 +65,5 @@ struct Regions {
 };
 
 Regions cut_at_barriers(llvm::Function& body);
-
-/// Gives barriers, shuffles and memory orders their NVIDIA form.
-void lower_for_nvptx(llvm::Function& kernel);
 
 } // namespace cliffless

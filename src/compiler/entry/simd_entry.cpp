@@ -1,8 +1,8 @@
 // The loops that take one CPU thread through its share of a launch.
 #include "compiler/entry/barrier_walk.hpp"
+#include "compiler/entry/simd_target.hpp"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
@@ -11,7 +11,7 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
-/// Lanes take their turns one by one here, so what only one thread sees need not be atomic.
+/// Lanes run their atomics one by one here, so what only one thread sees need not be atomic.
 void lower_private_atomics(Function& body) {
   for (Instruction& instruction : make_early_inc_range(instructions(body))) {
     if (getAtomicSyncScopeID(&instruction) != SyncScope::SingleThread) continue;
@@ -135,7 +135,7 @@ void lower_lone_sub_groups(Module& module) {
 
 } // namespace
 
-void build_simd_entry_points(Kernel& kernel) {
+void SimdTarget::build_entry_points(Kernel& kernel) const {
   Module& module = kernel.module;
   kernel.plan.tile = {kernel.lanes * kernel.runs_in_tile, 1, 1};
   lower_lone_sub_groups(module);
@@ -170,12 +170,11 @@ void build_simd_entry_points(Kernel& kernel) {
     run_rows(b, walk, first, end);
   call_once(kernel.after_tiles);
   if (kernel.plan.state_size > 0) b.fold_reductions(run->getArg(5));
-  if (kernel.streams) b.CreateIntrinsic(Intrinsic::x86_sse_sfence, {});
+  if (kernel.streams) fence_streaming_stores(b);
   b.CreateRetVoid();
   // Otherwise the caller's stack decides whether spilled vectors straddle cache lines, or pages.
   if (kernel.lanes > 1)
-    run->addFnAttr(
-        Attribute::getWithStackAlignment(module.getContext(), Align(kernel.target.vector_bytes)));
+    run->addFnAttr(Attribute::getWithStackAlignment(module.getContext(), Align(vector_bytes)));
 
   for (StringRef name : {"begin", "combine", "finish"})
     if (Function* function = module.getFunction(("cliffless." + name).str()))
@@ -183,7 +182,7 @@ void build_simd_entry_points(Kernel& kernel) {
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
     function.setDoesNotThrow();
-    function.addFnAttr("prefer-vector-width", std::to_string(8 * kernel.target.vector_bytes));
+    function.addFnAttr("prefer-vector-width", std::to_string(8 * vector_bytes));
   }
 }
 

@@ -1,34 +1,23 @@
 // The kernel that a GPU thread runs, and the shape of its blocks.
 #include "compiler/builtins/bitcode.hpp"
 #include "compiler/entry/entry.hpp"
+#include "compiler/entry/simt_target.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/prepare/prepare.hpp"
 #include "support/error.hpp"
 
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
-#include <llvm/Support/NVPTXAddrSpace.h>
 
 using namespace llvm;
 
 namespace cliffless {
 namespace {
 
-/// With LaunchArguments, this stays within the 4 KiB that every card allows for parameters.
-constexpr std::uint32_t largest_passed_closure = 3840;
-constexpr std::uint32_t largest_shared_state = 1024;
-constexpr std::uint64_t largest_private_memory = 512 * 1024;
-constexpr std::array<std::uint64_t, 3> largest_grid = {INT32_MAX, 65535, 65535};
+using Register = SimtTarget::Register;
 
-using Registers = std::array<Intrinsic::ID, 3>;
-constexpr Registers thread_id = {Intrinsic::nvvm_read_ptx_sreg_tid_x,
-                                 Intrinsic::nvvm_read_ptx_sreg_tid_y,
-                                 Intrinsic::nvvm_read_ptx_sreg_tid_z};
-constexpr Registers block_id = {Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
-                                Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
-                                Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+constexpr std::uint32_t largest_shared_state = 1024;
 
 /// Rows are as long as wastes few threads, and further rows fill the block. A kernel with loops
 /// gets a squarer block, whose threads find more of each other's data in its cache.
@@ -57,21 +46,26 @@ void choose_block(Kernel& kernel) {
   }
 }
 
-Value* shared_memory(EntryBuilder& b, std::optional<std::uint64_t> bytes, const Twine& name) {
+const SimtTarget& target_of(const EntryBuilder& b) {
+  return static_cast<const SimtTarget&>(b.kernel.target);
+}
+
+/// Without a size, it is as large as the launch asks for.
+Value* local_memory(EntryBuilder& b, std::optional<std::uint64_t> bytes, const Twine& name) {
   Type* type = ArrayType::get(b.getInt8Ty(), bytes.value_or(0));
   auto* area =
       new GlobalVariable(b.kernel.module, type, false,
                          bytes ? GlobalValue::InternalLinkage : GlobalValue::ExternalLinkage,
                          bytes ? UndefValue::get(type) : nullptr, name, nullptr,
-                         GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_SHARED);
+                         GlobalValue::NotThreadLocal, target_of(b).local_address_space);
   area->setAlignment(Align(128));
   return b.CreateAddrSpaceCast(area, b.getPtrTy());
 }
 
 /// A special register, known to be below `limit`.
-Value* read_register(EntryBuilder& b, Intrinsic::ID id, Value* limit) {
+Value* read_register(EntryBuilder& b, Register id, unsigned axis, Value* limit) {
   if (limit == b.getInt64(1)) return b.getInt64(0);
-  CallInst* value = b.CreateIntrinsic(id, {});
+  CallInst* value = target_of(b).read(b, id, axis);
   if (const auto* known = dyn_cast_or_null<ConstantInt>(limit);
       known && !known->isZero() && known->getValue().isIntN(31))
     value->addRangeRetAttr(ConstantRange(APInt(32, 0), known->getValue().trunc(32)));
@@ -106,10 +100,10 @@ void run_tile(EntryBuilder& b, const Axes& tile, const Threads& threads) {
 void run_own_tile(EntryBuilder& b, const Threads& threads) {
   Axes tile{};
   for (unsigned axis = 0; axis < 3; ++axis) {
-    tile[axis] = read_register(b, block_id[axis], b.tiles[axis]);
+    tile[axis] = read_register(b, Register::block_id, axis, b.tiles[axis]);
     const auto* count = dyn_cast<ConstantInt>(b.tiles[axis]);
     const bool fits =
-        count ? count->getZExtValue() <= largest_grid[axis]
+        count ? count->getZExtValue() <= target_of(b).largest_grid[axis]
               : !b.kernel.plan.tile_is_group && axis == 0 && b.kernel.extents[0].bits <= 31;
     if (!fits)
       tile[axis] =
@@ -139,11 +133,11 @@ Function* link_grid_reduction(Module& module) {
   return module.getFunction("cliffless_reduce_grid");
 }
 
-/// Few blocks share out all the tiles, so that the threads meet only once.
+/// Few blocks share out all the tiles, so that the threads combine their states only once.
 void run_all_tiles_and_reduce(EntryBuilder& b, const Threads& threads) {
   Kernel& kernel = b.kernel;
-  Value* block = read_register(b, block_id[0], nullptr);
-  Value* blocks = read_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x, nullptr);
+  Value* block = read_register(b, Register::block_id, 0, nullptr);
+  Value* blocks = read_register(b, Register::block_count, 0, nullptr);
   const auto volume = [&](const Axes& sizes) {
     return b.CreateMul(b.CreateMul(sizes[0], sizes[1]), sizes[2]);
   };
@@ -168,59 +162,38 @@ void run_all_tiles_and_reduce(EntryBuilder& b, const Threads& threads) {
   Value* spare = b.new_state("spare");
   b.CreateCall(link_grid_reduction(kernel.module),
                {b.parameters[index_of(Parameter::closure)], total, spare, b.getInt32(size / 4),
-                word(thread), word(volume(threads.count)), word(block), word(blocks), memory,
-                shared_memory(b, is_small ? 8 + size : 4, "meeting"), b.getInt1(is_small)});
-}
-
-Function& declare_kernel(Kernel& kernel) {
-  LLVMContext& context = kernel.module.getContext();
-  Type* pointer = PointerType::getUnqual(context);
-  Function& run =
-      *Function::Create(FunctionType::get(Type::getVoidTy(context), {pointer, pointer}, false),
-                        GlobalValue::ExternalLinkage, "cliffless_run", kernel.module);
-  run.setCallingConv(CallingConv::PTX_Kernel);
-  run.setConvergent();
-  const auto by_value = [&](unsigned index, std::uint64_t size, Align alignment) {
-    run.addParamAttr(index, Attribute::getWithByValType(
-                                context, ArrayType::get(Type::getInt8Ty(context), size)));
-    run.addParamAttr(index, Attribute::getWithAlignment(context, alignment));
-  };
-  kernel.plan.closure_by_address = kernel.facts.closure_size > largest_passed_closure;
-  if (!kernel.plan.closure_by_address)
-    by_value(0, std::max(kernel.facts.closure_size, 1U), Align(16));
-  by_value(1, sizeof(LaunchArguments), Align(8));
-  return run;
+                b.getInt32(module_flag(kernel.module, "cliffless.sub_group_size", 1)), word(thread),
+                word(volume(threads.count)), word(block), word(blocks), memory,
+                local_memory(b, is_small ? 8 + size : 4, "block_total"), b.getInt1(is_small)});
 }
 
 } // namespace
 
-void build_simt_entry_point(Kernel& kernel) {
+void SimtTarget::build_entry_points(Kernel& kernel) const {
   const LaunchPlan& plan = kernel.plan;
-  if (plan.stack_bytes > largest_private_memory)
+  if (plan.stack_bytes > most_private_bytes)
     throw cliffless::Error(cliffless::Error::Kind::out_of_memory,
                            "it needs " + std::to_string(plan.stack_bytes) +
                                " bytes of private memory, but a GPU offers " +
-                               std::to_string(largest_private_memory));
+                               std::to_string(most_private_bytes));
   if (!plan.tile_is_group) choose_block(kernel);
   Function& run = declare_kernel(kernel);
   EntryBuilder b(kernel, run, run.getArg(0), run.getArg(1));
 
   if (!argument(*kernel.item, Parameter::local_memory)->use_empty())
-    b.parameters[index_of(Parameter::local_memory)] =
-        shared_memory(b, std::nullopt, "local_memory");
+    b.parameters[index_of(Parameter::local_memory)] = local_memory(b, std::nullopt, "local_memory");
   if (const std::uint64_t size = module_flag(kernel.module, "cliffless.scratch_size", 0))
-    b.parameters[index_of(Parameter::group_scratch)] = shared_memory(b, size, "scratch");
+    b.parameters[index_of(Parameter::group_scratch)] = local_memory(b, size, "scratch");
 
   Threads threads{};
   std::uint64_t most_threads = 1;
   for (unsigned axis = 0; axis < 3; ++axis) {
     threads.count[axis] = plan.tile_is_group ? b.extents[axis] : b.getInt64(plan.threads[axis]);
-    threads.id[axis] = read_register(b, thread_id[axis], threads.count[axis]);
+    threads.id[axis] = read_register(b, Register::thread_id, axis, threads.count[axis]);
     const auto* count = dyn_cast<ConstantInt>(threads.count[axis]);
     most_threads *= count ? count->getZExtValue() : 1024;
   }
-  // That keeps the registers within what the block may have.
-  run.addFnAttr("nvvm.maxntid", std::to_string(std::clamp<std::uint64_t>(most_threads, 1, 1024)));
+  limit_block(run, std::clamp<std::uint64_t>(most_threads, 1, 1024));
 
   if (plan.state_size > 0)
     run_all_tiles_and_reduce(b, threads);
@@ -228,7 +201,7 @@ void build_simt_entry_point(Kernel& kernel) {
     run_own_tile(b, threads);
   b.CreateRetVoid();
   inline_everything(kernel.module);
-  lower_for_nvptx(run);
+  lower_synchronization(run);
 }
 
 } // namespace cliffless

@@ -51,6 +51,10 @@ struct Remark {
   std::string message;
 };
 
+/// The sub-group size of a kernel that requires none. It is what programs written for GPUs assume.
+/// A device that lacks it runs the kernel of with_sub_group_size().
+inline constexpr unsigned default_sub_group_size = 32;
+
 /// A kernel that is inlined and simplified, and the same for every device and launch.
 struct PreparedKernel {
   std::string bitcode;
@@ -58,13 +62,17 @@ struct PreparedKernel {
 };
 
 struct CompiledKernel {
-  std::string code; ///< An ELF object for a SIMD target, PTX for a SIMT target.
+  std::string code; ///< What the device loads, such as an ELF object or PTX.
   LaunchPlan plan;
   std::vector<Remark> remarks;
+  std::string extension{}; ///< For a file that holds the code.
 };
 
 /// Joins the bitcode of a KernelImage, which comes first, and that of the images that it imports.
 std::string link_images(std::span<const std::string_view> parts);
+
+/// The bitcode of a KernelImage as if the kernel required this sub-group size.
+std::string require_sub_group_size(std::string_view bitcode, std::uint32_t size);
 
 /// Takes the bitcode of a KernelImage.
 PreparedKernel prepare(std::string_view bitcode);

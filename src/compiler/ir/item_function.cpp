@@ -11,7 +11,7 @@ namespace cliffless {
 
 constexpr StringRef offset_attribute = "cliffless-offset";
 constexpr StringRef number_mark = "cliffless.barrier";
-constexpr StringRef turn_mark = "cliffless.turn";
+constexpr StringRef yield_mark = "cliffless.yield";
 
 std::optional<std::uint32_t> field_offset(const Argument& argument) {
   const Attribute offset =
@@ -53,6 +53,16 @@ std::optional<GroupOperation> group_operation(const Value& value) {
       .Default(std::nullopt);
 }
 
+void lower_group_operations(Function& function,
+                            function_ref<Value*(IRBuilderBase&, GroupOperation, CallInst&)> lower) {
+  for (Instruction& call : make_early_inc_range(instructions(function)))
+    if (const std::optional<GroupOperation> operation = group_operation(call)) {
+      IRBuilder<> builder(&call);
+      call.replaceAllUsesWith(lower(builder, *operation, cast<CallInst>(call)));
+      call.eraseFromParent();
+    }
+}
+
 bool uses_sub_groups(const Function& function) {
   return any_of(instructions(function), [](const Instruction& instruction) {
     return group_operation(instruction).value_or(GroupOperation::barrier) !=
@@ -66,11 +76,11 @@ bool has_barriers(const Function& function) {
   });
 }
 
-void mark_turn(Instruction& barrier) {
-  barrier.setMetadata(turn_mark, MDNode::get(barrier.getContext(), {}));
+void mark_yield(Instruction& barrier) {
+  barrier.setMetadata(yield_mark, MDNode::get(barrier.getContext(), {}));
 }
 
-bool is_turn(const Instruction& barrier) { return barrier.hasMetadata(turn_mark); }
+bool is_yield(const Instruction& barrier) { return barrier.hasMetadata(yield_mark); }
 
 void number_barriers(Function& function) {
   Type* type = Type::getInt32Ty(function.getContext());

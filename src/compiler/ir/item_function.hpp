@@ -4,7 +4,7 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/IR/Function.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IRBuilder.h>
 
 #include <optional>
 
@@ -51,14 +51,18 @@ llvm::Function* extend_signature(llvm::Function& function, llvm::ArrayRef<llvm::
 enum class GroupOperation : std::uint8_t { barrier, sub_group_barrier, shuffle, ballot };
 
 std::optional<GroupOperation> group_operation(const llvm::Value& value);
+/// Replaces each by what `lower` emits in its place.
+void lower_group_operations(
+    llvm::Function& function,
+    llvm::function_ref<llvm::Value*(llvm::IRBuilderBase&, GroupOperation, llvm::CallInst&)> lower);
 /// Whether work-items of a sub-group exchange values or wait for each other.
 bool uses_sub_groups(const llvm::Function& function);
 bool has_barriers(const llvm::Function& function);
 
-/// A barrier that only lets other runs of lanes have their turn. Each run may meet it any number of
+/// A barrier that only yields to other runs of lanes. Each run may meet it any number of
 /// times.
-void mark_turn(llvm::Instruction& barrier);
-bool is_turn(const llvm::Instruction& barrier);
+void mark_yield(llvm::Instruction& barrier);
+bool is_yield(const llvm::Instruction& barrier);
 
 /// Numbers the barriers, so that their copies in another body are known for the same barriers.
 void number_barriers(llvm::Function& function);

@@ -29,10 +29,10 @@ bool is_multiple_of(const IntegerFact& fact, std::uint64_t power_of_two) {
   return Log2_64(power_of_two) <= fact.zero_bits;
 }
 
-Kernel::Kernel(Module& module, const Signature& signature, const Facts& facts,
-               const TargetDescription& target, PassSet disabled, TargetMachine& machine)
+Kernel::Kernel(Module& module, const Signature& signature, const Facts& facts, const Target& target,
+               PassSet disabled)
     : module(module), signature(signature), facts(facts), target(target), disabled(disabled),
-      machine(machine), item(module.getFunction("cliffless.item")) {
+      item(module.getFunction("cliffless.item")) {
   plan.state_alignment =
       std::max<std::uint64_t>(module_flag(module, "cliffless.state_alignment", 1), 1);
   // Threads exchange their states as whole words.

@@ -2,16 +2,9 @@
 
 #include "compiler/interface/compile.hpp"
 #include "compiler/ir/item_function.hpp"
-
-namespace llvm {
-class TargetMachine;
-} // namespace llvm
+#include "compiler/targets/target.hpp"
 
 namespace cliffless {
-
-/// The sub-group size of kernels that require none. It is the same on every device, and what
-/// programs written for GPUs assume.
-inline constexpr unsigned default_sub_group_size = 32;
 
 /// A scalar in the reductions' state.
 struct StateField {
@@ -21,15 +14,14 @@ struct StateField {
 
 /// One variant of a kernel on its way through the pipeline.
 struct Kernel {
-  Kernel(llvm::Module& module, const Signature& signature, const Facts& facts,
-         const TargetDescription& target, PassSet disabled, llvm::TargetMachine& machine);
+  Kernel(llvm::Module& module, const Signature& signature, const Facts& facts, const Target& target,
+         PassSet disabled);
 
   llvm::Module& module;
   const Signature& signature;
   const Facts& facts;
-  const TargetDescription& target;
+  const Target& target;
   const PassSet disabled;
-  llvm::TargetMachine& machine;
 
   /// Runs any work-item, or after widening for a SIMD target any run of `lanes` work-items.
   llvm::Function* item;
@@ -43,7 +35,7 @@ struct Kernel {
   unsigned lanes = 1;
   /// How many rows `item` runs. Position and extent along axis 1 count such bands.
   unsigned rows = 1;
-  /// How many runs of lanes take turns in a tile of a range kernel.
+  /// How many runs of lanes are interleaved in a tile of a range kernel.
   unsigned runs_in_tile = 1;
   /// If set, the runs of lanes in a row start where this store is aligned.
   struct Output {
@@ -63,7 +55,6 @@ struct Kernel {
   LaunchPlan plan;
   std::vector<Remark> remarks;
 
-  bool is_simd() const { return target.model == TargetDescription::Model::simd; }
   /// Whether a run at either end of a row may hold fewer than `lanes` work-items.
   bool has_tail() const;
   /// `item`, and `interior` if there is one.

@@ -1,6 +1,5 @@
 #include "compiler/ir/llvm_passes.hpp"
 
-#include "compiler/targets/nvptx/ptx_stores.hpp"
 #include "support/error.hpp"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -13,7 +12,6 @@
 #include <llvm/PassInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/ErrorHandling.h>
-#include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -39,19 +37,6 @@ TargetLibraryInfoImpl no_library(const Module& module) {
               std::string("the kernel cannot be compiled for this device: ") + reason);
 }
 
-void initialize_targets() {
-  install_fatal_error_handler(throw_fatal_error);
-  install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
-  LLVMInitializeX86TargetInfo();
-  LLVMInitializeX86Target();
-  LLVMInitializeX86TargetMC();
-  LLVMInitializeX86AsmPrinter();
-  LLVMInitializeNVPTXTargetInfo();
-  LLVMInitializeNVPTXTarget();
-  LLVMInitializeNVPTXTargetMC();
-  LLVMInitializeNVPTXAsmPrinter();
-}
-
 /// LLVM 22's straight-line strength reduction takes p[int(i + 1)] for the neighbour of p[int(i)],
 /// also where the sum wraps around. Narrowing has already given true neighbours one base.
 class CodeGenerator : public legacy::PassManager {
@@ -64,32 +49,6 @@ public:
       PassManager::add(pass);
   }
 };
-
-/// For NVPTX, LLVM 22 moves constant terms out of an index, also out of a sum that is truncated or
-/// wraps around before it is extended: p[int(i + 5U)] becomes (p + 5)[int(i)]. Its search stops at
-/// a freeze, which changes no defined value and costs no instruction.
-void freeze_wrapping_terms(Use& term, SmallPtrSetImpl<Instruction*>& visited) {
-  auto* value = dyn_cast<Instruction>(term.get());
-  if (!value) return;
-  const unsigned opcode = value->getOpcode();
-  const bool is_sum = opcode == Instruction::Add || opcode == Instruction::Sub;
-  auto* user = cast<Instruction>(term.getUser());
-  if (isa<TruncInst>(value) || (isa<SExtInst>(user) && is_sum && !value->hasNoSignedWrap())) {
-    term.set(new FreezeInst(value, "", user->getIterator()));
-    return;
-  }
-  const bool is_searched = is_sum || opcode == Instruction::Or || opcode == Instruction::Xor ||
-                           isa<SExtInst, ZExtInst>(value);
-  if (is_searched && visited.insert(value).second)
-    for (Use& operand : value->operands()) freeze_wrapping_terms(operand, visited);
-}
-
-void freeze_wrapping_indices(Function& function) {
-  SmallPtrSet<Instruction*, 32> visited;
-  for (Instruction& instruction : instructions(function))
-    if (auto* address = dyn_cast<GetElementPtrInst>(&instruction))
-      for (Use& index : address->indices()) freeze_wrapping_terms(index, visited);
-}
 
 Function* inlinable_callee(Instruction& instruction) {
   auto* call = dyn_cast<CallBase>(&instruction);
@@ -149,9 +108,12 @@ void inline_everything(Module& module) {
       }
 }
 
-TargetMachine& machine_for(const TargetDescription& target) {
-  static std::once_flag initialized;
-  std::call_once(initialized, initialize_targets);
+TargetMachine& machine_for(const TargetDescription& target, void (*register_with_llvm)()) {
+  static std::once_flag handlers;
+  std::call_once(handlers, [] {
+    install_fatal_error_handler(throw_fatal_error);
+    install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+  });
 
   // Machines are not thread-safe, and cost milliseconds to set up. They are never freed, since
   // kernels may be launched while a thread or the process ends.
@@ -161,6 +123,7 @@ TargetMachine& machine_for(const TargetDescription& target) {
   TargetMachine*& machine = all[{std::this_thread::get_id(), target.cpu + target.features}];
   if (machine) return *machine;
 
+  register_with_llvm();
   const Triple triple(target.triple);
   std::string problem;
   const llvm::Target* found = TargetRegistry::lookupTarget(triple, problem);
@@ -172,18 +135,15 @@ TargetMachine& machine_for(const TargetDescription& target) {
   return *machine;
 }
 
-std::string generate_code(Module& module, TargetMachine& machine, bool as_text) {
-  const bool is_ptx = machine.getTargetTriple().isNVPTX();
-  if (is_ptx) for_each(module, freeze_wrapping_indices);
+std::string generate_code(Module& module, TargetMachine& machine, CodeGenFileType type) {
   SmallString<0> code;
   raw_svector_ostream stream(code);
   CodeGenerator passes;
   passes.add(new TargetLibraryInfoWrapperPass(no_library(module)));
-  const auto type = as_text ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
   if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
     throw Error(Error::Kind::build, "LLVM cannot write code for " + machine.getTargetCPU().str());
   passes.run(module);
-  return is_ptx ? truncate_before_stores(code.str()) : std::string(code);
+  return std::string(code);
 }
 
 } // namespace cliffless

@@ -4,6 +4,7 @@
 #include "compiler/interface/target_description.hpp"
 
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/CodeGen.h>
 
 #include <memory>
 #include <string>
@@ -19,15 +20,21 @@ namespace cliffless {
 /// Runs a function pipeline, written as for `opt -passes`. `machine` may be null.
 void run_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::TargetMachine* machine);
 
+/// The pipeline that tidies up after widening and inlining.
+inline constexpr llvm::StringRef cleanup_passes =
+    "sroa<modify-cfg>,early-cse,simplifycfg,jump-threading,instcombine<no-verify-fixpoint>,"
+    "simplifycfg";
+
 /// Inlines every call of a function that has a body, then erases the internal ones.
 void inline_everything(llvm::Module& module);
 /// Makes a kernel's other functions internal, so that they go once they are inlined.
 void hide_all_but_entry_points(llvm::Module& module);
 
-/// The calling thread's own machine for this target.
-llvm::TargetMachine& machine_for(const TargetDescription& target);
+/// The calling thread's own machine for this target. `register_with_llvm` is called before a new
+/// one is made.
+llvm::TargetMachine& machine_for(const TargetDescription& target, void (*register_with_llvm)());
 
-/// An ELF object for a SIMD target, PTX for a SIMT one, or else assembly on request.
-std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, bool as_text);
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine,
+                          llvm::CodeGenFileType type);
 
 } // namespace cliffless

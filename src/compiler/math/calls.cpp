@@ -51,13 +51,6 @@ Function* widened_math_function(Function& scalar, unsigned lanes) {
                       scalar.arg_size());
 }
 
-void lower_math(Module& module, const TargetDescription& target) {
-  if (target.model == TargetDescription::Model::simd)
-    lower_math_to_sleef(module, target);
-  else
-    lower_math_to_libdevice(module, target);
-}
-
 Value* call_pure(IRBuilderBase& builder, StringRef symbol, Values operands) {
   Module& module = *builder.GetInsertBlock()->getModule();
   return builder.CreateCall(declare_pure(module, symbol, operands[0]->getType(), operands.size()),

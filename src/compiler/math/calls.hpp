@@ -2,7 +2,6 @@
 #pragma once
 
 #include "compiler/builtins/math_functions.hpp"
-#include "compiler/interface/target_description.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 
@@ -36,8 +35,5 @@ std::vector<llvm::Function*> link_math_library(llvm::Module& module, std::string
 
 /// Turns the native_* functions into full ones, for targets that have nothing quicker.
 void expand_native_math(llvm::Module& module);
-
-void lower_math_to_sleef(llvm::Module& module, const TargetDescription& target);
-void lower_math_to_libdevice(llvm::Module& module, const TargetDescription& target);
 
 } // namespace cliffless

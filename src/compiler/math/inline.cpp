@@ -68,8 +68,8 @@ void expand_native_math(Module& module) {
                      });
 }
 
-void inline_math(Module& module, const TargetDescription& target) {
-  if (target.model != TargetDescription::Model::simd || !target.has_fma) return;
+void inline_math(Module& module, const Target& target) {
+  if (!target.prefers_inline_math) return;
   expand_native_math(module);
   expand_fast_roots(module);
 

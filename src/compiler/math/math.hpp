@@ -6,12 +6,7 @@
 // lane by lane on values alone.
 #pragma once
 
-#include "compiler/interface/target_description.hpp"
-
-namespace llvm {
-class Function;
-class Module;
-} // namespace llvm
+#include "compiler/targets/target.hpp"
 
 namespace cliffless {
 
@@ -26,10 +21,6 @@ llvm::Function* widened_math_function(llvm::Function& scalar, unsigned lanes);
 
 /// Replaces the calls that have an inline version on this target by its scalar code. Runs before
 /// widening, so vector bodies and remainders compute the same bits.
-void inline_math(llvm::Module& module, const TargetDescription& target);
-
-/// Replaces the remaining calls, of any width, by the target's math library. Bodies that it links
-/// in are internal and marked always-inline. Runs after widening.
-void lower_math(llvm::Module& module, const TargetDescription& target);
+void inline_math(llvm::Module& module, const Target& target);
 
 } // namespace cliffless

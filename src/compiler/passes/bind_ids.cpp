@@ -36,7 +36,7 @@ bool needs_groups(const Kernel& kernel) {
   // On a GPU the author of a long-running kernel has chosen how it spreads over the chip. Only
   // narrow accesses gain more from widening than that choice is worth.
   const auto is_narrow = [](const Instruction* access) { return access_size(*access) < 4; };
-  return !kernel.is_simd() && has_loops(item) && none_of(loads_and_stores(item), is_narrow);
+  return !kernel.target.is_simd() && has_loops(item) && none_of(loads_and_stores(item), is_narrow);
 }
 
 } // namespace
@@ -68,7 +68,7 @@ void bind_ids(Kernel& kernel) {
   }
 
   // Where sub-groups are SIMD lanes, the lane is a constant vector.
-  if (!kernel.is_simd() || !uses_sub_groups(item)) {
+  if (!kernel.target.is_simd() || !uses_sub_groups(item)) {
     const std::uint64_t size = module_flag(kernel.module, "cliffless.sub_group_size", 1);
     argument(item, Parameter::lane)
         ->replaceAllUsesWith(

@@ -95,7 +95,7 @@ bool crowds_one_cache_set(const SharedAccess& access) {
 
 /// How many registers' worth of lanes hide the latency of the innermost loops without spilling.
 unsigned vectors_in_flight(const Kernel& kernel, const LaneShapes& shapes) {
-  const unsigned registers = kernel.target.vector_bytes == 64 ? 32 : 16;
+  const unsigned registers = kernel.target.vector_registers;
   std::uint64_t most_live = 0;
   for (const Loop* loop : shapes.loops.getLoopsInPreorder()) {
     if (!loop->isInnermost()) continue;
@@ -244,7 +244,7 @@ void walk_group_linearly(Kernel& kernel) {
   kernel.walks_group_linearly = true;
   bound_position(*linear, total);
   // That folds `y * width + x` back into the position.
-  run_passes(item, "instcombine<no-verify-fixpoint>", &kernel.machine);
+  run_passes(item, "instcombine<no-verify-fixpoint>", &kernel.target.machine);
   normalize_control_flow(item);
 }
 
@@ -252,13 +252,14 @@ void walk_group_linearly(Kernel& kernel) {
 
 void choose_lanes(Kernel& kernel) {
   Choice choice{1};
-  if (kernel.is_simd() && uses_sub_groups(*kernel.item)) {
+  if (kernel.target.is_simd() && uses_sub_groups(*kernel.item)) {
     choice.lanes = module_flag(kernel.module, "cliffless.sub_group_size", 1);
   } else if (kernel.disabled.contains(Pass::widen)) {
     return;
   } else {
     const LaneShapes shapes(*kernel.item, 16);
-    choice = kernel.is_simd() ? choose_for_simd(kernel, shapes) : choose_for_simt(kernel, shapes);
+    choice =
+        kernel.target.is_simd() ? choose_for_simd(kernel, shapes) : choose_for_simt(kernel, shapes);
   }
   kernel.lanes = choice.lanes;
   if (choice.lanes > 1)

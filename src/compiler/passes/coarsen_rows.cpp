@@ -30,11 +30,10 @@ bool is_unchanging_load(const Instruction& instruction) {
   return isa<LoadInst>(instruction) && instruction.hasMetadata(LLVMContext::MD_invariant_load);
 }
 
-unsigned rows_to_join(const Kernel& kernel) {
+unsigned rows_per_thread(const Kernel& kernel) {
   Function& item = *kernel.item;
-  if (kernel.is_simd() || kernel.plan.tile_is_group || kernel.facts.volume < least_volume ||
-      item.size() > 1 || kernel.extents[1].value.value_or(64) < 64 ||
-      isa<AllocaInst>(item.front().front()))
+  if (kernel.plan.tile_is_group || kernel.facts.volume < least_volume || item.size() > 1 ||
+      kernel.extents[1].value.value_or(64) < 64 || isa<AllocaInst>(item.front().front()))
     return 1;
   const LaneShapes shapes(item, 16);
   SmallPtrSet<const Value*, 8> arrays;
@@ -87,22 +86,22 @@ void load_first(BasicBlock& block) {
 } // namespace
 
 void coarsen_rows(Kernel& kernel) {
-  const unsigned rows = rows_to_join(kernel);
+  const unsigned rows = rows_per_thread(kernel);
   if (rows == 1) return;
   Function& one = *kernel.item;
   // A copy has the parameters' facts and a scope for the source lines.
   ValueToValueMapTy map;
-  Function* joined = CloneFunction(&one, map);
-  joined->takeName(&one);
-  for (Instruction& instruction : make_early_inc_range(reverse(joined->front())))
+  Function* coarse = CloneFunction(&one, map);
+  coarse->takeName(&one);
+  for (Instruction& instruction : make_early_inc_range(reverse(coarse->front())))
     instruction.eraseFromParent();
   one.setLinkage(GlobalValue::InternalLinkage);
 
-  IRBuilder<> builder(&joined->front());
-  if (DISubprogram* scope = joined->getSubprogram())
+  IRBuilder<> builder(&coarse->front());
+  if (DISubprogram* scope = coarse->getSubprogram())
     builder.SetCurrentDebugLocation(DILocation::get(one.getContext(), 0, 0, scope));
-  SmallVector<Value*> parameters(make_pointer_range(joined->args()));
-  Argument* band = argument(*joined, Parameter::position, 1);
+  SmallVector<Value*> parameters(make_pointer_range(coarse->args()));
+  Argument* band = argument(*coarse, Parameter::position, 1);
   Value* top = builder.CreateMul(band, builder.getInt64(rows), "", true, true);
   const auto run_row = [&](Value* y) {
     parameters[band->getArgNo()] = y;
@@ -119,7 +118,7 @@ void coarsen_rows(Kernel& kernel) {
   } else {
     Value* end = height.value
                      ? builder.getInt64(*height.value)
-                     : static_cast<Value*>(argument(*joined, Parameter::global_range,
+                     : static_cast<Value*>(argument(*coarse, Parameter::global_range,
                                                     kernel.plan.order[kernel.plan.merged]));
     emit_if(
         builder, builder.CreateICmpULE(builder.CreateAdd(top, builder.getInt64(rows)), end),
@@ -130,13 +129,13 @@ void coarsen_rows(Kernel& kernel) {
   height = {height.value ? std::optional(divideCeil(*height.value, rows)) : std::nullopt,
             height.bits};
   bound_position(*band, height);
-  kernel.item = joined;
+  kernel.item = coarse;
   kernel.rows = rows;
   inline_everything(kernel.module);
-  run_passes(*joined, "simplifycfg,instcombine<no-verify-fixpoint>,early-cse<memssa>",
-             &kernel.machine);
-  for (BasicBlock& block : *joined) load_first(block);
-  normalize_control_flow(*joined);
+  run_passes(*coarse, "simplifycfg,instcombine<no-verify-fixpoint>,early-cse<memssa>",
+             &kernel.target.machine);
+  for (BasicBlock& block : *coarse) load_first(block);
+  normalize_control_flow(*coarse);
   kernel.remark(Pass::shape, true, nullptr, "each thread runs " + Twine(rows) + " rows");
 }
 

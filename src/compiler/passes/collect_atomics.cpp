@@ -200,7 +200,7 @@ void give_a_table(Kernel& kernel, Argument& array, const Updates& updates,
 } // namespace
 
 void collect_atomics(Kernel& kernel) {
-  if (!kernel.is_simd() || kernel.signature.has_hidden_pointers || signals(*kernel.item)) return;
+  if (kernel.signature.reach.is_unbounded || signals(*kernel.item)) return;
   // A work-item with a loop makes many updates.
   std::uint64_t items = std::clamp(kernel.plan.item_cost / 256, 1U, 64U);
   std::uint64_t exact = 1;

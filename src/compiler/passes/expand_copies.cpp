@@ -3,7 +3,8 @@
 //   memcpy(out + 12 * i, in + 12 * i, 12)     =>     three loads and three stores of i32
 //
 // Pieces are as large as the elements of a private array that takes part, so that the array can
-// still be interleaved. A long copy becomes a loop. One of unknown length stays a call.
+// still be interleaved. A long copy becomes a loop. A long move, and one of unknown length,
+// stay calls.
 //
 // Unrolling takes a copy for one instruction, so it may leave hundreds of short ones. Those become
 // loops too if widening would multiply their pieces again.
@@ -21,7 +22,6 @@ namespace cliffless {
 namespace {
 
 constexpr std::uint64_t most_unrolled_pieces = 32;
-constexpr std::uint64_t most_pieces_to_widen = 512;
 
 using ElementSizes = DenseMap<const Value*, std::uint64_t>;
 
@@ -35,15 +35,22 @@ std::uint64_t piece_size(MemIntrinsic& call, std::uint64_t length, const Element
   return MinAlign(size, length);
 }
 
-void expand(MemIntrinsic& call, std::uint64_t length, std::uint64_t size, bool prefers_loop) {
-  const std::uint64_t count = length / size;
-  if (count > most_unrolled_pieces && isa<MemMoveInst>(call)) return;
+struct Copy {
+  MemIntrinsic& call;
+  std::uint64_t piece_size, pieces;
+};
+
+void expand(const Copy& copy, std::uint64_t most_unrolled) {
+  MemIntrinsic& call = copy.call;
+  const std::uint64_t size = copy.piece_size, count = copy.pieces;
+  // A loop would have to choose its direction.
+  if (count > most_unrolled && isa<MemMoveInst>(call)) return;
   IRBuilder<> builder(&call);
   IntegerType* piece = builder.getIntNTy(8 * size);
   const auto read = [&](Value* index) -> Value* {
-    if (auto* copy = dyn_cast<MemTransferInst>(&call))
-      return builder.CreateAlignedLoad(piece, builder.CreateGEP(piece, copy->getRawSource(), index),
-                                       Align(size));
+    if (auto* transfer = dyn_cast<MemTransferInst>(&call))
+      return builder.CreateAlignedLoad(
+          piece, builder.CreateGEP(piece, transfer->getRawSource(), index), Align(size));
     return builder.CreateMul(builder.CreateZExt(cast<MemSetInst>(call).getValue(), piece),
                              builder.getInt(APInt::getSplat(8 * size, APInt(8, 1))));
   };
@@ -52,7 +59,7 @@ void expand(MemIntrinsic& call, std::uint64_t length, std::uint64_t size, bool p
                                Align(size));
   };
 
-  if (count > most_unrolled_pieces || (prefers_loop && count > 2 && !isa<MemMoveInst>(call))) {
+  if (count > most_unrolled) {
     const auto [body, index] =
         SplitBlockAndInsertSimpleForLoop(builder.getInt64(count), call.getIterator());
     builder.SetInsertPoint(body);
@@ -67,24 +74,23 @@ void expand(MemIntrinsic& call, std::uint64_t length, std::uint64_t size, bool p
 
 } // namespace
 
-void expand_copies(Function& function, bool is_simd) {
+void expand_copies(Function& function, std::uint64_t most_pieces) {
   ElementSizes elements;
   for (Instruction* access : loads_and_stores(function))
     if (const Value* object = getUnderlyingObject(*address_of(*access)); isa<AllocaInst>(object))
       elements[object] = MinAlign(elements.lookup(object), access_size(*access));
 
-  SmallVector<std::tuple<MemIntrinsic*, std::uint64_t, std::uint64_t>> copies;
+  SmallVector<Copy> copies;
   std::uint64_t pieces = 0;
   for (Instruction& instruction : instructions(function)) {
     auto* call = dyn_cast<MemIntrinsic>(&instruction);
     if (!call || call->isVolatile() || !isa<ConstantInt>(call->getLength())) continue;
     const std::uint64_t length = cast<ConstantInt>(call->getLength())->getZExtValue();
     const std::uint64_t size = piece_size(*call, length, elements);
-    copies.emplace_back(call, length, size);
+    copies.push_back({*call, size, length / size});
     if (length / size <= most_unrolled_pieces) pieces += length / size;
   }
-  for (const auto& [call, length, size] : copies)
-    expand(*call, length, size, is_simd && pieces > most_pieces_to_widen);
+  for (const Copy& copy : copies) expand(copy, pieces > most_pieces ? 2 : most_unrolled_pieces);
 }
 
 } // namespace cliffless

@@ -112,9 +112,7 @@ bool has_barrier(const Loop& loop) {
 void interleave_loops(Kernel& kernel) {
   Function& item = *kernel.item;
   const std::uint64_t runs = runs_in_tile(kernel);
-  if (!kernel.is_simd() || kernel.lanes == 1 ||
-      runs < (kernel.plan.tile_is_group ? 2 : fewest_runs))
-    return;
+  if (kernel.lanes == 1 || runs < (kernel.plan.tile_is_group ? 2 : fewest_runs)) return;
   // The private arrays of all the runs together would not fit the cache.
   if (any_of(item.front(), IsaPred<AllocaInst>)) return;
 
@@ -127,7 +125,7 @@ void interleave_loops(Kernel& kernel) {
     });
     if (leaping == accesses.end() || has_barrier(*loop) || holds_state_in(*loop)) continue;
     IRBuilder<> builder(&*loop->getHeader()->getFirstInsertionPt());
-    mark_turn(*builder.CreateCall(
+    mark_yield(*builder.CreateCall(
         kernel.module.getOrInsertFunction("__cliffless_group_barrier", builder.getVoidTy())));
     if (!kernel.plan.tile_is_group) kernel.runs_in_tile = runs;
     kernel.remark(

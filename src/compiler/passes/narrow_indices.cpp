@@ -82,7 +82,7 @@ unsigned rewrite_addresses(Kernel& kernel, Function& body) {
 
     const bool helps =
         any_of(address.terms, [&](const Term& term) { return is_irregular(term, shapes); }) ||
-        (!kernel.is_simd() && !in_loop);
+        (!kernel.target.is_simd() && !in_loop);
     IRBuilder<> builder(&instruction);
     Value* narrow = may_narrow && helps
                         ? emit_narrow(builder, address, size_bits_of(kernel, *address.root), shapes)
@@ -98,7 +98,8 @@ unsigned rewrite_addresses(Kernel& kernel, Function& body) {
 } // namespace
 
 void narrow_indices(Kernel& kernel) {
-  if (kernel.lanes == 1 && (kernel.is_simd() || kernel.disabled.contains(Pass::narrow))) return;
+  if (kernel.lanes == 1 && (kernel.target.is_simd() || kernel.disabled.contains(Pass::narrow)))
+    return;
   // The first run sees the whole kernel. The second sees what border splitting made of it.
   if (kernel.interior)
     rewrite_addresses(kernel, *kernel.interior);

@@ -22,20 +22,14 @@ void place_private_memory(Kernel& kernel);
 void narrow_indices(Kernel& kernel);
 void split_borders(Kernel& kernel);
 void mark_streaming_stores(Kernel& kernel);
-void widen(Kernel& kernel);
-void build_entry_points(Kernel& kernel);
-void lower_output(Kernel& kernel);
-void polish(Kernel& kernel);
-void narrow_products(Kernel& kernel);
-void lower_masks(Kernel& kernel);
-void test_after_step(Kernel& kernel);
-void cut_long_blocks(Kernel& kernel);
+void lower_math(Kernel& kernel);
 
 /// Brings the control flow into the form that LaneShapes and widening need.
 void normalize_control_flow(llvm::Function& function);
 /// Tells LLVM that an id is below its extent.
 void bound_position(llvm::Argument& position, const IntegerFact& extent);
-/// Turns copies and fills of a known length into loads and stores.
-void expand_copies(llvm::Function& function, bool is_simd);
+/// Turns copies and fills of a known length into loads and stores. If the short ones have more
+/// than `most_pieces` in all, they become loops like the long ones.
+void expand_copies(llvm::Function& function, std::uint64_t most_pieces = UINT64_MAX);
 
 } // namespace cliffless

@@ -2,7 +2,7 @@
 //
 //   for (...) state += a[i]     =>     own = identity;  for (...) own += a[i];  state += own
 //
-// Runs of lanes share one state on a CPU, so only then may they take turns in that loop. A state
+// Runs of lanes share one state on a CPU, so only then may that loop be interleaved. A state
 // that is indexed, or long, would cost more to copy than that gains.
 #include "compiler/analysis/linear_form.hpp"
 #include "compiler/ir/control.hpp"
@@ -23,8 +23,7 @@ constexpr std::uint32_t largest_state = 32;
 void privatize_reductions(Kernel& kernel) {
   Function& item = *kernel.item;
   Argument* state = argument(item, Parameter::state);
-  if (!kernel.is_simd() || kernel.plan.state_size == 0 || kernel.plan.state_size > largest_state)
-    return;
+  if (kernel.plan.state_size == 0 || kernel.plan.state_size > largest_state) return;
   const DominatorTree dominators(item);
   const LoopInfo loops(dominators);
   bool reduces_in_loop = false;

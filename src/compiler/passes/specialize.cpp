@@ -61,7 +61,7 @@ bool synchronizes(Function& item) {
 void separate_regions(Kernel& kernel) {
   const auto has_group = [](const PointerFact& fact) { return fact.group.has_value(); };
   const bool grouped =
-      !kernel.signature.has_hidden_pointers && all_of(kernel.facts.pointers, has_group);
+      !kernel.signature.reach.is_unbounded && all_of(kernel.facts.pointers, has_group);
   const auto region = [&](const Value& object) {
     const std::optional<Region> found = region_of(kernel, object);
     return found && !grouped ? std::min(*found, -1) : found;
@@ -77,7 +77,8 @@ void separate_regions(Kernel& kernel) {
     MDNode*& scope = scopes[*region(parameter)];
     if (!scope) scope = metadata.createAnonymousAliasScope(domain);
     const ClosureField* field = kernel.field(parameter);
-    if (field ? field->written : parameter.getArgNo() != index_of(Parameter::closure))
+    if (field ? kernel.signature.reach.may_write(field->offset)
+              : parameter.getArgNo() != index_of(Parameter::closure))
       written.push_back(*region(parameter));
   }
 
@@ -154,7 +155,7 @@ void bind_facts(Kernel& kernel) {
     kernel.remark(Pass::specialize, true, nullptr,
                   Twine(constants) + " of " + Twine(facts.integers.size()) +
                       " captured integers are constants");
-  if (kernel.signature.has_hidden_pointers)
+  if (kernel.signature.reach.is_unbounded)
     kernel.remark(Pass::specialize, false, nullptr,
                   "the kernel loads pointers from memory, so its arrays may overlap");
 }

@@ -35,7 +35,8 @@ bool is_write_only(const Kernel& kernel, const Value& pointer) {
   const PointerFact* fact = kernel.pointer_fact(pointer);
   if (!fact || !fact->group) return false;
   return none_of(kernel.signature.fields, [&](const ClosureField& field) {
-    if (!field.read) return false;
+    if (field.kind != ClosureField::Kind::pointer || !kernel.signature.reach.may_read(field.offset))
+      return false;
     const auto group = kernel.facts.pointers[kernel.rank_in_kind(field)].group;
     return !group || group == fact->group;
   });
@@ -52,7 +53,8 @@ bool may_release(const Instruction& instruction) {
 /// The stores that would gain, if they were aligned.
 SmallVector<Instruction*> large_outputs(const Kernel& kernel, Function& body,
                                         const LaneShapes& shapes) {
-  if (!kernel.is_simd() || kernel.lanes == 1 || kernel.plan.tile_is_group) return {};
+  if (!kernel.target.has_streaming_stores || kernel.lanes == 1 || kernel.plan.tile_is_group)
+    return {};
   if (any_of(instructions(body), may_release)) return {};
   SmallVector<Instruction*> stores;
   std::uint64_t bytes = 0;

@@ -4,7 +4,7 @@
 //
 // What it cannot follow becomes `any`: floating point, calls, and loop variables other than
 // counters.
-#include "compiler/columns/places.hpp"
+#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/ir/kernel.hpp"
 #include "compiler/prepare/prepare.hpp"
 

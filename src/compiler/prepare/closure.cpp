@@ -5,8 +5,8 @@
 //     n = load i32, closure + 8              n = field.8
 //
 // A load at a varying offset, from a captured array say, stays as it is.
+#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/analysis/slice.hpp"
-#include "compiler/ir/output.hpp"
 #include "compiler/prepare/prepare.hpp"
 
 #include <llvm/ADT/MapVector.h>
@@ -18,29 +18,8 @@
 using namespace llvm;
 
 namespace cliffless {
-namespace {
 
-/// Calls `visit(object, reads, writes)` for each object that an access may lie in.
-void for_each_accessed_object(Function& item, function_ref<void(const Value*, bool, bool)> visit) {
-  const auto visit_objects = [&](const Value* address, bool reads, bool writes) {
-    SmallVector<const Value*> objects;
-    getUnderlyingObjects(address, objects, nullptr, 0);
-    for (const Value* object : objects) visit(object, reads, writes);
-  };
-  for (Instruction& instruction : instructions(item)) {
-    if (Use* address = address_of(instruction))
-      visit_objects(*address, !isa<StoreInst>(instruction), !isa<LoadInst>(instruction));
-    if (auto* fill = dyn_cast<MemIntrinsic>(&instruction))
-      visit_objects(fill->getRawDest(), false, true);
-    if (auto* copy = dyn_cast<MemTransferInst>(&instruction))
-      visit_objects(copy->getRawSource(), true, false);
-    if (is_output(instruction))
-      for (const Value* printed : cast<CallInst>(instruction).args())
-        if (printed->getType()->isPointerTy()) visit_objects(printed, true, false);
-  }
-}
-
-std::optional<std::uint32_t> offset_in_closure(LoadInst& load) {
+std::optional<std::uint32_t> offset_in_closure(const LoadInst& load) {
   APInt offset(64, 0);
   const Value* base = load.getPointerOperand()->stripAndAccumulateConstantOffsets(
       load.getDataLayout(), offset, true);
@@ -49,14 +28,12 @@ std::optional<std::uint32_t> offset_in_closure(LoadInst& load) {
   return offset.getZExtValue();
 }
 
-} // namespace
-
 bool writes_closure(Function& item) {
-  bool written = false;
-  for_each_accessed_object(item, [&](const Value* object, bool, bool writes) {
-    written |= writes && object == argument(item, Parameter::closure);
+  return any_of(pointer_operands(item), [&](const PointerOperand& operand) {
+    SmallVector<const Value*> objects;
+    if (operand.writes) getUnderlyingObjects(operand.address, objects, nullptr, 0);
+    return is_contained(objects, argument(item, Parameter::closure));
   });
-  return written;
 }
 
 Function* pass_fields_as_parameters(Function& item) {
@@ -84,16 +61,8 @@ Function* pass_fields_as_parameters(Function& item) {
   return extended;
 }
 
-Signature describe_fields(Function& item) {
-  Signature signature;
-  SmallPtrSet<const Value*, 16> read, written;
-  for_each_accessed_object(item, [&](const Value* object, bool reads, bool writes) {
-    if (reads) read.insert(object);
-    if (writes) written.insert(object);
-    signature.has_hidden_pointers |=
-        !isa<Argument, AllocaInst, GlobalVariable, ConstantPointerNull, UndefValue>(object);
-  });
-
+Signature describe_fields(Function& item, Reach reach) {
+  Signature signature{.reach = std::move(reach)};
   const SmallPtrSet<const Value*, 32> steering = values_that_steer(item, Steering::anything);
   for (Argument& parameter : field_arguments(item)) {
     if (parameter.use_empty()) continue;
@@ -103,8 +72,6 @@ Signature describe_fields(Function& item) {
     const std::uint64_t size = item.getDataLayout().getTypeStoreSize(type);
     if (type->isPointerTy()) {
       field.kind = ClosureField::Kind::pointer;
-      field.read = signature.has_hidden_pointers || read.contains(&parameter);
-      field.written = signature.has_hidden_pointers || written.contains(&parameter);
     } else if (!type->isIntegerTy(8 * size) || size > 8 || !isPowerOf2_64(size) ||
                !steering.contains(&parameter)) {
       continue;

@@ -1,6 +1,5 @@
 #include "compiler/prepare/prepare.hpp"
 
-#include "compiler/columns/steps.hpp"
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/math/math.hpp"
@@ -107,8 +106,8 @@ void run_steps(Module& module) {
 
 Signature prepare_module(Module& module) {
   if (module_flag(module, prepared_flag, 0) == 0) run_steps(module);
-  Signature signature = describe_fields(*module.getFunction("cliffless.item"));
-  signature.reach = describe_reach(module);
+  Signature signature =
+      describe_fields(*module.getFunction("cliffless.item"), describe_reach(module));
   signature.addresses = describe_addresses(*module.getFunction("cliffless.item"));
   return signature;
 }

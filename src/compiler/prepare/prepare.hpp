@@ -35,10 +35,13 @@ void commit_multiply_adds(llvm::Function& function, bool has_fma);
 
 /// Gives the item function a parameter for each field that it reads of the closure.
 llvm::Function* pass_fields_as_parameters(llvm::Function& item);
-Signature describe_fields(llvm::Function& item);
+/// Where a load reads in the closure, if it does so at a constant offset.
+std::optional<std::uint32_t> offset_in_closure(const llvm::LoadInst& load);
 bool writes_closure(llvm::Function& item);
 
-/// Of an item function that has its fields as parameters.
+// These three need the item function to have its fields as parameters.
+Reach describe_reach(llvm::Module& module);
+Signature describe_fields(llvm::Function& item, Reach reach);
 Addresses describe_addresses(llvm::Function& item);
 /// Promises that a field's pointer is in the allocation that it is for.
 void mark_unshifted(llvm::Argument& pointer);

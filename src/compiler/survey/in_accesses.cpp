@@ -117,7 +117,7 @@ private:
     }
     if (!is_near(access.round) && stride != footprint.record_bytes)
       return add({.kind = Kind::strided, .stride = stride}, access, cost);
-    if (!kernel_.is_simd() || kernel_.lanes > 1)
+    if (!kernel_.target.has_vector_lanes || kernel_.lanes > 1)
       add({.kind = Kind::own_rows, .stride = stride}, access,
           access.executions * lane_by_lane_cost);
   }
@@ -173,7 +173,7 @@ void find_hidden_neighbours(const Kernel& kernel, Evidence& evidence) {
     auto* address = dyn_cast<Instruction>(address_of(*access)->get());
     if (!mark || !address || shapes[address].is_regular()) continue;
     // A test at run time comes close, but splitting would have done better.
-    if (kernel.is_simd() && is_likely_in_pieces(shapes, *access) &&
+    if (kernel.target.has_vector_lanes && is_likely_in_pieces(shapes, *access) &&
         !kernel.disabled.contains(Pass::split))
       continue;
     const Instruction* cause = first_irregular(address, shapes);

@@ -95,7 +95,7 @@ void find_in_arithmetic(const Kernel& kernel, const Behaviour& behaviour, Eviden
   if (has_only_float_data(behaviour))
     for (const Instruction* instruction : needless_doubles(*kernel.item))
       add(Obstacle::Kind::doubles, *instruction, double_cost);
-  if (kernel.is_simd() && kernel.lanes > 1 && kernel.disabled.contains(Pass::math))
+  if (kernel.target.has_vector_lanes && kernel.lanes > 1 && kernel.disabled.contains(Pass::math))
     for (const Instruction& instruction : instructions(*kernel.item))
       if (is_math_call(instruction)) add(Obstacle::Kind::scalar_math, instruction, kernel.lanes);
 }

@@ -1,6 +1,5 @@
 #include "compiler/survey/survey.hpp"
 
-#include "compiler/ir/llvm_passes.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/survey/footprint.hpp"
@@ -45,7 +44,7 @@ void note_lines(const Kernel& kernel, const Behaviour& behaviour, Survey& survey
 /// A variant without exact facts may have laid its lanes along a row that turns out to be short.
 void find_idle_lanes(const Kernel& kernel, const SampleLaunch& launch, Evidence& evidence) {
   const std::uint64_t row = arguments_for(kernel.plan, launch.geometry).space[0];
-  if (kernel.is_simd() && !kernel.plan.tile_is_group && kernel.lanes > 2 && row == 1)
+  if (kernel.target.has_vector_lanes && !kernel.plan.tile_is_group && kernel.lanes > 2 && row == 1)
     evidence.add(
         {.kind = Obstacle::Kind::scalar,
          .reason = "it was compiled for any range, and its lanes lie along a dimension of size 1"});
@@ -60,7 +59,7 @@ void find_missing_lanes(const Kernel& kernel, const Behaviour& behaviour, Eviden
   const bool is_off = refusal == kernel.remarks.end();
   const std::string reason =
       is_off ? "widening is switched off" : StringRef(refusal->message).split(": ").second.str();
-  if (kernel.is_simd()) {
+  if (kernel.target.has_vector_lanes) {
     if (!StringRef(reason).contains("vectorised"))
       evidence.add({.kind = Obstacle::Kind::scalar, .reason = reason},
                    {is_off ? "" : refusal->location, ""});
@@ -76,11 +75,12 @@ void find_missing_lanes(const Kernel& kernel, const Behaviour& behaviour, Eviden
 
 } // namespace
 
-Survey survey(const PreparedKernel& prepared, const Facts& facts, const TargetDescription& target,
-              PassSet disabled, const SampleLaunch& launch, SurveyDepth depth) {
+Survey survey(const PreparedKernel& prepared, const Facts& facts,
+              const TargetDescription& description, PassSet disabled, const SampleLaunch& launch,
+              SurveyDepth depth) {
   Workspace workspace(prepared.bitcode);
-  Kernel kernel(workspace.module(), prepared.signature, facts, target, disabled,
-                machine_for(target));
+  const std::unique_ptr<Target> target = create_target(description);
+  Kernel kernel(workspace.module(), prepared.signature, facts, *target, disabled);
   Survey survey;
   Evidence evidence;
   Behaviour behaviour;
@@ -91,7 +91,7 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts, const TargetDe
       arithmetic = count_arithmetic(kernel, behaviour);
       add_up_bytes(behaviour, survey);
       note_lines(kernel, behaviour, survey);
-    } else if (next == "rows") {
+    } else if (next == "coarsen") {
       // The instructions that were observed are still there.
       find_missing_lanes(kernel, behaviour, evidence);
       find_idle_lanes(kernel, launch, evidence);
@@ -100,15 +100,15 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts, const TargetDe
     } else if (next == "widen") {
       find_hidden_neighbours(kernel, evidence);
     }
-    return next != "polish" || depth == SurveyDepth::complete;
+    return next != "math" || depth == SurveyDepth::complete;
   });
 
   if (depth == SurveyDepth::complete) {
     raw_string_ostream(survey.ir) << kernel.module;
-    kernel.machine.Options.MCOptions.AsmVerbose = true;
-    survey.assembly = generate_code(kernel.module, kernel.machine, /*as_text=*/true);
-    kernel.machine.Options.MCOptions.AsmVerbose = false;
-    if (kernel.is_simd()) find_spills(survey.assembly, evidence);
+    target->machine.Options.MCOptions.AsmVerbose = true;
+    survey.assembly = target->emit(kernel.module, Target::Format::assembly);
+    target->machine.Options.MCOptions.AsmVerbose = false;
+    if (target->vector_registers > 0) find_spills(survey.assembly, evidence);
   }
 
   if (behaviour.open_loop_executions <= most_assumed_share * arithmetic.instructions)

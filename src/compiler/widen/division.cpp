@@ -38,7 +38,7 @@ Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
                          is_multiplication ? divisor
                                            : b.blend(b.mask, divisor, ConstantInt::get(type, 1)));
   };
-  if (b.target.model != TargetDescription::Model::simd ||
+  if (!b.target.has_vector_lanes ||
       (is_multiplication && (bits <= 32 || number->getValue().isPowerOf2())))
     return as_it_is();
   if (bits <= 32) return divide_as_doubles(b, is_signed, is_quotient, dividend, divisor);

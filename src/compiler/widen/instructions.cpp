@@ -163,8 +163,7 @@ Value* widen_instruction(LaneBuilder& b, Instruction& instruction) {
 
 void widen_instructions(LaneBuilder& b, BasicBlock& block) {
   SmallVector<RecordStores> records;
-  if (b.target.model == TargetDescription::Model::simd)
-    records = find_record_stores(b.shapes, block);
+  if (b.target.has_vector_lanes) records = find_record_stores(b.shapes, block);
   for (Instruction& instruction :
        make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
     const auto* record = find_if(

@@ -90,7 +90,7 @@ public:
     Value* guessed =
         b_.CreateAdd(b_.CreateShuffleVector(indices_, firsts), ConstantVector::get(steps));
     Value* is_wrong = b_.CreateICmpNE(indices_, guessed);
-    is_wrong = guess_.stride == 0 || has_masked_access(b_.target, size_)
+    is_wrong = guess_.stride == 0 || size_ >= b_.target.narrowest_masked_element
                    ? b_.CreateAnd(is_wrong, b_.mask)
                    : b_.CreateOr(is_wrong, b_.CreateNot(b_.mask));
     return b_.CreateNot(b_.any_of_lanes(is_wrong));
@@ -134,7 +134,7 @@ public:
   }
 
 private:
-  bool is_masked() const { return !b_.all_active() && has_masked_access(b_.target, size_); }
+  bool is_masked() const { return !b_.all_active() && size_ >= b_.target.narrowest_masked_element; }
   Align alignment() const { return commonAlignment(getLoadStoreAlignment(&access_), size_); }
   Value* start(unsigned first) const { return address_.of_lane(indices_, b_.getInt32(first)); }
 

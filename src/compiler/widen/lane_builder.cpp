@@ -22,7 +22,7 @@ Type* member_type(Type* type, unsigned index) {
 
 } // namespace
 
-LaneBuilder::LaneBuilder(Function& wide, const LaneShapes& shapes, const TargetDescription& target)
+LaneBuilder::LaneBuilder(Function& wide, const LaneShapes& shapes, const Target& target)
     : IRBuilder<>(BasicBlock::Create(wide.getContext(), "entry", &wide)), shapes(shapes),
       target(target), lanes(shapes.lanes()),
       mask(Constant::getAllOnesValue(wide_type(getInt1Ty()))) {}
@@ -175,7 +175,7 @@ Value* LaneBuilder::for_each_lane_if_active(Type* result, LaneEmitter emit) {
 }
 
 Value* LaneBuilder::for_active_lanes(Type* result, LaneEmitter emit) {
-  if (target.model == TargetDescription::Model::simt) return for_each_lane_if_active(result, emit);
+  if (!target.has_vector_lanes) return for_each_lane_if_active(result, emit);
   Value* all_bits = CreateZExt(bits_of(mask), getInt64Ty());
   BasicBlock* before = GetInsertBlock();
   BasicBlock* header = new_block(*this, "lane");

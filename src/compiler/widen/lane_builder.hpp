@@ -1,8 +1,8 @@
 #pragma once
 
 #include "compiler/analysis/lane_shapes.hpp"
-#include "compiler/interface/target_description.hpp"
 #include "compiler/ir/control.hpp"
+#include "compiler/targets/target.hpp"
 
 namespace cliffless {
 
@@ -12,10 +12,10 @@ namespace cliffless {
 /// forms.
 class LaneBuilder : public llvm::IRBuilder<> {
 public:
-  LaneBuilder(llvm::Function& wide, const LaneShapes& shapes, const TargetDescription& target);
+  LaneBuilder(llvm::Function& wide, const LaneShapes& shapes, const Target& target);
 
   const LaneShapes& shapes;
-  const TargetDescription& target;
+  const Target& target;
   const unsigned lanes;
   /// The lanes that the code being built runs for. Some lane is active, unless that code is safe to
   /// run for none.

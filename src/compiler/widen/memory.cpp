@@ -28,7 +28,7 @@ public:
 
   Value* load() {
     if (!has_vector_form()) return b_.replicate(instruction_);
-    if (!is_simd()) return shape_.is_regular() ? lane_by_lane() : gather();
+    if (!has_vector_lanes()) return shape_.is_regular() ? lane_by_lane() : gather();
     if (!shape_.is_regular())
       return access_by_pieces_or(b_, instruction_, [&] { return gather(); });
     if (shape_.stride == size_ && is_interleaved(instruction_)) return load_run(0);
@@ -48,13 +48,13 @@ public:
     } else if (shape_.stride == size_ && is_interleaved(instruction_)) {
       store_run(b_.all_active() ? b_.wide(scalar) : b_.blend(b_.mask, b_.wide(scalar), load_run(0)),
                 0);
-    } else if (is_simd() && shape_.stride == size_) {
+    } else if (has_vector_lanes() && shape_.stride == size_) {
       store_contiguous(b_.wide(scalar));
-    } else if (is_simd() && shape_.stride == -size_) {
+    } else if (has_vector_lanes() && shape_.stride == -size_) {
       b_.if_all_active(
           [&] { return store_run(b_.CreateVectorReverse(b_.wide(scalar)), last_offset()); },
           [&] { return b_.replicate(instruction_); });
-    } else if (is_simd() && !shape_.is_regular()) {
+    } else if (has_vector_lanes() && !shape_.is_regular()) {
       access_by_pieces_or(b_, instruction_, [&] { return scatter(); });
     } else {
       scatter();
@@ -62,7 +62,7 @@ public:
   }
 
 private:
-  bool is_simd() const { return b_.target.model == TargetDescription::Model::simd; }
+  bool has_vector_lanes() const { return b_.target.has_vector_lanes; }
   std::int64_t last_offset() const { return *shape_.stride * (b_.lanes - 1); }
 
   bool has_vector_form() const {
@@ -71,7 +71,7 @@ private:
            instruction_.getDataLayout().typeSizeEqualsStoreSize(type_);
   }
 
-  bool has_masked_form() const { return has_masked_access(b_.target, size_); }
+  bool has_masked_form() const { return size_ >= b_.target.narrowest_masked_element; }
 
   bool is_shuffled_stride() const {
     return shape_.stride > 0 && *shape_.stride % size_ == 0 &&
@@ -145,8 +145,8 @@ private:
       if (!has_masked_form()) return b_.replicate(instruction_);
       return annotated(b_.CreateMaskedStore(values, b_.first(address_), alignment_at(0), b_.mask));
     };
-    // Before AVX-512 a masked store is slow enough to be worth a branch.
-    if (!b_.all_active() && b_.target.vector_bytes == 64 &&
+    // Without mask registers, a masked store is slow enough to be worth a branch.
+    if (!b_.all_active() && b_.target.has_mask_registers &&
         !instruction_.hasMetadata(LLVMContext::MD_nontemporal))
       masked();
     else
@@ -172,11 +172,11 @@ private:
   }
 
   Value* scatter() {
-    if (b_.target.fast_gather && b_.target.vector_bytes >= 64 && size_ >= 4)
+    if (b_.target.fast_gather && b_.target.has_mask_registers && size_ >= 4)
       return annotated(b_.CreateMaskedScatter(b_.wide(instruction_.getOperand(0)),
                                               b_.wide(address_),
                                               getLoadStoreAlignment(&instruction_), b_.mask));
-    if (shape_.is_regular() || !is_simd()) return lane_by_lane();
+    if (shape_.is_regular() || !has_vector_lanes()) return lane_by_lane();
     return scatter_by_indices(b_, cast<StoreInst>(instruction_));
   }
 
@@ -195,10 +195,6 @@ Instruction* annotated(Instruction* wide, const Instruction& scalar) {
                      {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
   if (isa<LoadInst>(wide)) wide->copyMetadata(scalar, LLVMContext::MD_invariant_load);
   return wide;
-}
-
-bool has_masked_access(const TargetDescription& target, std::uint64_t element_size) {
-  return target.vector_bytes == 64 || (target.vector_bytes == 32 && element_size >= 4);
 }
 
 Value* widen_load(LaneBuilder& builder, LoadInst& load) { return Access(builder, load).load(); }

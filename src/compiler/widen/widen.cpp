@@ -10,7 +10,6 @@
 #include "compiler/widen/widen.hpp"
 
 #include "compiler/analysis/accesses.hpp"
-#include "compiler/passes/passes.hpp"
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
@@ -24,7 +23,7 @@ void remark_on_gathers(Kernel& kernel, Function& body) {
   const LaneShapes shapes(body, kernel.lanes);
   for (Instruction* access : loads_and_stores(body))
     if (!shapes[*address_of(*access)].is_regular() &&
-        !(kernel.is_simd() && is_likely_in_pieces(shapes, *access)))
+        !(kernel.target.has_vector_lanes && is_likely_in_pieces(shapes, *access)))
       kernel.remark(Pass::widen, false, access,
                     isa<LoadInst>(access) ? "this load is a gather" : "this store is a scatter");
 }
@@ -70,11 +69,11 @@ void widen(Kernel& kernel) {
     scalar->eraseFromParent();
   }
   Function* scalar = kernel.item;
-  if (!kernel.interior && (kernel.has_tail() || !kernel.is_simd()))
+  if (!kernel.interior && (kernel.has_tail() || !kernel.target.has_vector_lanes))
     kernel.interior = widened(kernel, *scalar, false);
   // Threads have no masked accesses, and a wide body for the borders would take registers from all
   // of them. So there the few other work-items run one by one.
-  if (!kernel.is_simd()) return;
+  if (!kernel.target.has_vector_lanes) return;
   kernel.item = widened(kernel, *scalar, kernel.has_tail());
   scalar->eraseFromParent();
 }

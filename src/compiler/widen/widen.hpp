@@ -1,9 +1,13 @@
 // The parts of widening. control_flow.cpp explains the whole.
 #pragma once
 
+#include "compiler/ir/kernel.hpp"
 #include "compiler/widen/lane_builder.hpp"
 
 namespace cliffless {
+
+/// The whole, as a step of the pipeline.
+void widen(Kernel& kernel);
 
 /// Emits the blocks of the scalar function, under the builder's mask.
 void widen_control_flow(LaneBuilder& builder);
@@ -23,7 +27,6 @@ llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access
                                  LaneBuilder::ValueEmitter otherwise);
 /// Gives a wide access what is known of the scalar one's aliases.
 llvm::Instruction* annotated(llvm::Instruction* wide, const llvm::Instruction& scalar);
-bool has_masked_access(const TargetDescription& target, std::uint64_t element_size);
 
 llvm::Value* widen_atomic_update(LaneBuilder& builder, llvm::AtomicRMWInst& update);
 llvm::Value* widen_division(LaneBuilder& builder, llvm::BinaryOperator& division);

@@ -1,7 +1,7 @@
 #include "jit/debug/debug.hpp"
 
-#include "compiler/debuggable.hpp"
 #include "compiler/interface/debug_unit.hpp"
+#include "compiler/interface/debuggable.hpp"
 #include "devices/cpu/host.hpp"
 #include "devices/cpu/operations.hpp"
 #include "jit/debug/gdb.hpp"

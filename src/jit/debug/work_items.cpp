@@ -166,8 +166,8 @@ std::size_t Machine::start_items() {
   return count;
 }
 
-std::uint32_t ballot(bool vote) {
-  std::uint32_t bits = 0;
+std::uint64_t ballot(bool vote) {
+  std::uint64_t bits = 0;
   for (unsigned lane = 0; const std::uint32_t offer : machine().exchange(vote))
     bits |= (offer & 1) << lane++;
   return bits;

@@ -143,31 +143,21 @@ std::vector<Use> uses_of(const Device& device, std::span<const std::byte> closur
   Pointees pointees(signature.addresses, closure, geometry, allocations);
   std::vector<Use> uses;
   std::optional<DeviceAccess> access_to_all;
-  if (signature.has_hidden_pointers) access_to_all = DeviceAccess::write;
-  const auto add = [&](std::uint32_t offset, DeviceAccess access, bool is_dereferenced) {
-    const Address address = pointees.value_of(offset);
-    if (!is_dereferenced && !os::in_fault_range(address)) return;
-    const std::optional<AllocationExtent> pointee = pointees.of(offset);
-    make_reachable(device, pointee ? pointee->start : address);
+  for (const Reach::Pointer& pointer : signature.reach.pointers) {
+    const DeviceAccess access = pointer.written ? DeviceAccess::write : DeviceAccess::read;
+    const std::optional<AllocationExtent> pointee = pointees.of(pointer.offset);
+    make_reachable(device, pointee ? pointee->start : pointees.value_of(pointer.offset));
     if (!pointee)
       access_to_all = std::max(access, access_to_all.value_or(access));
     else if (os::in_fault_range(pointee->start))
       uses.push_back({{pointee->start, pointee->start + pointee->bytes}, access});
-  };
-
-  const auto is_dereferenced = [](const ClosureField& field) {
-    return field.read || field.written;
-  };
-  for (const ClosureField& field : signature.fields)
-    if (is_dereferenced(field))
-      add(field.offset, field.written ? DeviceAccess::write : DeviceAccess::read, true);
-  // The signature covers the work-items, but not what a reduction does with its result.
-  for (std::size_t offset = 0; offset + sizeof(Address) <= closure.size();
-       offset += sizeof(Address))
-    if (std::ranges::none_of(signature.fields, [&](const ClosureField& field) {
-          return field.offset == offset && is_dereferenced(field);
-        }))
-      add(offset, DeviceAccess::write, false);
+  }
+  if (signature.reach.is_unbounded) {
+    access_to_all = DeviceAccess::write;
+    // Any word of the closure may be a pointer.
+    for (std::size_t offset = 0; offset < closure.size(); offset += sizeof(Address))
+      make_reachable(device, pointees.value_of(offset));
+  }
 
   if (access_to_all == DeviceAccess::write) uses.clear();
   if (access_to_all) uses.push_back({all_addresses, *access_to_all});

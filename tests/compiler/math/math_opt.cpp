@@ -1,7 +1,8 @@
-// Runs stages of optimizer/math.hpp on the IR from standard input, and prints the result.
+// Runs stages of compiler/math/math.hpp on the IR from standard input, and prints the result.
 //
 // Usage: math-opt TARGET [--libdevice=PATH] [canonicalize] [inline] [lower]
 #include "compiler/math/math.hpp"
+#include "compiler/pipeline.hpp"
 #include "targets.hpp"
 
 #include <llvm/IR/Module.h>
@@ -23,9 +24,9 @@ int main(int argc, char** argv) try {
     else if (word == "canonicalize")
       cliffless::canonicalize_math(*module);
     else if (word == "inline")
-      cliffless::inline_math(*module, target);
+      cliffless::inline_math(*module, *cliffless::create_target(target));
     else if (word == "lower")
-      cliffless::lower_math(*module, target);
+      cliffless::create_target(target)->lower_math(*module);
     else
       throw std::invalid_argument("unknown stage " + word.str());
     if (llvm::verifyModule(*module, &llvm::errs())) return 1;

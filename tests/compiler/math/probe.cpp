@@ -2,6 +2,7 @@
 
 #include "compiler/math/calls.hpp"
 #include "compiler/math/math.hpp"
+#include "compiler/pipeline.hpp"
 
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>
@@ -82,9 +83,10 @@ Probe::Probe(std::string_view name, bool single, unsigned lanes, const TargetDes
   Function& function = define_call(*module, name, single, target);
   const std::string symbol = function.getName().str();
 
-  if (source == Source::inline_code) inline_math(*module, target);
+  const std::unique_ptr<Target> lowering = create_target(target);
+  if (source == Source::inline_code) inline_math(*module, *lowering);
   if (lanes > 1) widen(function, lanes);
-  lower_math(*module, target);
+  lowering->lower_math(*module);
   if (verifyModule(*module, &errs())) throw std::runtime_error("the lowered IR is invalid");
 
   // The JIT takes the module and the context.

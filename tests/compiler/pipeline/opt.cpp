@@ -1,6 +1,5 @@
 // cliffless-opt: runs the optimizer on a kernel's IR, with facts from the command line.
 #include "compiler/interface/records.hpp"
-#include "compiler/ir/llvm_passes.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/prepare/prepare.hpp"
@@ -174,19 +173,23 @@ void optimize(llvm::Module& module) {
   if (state_size)
     module.setModuleFlag(llvm::Module::Override, "cliffless.state_size", std::uint32_t{state_size});
   const Signature signature = prepare_module(module);
-  for (const ClosureField& field : signature.fields)
-    llvm::outs() << "; field " << field.offset
-                 << (field.kind == ClosureField::Kind::pointer ? " pointer" : " integer")
-                 << (field.read ? " read" : "") << (field.written ? " written" : "") << "\n";
-  llvm::outs() << "; hidden pointers: " << signature.has_hidden_pointers << "\n";
+  for (const auto& [offset, size, kind] : signature.fields) {
+    llvm::outs() << "; field " << offset;
+    if (kind == ClosureField::Kind::pointer)
+      llvm::outs() << " pointer" << (signature.reach.may_read(offset) ? " read" : "")
+                   << (signature.reach.may_write(offset) ? " written" : "") << "\n";
+    else
+      llvm::outs() << " integer\n";
+  }
+  llvm::outs() << "; hidden pointers: " << signature.reach.is_unbounded << "\n";
   if (until == "prepare") return print(module);
 
   const Facts facts = facts_for(signature);
   if (offsets) return print_offsets(signature, facts);
   if (records) return print(signature.reach, study(module, signature, facts));
   if (!columns.empty()) return print_with_columns(study(module, signature, facts));
-  const TargetDescription target = target_named(machine);
-  Kernel kernel(module, signature, facts, target, PassSet::parse(disable), machine_for(target));
+  const std::unique_ptr<Target> target = create_target(target_named(machine));
+  Kernel kernel(module, signature, facts, *target, PassSet::parse(disable));
   run_pipeline(kernel, until);
   for (const Remark& remark : kernel.remarks)
     llvm::outs() << "; " << name_of(remark.pass) << (remark.applied ? " + " : " - ")
@@ -194,7 +197,7 @@ void optimize(llvm::Module& module) {
   const LaunchPlan& plan = kernel.plan;
   llvm::outs() << "; tile " << plan.tile[0] << "x" << plan.tile[1] << "x" << plan.tile[2] << "\n";
   if (until.empty())
-    llvm::outs() << generate_code(module, kernel.machine, true);
+    llvm::outs() << target->emit(module, Target::Format::assembly);
   else
     print(module);
 }

@@ -260,7 +260,7 @@ Queue::Event Queue::add(Word* to, Word value, std::size_t words, After after) {
   const auto body = [=] {
     std::for_each_n(as_seen_by_device(to), words, [&](Word& word) { word += value; });
   };
-  return launch({to}, {{pointer_field(0, true)}}, body, after);
+  return launch({to}, {.reach = {{pointer_field(0, true)}}}, body, after);
 }
 
 Queue::Event Queue::add_shifted(Word* to, std::ptrdiff_t first, Word value, std::size_t words,
@@ -278,7 +278,7 @@ Queue::Event Queue::add_shifted(Word* to, std::ptrdiff_t first, Word value, std:
     std::for_each_n(as_seen_by_device(to), words, [&](Word& word) { word += value; });
   };
   return launch({pointer_to(address_of(to) - first * sizeof(Word)), pointer_to(first)},
-                {.fields = {pointer_field(0, true)}, .addresses = addresses}, body, after, words);
+                {.reach = {{pointer_field(0, true)}}, .addresses = addresses}, body, after, words);
 }
 
 Queue::Event Queue::add_through(Word** to, Word value, std::size_t words, After after) {
@@ -287,8 +287,8 @@ Queue::Event Queue::add_through(Word** to, Word value, std::size_t words, After 
     Word* first = as_seen_by_device(*reinterpret_cast<Word**>(as_seen_by_device(cell)));
     std::for_each_n(first, words, [&](Word& word) { word += value; });
   };
-  return launch({cell}, {.fields = {pointer_field(0, true)}, .has_hidden_pointers = true}, body,
-                after);
+  return launch({cell}, {.reach = {.pointers = {pointer_field(0, true)}, .is_unbounded = true}},
+                body, after);
 }
 
 Queue::Event Queue::accumulate(Word* to, const Word* from, std::size_t words, After after) {
@@ -296,7 +296,8 @@ Queue::Event Queue::accumulate(Word* to, const Word* from, std::size_t words, Af
     Word* sums = as_seen_by_device(to);
     std::transform(sums, sums + words, as_seen_by_device(from), sums, std::plus());
   };
-  return launch({to, from}, {{pointer_field(0, true), pointer_field(1, false)}}, body, after);
+  return launch({to, from}, {.reach = {{pointer_field(0, true), pointer_field(1, false)}}}, body,
+                after);
 }
 
 Queue::Event Queue::add_on_host(Word* to, Word value, std::size_t words, After after) {

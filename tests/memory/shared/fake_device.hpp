@@ -69,8 +69,8 @@ private:
 };
 
 /// A pointer that is word `index` of a closure.
-constexpr cliffless::ClosureField pointer_field(std::uint32_t index, bool written) {
-  return {8 * index, 8, cliffless::ClosureField::Kind::pointer, true, written};
+constexpr cliffless::Reach::Pointer pointer_field(std::uint32_t index, bool written) {
+  return {8 * index, true, written};
 }
 
 } // namespace fake

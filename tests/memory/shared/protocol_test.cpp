@@ -123,15 +123,18 @@ TEST_F(Protocol, KernelThatLoadsPointersMayReachAnyAllocation) {
   EXPECT_EQ(twos[5], 8U);
 }
 
-TEST_F(Protocol, PointerThatTheSignatureOmitsCountsAsWritten) {
+TEST_F(Protocol, ResultOfAReductionCountsAsWritten) {
   ones[0] = 7;
-  queue.launch({twos, ones}, {{pointer_field(0, false)}}, [&] { ++*as_seen_by_device(ones); });
+  const Reach::Pointer result{.offset = 8, .written = true, .in_reduction = true};
+  queue.launch({twos, ones}, {.reach = {{pointer_field(0, false), result}}},
+               [&] { ++*as_seen_by_device(ones); });
   EXPECT_EQ(ones[0], 8U);
 }
 
 TEST_F(Protocol, PointerThatIsInNoAllocationMayReachAny) {
   ones[0] = 7;
-  queue.launch({ones - 1}, {{pointer_field(0, true)}}, [&] { ++*as_seen_by_device(ones); });
+  queue.launch({ones - 1}, {.reach = {{pointer_field(0, true)}}},
+               [&] { ++*as_seen_by_device(ones); });
   EXPECT_EQ(ones[0], 8U);
 }
 
@@ -159,7 +162,7 @@ TEST_F(Protocol, LargeAllocationsAreNoWholeNumberOfMebibytesApart) {
 TEST_F(Protocol, PointerThatMayReadAnyAllocationTakesNoneFromTheHost) {
   ones[0] = 7;
   Word seen = 0;
-  queue.wait(queue.launch({ones - 1}, {{pointer_field(0, false)}},
+  queue.wait(queue.launch({ones - 1}, {.reach = {{pointer_field(0, false)}}},
                           [&] { seen = *as_seen_by_device(ones); }));
   EXPECT_EQ(seen, 7U);
   EXPECT_EQ(shared::peek(ones, sizeof(Word)), 7U);
@@ -168,7 +171,7 @@ TEST_F(Protocol, PointerThatMayReadAnyAllocationTakesNoneFromTheHost) {
 TEST_F(Protocol, FaultThatWaitsForAKernelHoldsUpNoOtherAllocation) {
   Word *busy = queue.computed(1, 3), *neighbour = queue.computed(1, 4);
   std::promise<void> started, released;
-  queue.launch({busy}, {{pointer_field(0, true)}}, [&] {
+  queue.launch({busy}, {.reach = {{pointer_field(0, true)}}}, [&] {
     started.set_value();
     released.get_future().wait();
     ++*as_seen_by_device(busy);

@@ -11,14 +11,13 @@ cliffless::FinishFunction finish asm("cliffless.finish");
 
 namespace {
 
-constexpr unsigned warp_size = 32;
 constexpr int device_scope = 3;
 constexpr std::size_t header_words = cliffless::reduction_header / 4;
 
 struct Block {
   const void* closure;
   unsigned words; ///< In a state.
-  unsigned thread, threads;
+  unsigned sub_group_size, thread, threads;
   Word* state; ///< This thread's.
   Word* spare; ///< Room for another.
 
@@ -29,13 +28,13 @@ struct Block {
   /// Leaves the total of all threads in `total`, which they all can reach. The order is fixed, so
   /// results repeat.
   void reduce(Word* total) const {
-    const unsigned lane = thread % warp_size;
-    for (unsigned distance = warp_size / 2; distance > 0; distance /= 2) {
+    const unsigned lane = thread % sub_group_size;
+    for (unsigned distance = sub_group_size / 2; distance > 0; distance /= 2) {
       for (unsigned i = 0; i < words; ++i)
         spare[i] = __cliffless_sub_group_shuffle(state[i], lane + distance);
       if (lane < distance && thread + distance < threads) combine(closure, state, spare);
     }
-    for (unsigned leader = 0; leader < threads; leader += warp_size) {
+    for (unsigned leader = 0; leader < threads; leader += sub_group_size) {
       if (thread == leader) {
         if (leader > 0) {
           copy(spare, total);
@@ -53,10 +52,10 @@ struct Block {
 /// Each block leaves its total in `memory`, and the last to do so adds them up. `shared` is local
 /// memory for a flag, and after two words for a state if that is small enough.
 extern "C" void cliffless_reduce_grid(const void* closure, Word* state, Word* spare, unsigned words,
-                                      unsigned thread, unsigned threads, unsigned block,
-                                      unsigned blocks, Word* memory, Word* shared,
+                                      unsigned sub_group_size, unsigned thread, unsigned threads,
+                                      unsigned block, unsigned blocks, Word* memory, Word* shared,
                                       bool shared_holds_state) {
-  const Block self{closure, words, thread, threads, state, spare};
+  const Block self{closure, words, sub_group_size, thread, threads, state, spare};
   const auto total_of = [&](std::size_t index) { return memory + header_words + index * words; };
   Word* total = shared_holds_state ? shared + 2 : total_of(block);
   self.reduce(total);

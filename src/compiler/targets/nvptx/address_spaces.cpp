@@ -10,7 +10,7 @@
 //
 // The code generator cannot compare addresses of two spaces, and drops such a call. So it becomes a
 // loop while both are generic.
-#include "compiler/targets/nvptx/nvptx.hpp"
+#include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -22,7 +22,7 @@
 
 using namespace llvm;
 
-namespace cliffless {
+namespace cliffless::nvptx {
 
 void place_constants_in_global_memory(Module& module) {
   for (GlobalVariable* generic : to_vector(make_pointer_range(module.globals()))) {
@@ -62,4 +62,4 @@ void expand_moves(Function& function) {
       move->eraseFromParent();
 }
 
-} // namespace cliffless
+} // namespace cliffless::nvptx

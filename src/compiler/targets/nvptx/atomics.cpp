@@ -11,7 +11,7 @@
 // which one denormal was flushed: itself, or the sum. Adding it afterwards only reorders the terms,
 // and spares sums of small numbers a loop in which all threads contend.
 #include "compiler/ir/control.hpp"
-#include "compiler/targets/nvptx/nvptx.hpp"
+#include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
@@ -21,7 +21,7 @@
 
 using namespace llvm;
 
-namespace cliffless {
+namespace cliffless::nvptx {
 namespace {
 
 constexpr double least_term_that_hides_denormals = 0x1p-101;
@@ -184,4 +184,4 @@ void lower_atomics(Function& kernel) {
   }
 }
 
-} // namespace cliffless
+} // namespace cliffless::nvptx

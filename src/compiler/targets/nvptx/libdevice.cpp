@@ -1,6 +1,7 @@
 // Lowers math functions for NVIDIA GPUs, lane by lane: to an approximate instruction where that is
 // allowed, and else to a body from libdevice.
 #include "compiler/math/calls.hpp"
+#include "compiler/targets/nvptx/lowering.hpp"
 #include "support/error.hpp"
 
 #include <llvm/Analysis/InstructionSimplify.h>
@@ -12,7 +13,7 @@
 #include <mutex>
 #include <numbers>
 
-namespace cliffless {
+namespace cliffless::nvptx {
 
 using namespace llvm;
 
@@ -121,4 +122,4 @@ void lower_math_to_libdevice(Module& module, const TargetDescription& target) {
   for (Function* body : bodies) removeUnreachableBlocks(*body);
 }
 
-} // namespace cliffless
+} // namespace cliffless::nvptx

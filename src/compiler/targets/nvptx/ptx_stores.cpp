@@ -1,11 +1,14 @@
-#include "compiler/targets/nvptx/ptx_stores.hpp"
+// PTX says that a store chops the bits of a register that is wider than what is stored. But if the
+// register holds the result of a floating-point instruction, NVIDIA's assembler (13.0 at least)
+// converts the number instead.
+#include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
 using namespace llvm;
 
-namespace cliffless {
+namespace cliffless::nvptx {
 namespace {
 
 /// Of a register as LLVM names it. Zero for a number.
@@ -47,4 +50,4 @@ std::string truncate_before_stores(std::string_view ptx) {
   return result;
 }
 
-} // namespace cliffless
+} // namespace cliffless::nvptx

@@ -7,6 +7,7 @@
 // width.
 #include "compiler/builtins/bitcode.hpp"
 #include "compiler/math/calls.hpp"
+#include "compiler/targets/x86/lowering.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/MDBuilder.h>
@@ -15,7 +16,7 @@
 #include <bit>
 #include <numeric>
 
-namespace cliffless {
+namespace cliffless::x86 {
 
 using namespace llvm;
 
@@ -217,4 +218,4 @@ void lower_math_to_sleef(Module& module, const TargetDescription& target) {
   });
 }
 
-} // namespace cliffless
+} // namespace cliffless::x86

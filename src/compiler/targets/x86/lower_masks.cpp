@@ -4,7 +4,7 @@
 //
 // Left alone, LLVM packs a mask into bytes whenever it leaves a block and unpacks it at each use,
 // which can double a divergent loop. This runs last, because InstCombine would undo it.
-#include "compiler/passes/passes.hpp"
+#include "compiler/targets/x86/lowering.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/VectorUtils.h>
@@ -17,7 +17,7 @@
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
-namespace cliffless {
+namespace cliffless::x86 {
 namespace {
 
 bool is_conversion_to_words(const User& user) {
@@ -168,7 +168,7 @@ private:
 
 void lower_masks(Kernel& kernel) {
   const unsigned native = kernel.target.vector_bytes / 4;
-  if (!kernel.is_simd() || kernel.target.vector_bytes == 64 || kernel.lanes < native) return;
+  if (kernel.target.has_mask_registers || kernel.lanes < native) return;
   Function& run = *kernel.module.getFunction("cliffless_run");
   MaskLowering lowering(run, kernel.lanes, native);
   // The masks of narrow elements are best left narrow.
@@ -184,4 +184,4 @@ void lower_masks(Kernel& kernel) {
   if (would_be_packed) lowering.run();
 }
 
-} // namespace cliffless
+} // namespace cliffless::x86

@@ -2,7 +2,7 @@
 //
 // LLVM selects and schedules x86 instructions block by block, in a time that grows with the square
 // of a block's length. It would join the pieces again unless their addresses were taken.
-#include "compiler/passes/passes.hpp"
+#include "compiler/targets/x86/lowering.hpp"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
@@ -10,7 +10,7 @@
 
 using namespace llvm;
 
-namespace cliffless {
+namespace cliffless::x86 {
 namespace {
 
 /// Long enough that little is lost at the cuts, across which nothing is combined.
@@ -30,9 +30,8 @@ void cut(BasicBlock& block) {
 } // namespace
 
 void cut_long_blocks(Kernel& kernel) {
-  if (!kernel.is_simd()) return;
   for (Function& function : kernel.module)
     for (BasicBlock& block : make_early_inc_range(function)) cut(block);
 }
 
-} // namespace cliffless
+} // namespace cliffless::x86

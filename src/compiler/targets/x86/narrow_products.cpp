@@ -5,7 +5,7 @@
 // LLVM 22's x86 code generator turns the first form, for factors of 16 bits, into a high product
 // and a shift that drops the sign. The second is equal, as the product cannot overflow. InstCombine
 // could undo it, so it runs late.
-#include "compiler/passes/passes.hpp"
+#include "compiler/targets/x86/lowering.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
@@ -16,10 +16,9 @@
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
-namespace cliffless {
+namespace cliffless::x86 {
 
 void narrow_products(Kernel& kernel) {
-  if (!kernel.is_simd()) return;
   const auto fits_16_bits = [&](const Value* factor) {
     return ComputeMaxSignificantBits(factor, kernel.module.getDataLayout()) <= 16;
   };
@@ -39,4 +38,4 @@ void narrow_products(Kernel& kernel) {
     }
 }
 
-} // namespace cliffless
+} // namespace cliffless::x86

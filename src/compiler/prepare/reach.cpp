@@ -1,9 +1,9 @@
-// Finds every pointer of the closure through which a kernel touches memory, its reductions' too. A
-// launch may use an allocation that is kept in columns only if this knows of it.
+// Finds every pointer of the closure through which a kernel touches memory, its reductions' too.
+// Alias facts, columns and the uploads of shared memory all rest on this one analysis.
+#include "compiler/analysis/linear_form.hpp"
+#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/analysis/slice.hpp"
-#include "compiler/columns/places.hpp"
-#include "compiler/columns/steps.hpp"
-#include "compiler/ir/item_function.hpp"
+#include "compiler/prepare/prepare.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -11,23 +11,19 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <map>
+
 using namespace llvm;
 
 namespace cliffless {
 namespace {
 
 /// Where a pointer lies in the closure, if it is a field's parameter or is loaded from there.
-std::optional<std::uint32_t> offset_in_closure(const Value& pointer) {
+std::optional<std::uint32_t> offset_of_pointer(const Value& pointer) {
   if (const auto* parameter = dyn_cast<Argument>(&pointer)) return field_offset(*parameter);
   const auto* conversion = dyn_cast<IntToPtrInst>(&pointer);
   const auto* load = dyn_cast<LoadInst>(conversion ? conversion->getOperand(0) : &pointer);
-  if (!load || access_size(*load) != sizeof(void*)) return std::nullopt;
-  APInt offset(64, 0);
-  const Value* base = load->getPointerOperand()->stripAndAccumulateConstantOffsets(
-      load->getDataLayout(), offset, true);
-  if (base != argument(*load->getFunction(), Parameter::closure) || !offset.isIntN(31))
-    return std::nullopt;
-  return offset.getZExtValue();
+  return load && access_size(*load) == sizeof(void*) ? offset_in_closure(*load) : std::nullopt;
 }
 
 /// The fewest bytes of an access that may be a field of their own.
@@ -78,7 +74,11 @@ bool may_wait(Function& item, const LoopInfo& loops) {
 
 Reach describe_reach(Module& module) {
   Reach reach;
-  std::map<std::pair<std::uint32_t, bool>, std::pair<Spacing, bool>> found;
+  struct Uses {
+    Spacing spacing = Spacing::fixed;
+    bool read = false, written = false;
+  };
+  std::map<std::pair<std::uint32_t, bool>, Uses> found;
   Function& item = *module.getFunction("cliffless.item");
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
@@ -86,11 +86,12 @@ Reach describe_reach(Module& module) {
       SmallVector<const Value*> objects;
       getUnderlyingObjects(operand.address, objects, nullptr, 0);
       for (const Value* object : objects) {
-        const std::optional<std::uint32_t> offset = offset_in_closure(*object);
+        const std::optional<std::uint32_t> offset = offset_of_pointer(*object);
         // The item function loads a pointer itself only if it may have changed it.
         if (offset && (&function != &item || isa<Argument>(object))) {
-          auto& [spacing, written] = found[{*offset, &function != &item}];
+          auto& [spacing, read, written] = found[{*offset, &function != &item}];
           spacing = std::max(spacing, spacing_of(operand));
+          read |= operand.reads;
           written |= operand.writes;
         } else {
           reach.is_unbounded |= !is_known_object(object);
@@ -101,8 +102,8 @@ Reach describe_reach(Module& module) {
 
   for (const auto& [pointer, use] : found) {
     const auto [offset, in_reduction] = pointer;
-    const bool may_stride = !in_reduction && use.first == Spacing::unknown;
-    reach.pointers.push_back({offset, use.second, in_reduction, may_stride});
+    const bool may_stride = !in_reduction && use.spacing == Spacing::unknown;
+    reach.pointers.push_back({offset, use.read, use.written, in_reduction, may_stride});
     reach.may_stride |= may_stride;
   }
   const DominatorTree dominators(item);

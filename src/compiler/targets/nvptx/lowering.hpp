@@ -1,10 +1,14 @@
 // What LLVM's NVPTX back end leaves out or gets wrong. Each source file explains its part.
 #pragma once
 
+#include "compiler/ir/kernel.hpp"
+
 #include <llvm/IR/Module.h>
 
-namespace cliffless {
+namespace cliffless::nvptx {
 
+void lower_math_to_libdevice(llvm::Module& module, const TargetDescription& target);
+void lower_output(llvm::Module& module);
 /// Gives atomic operations the order, the scope and the arithmetic that the IR asks for.
 void lower_atomics(llvm::Function& kernel);
 
@@ -18,4 +22,11 @@ void expand_moves(llvm::Function& function);
 /// Spells out conversions between floating-point numbers and integers of 65 to 128 bits.
 void expand_wide_conversions(llvm::Function& function);
 
-} // namespace cliffless
+void test_after_step(Kernel& kernel);
+/// Must be the last change to the IR.
+void freeze_wrapping_indices(llvm::Function& function);
+
+/// Makes the truncation explicit in each store of fewer bits than its register has.
+std::string truncate_before_stores(std::string_view ptx);
+
+} // namespace cliffless::nvptx

@@ -1,9 +1,8 @@
-// Hands what a kernel prints to the C library on the CPU, and to the driver on an NVIDIA GPU.
+// Hands what a kernel prints to the driver.
 //
-//   __cliffless_printf("%zu %f", i, x)     =>     printf("%zu %f", i, x)
-//                                          or     values = {i, x};  vprintf("%lu %f", &values)
+//   __cliffless_printf("%zu %f", i, x)     =>     values = {i, x};  vprintf("%lu %f", &values)
 #include "compiler/ir/output.hpp"
-#include "compiler/passes/passes.hpp"
+#include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
@@ -11,10 +10,8 @@
 
 using namespace llvm;
 
-namespace cliffless {
+namespace cliffless::nvptx {
 namespace {
-
-constexpr StringRef print_name = "__cliffless_printf", assert_name = "__cliffless_assert_fail";
 
 /// The driver knows no length modifiers but h, l and ll. The others mean 64 bits, as l does.
 std::string with_plain_lengths(StringRef format) {
@@ -68,21 +65,9 @@ Value* fail_with_driver(CallInst& call) {
 
 } // namespace
 
-bool is_output(const Value& value) {
-  const auto* call = dyn_cast<CallInst>(&value);
-  const Function* callee = call ? call->getCalledFunction() : nullptr;
-  return callee && is_contained({print_name, assert_name}, callee->getName());
+void lower_output(Module& module) {
+  lower_calls(module, printf_name, print_with_driver);
+  lower_calls(module, assert_fail_name, fail_with_driver);
 }
 
-void lower_output(Kernel& kernel) {
-  Module& module = kernel.module;
-  if (kernel.is_simd()) {
-    if (Function* print = module.getFunction(print_name)) print->setName("printf");
-    if (Function* fail = module.getFunction(assert_name)) fail->setName("__assert_fail");
-  } else {
-    lower_calls(module, print_name, print_with_driver);
-    lower_calls(module, assert_name, fail_with_driver);
-  }
-}
-
-} // namespace cliffless
+} // namespace cliffless::nvptx

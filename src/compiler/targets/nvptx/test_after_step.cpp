@@ -6,7 +6,7 @@
 // In a GPU's shortest loops the extra move is a tenth of the time. InstCombine would undo it, so it
 // runs last. The two tests agree if neither the counter's step nor the limit's can wrap.
 #include "compiler/analysis/evolution.hpp"
-#include "compiler/passes/passes.hpp"
+#include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -17,7 +17,7 @@
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
-namespace cliffless {
+namespace cliffless::nvptx {
 namespace {
 
 void test_next(PHINode& counter, BasicBlock& latch, const DominatorTree& dominators,
@@ -51,7 +51,6 @@ void test_next(PHINode& counter, BasicBlock& latch, const DominatorTree& dominat
 } // namespace
 
 void test_after_step(Kernel& kernel) {
-  if (kernel.is_simd()) return;
   Function& run = *kernel.module.getFunction("cliffless_run");
   DominatorTree dominators(run);
   LoopInfo loops(dominators);
@@ -62,4 +61,4 @@ void test_after_step(Kernel& kernel) {
         test_next(counter, *latch, dominators, evolution);
 }
 
-} // namespace cliffless
+} // namespace cliffless::nvptx

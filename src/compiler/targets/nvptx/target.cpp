@@ -1,0 +1,131 @@
+#include "compiler/targets/nvptx/target.hpp"
+
+#include "compiler/entry/simt_target.hpp"
+#include "compiler/ir/llvm_passes.hpp"
+#include "compiler/targets/nvptx/lowering.hpp"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Support/TargetSelect.h>
+
+using namespace llvm;
+
+namespace cliffless::nvptx {
+namespace {
+
+/// With LaunchArguments, this stays within the 4 KiB that every card allows for parameters.
+constexpr std::uint32_t largest_passed_closure = 3840;
+
+void register_with_llvm() {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+}
+
+class NvptxTarget final : public SimtTarget {
+public:
+  explicit NvptxTarget(const TargetDescription& description)
+      : SimtTarget(description, machine_for(description, register_with_llvm)) {
+    global_address_space = NVPTXAS::ADDRESS_SPACE_GLOBAL;
+    local_address_space = NVPTXAS::ADDRESS_SPACE_SHARED;
+    closure_alignment = Align(16);
+    code_extension = "ptx";
+    most_private_bytes = 512 * 1024;
+    largest_grid = {INT32_MAX, 65535, 65535};
+  }
+
+  CallInst* read(IRBuilderBase& builder, Register id, unsigned axis) const override {
+    using namespace Intrinsic;
+    constexpr ID registers[][3] = {
+        {nvvm_read_ptx_sreg_tid_x, nvvm_read_ptx_sreg_tid_y, nvvm_read_ptx_sreg_tid_z},
+        {nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sreg_ctaid_y, nvvm_read_ptx_sreg_ctaid_z},
+        {nvvm_read_ptx_sreg_nctaid_x, nvvm_read_ptx_sreg_nctaid_y, nvvm_read_ptx_sreg_nctaid_z}};
+    return builder.CreateIntrinsic(registers[static_cast<unsigned>(id)][axis], {});
+  }
+
+  void lower_output(Module& module) const override { nvptx::lower_output(module); }
+  void lower_math(Module& module) const override { lower_math_to_libdevice(module, *this); }
+
+  void polish(Kernel& kernel) const override {
+    place_constants_in_global_memory(kernel.module);
+    for (Function& function : kernel.module) {
+      if (function.isDeclaration()) continue;
+      run_passes(function, cleanup_passes, &machine);
+      expand_moves(function);
+      freeze_constant_addresses(function);
+      run_passes(function,
+                 "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+                 "infer-alignment,load-store-vectorizer,loop(indvars),loop-unroll<O3>,"
+                 "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,adce",
+                 &machine);
+      freeze_constant_addresses(function); // The code generator infers address spaces again.
+      expand_wide_conversions(function);
+    }
+  }
+
+  void run_late_passes(Kernel& kernel) const override {
+    test_after_step(kernel);
+    for_each(kernel.module, freeze_wrapping_indices);
+  }
+
+  std::string emit(Module& module, Format) const override {
+    return truncate_before_stores(generate_code(module, machine, CodeGenFileType::AssemblyFile));
+  }
+
+private:
+  Function& declare_kernel(Kernel& kernel) const override {
+    LLVMContext& context = kernel.module.getContext();
+    Type* pointer = PointerType::getUnqual(context);
+    Function& run =
+        *Function::Create(FunctionType::get(Type::getVoidTy(context), {pointer, pointer}, false),
+                          GlobalValue::ExternalLinkage, "cliffless_run", kernel.module);
+    run.setCallingConv(CallingConv::PTX_Kernel);
+    run.setConvergent();
+    const auto by_value = [&](unsigned index, std::uint64_t size, Align alignment) {
+      run.addParamAttr(index, Attribute::getWithByValType(
+                                  context, ArrayType::get(Type::getInt8Ty(context), size)));
+      run.addParamAttr(index, Attribute::getWithAlignment(context, alignment));
+    };
+    kernel.plan.closure_by_address = kernel.facts.closure_size > largest_passed_closure;
+    if (!kernel.plan.closure_by_address)
+      by_value(0, std::max(kernel.facts.closure_size, 1U), closure_alignment);
+    by_value(1, sizeof(LaunchArguments), Align(8));
+    return run;
+  }
+
+  void limit_block(Function& run, std::uint64_t threads) const override {
+    run.addFnAttr("nvvm.maxntid", std::to_string(threads));
+  }
+
+  void lower_synchronization(Function& run) const override {
+    // Threads that a short last warp lacks count as having arrived.
+    Value* whole_warp = Constant::getAllOnesValue(Type::getInt32Ty(run.getContext()));
+    lower_group_operations(
+        run, [&](IRBuilderBase& b, GroupOperation operation, CallInst& call) -> Value* {
+          switch (operation) {
+          case GroupOperation::barrier:
+            return b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b.getInt32(0)});
+          case GroupOperation::sub_group_barrier:
+            return b.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {whole_warp});
+          case GroupOperation::shuffle:
+            return b.CreateIntrinsic(
+                Intrinsic::nvvm_shfl_sync_idx_i32,
+                {whole_warp, call.getArgOperand(0), call.getArgOperand(1), b.getInt32(31)});
+          case GroupOperation::ballot:
+            return b.CreateZExt(b.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync,
+                                                  {whole_warp, call.getArgOperand(0)}),
+                                call.getType());
+          }
+        });
+    lower_atomics(run);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Target> create_target(const TargetDescription& description) {
+  return std::make_unique<NvptxTarget>(description);
+}
+
+} // namespace cliffless::nvptx
