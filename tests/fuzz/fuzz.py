@@ -25,7 +25,7 @@ ON_ANY_DEVICE = (
     "an earlier index",
     "columns",
 )
-ON_A_CPU = ("skip this clamp", "bypasses the cache", "take turns", "collects these atomic")
+ON_A_CPU = ("skip this clamp", "bypasses the cache", "is interleaved", "collects these atomic")
 ON_A_GPU = ("runs N rows",)
 
 

@@ -71,8 +71,16 @@ class Statements(Values):
                 f"std::{self.pick('memcpy', 'memmove')}(own, {source}, ({count}) % 25);",
             )
 
+        def of_many_bytes() -> str:
+            """More short copies than a CPU unrolls."""
+            source = f"&{self.input('std::uint8_t', '48 * total')}[48 * {self.place()}]"
+            target = f"&{self.arrays('out', 'std::uint8_t', '48 * total')[0]}[48 * at]"
+            function, start = self.pick(("memcpy", source), ("memmove", target))
+            call = f"std::{function}({target} + step, {start} + 24 - step, 24);"
+            return f'_Pragma("unroll") for (int step = 0; step < 24; ++step) {call}'
+
         records = [output.whole for output in self.outputs if output.whole]
-        return self.one_of((3 * bool(records), of_record), (1, of_bytes))
+        return self.one_of((3 * bool(records), of_record), (1, of_bytes), (0.05, of_many_bytes))
 
     def vector_update(self) -> str:
         element, width = self.pick("unsigned", "std::uint8_t", "std::uint16_t"), self.pick(

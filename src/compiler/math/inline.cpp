@@ -8,6 +8,7 @@
 #include "compiler/math/math.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -16,6 +17,8 @@ namespace cliffless {
 using namespace llvm;
 
 namespace {
+
+constexpr StringRef inline_mark = "cliffless.inline_math";
 
 /// LLVM gives up on a product of which a factor may be -0, as any square root may.
 bool is_never_below_zero(const Value* value, const DataLayout& layout, unsigned depth = 0) {
@@ -68,6 +71,8 @@ void expand_native_math(Module& module) {
                      });
 }
 
+bool is_inline_math(const Instruction& instruction) { return instruction.hasMetadata(inline_mark); }
+
 void inline_math(Module& module, const Target& target) {
   if (!target.prefers_inline_math) return;
   expand_native_math(module);
@@ -84,6 +89,9 @@ void inline_math(Module& module, const Target& target) {
   if (calls.empty()) return;
 
   const auto bodies = link_math_library(module, inline_math_bitcode(), "the inline math functions");
+  for (Function* body : bodies)
+    for (Instruction& instruction : instructions(*body))
+      instruction.setMetadata(inline_mark, MDNode::get(module.getContext(), {}));
   for (CallInst* call : calls) {
     Value* argument = call->getArgOperand(0);
     InlineFunctionInfo info;

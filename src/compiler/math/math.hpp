@@ -22,5 +22,7 @@ llvm::Function* widened_math_function(llvm::Function& scalar, unsigned lanes);
 /// Replaces the calls that have an inline version on this target by its scalar code. Runs before
 /// widening, so vector bodies and remainders compute the same bits.
 void inline_math(llvm::Module& module, const Target& target);
+/// Whether an instruction is from such code. An optimisation may lose that.
+bool is_inline_math(const llvm::Instruction& instruction);
 
 } // namespace cliffless

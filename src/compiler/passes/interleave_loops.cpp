@@ -130,7 +130,7 @@ void interleave_loops(Kernel& kernel) {
     if (!kernel.plan.tile_is_group) kernel.runs_in_tile = runs;
     kernel.remark(
         Pass::shape, true, *leaping,
-        "work-items take turns in this loop, so that together they stream through memory");
+        "this loop is interleaved across work-items, so that together they stream through memory");
   }
 }
 

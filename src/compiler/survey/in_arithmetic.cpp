@@ -63,7 +63,8 @@ SmallSetVector<const Instruction*, 16> needless_doubles(Function& item) {
           source && source->getType()->isDoubleTy())
         found.insert(source);
   found.remove_if([](const Instruction* instruction) {
-    return operations_in(*instruction) == 0 || is_wide_sum(*instruction);
+    return operations_in(*instruction) == 0 || is_wide_sum(*instruction) ||
+           is_inline_math(*instruction);
   });
   return found;
 }

@@ -161,6 +161,12 @@ template <typename Real, typename Data> void polynomial() {
   });
 }
 
+/// Our own code for it computes in doubles.
+void float_power() {
+  float* data = zeros<float>();
+  repeat(sycl::range<1>(count), [=](sycl::id<1> i) { data[i] = sycl::pow(data[i], 1.25f); });
+}
+
 void wide_sum() {
   const float* in = zeros<float>();
   repeat(sycl::range<1>(count), sycl::reduction(zeros<double>(1), sycl::plus<>()),
@@ -331,6 +337,7 @@ int main(int argc, char** argv) {
       CASE(unsigned_index),
       CASE(loaded_offset),
       CASE(wide_sum),
+      CASE(float_power),
       CASE(one_counter),
       CASE(own_counters),
       CASE(counter_of_groups),

@@ -59,7 +59,7 @@ class Findings(unittest.TestCase):
 
     def test_doubles_are_a_fault_only_between_floats(self):
         self.check("double_constants", "double", "@doubles")
-        for case in "float_constants", "double_data", "wide_sum":
+        for case in "float_constants", "double_data", "wide_sum", "float_power":
             self.check_clean(case)
 
     def test_atomics_contend_only_if_many_meet(self):
