@@ -14,8 +14,3 @@ add_install_test(the_packages_hold_the_tree FIXTURES_REQUIRED tree)
 add_install_test(no_binary_searches_the_working_directory FIXTURES_REQUIRED tree)
 add_install_test(a_subproject_is_built_with_its_own_compiler)
 add_install_test(another_compiler_is_refused)
-
-add_executable(find_clang_tests find_clang_test.cpp ${PROJECT_SOURCE_DIR}/src/frontend/driver/clang.cpp)
-target_link_libraries(find_clang_tests PRIVATE GTest::gtest_main)
-target_compile_options(find_clang_tests PRIVATE -O0)
-add_test(NAME install.find_clang COMMAND find_clang_tests --gtest_brief=1)

@@ -50,7 +50,7 @@ class Layers(unittest.TestCase):
             self.fail(" is included by ".join(map(str, error.args[1])))
 
     def test_only_its_own_folders_name_a_vendors_instruction_set(self) -> None:
-        own = ("compiler/targets/nvptx/", "compiler/target_list.cpp", "devices/cuda/")
+        own = ("compiler/targets/nvptx/", "compiler/target_list.", "devices/cuda/")
         self.assertEqual(outside(own, r"(?i)nvptx|nvvm"), [])
 
     def test_only_the_os_layer_includes_the_systems_headers(self) -> None:

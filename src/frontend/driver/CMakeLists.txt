@@ -1,4 +1,5 @@
-add_executable(cliffless-driver clang.cpp command_line.cpp main.cpp response_file.cpp)
+add_executable(cliffless-driver command_line.cpp find_clang.cpp main.cpp response_file.cpp)
+link_llvm(cliffless-driver Support)
 set_target_properties(cliffless-driver PROPERTIES OUTPUT_NAME cliffless++)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
   "CLIFFLESS_VERSION=\"${PROJECT_VERSION}\";CLIFFLESS_CLANG=\"${LLVM_TOOLS_BINARY_DIR}/clang++\"")

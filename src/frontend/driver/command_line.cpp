@@ -10,12 +10,13 @@
 namespace cliffless::driver {
 namespace {
 
-const Flag* find_flag(std::string_view argument) {
+std::optional<Flag> find_flag(std::string_view argument) {
   for (const Flag& flag : flags) {
     const bool is_prefix = flag.value == Value::joined || flag.value == Value::both;
-    if (is_prefix ? argument.starts_with(flag.spelling) : argument == flag.spelling) return &flag;
+    if (is_prefix ? argument.starts_with(flag.spelling) : argument == flag.spelling) return flag;
   }
-  return nullptr;
+  if (std::ranges::count(flags_with_values, argument) == 0) return std::nullopt;
+  return Flag{argument, Value::separate, Action::keep};
 }
 
 bool ends_with_any(std::string_view text, std::initializer_list<std::string_view> endings) {
@@ -31,7 +32,7 @@ public:
   void read(std::span<const std::string> arguments) {
     while (!arguments.empty()) {
       const std::string& argument = arguments.front();
-      const Flag* flag = find_flag(argument);
+      const std::optional<Flag> flag = find_flag(argument);
       const bool takes_next =
           flag && (flag->value == Value::separate || flag->value == Value::both);
       const std::size_t count = takes_next ? 2 : 1;
@@ -85,13 +86,13 @@ private:
   }
   void add(std::initializer_list<std::string> words) { add(std::span(words)); }
 
-  /// Ours, for a job that only preprocesses: see extract/preprocess.cpp.
+  /// Ours, for a job that only preprocesses: see plugin/preprocessor_actions.cpp.
   std::optional<std::string> preprocessor_action() const {
-    if (prints_rule_) return "cliffless-dependencies";
+    if (lists_dependencies_) return "cliffless-dependencies";
     const bool prints_macros = std::ranges::any_of(command_.arguments, [](const std::string& word) {
       return word == "-dM" || word.ends_with(",-dM");
     });
-    if (prints_text_ && !prints_macros) return "cliffless-text";
+    if (preprocesses_ && !prints_macros) return "cliffless-text";
     return std::nullopt;
   }
 
@@ -119,16 +120,16 @@ private:
     case Action::refuse:
       throw Error(Error::Kind::invalid, "'" + words[0] + "' is not supported: " + text);
     case Action::no_link:
-    case Action::text:
-    case Action::rule:
+    case Action::preprocess:
+    case Action::list_dependencies:
       add(words);
       may_link_ = false;
-      prints_text_ |= flag.action == Action::text;
-      prints_rule_ |= flag.action == Action::rule;
+      preprocesses_ |= flag.action == Action::preprocess;
+      lists_dependencies_ |= flag.action == Action::list_dependencies;
       break;
-    case Action::stages:
+    case Action::save_temps:
       add(words);
-      prints_text_ = true;
+      preprocesses_ = true;
       break;
     case Action::standard: choose_standard(value); break;
     case Action::language:
@@ -160,8 +161,8 @@ private:
   ClangCommand command_;
   std::string language_ = "none";
   bool may_link_ = true;
-  bool prints_text_ = false;
-  bool prints_rule_ = false;
+  bool preprocesses_ = false;
+  bool lists_dependencies_ = false;
   bool has_linker_input_ = false;
   bool has_header_ = false;
   bool has_intel_flags_ = false;

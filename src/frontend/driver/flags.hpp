@@ -6,16 +6,16 @@
 namespace cliffless::driver {
 
 enum class Action {
-  keep,     ///< Clang's own. Listed because it takes a value, or is an exception to a later row.
-  drop,     ///< It steers ahead-of-time device compilation, or asks for what we always do.
-  replace,  ///< Clang spells it as Flag::text.
-  refuse,   ///< It changes the program's meaning in a way that we cannot honour: Flag::text.
-  no_link,  ///< Clang will stop before it links a program or a shared library.
-  text,     ///< As no_link, and it will print the preprocessed text.
-  rule,     ///< As no_link, and it will print the files that a source depends on.
-  stages,   ///< Clang will preprocess into a file, and compile that.
-  standard, ///< Chooses the C++ standard.
-  language, ///< Chooses the language of the inputs that follow.
+  keep,       ///< Clang's own, and listed because it takes a value.
+  drop,       ///< It controls ahead-of-time device compilation, or asks for what we always do.
+  replace,    ///< Clang spells it as Flag::text.
+  refuse,     ///< It changes the program's meaning in a way that we cannot honour: Flag::text.
+  no_link,    ///< Clang will stop before it links a program or a shared library.
+  preprocess, ///< As no_link, and it will print the preprocessed text.
+  list_dependencies, ///< As no_link, and it will print the files that a source depends on.
+  save_temps,        ///< Clang will preprocess into a file, and compile that.
+  standard,          ///< Chooses the C++ standard.
+  language,          ///< Chooses the language of the inputs that follow.
   fma_on,
   fma_in_expressions,
   fma_off,
@@ -112,43 +112,29 @@ inline constexpr Flag flags[] = {
     {"-x", Value::joined, Action::language},
 
     {"-c", Value::none, Action::no_link},
-    {"-E", Value::none, Action::text},
-    {"--preprocess", Value::none, Action::text},
+    {"-E", Value::none, Action::preprocess},
+    {"--preprocess", Value::none, Action::preprocess},
     {"-S", Value::none, Action::no_link},
-    {"-M", Value::none, Action::rule},
-    {"-MM", Value::none, Action::rule},
+    {"-M", Value::none, Action::list_dependencies},
+    {"-MM", Value::none, Action::list_dependencies},
     {"-r", Value::none, Action::no_link},
     {"-fsyntax-only", Value::none, Action::no_link},
     {"-emit-ast", Value::none, Action::no_link},
     {"--analyze", Value::none, Action::no_link},
     {"--precompile", Value::none, Action::no_link},
 
-    {"-save-temps", Value::joined, Action::stages},
-    {"--save-temps", Value::joined, Action::stages},
-    {"-no-integrated-cpp", Value::none, Action::stages},
+    {"-save-temps", Value::joined, Action::save_temps},
+    {"--save-temps", Value::joined, Action::save_temps},
+    {"-no-integrated-cpp", Value::none, Action::save_temps},
 
-    // Their values are neither inputs nor flags of ours.
-    {"-o", Value::separate, Action::keep},
-    {"-B", Value::separate, Action::keep},
-    {"-D", Value::separate, Action::keep},
-    {"-I", Value::separate, Action::keep},
-    {"-L", Value::separate, Action::keep},
-    {"-U", Value::separate, Action::keep},
-    {"-MF", Value::separate, Action::keep},
-    {"-MJ", Value::separate, Action::keep},
-    {"-MQ", Value::separate, Action::keep},
-    {"-MT", Value::separate, Action::keep},
+    // Its value is a flag for another tool.
     {"-X", Value::both, Action::keep},
-    {"-idirafter", Value::separate, Action::keep},
-    {"-imacros", Value::separate, Action::keep},
-    {"-include", Value::separate, Action::keep},
-    {"-include-pch", Value::separate, Action::keep},
-    {"-iquote", Value::separate, Action::keep},
-    {"-isysroot", Value::separate, Action::keep},
-    {"-isystem", Value::separate, Action::keep},
-    {"-mllvm", Value::separate, Action::keep},
-    {"-target", Value::separate, Action::keep},
-    {"--sysroot", Value::separate, Action::keep},
 };
+
+/// Clang's own flags whose value is the next argument, which is then neither an input nor a flag.
+inline constexpr std::string_view flags_with_values[] = {
+    "-o",      "-B",        "-D",       "-I",         "-L",       "-U",       "-MF",
+    "-MJ",     "-MQ",       "-MT",      "-idirafter", "-imacros", "-include", "-include-pch",
+    "-iquote", "-isysroot", "-isystem", "-mllvm",     "-target",  "--sysroot"};
 
 } // namespace cliffless::driver

@@ -1,6 +1,6 @@
 // cliffless++: stock Clang with our headers, our plug-in and our runtime.
-#include "frontend/driver/clang.hpp"
 #include "frontend/driver/command_line.hpp"
+#include "frontend/driver/find_clang.hpp"
 #include "frontend/driver/response_file.hpp"
 #include "support/error.hpp"
 
@@ -22,7 +22,7 @@ void exec(const char* program, const Arguments& arguments) {
   execv(program, const_cast<char* const*>(words.data()));
 }
 
-[[noreturn]] void become_clang(const Arguments& arguments) {
+[[noreturn]] void exec_clang(const Arguments& arguments) {
   const char* search_path = std::getenv("PATH");
   const std::string clang = find_clang(CLIFFLESS_CLANG, search_path ? search_path : "");
   exec(clang.c_str(), arguments);
@@ -30,7 +30,7 @@ void exec(const char* program, const Arguments& arguments) {
   throw Error(Error::Kind::runtime, "cannot run " + clang + ": " + std::strerror(errno));
 }
 
-[[noreturn]] void run(const Arguments& arguments) {
+[[noreturn]] void run(std::span<const char* const> arguments) {
   const auto root = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
   const ClangCommand command = translate(expand_response_files(arguments), root);
   if (!command.note.empty()) std::fprintf(stderr, "cliffless++: note: %s\n", command.note.c_str());
@@ -38,17 +38,15 @@ void exec(const char* program, const Arguments& arguments) {
     std::puts("Cliffless " CLIFFLESS_VERSION);
     std::fflush(stdout);
   }
-  become_clang(command.arguments);
+  exec_clang(command.arguments);
 }
 
 } // namespace
 } // namespace cliffless::driver
 
-int main(int argc, char** argv) {
-  try {
-    cliffless::driver::run({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "cliffless++: error: %s\n", error.what());
-    return 1;
-  }
+int main(int argc, char** argv) try {
+  cliffless::driver::run({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "cliffless++: error: %s\n", error.what());
+  return 1;
 }

@@ -1,10 +1,8 @@
-# Clang loads this module, and supplies its own symbols and LLVM's.
-add_library(cliffless-extract MODULE
-  annotations.cpp aspects.cpp attribute_syntax.cpp check.cpp closure.cpp constants.cpp
-  contraction_pragmas.cpp copy.cpp debug_unit.cpp device_compiler.cpp device_copyable.cpp
-  device_module.cpp device_pass.cpp externals.cpp front_end.cpp image.cpp kernel_attributes.cpp
-  kernel_matching.cpp origin.cpp plugin.cpp preprocess.cpp request.cpp simplify.cpp strip.cpp
-  title.cpp)
+# Clang loads this module, and supplies its own symbols and LLVM's. The files here register what it
+# runs. Those in ast/ work on the syntax tree, those in ir/ clone and check kernels, and those in
+# image/ embed them in the host's module.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(cliffless-extract MODULE ${sources})
 target_link_libraries(cliffless-extract PRIVATE llvm_headers)
 # The registries of plug-ins are templates, whose statics must be shared with Clang.
 set_target_properties(cliffless-extract PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET default)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "frontend/plugin/ir/clone_kernel.hpp"
+
+namespace cliffless::plugin {
+
+/// Whether a device can run all of the kernel's code. If not, reports an error with a call chain
+/// for each offending line. May inline the kernel's functions to find out.
+bool check_restrictions(KernelModule& kernel);
+
+} // namespace cliffless::plugin
