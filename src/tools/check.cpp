@@ -1,5 +1,5 @@
 #include "check/log.hpp"
-#include "tools/child.hpp"
+#include "tools/child_process.hpp"
 #include "tools/commands.hpp"
 
 #include <algorithm>
@@ -9,21 +9,14 @@
 namespace cliffless {
 namespace {
 
-struct Outcome {
-  ChildEnd end;
-  std::string events;
-
-  std::size_t count(check::Event event) const {
-    return std::ranges::count(events, static_cast<char>(event));
-  }
-};
-
-Outcome run_checked(const std::vector<std::string>& command) {
-  const ScratchFolder folder;
+/// Also returns the log, which has a character for each event.
+std::pair<ExitStatus, std::string> run_checked(const std::vector<std::string>& command) {
+  const TemporaryFolder folder;
   const std::filesystem::path log = folder.path() / "events";
-  Outcome outcome{run_child(command, {{check::log_variable, log}}), {}};
-  std::ifstream(log) >> outcome.events;
-  return outcome;
+  const ExitStatus status = run_child(command, {{check::log_variable, log}});
+  std::string events;
+  std::ifstream(log) >> events;
+  return {status, events};
 }
 
 std::string counted(std::size_t count, const std::string& noun) {
@@ -33,20 +26,21 @@ std::string counted(std::size_t count, const std::string& noun) {
 } // namespace
 
 int check_program(const std::vector<std::string>& command) {
-  const Outcome outcome = run_checked(command);
-  if (!outcome.end.started) return outcome.end.code;
+  const auto [status, events] = run_checked(command);
+  if (!status.started) return status.code;
 
-  const std::size_t faults = outcome.count(check::Event::fault);
+  const auto count = [&](check::Event event) { return std::ranges::count(events, char(event)); };
+  const std::size_t faults = count(check::Event::fault);
   std::cerr << "cliffless check: ";
-  if (outcome.count(check::Event::started) == 0)
+  if (count(check::Event::started) == 0)
     std::cerr << command[0] << " was not built with Cliffless, so nothing was checked";
   else
-    std::cerr << "checked " << counted(outcome.count(check::Event::kernel), "kernel")
-              << " and found " << (faults == 0 ? "nothing wrong" : counted(faults, "fault"));
-  const bool has_failed = outcome.end.signal != 0 || outcome.end.code != 0;
-  if (has_failed) std::cerr << "; the program " << outcome.end.description();
+    std::cerr << "checked " << counted(count(check::Event::kernel), "kernel") << " and found "
+              << (faults == 0 ? "nothing wrong" : counted(faults, "fault"));
+  const bool has_failed = status.signal != 0 || status.code != 0;
+  if (has_failed) std::cerr << "; the program " << status.description();
   std::cerr << "\n";
-  return has_failed || faults == 0 ? end_like(outcome.end) : 1;
+  return has_failed || faults == 0 ? exit_like(status) : 1;
 }
 
 } // namespace cliffless

@@ -1,4 +1,4 @@
-#include "tools/explain/markup.hpp"
+#include "tools/explain/html.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 namespace cliffless::explain {
 namespace {
 
-constexpr std::size_t most_points = 24, most_tracks = 12;
+constexpr std::size_t max_points = 24, max_tracks = 12;
 
 /// Maps a stretch of values to one of pixels.
 struct Axis {
@@ -37,7 +37,7 @@ struct Point {
 
 std::vector<Point> points_of(const Report& report, std::size_t device) {
   std::vector<Point> points;
-  for (std::size_t index = 0; index < std::min(report.kernels.size(), most_points); ++index) {
+  for (std::size_t index = 0; index < std::min(report.kernels.size(), max_points); ++index) {
     const KernelReport& kernel = report.kernels[index];
     if (kernel.device == device && kernel.operations_each > 0 && kernel.bytes_each > 0 &&
         kernel.main.seconds_each > 0)
@@ -47,7 +47,7 @@ std::vector<Point> points_of(const Report& report, std::size_t device) {
   return points;
 }
 
-/// How far each marker steps aside, so that it hides no costlier kernel's.
+/// How far each marker is moved to the right, so that it hides no costlier kernel's.
 std::vector<double> shifts_of(const std::vector<Point>& points, const Axis& x, const Axis& y) {
   constexpr double clearance = 20, greatest_shift = 3 * clearance;
   std::vector<double> shifts(points.size());
@@ -80,7 +80,7 @@ struct Track {
   std::map<std::pair<Activity, std::optional<std::size_t>>, std::vector<Bar>> bars;
 };
 
-std::vector<Track> tracks_of(const Report& report, const Axis& x) {
+llvm::SmallVector<Track, 0> tracks_of(const Report& report, const Axis& x) {
   std::map<std::tuple<std::uint32_t, bool, std::uint32_t>, Track> tracks;
   std::map<std::uint32_t, unsigned> queues;
   for (const SpanRecord& span : report.spans) {
@@ -97,14 +97,12 @@ std::vector<Track> tracks_of(const Report& report, const Axis& x) {
     bar.seconds += span.end - span.start;
     ++bar.count;
   }
-  std::vector<Track> all;
-  all.reserve(tracks.size());
-  for (auto& [key, track] : tracks) all.push_back(std::move(track));
+  auto all = llvm::to_vector<0>(llvm::make_second_range(tracks));
   std::ranges::sort(all, {}, &Track::name);
   return all;
 }
 
-/// A bar is as strong as it is full, so that a thousand instants do not hide the long work between.
+/// A bar is as opaque as it is full, so that a thousand instants do not hide the long work between.
 double opacity_of(const Bar& bar, const Axis& x) {
   const double filled = bar.seconds / (x.high - x.low) * (x.last_pixel - x.first_pixel);
   return std::round(100 * std::clamp(filled / (bar.right - bar.left), 0.15, 1.0)) / 100;
@@ -119,9 +117,9 @@ double tick_for(double length) {
 } // namespace
 
 void draw_roofline(const Report& report, std::size_t device, std::ostream& out) {
-  const Limits& limits = *report.devices[device].limits;
-  const double peak = std::log10(limits.operations_per_second),
-               slope = std::log10(limits.bytes_per_second);
+  const PeakRates& rates = *report.devices[device].peak;
+  const double peak = std::log10(rates.operations_per_second),
+               slope = std::log10(rates.bytes_per_second);
   const double ridge = peak - slope;
   const std::vector<Point> points = points_of(report, device);
   Axis x{std::floor(ridge - 1.3), std::ceil(ridge + 0.8), 86, 548},
@@ -148,9 +146,9 @@ void draw_roofline(const Report& report, std::size_t device, std::ostream& out) 
   line(out, "roof", x.first_pixel, y(slope + x.low), x(ridge), y(peak));
   line(out, "roof", x(ridge), y(peak), x.last_pixel, y(peak));
   label(out, "end limit", x.last_pixel - 4, y(peak) + 16,
-        scaled(limits.operations_per_second, "op/s"));
+        scaled(rates.operations_per_second, "op/s"));
   label(out, "end limit", x(ridge - 0.25) - 6, y(peak - 0.25) - 6,
-        scaled(limits.bytes_per_second, "B/s"));
+        scaled(rates.bytes_per_second, "B/s"));
 
   const std::vector<double> shifts = shifts_of(points, x, y);
   for (std::size_t i = 0; i < points.size(); ++i) {
@@ -179,8 +177,8 @@ void draw_timeline(const Report& report, std::ostream& out) {
   const double end =
       std::max(std::ranges::max(report.spans, {}, &SpanRecord::end).end, start + 1e-6);
   const Axis x{start, end, report.processes > 1 ? 130.0 : 70.0, 1070};
-  std::vector<Track> tracks = tracks_of(report, x);
-  const std::size_t hidden = tracks.size() - std::min(tracks.size(), most_tracks);
+  llvm::SmallVector<Track, 0> tracks = tracks_of(report, x);
+  const std::size_t hidden = tracks.size() - std::min(tracks.size(), max_tracks);
   tracks.resize(tracks.size() - hidden);
   const double bottom = pitch * double(tracks.size());
 
@@ -200,7 +198,7 @@ void draw_timeline(const Report& report, std::ostream& out) {
     for (const auto& [what, bars] : track.bars) {
       const auto [activity, kernel] = what;
       for (const Bar& bar : bars)
-        out << "<rect class=" << (kernel ? colour_of(*kernel) : colour_of(heading_of(activity)))
+        out << "<rect class=" << (kernel ? colour_of(*kernel) : colour_of(category_of(activity)))
             << " x=" << bar.left << " y=" << top + 3 << " width=" << bar.right - bar.left
             << " height=20 opacity=" << opacity_of(bar, x) << "><title>"
             << escaped(kernel ? report.kernels[*kernel].name : name_of(activity)) << ": "

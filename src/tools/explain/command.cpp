@@ -3,7 +3,7 @@
 #include "record/format.hpp"
 #include "tools/commands.hpp"
 #include "tools/explain/options.hpp"
-#include "tools/explain/words.hpp"
+#include "tools/explain/phrases.hpp"
 
 #include <csignal>
 #include <fstream>
@@ -15,17 +15,18 @@ namespace {
 
 using namespace explain;
 
-Report run_and_gather(const Options& options) {
-  const ScratchFolder folder;
+Report run_and_record(const Options& options) {
+  const TemporaryFolder folder;
   std::map<std::string, std::string> variables{{record::folder_variable, folder.path()}};
   if (!options.trace.empty()) variables[record::time_all_variable] = "1";
   const std::uint64_t start = now_ns();
-  const ChildEnd end = run_child(options.command, variables);
+  const ExitStatus status = run_child(options.command, variables);
   const double seconds = double(now_ns() - start) / 1e9;
-  return gather({options.command, end, seconds}, read_records(folder.path(), start));
+  return merge_records({options.command, status, seconds}, read_records(folder.path(), start));
 }
 
-bool complain(const std::string& problem) {
+/// Returns false.
+bool print_error(const std::string& problem) {
   std::cerr << "cliffless explain: " << printable(problem) << "\n";
   return false;
 }
@@ -37,7 +38,7 @@ bool write_file(const std::string& path, const Report& report,
   if (path != "-") file.open(path);
   std::ostream& out = path == "-" ? std::cout : file;
   write(report, out);
-  return out.flush() || complain("cannot write " + path + ": " + std::strerror(errno));
+  return out.flush() || print_error("cannot write " + path + ": " + std::strerror(errno));
 }
 
 /// An exact rank, name or place wins over a part of a name.
@@ -55,9 +56,9 @@ const KernelReport* find_kernel(const Report& report, const std::string& which) 
 bool show(const Report& report, const Options& options) try {
   const KernelReport* kernel = find_kernel(report, options.kernel);
   if (!kernel)
-    return complain(report.kernels.empty()
-                        ? "there is no kernel to show"
-                        : "no kernel matches \"" + options.kernel + "\"; the report lists them");
+    return print_error(report.kernels.empty()
+                           ? "there is no kernel to show"
+                           : "no kernel matches \"" + options.kernel + "\"; the report lists them");
   const Survey survey =
       inspect_variant(kernel->main.recipe, kernel->main.sample, SurveyDepth::complete);
   const char* comment = options.listing == Listing::ir ? "; "
@@ -65,9 +66,9 @@ bool show(const Report& report, const Options& options) try {
                                                        : "# ";
   std::cout << comment << printable(kernel->name) << "\n"
             << (options.listing == Listing::ir ? survey.ir : survey.assembly);
-  return std::cout.flush() || errno == EPIPE || complain("cannot write the listing");
+  return std::cout.flush() || errno == EPIPE || print_error("cannot write the listing");
 } catch (const std::exception& error) {
-  return complain(error.what());
+  return print_error(error.what());
 }
 
 } // namespace
@@ -77,14 +78,14 @@ int explain_program(std::span<const std::string> arguments) {
   try {
     options = Options::parse(arguments);
   } catch (const std::invalid_argument& error) {
-    complain(error.what());
+    print_error(error.what());
     std::cerr << "\n" << usage;
     return 2;
   }
   if (options.wants_help) return (std::cout << usage) ? 0 : 1;
 
-  Report report = run_and_gather(options);
-  if (!report.run.end.started) return report.run.end.code;
+  Report report = run_and_record(options);
+  if (!report.run.status.started) return report.run.status.code;
   // A reader that has gone must not cost the other reports, or the program's status.
   std::signal(SIGPIPE, SIG_IGN);
   analyse(report);
@@ -96,7 +97,7 @@ int explain_program(std::span<const std::string> arguments) {
   is_complete &= write_file(options.json, report, write_json);
   is_complete &= write_file(options.trace, report, write_trace);
   if (options.listing) is_complete &= show(report, options);
-  const int status = end_like(report.run.end);
+  const int status = exit_like(report.run.status);
   return status == 0 && !is_complete ? 1 : status;
 }
 

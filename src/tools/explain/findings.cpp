@@ -1,6 +1,6 @@
-// Decides what is worth telling, and puts it in words.
+// Decides which performance problems to report, and describes each with a remedy.
+#include "tools/explain/format.hpp"
 #include "tools/explain/report.hpp"
-#include "tools/explain/words.hpp"
 
 #include <algorithm>
 
@@ -13,12 +13,12 @@ constexpr double microsecond = 1e-6, millisecond = 1e-3;
 
 /// A kernel that reaches this much of the bandwidth has little to gain.
 constexpr double good_bandwidth_share = 0.7;
-constexpr double least_share = 0.02, always_matters = 5 * millisecond;
+constexpr double min_share = 0.02, significant_seconds = 5 * millisecond;
 constexpr double tiny_launch = 20 * microsecond;
 constexpr std::uint64_t many_launches = 200, many_steps = 3;
 constexpr double large_move_bytes = 64 * 1024;
 /// NVIDIA's math library needs less than this for itself.
-constexpr std::uint32_t least_spilled_bytes = 64;
+constexpr std::uint32_t min_spilled_bytes = 64;
 
 std::string remedy_for_scalar(const std::string& reason) {
   const auto mentions = [&](const char* word) { return reason.find(word) != std::string::npos; };
@@ -38,100 +38,90 @@ std::string remedy_for_scalar(const std::string& reason) {
   return "Move what causes this to a kernel of its own.";
 }
 
-Finding wording(const Obstacle& obstacle) {
+Finding describe(const Obstacle& obstacle) {
   const std::string access = obstacle.writes ? "store" : "load";
   const std::string irregular = obstacle.writes ? "scatter" : "gather";
   const std::string apart = "neighbouring work-items " +
                             std::string(obstacle.writes ? "write " : "read ") +
                             bytes_text(double(obstacle.stride)) + " apart";
   const std::string bytes = bytes_text(double(obstacle.bytes));
-  const auto finding = [](const char* kind, std::string headline, std::string detail,
-                          std::string remedy) {
-    return Finding{kind, std::move(headline), std::move(detail), std::move(remedy), {}};
-  };
   switch (obstacle.kind) {
   case Kind::unused_fields:
-    return finding("strided", "strided access",
-                   "the kernel uses " + number(obstacle.bytes) + " of every " +
-                       number(obstacle.stride) +
-                       " bytes, as in an array of structs, but memory moves in whole cache lines",
-                   "Give the fields that it uses arrays of their own (a struct of arrays).");
+    return {"strided", "strided access",
+            "the kernel uses " + number(obstacle.bytes) + " of every " + number(obstacle.stride) +
+                " bytes, as in an array of structs, but memory moves in whole cache lines",
+            "Give the fields that it uses arrays of their own (a struct of arrays)."};
   case Kind::transposed:
-    return finding("transposed", "transposed index order", apart,
-                   "Swap the indices, so that the last dimension of the range runs along memory: "
-                   "a[id[0] * width + id[1]].");
+    return {"transposed", "transposed index order", apart,
+            "Swap the indices, so that the last dimension of the range runs along memory: "
+            "a[id[0] * width + id[1]]."};
   case Kind::crossed:
-    return finding(
-        "strided", "strided " + access,
-        apart + ", and no index order suits all accesses, as some are transposed",
-        "Go through square tiles in local memory, so that reads and writes both follow rows.");
+    return {"strided", "strided " + access,
+            apart + ", and no index order suits all accesses, as some are transposed",
+            "Go through square tiles in local memory, so that reads and writes both follow rows."};
   case Kind::own_rows:
-    return finding("strided", "strided " + access,
-                   apart + ", as each has a row or a record of its own",
-                   "Store the data so that neighbouring work-items use neighbouring elements "
-                   "(a[k * count + i]), or let a work-group share each row.");
+    return {"strided", "strided " + access, apart + ", as each has a row or a record of its own",
+            "Store the data so that neighbouring work-items use neighbouring elements "
+            "(a[k * count + i]), or let a work-group share each row."};
   case Kind::strided:
-    return finding("strided", "strided " + access, apart + ", so each uses a cache line of its own",
-                   "Change the index or the layout, so that work-item i + 1 uses the element after "
-                   "that of work-item i.");
+    return {"strided", "strided " + access, apart + ", so each uses a cache line of its own",
+            "Change the index or the layout, so that work-item i + 1 uses the element after "
+            "that of work-item i."};
   case Kind::gather:
-    return finding(
+    return {
         "gather", irregular,
         "neighbouring work-items " + std::string(obstacle.writes ? "write" : "read") +
             " at unrelated indices" + (obstacle.bytes ? " in " + bytes : ""),
-        "Sort the indices, or reorder the data once, so that neighbours use the same cache lines.");
+        "Sort the indices, or reorder the data once, so that neighbours use the same cache lines."};
   case Kind::clamp:
-    return finding("clamp", "clamped or wrapped index",
-                   "it hides that neighbouring work-items use neighbouring elements, so each " +
-                       access + " becomes a " + irregular + " or needs a test",
-                   "Pad the array, or give its borders a kernel of their own, so that the index is "
-                   "a plain sum.");
+    return {"clamp", "clamped or wrapped index",
+            "it hides that neighbouring work-items use neighbouring elements, so each " + access +
+                " becomes a " + irregular + " or needs a test",
+            "Pad the array, or give its borders a kernel of their own, so that the index is "
+            "a plain sum."};
   case Kind::wrapping:
-    return finding("unproven-index", "unproven index",
-                   "it may overflow, or has a factor that changes, so each " + access +
-                       " becomes a " + irregular + " or needs a test",
-                   "Compute the index in std::size_t, with constant factors.");
+    return {"unproven-index", "unproven index",
+            "it may overflow, or has a factor that changes, so each " + access + " becomes a " +
+                irregular + " or needs a test",
+            "Compute the index in std::size_t, with constant factors."};
   case Kind::scalar:
-    return finding("scalar", "the kernel stayed scalar",
-                   "work-items run one by one, without SIMD, as " + obstacle.reason,
-                   remedy_for_scalar(obstacle.reason));
+    return {"scalar", "the kernel stayed scalar",
+            "work-items run one by one, without SIMD, as " + obstacle.reason,
+            remedy_for_scalar(obstacle.reason)};
   case Kind::scalar_math:
-    return finding("scalar-math", "scalar math", "this function runs for one work-item at a time",
-                   "");
+    return {"scalar-math", "scalar math", "this function runs for one work-item at a time", ""};
   case Kind::narrow:
-    return finding("narrow", "narrow accesses",
-                   "each thread stayed scalar and moves only " + bytes + " at a time, as " +
-                       obstacle.reason,
-                   "Let each work-item move 16 aligned bytes, with sycl::vec.");
+    return {"narrow", "narrow accesses",
+            "each thread stayed scalar and moves only " + bytes + " at a time, as " +
+                obstacle.reason,
+            "Let each work-item move 16 aligned bytes, with sycl::vec."};
   case Kind::doubles:
-    return finding(
-        "double", "double arithmetic in a float kernel",
-        "the data is float, but this is computed in double and rounded back",
-        "Write constants as floats (0.5f), and make the variables and math functions float.");
+    return {"double", "double arithmetic in a float kernel",
+            "the data is float, but this is computed in double and rounded back",
+            "Write constants as floats (0.5f), and make the variables and math functions float."};
   case Kind::contention:
-    return finding(
-        "atomic-contention", "atomic contention",
-        "about " + number(obstacle.count) + " atomic updates in each launch meet in " + bytes,
-        obstacle.bytes <= 16 ? "Use a sycl::reduction, or combine within each work-group and "
-                               "update once for the group."
-                             : "Count in local memory, and add each work-group's counts once. For "
-                               "a few counters, use a sycl::reduction of a span.");
+    return {"atomic-contention", "atomic contention",
+            "about " + number(obstacle.count) + " atomic updates in each launch meet in " + bytes,
+            obstacle.bytes <= 16
+                ? "Use a sycl::reduction, or combine within each work-group and "
+                  "update once for the group."
+                : "Count in local memory, and add each work-group's counts once. For "
+                  "a few counters, use a sycl::reduction of a span."};
   case Kind::spills:
-    return finding("spills", "register spills",
-                   obstacle.count ? "about " + number(obstacle.count) +
-                                        "% of the instructions save or restore a register"
-                                  : "each thread keeps " + bytes + " in memory, " + obstacle.reason,
-                   "Keep fewer values alive at once: split the kernel or its loop, unroll less, or "
-                   "shrink private arrays.");
+    return {"spills", "register spills",
+            obstacle.count ? "about " + number(obstacle.count) +
+                                 "% of the instructions save or restore a register"
+                           : "each thread keeps " + bytes + " in memory, " + obstacle.reason,
+            "Keep fewer values alive at once: split the kernel or its loop, unroll less, or "
+            "shrink private arrays."};
   case Kind::pinned_shared:
-    return finding(
-        "shared-on-host", "shared memory is in the host's memory",
-        "each launch moves " + bytes + " of malloc_shared memory over the bus",
-        "Use malloc_device and copy explicitly, or remove the cause that the note names.");
+    return {"shared-on-host", "shared memory is in the host's memory",
+            "each launch moves " + bytes + " of malloc_shared memory over the bus",
+            "Use malloc_device and copy explicitly, or remove the cause that the note names."};
   case Kind::host_memory:
-    return finding("host-memory", "the kernel uses host memory",
-                   "each launch moves " + bytes + " of malloc_host memory over the bus",
-                   "Use malloc_device or malloc_shared for data that kernels use more than once.");
+    return {"host-memory", "the kernel uses host memory",
+            "each launch moves " + bytes + " of malloc_host memory over the bus",
+            "Use malloc_device or malloc_shared for data that kernels use more than once."};
   }
   return {};
 }
@@ -147,25 +137,25 @@ std::vector<std::string> passes_against(Kind kind) {
   case Kind::scalar:
   case Kind::narrow: return {"widen"};
   case Kind::scalar_math: return {"math"};
-
   default: return {};
   }
 }
 
-class Judge {
+class FindingCollector {
 public:
-  Judge(const Report& report, const KernelReport& kernel)
+  FindingCollector(const Report& report, const KernelReport& kernel)
       : report_(report), kernel_(kernel), device_(report.devices[kernel.device]),
         all_seconds_(report.costs[Activity::kernel].seconds) {}
 
   std::vector<Finding> findings() {
-    shared_memory_trips();
-    copies_at_each_step(Activity::buffer_in, Activity::buffer_out);
-    copies_at_each_step(Activity::copy_in, Activity::copy_out);
-    // What a tiny kernel does inside is beside the point.
-    if (!tiny_launches() && matters(report_, kernel_) && !too_few_work_items() && kernel_.survey) {
-      for (const Obstacle& obstacle : kernel_.survey->obstacles) consider(obstacle);
-      spills_on_gpu();
+    check_shared_ping_pong();
+    check_repeated_copies(Activity::buffer_in, Activity::buffer_out);
+    check_repeated_copies(Activity::copy_in, Activity::copy_out);
+    // What a tiny kernel does inside does not matter.
+    if (!check_tiny_launches() && is_significant(report_, kernel_) && !check_work_item_count() &&
+        kernel_.survey) {
+      for (const Obstacle& obstacle : kernel_.survey->obstacles) add_obstacle(obstacle);
+      check_gpu_spills();
     }
     std::ranges::move(minor_, std::back_inserter(found_));
     return std::move(found_);
@@ -177,8 +167,8 @@ private:
     (finding.is_minor ? minor_ : found_).push_back(std::move(finding));
   }
 
-  /// Its own line, and its busiest.
-  std::vector<SourceLine> whole_kernel() const {
+  /// The kernel's own line, and its busiest.
+  std::vector<SourceLine> kernel_lines() const {
     std::pair<double, std::string> busiest{0, kernel_.main.place};
     for (const auto& [line, share] : kernel_.survey->line_shares)
       busiest = std::max(busiest, {share, line});
@@ -186,9 +176,9 @@ private:
     return {{kernel_.main.place, ""}, {busiest.second, ""}};
   }
 
-  void consider(const Obstacle& obstacle) {
-    Finding finding = wording(obstacle);
-    finding.lines = obstacle.lines.empty() ? whole_kernel() : obstacle.lines;
+  void add_obstacle(const Obstacle& obstacle) {
+    Finding finding = describe(obstacle);
+    finding.lines = obstacle.lines.empty() ? kernel_lines() : obstacle.lines;
     std::vector<std::string> passes = passes_against(obstacle.kind);
     std::erase_if(passes, [&](const std::string& pass) {
       return std::ranges::count(kernel_.survey->disabled_passes, pass) == 0;
@@ -208,54 +198,52 @@ private:
          obstacle.kind == Kind::narrow))
       return;
     finding.is_minor = (is_at_the_limit && obstacle.kind != Kind::unused_fields) ||
-                       report_.share_of(kernel_) < least_share ||
+                       report_.share_of(kernel_) < min_share ||
                        kernel_.main.seconds_each < tiny_launch / 2;
     add(std::move(finding));
   }
 
-  void spills_on_gpu() {
+  void check_gpu_spills() {
     const VariantRecord& variant = kernel_.main;
-    if (variant.stack_bytes < least_spilled_bytes) return;
+    if (variant.stack_bytes < min_spilled_bytes) return;
     const bool has_arrays = 2 * kernel_.survey->private_bytes > variant.stack_bytes;
-    consider({.kind = Kind::spills,
-              .bytes = variant.stack_bytes,
-              .reason = has_arrays ? "as registers cannot hold a private array whose index varies"
-                                   : "beside its " + number(variant.registers) + " registers"});
+    add_obstacle({.kind = Kind::spills,
+                  .bytes = variant.stack_bytes,
+                  .reason = has_arrays
+                                ? "as registers cannot hold a private array whose index varies"
+                                : "beside its " + number(variant.registers) + " registers"});
   }
 
-  bool too_few_work_items() {
+  /// This and the next return whether they added a finding.
+  bool check_work_item_count() {
     // A GPU needs some warps on every multiprocessor.
     const double enough = double(device_.compute_units) * (device_.is_gpu ? 32 : 1);
     const VariantRecord& variant = kernel_.main;
     if (variant.items_each >= std::max(enough, 2.0) || variant.seconds_each < 10 * tiny_launch)
       return false;
-    add({"few-work-items",
-         "too few work-items",
+    add({"few-work-items", "too few work-items",
          "a launch of " + counted(std::uint64_t(variant.items_each), "work-item") + " takes " +
              time_text(variant.seconds_each) + ", stays scalar and leaves most of the device idle",
          "Turn the kernel's loop into the range of a parallel_for, with a sycl::reduction if it "
-         "combines values.",
-         {}});
+         "combines values."});
     return true;
   }
 
-  bool tiny_launches() {
+  bool check_tiny_launches() {
     const double each = kernel_.main.seconds_each;
     // The wait costs the host some microseconds, however short the kernel is.
     if (kernel_.awaited < many_launches || each > tiny_launch ||
-        double(kernel_.awaited) * std::max(each, 5 * microsecond) < least_share * all_seconds_)
+        double(kernel_.awaited) * std::max(each, 5 * microsecond) < min_share * all_seconds_)
       return false;
-    add({"tiny-launches",
-         "many tiny awaited launches",
+    add({"tiny-launches", "many tiny awaited launches",
          "the host waited after " + number(kernel_.awaited) + " launches of " + time_text(each) +
              " each, so the time goes into launching and waiting",
          "Batch the work into fewer, larger launches, or submit to an in-order queue and wait once "
-         "at the end.",
-         {}});
+         "at the end."});
     return true;
   }
 
-  void copies_at_each_step(Activity inward, Activity outward) {
+  void check_repeated_copies(Activity inward, Activity outward) {
     const Cost &in = kernel_.costs[inward], &out = kernel_.costs[outward];
     const auto recurs = [](const Cost& cost) {
       return cost.repeats >= many_steps &&
@@ -271,23 +259,16 @@ private:
                                " of " + bytes_text(double(moved.amount)) + " in all took " +
                                time_text(moved.seconds);
     if (inward == Activity::buffer_in)
-      add({"buffer-copies",
-           "a buffer is copied at each step",
-           detail,
+      add({"buffer-copies", "a buffer is copied at each step", detail,
            "Create the buffer once, outside the loop, and make a host accessor only when the host "
-           "needs "
-           "the data, with read_only if it does not write.",
-           {}});
+           "needs the data, with read_only if it does not write."});
     else
-      add({"repeated-copies",
-           "an array is copied at each step",
-           detail,
+      add({"repeated-copies", "an array is copied at each step", detail,
            "Keep it on the device between steps, and copy only what has changed or what the host "
-           "needs.",
-           {}});
+           "needs."});
   }
 
-  void shared_memory_trips() {
+  void check_shared_ping_pong() {
     const Cost &faults = kernel_.costs[Activity::shared_fault],
                &uploads = kernel_.costs[Activity::shared_upload];
     const Cost moved = faults + uploads;
@@ -295,14 +276,12 @@ private:
     // A host that only probes a few values has no better way.
     const bool is_bulk = double(moved.amount) >= large_move_bytes * double(trips);
     if (trips < many_steps || moved.seconds < (is_bulk ? 0.1 : 1) * all_seconds_) return;
-    add({"shared-ping-pong",
-         "shared memory goes back and forth",
+    add({"shared-ping-pong", "shared memory goes back and forth",
          "the host touched it again after " + number(trips) +
              " launches of this kernel: " + counted(faults.count, "page fault") + " and " +
              bytes_text(double(moved.amount)) + " of transfers took " + time_text(moved.seconds),
          "Move the host's work on it into a kernel, or let the host touch it only after the last "
-         "step.",
-         {}});
+         "step."});
   }
 
   const Report& report_;
@@ -314,12 +293,12 @@ private:
 
 } // namespace
 
-bool matters(const Report& report, const KernelReport& kernel) {
-  return report.share_of(kernel) >= least_share || kernel.launches().seconds >= always_matters;
+bool is_significant(const Report& report, const KernelReport& kernel) {
+  return report.share_of(kernel) >= min_share || kernel.launches().seconds >= significant_seconds;
 }
 
-std::vector<Finding> find_faults(const Report& report, const KernelReport& kernel) {
-  return Judge(report, kernel).findings();
+std::vector<Finding> collect_findings(const Report& report, const KernelReport& kernel) {
+  return FindingCollector(report, kernel).findings();
 }
 
 } // namespace cliffless::explain

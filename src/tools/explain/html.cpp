@@ -1,7 +1,7 @@
 // One page that needs nothing else: it has no script, and its policy forbids any.
-#include "tools/explain/markup.hpp"
-#include "tools/explain/sources.hpp"
-#include "tools/explain/style.hpp"
+#include "tools/explain/html.hpp"
+#include "tools/explain/source_files.hpp"
+#include "tools/explain/style_sheet.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,10 +11,10 @@
 namespace cliffless::explain {
 namespace {
 
-constexpr std::size_t coloured_kernels = 6, most_in_full = 40;
-constexpr std::size_t context_lines = 2, most_busy_lines = 30;
+constexpr std::size_t coloured_kernels = 6, max_in_full = 40;
+constexpr std::size_t context_lines = 2, max_busy_lines = 30;
 
-std::string key_of(std::size_t kernel) {
+std::string legend_key(std::size_t kernel) {
   return "<span class='key " + colour_of(kernel) + "'>" + number(kernel + 1) + "</span>";
 }
 
@@ -23,17 +23,17 @@ bool has_major_finding(const KernelReport& kernel) {
 }
 
 void write_times(const Report& report, std::ostream& out) {
-  const std::vector<Row> rows = time_rows(report);
+  const std::vector<TimeRow> rows = time_rows(report);
   double longest = 1e-9;
-  for (const Row& row : rows) longest = std::max(longest, row.seconds);
+  for (const TimeRow& row : rows) longest = std::max(longest, row.seconds);
   const auto write_row = [&](const std::string& colour, const std::string& markup, double seconds) {
     out << "<tr><td>" << markup << "<td>" << time_text(seconds) << "<td><div class='bar " << colour
         << "' style='width:" << std::round(100 * seconds / longest) << "%'></div>\n";
   };
-  const auto write_plain_row = [&](Heading heading, const std::string& name,
+  const auto write_plain_row = [&](Category category, const std::string& name,
                                    const std::string& detail, double seconds) {
-    write_row(colour_of(heading),
-              "<span class='key " + colour_of(heading) + "'></span>" + name +
+    write_row(colour_of(category),
+              "<span class='key " + colour_of(category) + "'></span>" + name +
                   (detail.empty() ? "" : "<small>" + escaped(detail) + "</small>"),
               seconds);
   };
@@ -44,63 +44,63 @@ void write_times(const Report& report, std::ostream& out) {
     const KernelReport& kernel = report.kernels[index];
     if (index < coloured_kernels)
       write_row(colour_of(index),
-                "<a href='#kernel-" + number(index + 1) + "'>" + key_of(index) +
+                "<a href='#kernel-" + number(index + 1) + "'>" + legend_key(index) +
                     escaped(kernel.name) + "</a>",
                 kernel.launches().seconds);
     else
       others += kernel.launches().seconds;
   }
   if (report.kernels.size() > coloured_kernels)
-    write_plain_row(Heading::kernels,
+    write_plain_row(Category::kernels,
                     counted(report.kernels.size() - coloured_kernels, "other kernel"), "", others);
-  for (const Row& row : rows)
-    if (row.heading != Heading::kernels)
-      write_plain_row(row.heading, name_of(row.heading), row.detail, row.seconds);
+  for (const TimeRow& row : rows)
+    if (row.category != Category::kernels)
+      write_plain_row(row.category, name_of(row.category), row.detail, row.seconds);
   out << "</table></section>\n";
 }
 
 struct Annotation {
-  std::string tone, text;
+  std::string style, text;
 };
 
-std::map<Place, Annotation> annotations_of(const KernelReport& kernel) {
-  std::map<Place, Annotation> annotations;
+std::map<Location, Annotation> annotations_of(const KernelReport& kernel) {
+  std::map<Location, Annotation> annotations;
   for (const Finding& finding : kernel.findings)
     for (const SourceLine& line : finding.lines) {
-      Annotation& annotation = annotations[Place(line.line)];
-      if (annotation.tone.empty()) annotation.tone = finding.is_minor ? "minor" : "bad";
+      Annotation& annotation = annotations[Location(line.line)];
+      if (annotation.style.empty()) annotation.style = finding.is_minor ? "minor" : "bad";
       annotation.text += (annotation.text.empty() ? "" : "; ") + finding.headline;
     }
-  for (const Achievement& achievement : kernel.achievements)
-    for (const std::string& line : achievement.lines)
-      annotations.try_emplace(Place(line), Annotation{"good", achievement.text});
+  for (const Optimization& optimization : kernel.optimizations)
+    for (const std::string& line : optimization.lines)
+      annotations.try_emplace(Location(line), Annotation{"good", optimization.text});
   return annotations;
 }
 
 /// The kernel's own line, the annotated and the busiest ones, and those around them.
-std::set<Place> lines_to_show(const KernelReport& kernel,
-                              const std::map<Place, Annotation>& annotations,
-                              const std::map<std::string, double>& shares) {
+std::set<Location> lines_to_show(const KernelReport& kernel,
+                                 const std::map<Location, Annotation>& annotations,
+                                 const std::map<std::string, double>& shares) {
   std::multimap<double, std::string, std::greater<>> by_share;
   for (const auto& [line, share] : shares) by_share.emplace(share, line);
-  std::vector<Place> wanted{Place(kernel.main.place)};
+  std::vector<Location> wanted{Location(kernel.main.place)};
   for (const auto& [share, line] : by_share)
-    if (wanted.size() <= most_busy_lines && share >= 0.01) wanted.emplace_back(line);
+    if (wanted.size() <= max_busy_lines && share >= 0.01) wanted.emplace_back(line);
   for (const auto& [place, annotation] : annotations) wanted.push_back(place);
-  std::set<Place> shown;
-  for (const Place& place : wanted)
+  std::set<Location> shown;
+  for (const Location& place : wanted)
     for (std::size_t line = place.line - std::min(place.line, context_lines);
          line <= place.line + context_lines; ++line)
       shown.emplace(place.file, line);
   return shown;
 }
 
-void write_source(const KernelReport& kernel, Sources& sources, std::ostream& out) {
-  const std::map<Place, Annotation> annotations = annotations_of(kernel);
+void write_source(const KernelReport& kernel, SourceFiles& sources, std::ostream& out) {
+  const std::map<Location, Annotation> annotations = annotations_of(kernel);
   const std::map<std::string, double> shares =
       kernel.survey ? kernel.survey->line_shares : std::map<std::string, double>();
-  std::optional<Place> previous;
-  for (const Place& place : lines_to_show(kernel, annotations, shares)) {
+  std::optional<Location> previous;
+  for (const Location& place : lines_to_show(kernel, annotations, shares)) {
     const std::optional<std::string> text = sources.line(kernel, place);
     if (!text) continue;
     if (!previous) out << "<div class='source scroll'><table>\n";
@@ -110,7 +110,7 @@ void write_source(const KernelReport& kernel, Sources& sources, std::ostream& ou
     previous = place;
     const auto annotation = annotations.find(place);
     const auto share = shares.find(place.text());
-    out << "<tr" << (annotation != annotations.end() ? " class=" + annotation->second.tone : "")
+    out << "<tr" << (annotation != annotations.end() ? " class=" + annotation->second.style : "")
         << "><td>" << place.line << "<td>"
         << (share != shares.end() && share->second >= 0.01 ? percent(share->second) : "")
         << "<td><code>" << escaped(*text) << "</code>";
@@ -122,9 +122,10 @@ void write_source(const KernelReport& kernel, Sources& sources, std::ostream& ou
                    : "<p class=soft>Its source is no longer where it was compiled.</p>\n");
 }
 
-void write_kernel(const Report& report, std::size_t index, Sources& sources, std::ostream& out) {
+void write_kernel(const Report& report, std::size_t index, SourceFiles& sources,
+                  std::ostream& out) {
   const KernelReport& kernel = report.kernels[index];
-  out << "<section class=kernel id=kernel-" << index + 1 << "><h2><span>" << key_of(index)
+  out << "<section class=kernel id=kernel-" << index + 1 << "><h2><span>" << legend_key(index)
       << escaped(kernel.name) << "</span><span class=soft>" << time_text(kernel.launches().seconds)
       << ", " << escaped(percent(report.share_of(kernel))) << "</span></h2>\n<p>"
       << escaped(launch_summary(kernel));
@@ -132,17 +133,13 @@ void write_kernel(const Report& report, std::size_t index, Sources& sources, std
   if (const std::string memory = memory_summary(kernel); !memory.empty())
     out << "; " << escaped(memory);
   out << ".</p>\n";
-  std::vector<std::string> done(kernel.achievements.size());
-  std::ranges::transform(kernel.achievements, done.begin(),
-                         [](const Achievement& one) { return describe(one); });
-  if (!done.empty())
-    out << "<p class='done good'><b>Done:</b> " << escaped(joined(done, "; ")) << ".</p>\n";
+  if (const std::string done = describe(kernel.optimizations); !done.empty())
+    out << "<p class='done good'><b>Done:</b> " << escaped(done) << ".</p>\n";
   for (const Finding& finding : kernel.findings)
     out << "<div class='finding " << (finding.is_minor ? "minor" : "bad") << "'><p><b>"
-        << escaped(title_of(finding)) << ":</b> " << escaped(finding.detail + other_places(finding))
-        << (finding.is_minor ? ". It cost little in this run." : ".") << "</p><p><b>Fix:</b> "
-        << escaped(finding.remedy) << "</p></div>\n";
-  if (index < most_in_full || !kernel.findings.empty()) write_source(kernel, sources, out);
+        << escaped(title_of(finding)) << ":</b> " << escaped(explanation_of(finding))
+        << "</p><p><b>Fix:</b> " << escaped(finding.remedy) << "</p></div>\n";
+  if (index < max_in_full || !kernel.findings.empty()) write_source(kernel, sources, out);
   out << "</section>\n";
 }
 
@@ -150,7 +147,7 @@ void write_charts(const Report& report, std::ostream& out) {
   out << "<div class=pair>\n";
   write_times(report, out);
   for (std::size_t device = 0; device < report.devices.size(); ++device) {
-    if (!report.devices[device].limits) continue;
+    if (!report.devices[device].peak) continue;
     out << "<section><h2>Roofline <span class=soft>of " << escaped(report.devices[device].name)
         << "</span></h2>\n";
     draw_roofline(report, device, out);
@@ -181,33 +178,33 @@ std::string escaped(std::string_view text) {
 }
 
 std::string colour_of(std::size_t kernel) {
-  return kernel < coloured_kernels ? "k" + number(kernel + 1) : colour_of(Heading::kernels);
+  return kernel < coloured_kernels ? "k" + number(kernel + 1) : colour_of(Category::kernels);
 }
 
-std::string colour_of(Heading heading) {
+std::string colour_of(Category category) {
   constexpr std::array names = {"kernels", "compilation", "transfers", "shared", "layout"};
-  return names[static_cast<std::size_t>(heading)];
+  return names[static_cast<std::size_t>(category)];
 }
 
 void write_html(const Report& report, std::ostream& out) {
-  const bool is_well = report.run.end.signal == 0 && report.processes > 0 &&
-                       std::ranges::none_of(report.kernels, has_major_finding);
+  const bool is_clean = report.run.status.signal == 0 && report.processes > 0 &&
+                        std::ranges::none_of(report.kernels, has_major_finding);
   out << "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
       << "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
          "'unsafe-inline'\">\n"
       << "<meta name=viewport content='width=device-width, initial-scale=1'>\n"
       << "<title>cliffless explain " << escaped(report.run.command[0]) << "</title>\n<style>"
       << style_sheet << "</style>\n<header><h1><span>cliffless explain</span> "
-      << escaped(joined(report.run.command, " ")) << "</h1>\n<p class=soft>It "
-      << escaped(outcome(report)) << ".";
+      << escaped(llvm::join(report.run.command, " ")) << "</h1>\n<p class=soft>It "
+      << escaped(describe_exit(report)) << ".";
   for (const DeviceReport& device : report.devices) out << " " << escaped(describe(device)) << ".";
-  out << "</p>\n<p class='verdict " << (is_well ? "good" : "bad") << "'>"
-      << escaped(verdict(report)) << "</p>\n";
+  out << "</p>\n<p class='verdict " << (is_clean ? "good" : "bad") << "'>"
+      << escaped(summary(report)) << "</p>\n";
   for (const std::string& note : report.notes)
     out << "<p class=soft>Note: " << escaped(note) << ".</p>\n";
   out << "</header>\n<main>\n";
   if (!time_rows(report).empty()) write_charts(report, out);
-  Sources sources;
+  SourceFiles sources;
   for (std::size_t index = 0; index < report.kernels.size(); ++index)
     write_kernel(report, index, sources, out);
   out << "</main></html>\n";

@@ -1,5 +1,5 @@
 // The formats for other programs. docs/explain.md describes them.
-#include "tools/explain/words.hpp"
+#include "tools/explain/phrases.hpp"
 
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/raw_os_ostream.h>
@@ -62,9 +62,9 @@ void write_kernel(OStream& json, const KernelReport& kernel) {
   json.attribute("estimated_bytes_per_launch", kernel.bytes_each);
   json.attribute("estimated_operations_per_launch", kernel.operations_each);
   json.attribute("estimated_bandwidth_share", kernel.bandwidth_share);
-  objects(json, "optimizations", kernel.achievements, [&](const Achievement& achievement) {
-    json.attribute("message", text(achievement.text));
-    texts(json, "locations", achievement.lines);
+  objects(json, "optimizations", kernel.optimizations, [&](const Optimization& optimization) {
+    json.attribute("message", text(optimization.text));
+    texts(json, "locations", optimization.lines);
   });
   objects(json, "findings", kernel.findings,
           [&](const Finding& finding) { write_finding(json, finding); });
@@ -78,7 +78,7 @@ void write_activities(OStream& json, const Costs& costs) {
     json.attributeObject(key, [&] {
       json.attribute("count", costs[activity].count);
       json.attribute("seconds", costs[activity].seconds);
-      if (heading_of(activity) > Heading::compilation)
+      if (category_of(activity) > Category::compilation)
         json.attribute("bytes", costs[activity].amount);
     });
   }
@@ -100,7 +100,7 @@ void write_event(OStream& json, const Report& report, const SpanRecord& span, st
   json.attribute("ph", "X");
   json.attribute("name",
                  text(is_kernel ? report.kernels[*span.variant].name : name_of(span.activity)));
-  json.attribute("cat", name_of(heading_of(span.activity)));
+  json.attribute("cat", name_of(category_of(span.activity)));
   json.attribute("pid", span.process);
   json.attribute("tid", track);
   json.attribute("ts", span.start * 1e6);
@@ -116,23 +116,22 @@ void write_json(const Report& report, std::ostream& out) {
   llvm::raw_os_ostream stream(out);
   OStream json(stream, /*IndentSize=*/2);
   json.object([&] {
-    const ChildEnd& end = report.run.end;
+    const ExitStatus& status = report.run.status;
     json.attribute("version", format_version);
     texts(json, "command", report.run.command);
-    json.attribute("exit_status", end.signal == 0 ? Value(end.code) : nullptr);
-    json.attribute("signal", end.signal != 0 ? Value(end.signal) : nullptr);
+    json.attribute("exit_status", status.signal == 0 ? Value(status.code) : nullptr);
+    json.attribute("signal", status.signal != 0 ? Value(status.signal) : nullptr);
     json.attribute("seconds", report.run.seconds);
     json.attribute("processes", report.processes);
-    json.attribute("summary", text(verdict(report)));
+    json.attribute("summary", text(summary(report)));
     texts(json, "notes", report.notes);
     objects(json, "devices", report.devices, [&](const DeviceReport& device) {
-      const std::optional<Limits>& limits = device.limits;
+      const std::optional<PeakRates>& peak = device.peak;
       json.attribute("name", text(device.name));
       json.attribute("type", device.is_gpu ? "gpu" : "cpu");
       json.attribute("compute_units", device.compute_units);
-      json.attribute("bytes_per_second", limits ? Value(limits->bytes_per_second) : nullptr);
-      json.attribute("operations_per_second",
-                     limits ? Value(limits->operations_per_second) : nullptr);
+      json.attribute("bytes_per_second", peak ? Value(peak->bytes_per_second) : nullptr);
+      json.attribute("operations_per_second", peak ? Value(peak->operations_per_second) : nullptr);
     });
     json.attributeObject("activities", [&] { write_activities(json, report.costs); });
     objects(json, "kernels", report.kernels,

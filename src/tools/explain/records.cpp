@@ -2,8 +2,9 @@
 
 #include "record/format.hpp"
 
+#include <llvm/Support/MemoryBuffer.h>
+
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 namespace cliffless::explain {
@@ -13,16 +14,13 @@ namespace fs = std::filesystem;
 
 constexpr double nanosecond = 1e-9;
 
-class File {
+class RecordFile {
 public:
-  explicit File(const fs::path& path) {
-    std::error_code error;
-    const std::uintmax_t size = fs::file_size(path, error);
-    words_.resize(error ? 0 : size / sizeof(Word) + 1);
-    std::ifstream stream(path, std::ios::binary);
-    bytes_ =
-        stream.read(reinterpret_cast<char*>(words_.data()), words_.size() * sizeof(Word)).gcount();
-  }
+  /// It is read and not mapped, as a process that outlives the run may still be changing it.
+  explicit RecordFile(const fs::path& path)
+      : buffer_(llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/true, /*IsVolatile=*/true)),
+        bytes_(buffer_ ? (*buffer_)->getBuffer() : "") {}
 
   const record::Header* header() const {
     const std::span<const record::Header> found = all<record::Header>({0, sizeof(record::Header)});
@@ -31,10 +29,10 @@ public:
 
   /// Empty if the extent is not in the file.
   template <typename T> std::span<const T> all(record::Extent extent) const {
-    if (extent.offset % alignof(T) != 0 || std::size_t{extent.offset} + extent.bytes > bytes_)
+    if (extent.offset % alignof(T) != 0 ||
+        std::size_t{extent.offset} + extent.bytes > bytes_.size())
       return {};
-    const auto* start = reinterpret_cast<const char*>(words_.data()) + extent.offset;
-    return {reinterpret_cast<const T*>(start), extent.bytes / sizeof(T)};
+    return {reinterpret_cast<const T*>(bytes_.data() + extent.offset), extent.bytes / sizeof(T)};
   }
 
   std::string text(record::Extent extent) const {
@@ -54,10 +52,8 @@ public:
   }
 
 private:
-  using Word = std::uint64_t;
-
-  std::vector<Word> words_;
-  std::size_t bytes_ = 0;
+  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> buffer_;
+  llvm::StringRef bytes_;
 };
 
 double seconds_each(const record::Bin& bin) {
@@ -83,7 +79,7 @@ Costs costs_in(const record::Account& account) {
   return costs;
 }
 
-VariantRecord read_variant(const File& file, const record::Variant& stored) {
+VariantRecord read_variant(const RecordFile& file, const record::Variant& stored) {
   VariantRecord variant;
   variant.hash = stored.hash;
   variant.is_on_columns = stored.role == record::Role::on_columns;
@@ -114,7 +110,7 @@ void add_remark(Records& records, const std::string& remark) {
   if (std::ranges::count(records.remarks, remark) == 0) records.remarks.push_back(remark);
 }
 
-void read_process(const File& file, std::uint64_t start, Records& records) {
+void read_process(const RecordFile& file, std::uint64_t start, Records& records) {
   const record::Header* header = file.header();
   if (!header)
     return add_remark(records,
@@ -172,7 +168,7 @@ Records read_records(const fs::path& folder, std::uint64_t start) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     ++records.processes;
-    read_process(File(entry.path()), start, records);
+    read_process(RecordFile(entry.path()), start, records);
   }
   std::ranges::sort(records.spans, {}, &SpanRecord::start);
   return records;

@@ -1,8 +1,8 @@
 // All that a report says, in whichever format.
 #pragma once
 
-#include "tools/child.hpp"
-#include "tools/explain/limits.hpp"
+#include "tools/child_process.hpp"
+#include "tools/explain/peak_rates.hpp"
 #include "tools/explain/records.hpp"
 
 #include <iosfwd>
@@ -12,18 +12,18 @@ namespace cliffless::explain {
 struct Finding {
   std::string kind; ///< For scripts: "gather". docs/explain.md lists them.
   std::string headline, detail, remedy;
-  std::vector<SourceLine> lines; ///< At least one.
-  bool is_minor = false;         ///< It is there, but cost little in this run.
+  std::vector<SourceLine> lines{}; ///< At least one.
+  bool is_minor = false;           ///< It is there, but cost little in this run.
 };
 
-/// Something that was done for a kernel.
-struct Achievement {
+/// What the compiler or the runtime did for a kernel.
+struct Optimization {
   std::string text;
   std::vector<std::string> lines;
 };
 
 struct DeviceReport : DeviceRecord {
-  std::optional<Limits> limits;
+  std::optional<PeakRates> peak;
 };
 
 /// The launches of one kernel on one device, by all processes.
@@ -41,7 +41,7 @@ struct KernelReport {
   bool fits_in_cache = false;
   bool is_bound_by_arithmetic = false; ///< It lies under the flat part of the roofline.
 
-  std::vector<Achievement> achievements;
+  std::vector<Optimization> optimizations;
   std::vector<Finding> findings;
 
   const Cost& launches() const { return costs[Activity::kernel]; }
@@ -49,15 +49,15 @@ struct KernelReport {
 
 struct Run {
   std::vector<std::string> command;
-  ChildEnd end;
+  ExitStatus status;
   double seconds = 0;
 };
 
 struct Report {
   Run run;
   std::size_t processes = 0;
-  std::vector<DeviceReport> devices;
-  std::vector<KernelReport> kernels; ///< The costliest first.
+  std::vector<DeviceReport> devices{};
+  std::vector<KernelReport> kernels{}; ///< The costliest first.
   Costs costs;
   std::size_t variants = 0;
   std::vector<std::string> notes;
@@ -65,18 +65,21 @@ struct Report {
   std::uint64_t dropped_spans = 0;
 
   /// The part of all kernels' time that a kernel takes.
-  double share_of(const KernelReport& kernel) const;
+  double share_of(const KernelReport& kernel) const {
+    const double all = costs[Activity::kernel].seconds;
+    return all > 0 ? kernel.launches().seconds / all : 0;
+  }
 };
 
-/// Merges the records by kernel. It judges nothing yet.
-Report gather(Run run, Records records);
+/// Merges the records by kernel. The result has no findings yet.
+Report merge_records(Run run, Records records);
 /// Measures the devices, surveys the kernels, and adds the findings.
 void analyse(Report& report);
 
 /// Whether a kernel takes enough time for anybody to care.
-bool matters(const Report& report, const KernelReport& kernel);
+bool is_significant(const Report& report, const KernelReport& kernel);
 /// The costliest first.
-std::vector<Finding> find_faults(const Report& report, const KernelReport& kernel);
+std::vector<Finding> collect_findings(const Report& report, const KernelReport& kernel);
 
 void write_text(const Report& report, std::ostream& out);
 void write_html(const Report& report, std::ostream& out);

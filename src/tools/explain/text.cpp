@@ -1,5 +1,7 @@
-#include "tools/explain/sources.hpp"
-#include "tools/explain/words.hpp"
+#include "tools/explain/phrases.hpp"
+#include "tools/explain/source_files.hpp"
+
+#include <llvm/Support/FormatVariadic.h>
 
 #include <algorithm>
 #include <sstream>
@@ -10,13 +12,8 @@ namespace {
 
 constexpr std::size_t width = 100;
 /// Beyond the first, a kernel without findings gets one line. Beyond the second, it gets none.
-constexpr std::size_t most_in_full = 8, most_listed = 40;
-constexpr std::size_t most_notes = 6;
-
-std::string padded(std::string text, std::size_t size) {
-  text.resize(std::max(text.size(), size), ' ');
-  return text;
-}
+constexpr std::size_t max_in_full = 8, max_listed = 40;
+constexpr std::size_t max_notes = 6;
 
 /// Wraps the text, with later lines under its start.
 void paragraph(std::ostream& out, const std::string& lead, const std::string& text) {
@@ -43,19 +40,18 @@ std::size_t first_with(const Report& report, const Finding& finding) {
 }
 
 void write_finding(std::ostream& out, const std::string& lead, const KernelReport& kernel,
-                   const Finding& finding, Sources& sources) {
+                   const Finding& finding, SourceFiles& sources) {
   const std::string& place = finding.lines[0].line;
   const std::string indent(lead.find_first_not_of(' '), ' ');
-  paragraph(out, lead,
-            title_of(finding) + ": " + finding.detail + other_places(finding) +
-                (finding.is_minor ? ". It cost little in this run." : "."));
-  const std::string source = printable(sources.line(kernel, Place(place)).value_or(""));
+  paragraph(out, lead, title_of(finding) + ": " + explanation_of(finding));
+  const std::string source = printable(sources.line(kernel, Location(place)).value_or(""));
   if (const std::size_t start = source.find_first_not_of(' '); start != std::string::npos)
     out << indent << "       | " << source.substr(start) << '\n';
   paragraph(out, indent + "Fix:   ", finding.remedy);
 }
 
-void write_kernel(std::ostream& out, const Report& report, std::size_t index, Sources& sources) {
+void write_kernel(std::ostream& out, const Report& report, std::size_t index,
+                  SourceFiles& sources) {
   const KernelReport& kernel = report.kernels[index];
   const std::string rank = number(index + 1) + ". ", indent(rank.size(), ' ');
   out << '\n' << rank << printable(kernel.name);
@@ -66,30 +62,29 @@ void write_kernel(std::ostream& out, const Report& report, std::size_t index, So
   paragraph(out, indent, launch_summary(kernel));
   if (const std::string memory = memory_summary(kernel); !memory.empty())
     paragraph(out, indent, memory);
-  std::vector<std::string> done(kernel.achievements.size());
-  std::ranges::transform(kernel.achievements, done.begin(),
-                         [](const Achievement& one) { return describe(one); });
-  if (!done.empty()) paragraph(out, indent + "Done:  ", joined(done, "; "));
+  if (const std::string done = describe(kernel.optimizations); !done.empty())
+    paragraph(out, indent + "Done:  ", done);
   for (const Finding& finding : kernel.findings) {
     const std::string lead = indent + (finding.is_minor ? "Minor: " : "Slow:  ");
     if (const std::size_t first = first_with(report, finding); first < index)
       paragraph(out, lead,
-                title_of(finding) + other_places(finding) + ", as in " + number(first + 1) + ".");
+                title_of(finding) + other_locations(finding) + ", as in " + number(first + 1) +
+                    ".");
     else
       write_finding(out, lead, kernel, finding, sources);
   }
 }
 
 void write_kernels(std::ostream& out, const Report& report) {
-  Sources sources;
+  SourceFiles sources;
   std::size_t unlisted = 0;
   bool follows_brief = false;
   for (std::size_t index = 0; index < report.kernels.size(); ++index) {
     const KernelReport& kernel = report.kernels[index];
-    if (index < most_in_full || !kernel.findings.empty() || kernel.launches().unfinished > 0) {
+    if (index < max_in_full || !kernel.findings.empty() || kernel.launches().unfinished > 0) {
       write_kernel(out, report, index, sources);
       follows_brief = false;
-    } else if (index < most_listed) {
+    } else if (index < max_listed) {
       out << (std::exchange(follows_brief, true) ? "" : "\n") << index + 1 << ". "
           << printable(kernel.name) << ": " << time_text(kernel.launches().seconds) << ", "
           << counted(kernel.launches().count, "launch", "launches") << '\n';
@@ -104,22 +99,23 @@ void write_kernels(std::ostream& out, const Report& report) {
 
 void write_text(const Report& report, std::ostream& out) {
   out << '\n';
-  paragraph(out, "", "cliffless explain: " + report.run.command[0] + " " + outcome(report) + ".");
+  paragraph(out, "",
+            "cliffless explain: " + report.run.command[0] + " " + describe_exit(report) + ".");
   for (const DeviceReport& device : report.devices) paragraph(out, "Device: ", describe(device));
-  const std::vector<Row> rows = time_rows(report);
+  const std::vector<TimeRow> rows = time_rows(report);
   if (!rows.empty()) out << '\n';
-  for (const Row& row : rows)
-    paragraph(out, padded(name_of(row.heading), 15) + padded(time_text(row.seconds), 10),
+  for (const TimeRow& row : rows)
+    paragraph(out, llvm::formatv("{0,-15}{1,-10}", name_of(row.category), time_text(row.seconds)),
               row.detail);
   write_kernels(out, report);
   if (!rows.empty()) out << '\n';
   for (const std::string& note :
-       std::span(report.notes).first(std::min(report.notes.size(), most_notes)))
+       std::span(report.notes).first(std::min(report.notes.size(), max_notes)))
     paragraph(out, "Note: ", note + ".");
-  if (report.notes.size() > most_notes)
+  if (report.notes.size() > max_notes)
     paragraph(out, "Note: ",
-              "--html and --json have " + number(report.notes.size() - most_notes) + " more.");
-  paragraph(out, "", verdict(report));
+              "--html and --json have " + number(report.notes.size() - max_notes) + " more.");
+  paragraph(out, "", summary(report));
 }
 
 } // namespace cliffless::explain

@@ -1,5 +1,5 @@
 // The one part of the tool that is a SYCL program, and is compiled by cliffless++.
-#include "limits.hpp"
+#include "tools/explain/peak_rates.hpp"
 
 #include <sycl/sycl.hpp>
 
@@ -10,7 +10,7 @@
 namespace cliffless::explain {
 namespace {
 
-constexpr std::uint64_t least_bytes = 128 << 20, most_bytes = 1 << 30;
+constexpr std::uint64_t min_bytes = 128 << 20, max_bytes = 1 << 30;
 constexpr int tries = 4;
 
 template <typename Launch> double best_seconds(Launch launch) {
@@ -55,11 +55,11 @@ double measure_arithmetic(sycl::queue& queue, float* data, std::size_t count) {
   return 2.0 * chains * rounds * double(count) / seconds;
 }
 
-Limits measure(const sycl::device& device, std::uint64_t cache_bytes) {
+PeakRates measure(const sycl::device& device, std::uint64_t cache_bytes) {
   namespace info = sycl::info::device;
   sycl::queue queue(device);
   const std::uint64_t bytes =
-      std::min(device.is_gpu() ? most_bytes : std::clamp(6 * cache_bytes, least_bytes, most_bytes),
+      std::min(device.is_gpu() ? max_bytes : std::clamp(6 * cache_bytes, min_bytes, max_bytes),
                device.get_info<info::global_mem_size>() / 8);
   const std::size_t count = bytes / 4096 * 4096 / sizeof(float);
   const auto release = [&](float* data) { sycl::free(data, queue); };
@@ -74,8 +74,8 @@ Limits measure(const sycl::device& device, std::uint64_t cache_bytes) {
 
 } // namespace
 
-std::optional<Limits> measure_limits(const std::string& device_name,
-                                     std::uint64_t cache_bytes) try {
+std::optional<PeakRates> measure_peak_rates(const std::string& device_name,
+                                            std::uint64_t cache_bytes) try {
   for (const sycl::device& device : sycl::device::get_devices())
     if (device.get_info<sycl::info::device::name>() == device_name)
       return measure(device, cache_bytes);

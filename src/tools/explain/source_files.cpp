@@ -1,4 +1,4 @@
-#include "tools/explain/sources.hpp"
+#include "tools/explain/source_files.hpp"
 
 #include <cstdlib>
 #include <fstream>
@@ -24,11 +24,11 @@ std::vector<std::string> read_lines(const fs::path& path) {
 
 } // namespace
 
-Place::Place(const std::string& text) : file(text.substr(0, text.rfind(':'))) {
+Location::Location(const std::string& text) : file(text.substr(0, text.rfind(':'))) {
   if (file.size() < text.size()) line = std::strtoul(&text[file.size() + 1], nullptr, 10);
 }
 
-std::optional<std::string> Sources::line(const KernelReport& kernel, const Place& place) {
+std::optional<std::string> SourceFiles::line(const KernelReport& kernel, const Location& place) {
   std::set<fs::path> candidates;
   for (const fs::path& path : kernel.main.sources)
     if (path.filename() == place.file) candidates.insert(path.lexically_normal());

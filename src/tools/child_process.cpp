@@ -1,4 +1,4 @@
-#include "tools/child.hpp"
+#include "tools/child_process.hpp"
 
 #include <csignal>
 #include <cstring>
@@ -22,21 +22,21 @@ int checked(int result, const char* what) {
   return result;
 }
 
-/// While it lives, the forwarded signals and SIGCHLD wait to be taken by next().
-class HeldSignals {
+/// While it lives, the forwarded signals and SIGCHLD stay pending, to be taken by next().
+class BlockedSignals {
 public:
-  HeldSignals() {
-    sigemptyset(&held_);
-    sigaddset(&held_, SIGCHLD);
-    for (const int signal : forwarded_signals) sigaddset(&held_, signal);
-    sigprocmask(SIG_BLOCK, &held_, &inherited_mask_);
+  BlockedSignals() {
+    sigemptyset(&blocked_);
+    sigaddset(&blocked_, SIGCHLD);
+    for (const int signal : forwarded_signals) sigaddset(&blocked_, signal);
+    sigprocmask(SIG_BLOCK, &blocked_, &inherited_mask_);
     // If it is ignored, the kernel throws the child's status away.
     inherited_child_action_ = std::signal(SIGCHLD, SIG_DFL);
   }
-  HeldSignals(const HeldSignals&) = delete;
-  ~HeldSignals() {
+  BlockedSignals(const BlockedSignals&) = delete;
+  ~BlockedSignals() {
     // Those that came as the child ended were meant for the child.
-    for (const timespec now{}; sigtimedwait(&held_, nullptr, &now) > 0;) {
+    for (const timespec now{}; sigtimedwait(&blocked_, nullptr, &now) > 0;) {
     }
     restore();
   }
@@ -48,19 +48,19 @@ public:
 
   siginfo_t next() const {
     siginfo_t signal{};
-    while (sigwaitinfo(&held_, &signal) < 0) {
+    while (sigwaitinfo(&blocked_, &signal) < 0) {
     }
     return signal;
   }
 
 private:
-  sigset_t held_{}, inherited_mask_{};
+  sigset_t blocked_{}, inherited_mask_{};
   sighandler_t inherited_child_action_;
 };
 
 /// Runs in the child. If the program cannot be started, writes errno to `failures`.
-[[noreturn]] void become(const std::vector<std::string>& command,
-                         const std::map<std::string, std::string>& variables, int failures) {
+[[noreturn]] void exec_program(const std::vector<std::string>& command,
+                               const std::map<std::string, std::string>& variables, int failures) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), /*replace=*/1);
   std::vector<char*> arguments(command.size() + 1);
   for (std::size_t i = 0; i < command.size(); ++i)
@@ -71,7 +71,7 @@ private:
   _exit(127);
 }
 
-int wait_for(pid_t child, const HeldSignals& signals) {
+int wait_for(pid_t child, const BlockedSignals& signals) {
   int status = 0;
   while (checked(waitpid(child, &status, WNOHANG), "cannot wait for the program") == 0) {
     const siginfo_t signal = signals.next();
@@ -86,22 +86,22 @@ int wait_for(pid_t child, const HeldSignals& signals) {
 
 } // namespace
 
-std::string ChildEnd::description() const {
+std::string ExitStatus::description() const {
   if (signal == 0) return "exited with status " + std::to_string(code);
   const char* name = sigabbrev_np(signal);
   return "was ended by " + (name ? std::string("SIG") + name : "signal " + std::to_string(signal)) +
          " (" + strsignal(signal) + ")";
 }
 
-ChildEnd run_child(const std::vector<std::string>& command,
-                   const std::map<std::string, std::string>& variables) {
-  const HeldSignals signals;
+ExitStatus run_child(const std::vector<std::string>& command,
+                     const std::map<std::string, std::string>& variables) {
+  const BlockedSignals signals;
   int failures[2];
   checked(pipe2(failures, O_CLOEXEC), "cannot start the program");
   const pid_t child = checked(fork(), "cannot start the program");
   if (child == 0) {
     signals.restore();
-    become(command, variables, failures[1]);
+    exec_program(command, variables, failures[1]);
   }
   close(failures[1]);
   int error = 0;
@@ -117,17 +117,17 @@ ChildEnd run_child(const std::vector<std::string>& command,
   return {.code = WEXITSTATUS(status)};
 }
 
-int end_like(const ChildEnd& end) {
-  if (end.signal == 0) return end.code;
+int exit_like(const ExitStatus& status) {
+  if (status.signal == 0) return status.code;
   std::cout.flush();
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  std::signal(end.signal, SIG_DFL);
-  std::raise(end.signal);
-  return 128 + end.signal;
+  std::signal(status.signal, SIG_DFL);
+  std::raise(status.signal);
+  return 128 + status.signal;
 }
 
-ScratchFolder::ScratchFolder() {
+TemporaryFolder::TemporaryFolder() {
   std::error_code error;
   fs::path parent = fs::temp_directory_path(error);
   if (error) parent = "/tmp";
@@ -138,7 +138,7 @@ ScratchFolder::ScratchFolder() {
   path_ = name;
 }
 
-ScratchFolder::~ScratchFolder() {
+TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
 }

@@ -1,4 +1,4 @@
-// Runs a program as if the user had: its streams, its signals and its end all pass through.
+// Runs a program as if the user had: its streams, its signals and its exit status all pass through.
 #pragma once
 
 #include <filesystem>
@@ -8,7 +8,7 @@
 
 namespace cliffless {
 
-struct ChildEnd {
+struct ExitStatus {
   /// If false, the reason has been printed, and `code` is a shell's 126 or 127.
   bool started = true;
   int code = 0;   ///< Its exit status, unless a signal ended it.
@@ -21,20 +21,20 @@ struct ChildEnd {
 /// Finds `command[0]` as a shell would, and waits for it. `variables` are added to the environment.
 /// Meanwhile the signals that would end this process go to the child instead, so the caller gets to
 /// report. The caller has no other thread.
-ChildEnd run_child(const std::vector<std::string>& command,
-                   const std::map<std::string, std::string>& variables);
+ExitStatus run_child(const std::vector<std::string>& command,
+                     const std::map<std::string, std::string>& variables);
 
 /// Ends this process by the child's signal, without a core dump or any destructor. If the child
 /// exited, returns its status.
-int end_like(const ChildEnd& end);
+int exit_like(const ExitStatus& status);
 
 /// A private folder for a child to leave its records in. It is removed with all that it holds.
-class ScratchFolder {
+class TemporaryFolder {
 public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder();
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
 
   const std::filesystem::path& path() const { return path_; }
 
