@@ -9,28 +9,31 @@ steps:
 """
 
 import argparse
+import datetime
+import shlex
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import report
+from harness import report, results_page
 from harness.programs import (
     CLIFFS,
     FOOTPRINT,
     HAND_TUNED_ON_CPU,
     KERNELS,
-    PARTICLES,
     LIMITS,
+    PARTICLES,
     SOURCES,
     BenchmarkError,
+    Command,
     Device,
     Peer,
     Program,
     Tree,
     execute,
 )
-from harness.waiting import print_waiting
+from harness.waiting import measure_waiting
 
 PROGRAMS = (*CLIFFS, KERNELS, PARTICLES)
 WAITING = "waiting"
@@ -74,13 +77,21 @@ def demo(tree: Tree, programs: Sequence[Program]) -> None:
         tree.build_sycl(Peer.CLIFFLESS, program)
     results = measure(tree, [(Peer.CLIFFLESS, program.name, []) for program in programs], None, 1)
     print("\n" + execute([tree.root / "bin/cliffless", "devices"]), end="")
-    report.print_timings(results)
+    report.print_tables([report.timings(results)])
     print("\nEvery result was checked. A first call includes the kernel's compilation.")
 
 
 def default_device(tree: Tree) -> Device:
     lines = execute([tree.root / "bin/cliffless", "devices"]).splitlines()
     return next(Device(line.split()[0]) for line in lines if line.endswith("(default)"))
+
+
+def describe_machine(tree: Tree, device: Device) -> str:
+    """From the two lines that `cliffless devices` prints for the device that programs get."""
+    command: Command = [tree.root / "bin/cliffless", "devices"]
+    lines = execute(command, tree.environment(Peer.CLIFFLESS, device)).splitlines()
+    name, details = next(pair for pair in zip(lines, lines[1:]) if pair[0].endswith(" (default)"))
+    return f"{name.removeprefix(device).removesuffix(' (default)').strip()}, {details.strip()}"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -95,12 +106,29 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--shared", action="store_true", help="on a GPU, shared allocations too")
     parser.add_argument("--cuda-arch", default="sm_90", help="for nvcc (default: %(default)s)")
+    parser.add_argument(
+        "--results",
+        metavar="SECTION",
+        help="also write the tables into docs/results.md, between <!-- bench: SECTION --> and "
+        "<!-- end -->",
+    )
     options = parser.parse_intermixed_args()
     if unknown := set(options.programs) - set(names):
         parser.error(f"unknown program {', '.join(unknown)}: choose from {', '.join(names)}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if options.results is not None and options.step not in ("run", "all"):
+        parser.error("--results needs the step run or all")
     return options
+
+
+def repeatable_command(options: argparse.Namespace, device: Device) -> str:
+    """This run's command, with its defaults spelled out and without this machine's paths."""
+    words = ["benchmarks/bench.py", "all", *options.programs]
+    words += ["--device", device, "--rounds", str(options.rounds)]
+    if device is Device.GPU:
+        words += ["--cuda-arch", options.cuda_arch] + (["--shared"] if options.shared else [])
+    return shlex.join(words)
 
 
 def main() -> None:
@@ -112,6 +140,9 @@ def main() -> None:
         demo(tree, [program for program in programs if program in CLIFFS])
         return
 
+    if options.results is not None:
+        # A missing section must not show only after the measurements.
+        results_page.find_section(results_page.PAGE, options.results)
     device = options.device or default_device(tree)
     with_waiting = WAITING in names or (not names and device is Device.CPU)
     if options.step != "run":
@@ -121,15 +152,22 @@ def main() -> None:
     if options.step == "build":
         return
 
+    tables = []
     if programs:
         runs = plan(tree, programs, device, options.shared)
-        results = measure(tree, runs, device, options.rounds)
-        report.print_timings(results)
-        report.print_yardsticks(results)
-        report.print_targets(results, device)
-        report.print_means(results)
+        tables += report.tables(measure(tree, runs, device, options.rounds), device)
+        report.print_tables(tables)
     if with_waiting:
-        print_waiting(tree, options.rounds)
+        tables.append(measure_waiting(tree, options.rounds))
+        report.print_tables(tables[-1:])
+    if options.results is not None:
+        method = results_page.Method(
+            describe_machine(tree, device),
+            datetime.date.today(),
+            options.rounds,
+            repeatable_command(options, device),
+        )
+        results_page.replace_section(results_page.PAGE, options.results, method, tables)
 
 
 if __name__ == "__main__":

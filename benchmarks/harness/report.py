@@ -28,7 +28,7 @@ def parse(output: str) -> dict[str, Timing]:
 
 
 def median_of(rounds: Iterable[Timing]) -> Timing:
-    return Timing(*map(statistics.median, zip(*rounds)))
+    return Timing._make(statistics.median(column) for column in zip(*rounds))
 
 
 def number(value: float) -> str:
@@ -40,23 +40,39 @@ def verdict(is_met: bool) -> str:
     return "ok" if is_met else "MISSED"
 
 
-def print_table(title: str, header: Sequence[str], lines: Sequence[Sequence[str]]) -> None:
-    """A heading that starts with "<" aligns its column to the left."""
-    if not lines:
-        return
-    table = [[heading.lstrip("<") for heading in header], *lines]
-    widths = [max(map(len, column)) for column in zip(*table)]
-    table.insert(1, ["-" * width for width in widths])
-    print(f"\n{title}\n")
-    for line in table:
-        cells = (
-            cell.ljust(width) if heading.startswith("<") else cell.rjust(width)
-            for cell, width, heading in zip(line, widths, header)
+class Table(NamedTuple):
+    title: str
+    #: A heading that starts with "<" aligns its column to the left.
+    header: Sequence[str]
+    lines: Sequence[Sequence[str]]
+
+    def text(self) -> str:
+        table = [[heading.lstrip("<") for heading in self.header], *self.lines]
+        widths = [max(map(len, column)) for column in zip(*table)]
+        table.insert(1, ["-" * width for width in widths])
+        aligned = (
+            "  ".join(
+                cell.ljust(width) if heading.startswith("<") else cell.rjust(width)
+                for cell, width, heading in zip(line, widths, self.header)
+            ).rstrip()
+            for line in table
         )
-        print("  ".join(cells).rstrip())
+        return "\n".join([self.title, "", *aligned])
+
+    def markdown(self) -> str:
+        headings = [heading.lstrip("<") for heading in self.header]
+        rule = ["---" if heading.startswith("<") else "--:" for heading in self.header]
+        rows = (f"| {' | '.join(line)} |" for line in [headings, rule, *self.lines])
+        return "\n".join([f"**{self.title}**", "", *rows])
 
 
-def print_timings(results: Results) -> None:
+def print_tables(tables: Iterable[Table]) -> None:
+    for table in tables:
+        if table.lines:
+            print("\n" + table.text(), flush=True)
+
+
+def timings(results: Results) -> Table:
     header = ["<row", "median", "first", "mean", "worst"]
     dpcpp = results.get(Peer.DPCPP, {})
     lines = []
@@ -68,19 +84,19 @@ def print_timings(results: Results) -> None:
         elif dpcpp:
             line += [""] * 3
         lines.append(line)
-    print_table("Cliffless (ms)", header + (["DPC++", "speed-up", "<"] if dpcpp else []), lines)
+    return Table("Cliffless (ms)", header + (["DPC++", "speed-up", "<"] if dpcpp else []), lines)
 
 
-def print_yardsticks(results: Results) -> None:
+def yardsticks(results: Results) -> Table:
     lines = [
         [row, peer, *map(number, timing)]
         for peer in (Peer.BY_HAND, Peer.ISPC, Peer.CUDA)
         for row, timing in results.get(peer, {}).items()
     ]
-    print_table("Yardsticks (ms)", ["<row", "<peer", "median", "first", "mean", "worst"], lines)
+    return Table("Yardsticks (ms)", ["<row", "<peer", "median", "first", "mean", "worst"], lines)
 
 
-def print_targets(results: Results, device: Device) -> None:
+def targets(results: Results, device: Device) -> Table:
     lines = []
     for row, timing in results[Peer.CLIFFLESS].items():
         for target in (target for target in TARGETS[device] if fnmatch(row, target.rows)):
@@ -95,10 +111,10 @@ def print_targets(results: Results, device: Device) -> None:
                 line = [row, number(timing.median), f"{target.peer} {name}", number(time)]
                 line += [f"{ratio:.2f}", f"{target.limit:.3g}", verdict(ratio <= target.limit)]
                 lines.append(line)
-    print_table("Targets", ["<row", "ms", "<yardstick", "ms", "ratio", "at most", "<"], lines)
+    return Table("Targets", ["<row", "ms", "<yardstick", "ms", "ratio", "at most", "<"], lines)
 
 
-def print_means(results: Results) -> None:
+def means(results: Results) -> Table:
     lines = []
     for target in MEAN_TARGETS:
         theirs = results.get(target.peer, {})
@@ -111,4 +127,8 @@ def print_means(results: Results) -> None:
             mean = statistics.geometric_mean(gains)
             line = [target.label, str(len(gains)), target.peer, f"{mean:.2f}x"]
             lines.append(line + [f"{target.least:g}x", verdict(mean >= target.least)])
-    print_table("Geometric means", ["<of", "rows", "<over", "speed-up", "at least", "<"], lines)
+    return Table("Geometric means", ["<of", "rows", "<over", "speed-up", "at least", "<"], lines)
+
+
+def tables(results: Results, device: Device) -> list[Table]:
+    return [timings(results), yardsticks(results), targets(results, device), means(results)]

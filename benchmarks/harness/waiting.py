@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from .programs import CLIFFS, FOOTPRINT, Device, Peer, Tree, dpcpp_prefix, execute
-from .report import Timing, number, parse, print_table, verdict
+from .report import Table, Timing, number, parse, verdict
 
 COPY = CLIFFS[0]
 
@@ -37,7 +37,7 @@ def _measure(tree: Tree, peer: Peer) -> tuple[float, float, float]:
         return seconds, cold.first, warm.first - warm.median
 
 
-def print_waiting(tree: Tree, rounds: int) -> None:
+def measure_waiting(tree: Tree, rounds: int) -> Table:
     peers = [Peer.CLIFFLESS] + ([Peer.DPCPP] if dpcpp_prefix() else [])
     samples = [{peer: _measure(tree, peer) for peer in peers} for _ in range(rounds)]
 
@@ -65,4 +65,4 @@ def print_waiting(tree: Tree, rounds: int) -> None:
         bounded("memory with one small kernel (MB)", late, MEMORY_MB),
         bounded("its growth over a million launches (MB)", late - early, MEMORY_GROWTH_MB),
     ]
-    print_table("Waiting", ["<what", "Cliffless", "DPC++", "<target", "<"], lines)
+    return Table("Waiting", ["<what", "Cliffless", "DPC++", "<target", "<"], lines)

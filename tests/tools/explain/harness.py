@@ -7,12 +7,15 @@ import tempfile
 import unittest
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 TOOL = os.environ["TOOL"]
 CASES = os.environ["CASES"]
 CLIFFS = Path(os.environ["CLIFFS"])
 ROOT = Path(__file__).resolve().parents[3]
 ON_GPU = os.environ["CLIFFLESS_DEVICE"] == "gpu"
+
+JsonObject = dict[str, Any]
 
 only_on_cpu = unittest.skipIf(ON_GPU, "it concerns CPUs")
 only_on_gpu = unittest.skipUnless(ON_GPU, "it concerns GPUs")
@@ -27,7 +30,9 @@ def place(text: str, file: str = "tests/tools/explain/cases.cpp") -> str:
     return f"{Path(file).name}:{number}"
 
 
-def run_tool(*arguments, stdin: str = "", **environment: str) -> subprocess.CompletedProcess:
+def run_tool(
+    *arguments: object, stdin: str = "", **environment: str
+) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [TOOL, "explain", *map(str, arguments)],
         input=stdin,
@@ -43,24 +48,24 @@ class Report:
     status: int
     output: str
     text: str  # With each run of white space as one blank.
-    data: dict
+    data: JsonObject
 
     @property
-    def kernels(self) -> list[dict]:
-        return self.data["kernels"]
+    def kernels(self) -> list[JsonObject]:
+        return list(self.data["kernels"])
 
     @property
     def findings(self) -> list[tuple[str, str]]:
         return [(one["kind"], one["location"]) for k in self.kernels for one in k["findings"]]
 
-    def kernel_at(self, location: str) -> dict:
+    def kernel_at(self, location: str) -> JsonObject:
         return next(kernel for kernel in self.kernels if kernel["location"] == location)
 
-    def done(self, words: str) -> list[dict]:
+    def done(self, words: str) -> list[JsonObject]:
         return [one for k in self.kernels for one in k["optimizations"] if words in one["message"]]
 
 
-def explain(*arguments, stdin: str = "", **environment: str) -> Report:
+def explain(*arguments: object, stdin: str = "", **environment: str) -> Report:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "report.json"
         run = run_tool("--json", file, *arguments, stdin=stdin, **environment)
