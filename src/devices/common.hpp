@@ -1,17 +1,29 @@
-// What the back ends share among themselves.
+// What the kinds of device have in common.
 #pragma once
 
 #include "compiler/interface/launch_plan.hpp"
+#include "os/mappings.hpp"
 #include "support/arithmetic.hpp"
 #include "support/clock.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <span>
 
 namespace cliffless {
 
 inline constexpr std::size_t min_alignment = 128;
+
+/// How far into its block a new allocation should start: some whole pages, or none for a small one.
+/// A GPU's large blocks lie at multiples of 2 MiB, so without this `slab - first` would often be
+/// exactly the start of another allocation, and be taken for that.
+inline std::size_t next_stagger_for(std::size_t bytes, std::size_t alignment) {
+  static constinit std::atomic<std::size_t> count = 0;
+  const std::size_t page = os::page_bytes(), offsets = 512 * kibibyte / page - 1;
+  if (bytes < 2 * mebibyte || alignment > page) return 0;
+  return count.fetch_add(1, std::memory_order_relaxed) % offsets * page;
+}
 
 /// Roughly how many scalar instructions a launch takes.
 inline std::uint64_t work_of(const LaunchPlan& plan, const Geometry& geometry) {

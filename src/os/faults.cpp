@@ -3,13 +3,15 @@
 #include "os/faults.hpp"
 
 #include "os/fault_ranges.hpp"
+#include "os/futex.hpp"
+#include "os/process.hpp"
+#include "os/threads.hpp"
 
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstring>
-#include <linux/futex.h>
 #include <mutex>
 #include <sys/syscall.h>
 #include <thread>
@@ -23,36 +25,30 @@ using namespace std::chrono_literals;
 
 /// Waking a thread takes longer than serving a fault. A server stays awake long enough for the
 /// program that looks at its data after each short kernel.
-constexpr auto server_patience = 1ms;
-constexpr auto client_patience = 200us;
+constexpr auto server_spin_time = 1ms;
+constexpr auto client_spin_time = 200us;
 
-template <typename Condition> void spin(std::chrono::microseconds patience, Condition is_over) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!is_over() && std::chrono::steady_clock::now() < deadline) sched_yield();
+template <typename Condition> void spin(std::chrono::microseconds limit, Condition is_over) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!is_over() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
 }
 
-template <typename T> void sleep_while(const std::atomic<T>& word, T value) {
-  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
-}
-
-void wake_one(const void* word) { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1); }
-
-void complain(std::initializer_list<const char*> parts) {
+void print_error(std::initializer_list<const char*> parts) {
   for (const char* part : parts) syscall(SYS_write, STDERR_FILENO, part, std::strlen(part));
 }
 
-enum class Answer : std::uint32_t { awaited, slept_on, resolved, not_ours };
+enum class Answer : std::uint32_t { pending, client_sleeps, resolved, not_ours };
 
 /// It lives on the stack of the thread that faulted.
 struct Request {
   Address address;
   bool writes;
   Request* next = nullptr;
-  std::atomic<Answer> answer = Answer::awaited;
+  std::atomic<Answer> answer = Answer::pending;
 };
 
 /// Always keeps one thread free, as a fault may have to wait for a long kernel.
-class Servers {
+class FaultServers {
 public:
   void start(Resolver resolver) {
     resolver_ = resolver;
@@ -62,22 +58,23 @@ public:
   }
 
   /// Safe in a signal handler.
-  bool ask(Address address, bool writes) {
+  bool submit_and_wait(Address address, bool writes) {
     Request request{address, writes};
-    while (!inbox_.compare_exchange_weak(request.next, &request)) {
+    while (!requests_.compare_exchange_weak(request.next, &request)) {
     }
-    if (!is_spinning_) ring();
-    spin(client_patience, [&] { return request.answer != Answer::awaited; });
-    Answer unanswered = Answer::awaited;
-    request.answer.compare_exchange_strong(unanswered, Answer::slept_on);
-    while (request.answer == Answer::slept_on) sleep_while(request.answer, Answer::slept_on);
+    if (!is_spinning_) wake_server();
+    spin(client_spin_time, [&] { return request.answer != Answer::pending; });
+    Answer unanswered = Answer::pending;
+    request.answer.compare_exchange_strong(unanswered, Answer::client_sleeps);
+    while (request.answer == Answer::client_sleeps)
+      futex_wait(request.answer, Answer::client_sleeps);
     return request.answer == Answer::resolved;
   }
 
 private:
-  void ring() {
-    ++doorbell_;
-    wake_one(&doorbell_);
+  void wake_server() {
+    ++wakeups_;
+    futex_wake(wakeups_, 1);
   }
 
   void add_thread() {
@@ -88,26 +85,23 @@ private:
   Request& next_request() {
     for (;;) {
       if (!is_spinning_.exchange(true)) {
-        spin(server_patience, [&] { return inbox_ != nullptr; });
+        spin(server_spin_time, [&] { return requests_ != nullptr; });
         is_spinning_ = false;
       }
-      const std::uint32_t rings = doorbell_;
-      std::unique_lock lock(taking_);
-      Request* request = inbox_;
-      while (request && !inbox_.compare_exchange_weak(request, request->next)) {
+      const std::uint32_t wakeups = wakeups_;
+      std::unique_lock lock(pop_mutex_);
+      Request* request = requests_;
+      while (request && !requests_.compare_exchange_weak(request, request->next)) {
       }
       lock.unlock();
-      if (inbox_) ring();
+      if (requests_) wake_server();
       if (request) return *request;
-      sleep_while(doorbell_, rings);
+      futex_wait(wakeups_, wakeups);
     }
   }
 
   [[noreturn]] void serve() {
-    sigset_t signals;
-    sigfillset(&signals);
-    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-    pthread_setname_np(pthread_self(), "cliffless-fault");
+    become_service_thread("cliffless-fault");
     for (;;) {
       Request& request = next_request();
       try {
@@ -117,7 +111,7 @@ private:
       }
       const Answer answer = resolve(request);
       ++free_threads_;
-      if (request.answer.exchange(answer) == Answer::slept_on) wake_one(&request.answer);
+      if (request.answer.exchange(answer) == Answer::client_sleeps) futex_wake(request.answer, 1);
     }
   }
 
@@ -126,15 +120,15 @@ private:
     try {
       return resolver_(request.address, request.writes) ? Answer::resolved : Answer::not_ours;
     } catch (const std::exception& error) {
-      complain({"cliffless: the host cannot get at shared memory: ", error.what(), "\n"});
+      print_error({"cliffless: the host cannot get at shared memory: ", error.what(), "\n"});
       std::abort();
     }
   }
 
   Resolver resolver_ = nullptr;
-  std::atomic<Request*> inbox_ = nullptr;
-  std::mutex taking_; ///< With one taker at a time, no request is popped twice.
-  std::atomic<std::uint32_t> doorbell_ = 0;
+  std::atomic<Request*> requests_ = nullptr;
+  std::mutex pop_mutex_; ///< With one consumer at a time, no request is popped twice.
+  std::atomic<std::uint32_t> wakeups_ = 0;
   std::atomic<bool> is_spinning_ = false;
   std::atomic<int> free_threads_ = 0;
 };
@@ -157,7 +151,7 @@ private:
   std::atomic<const SignalAction*> current_ = slots_.data();
 };
 
-constinit Servers servers;
+constinit FaultServers servers;
 constinit ProgramAction program_action;
 constinit std::atomic<bool> is_forked = false;
 /// A child of vfork shares our memory, but has actions of its own.
@@ -170,9 +164,9 @@ int our_sigaction(int signal, const SignalAction* action, SignalAction* previous
     return 0;
   }
   if (!action) return original<our_sigaction>(signal, action, previous);
-  SignalAction permissive = *action;
-  sigdelset(&permissive.sa_mask, SIGSEGV);
-  return original<our_sigaction>(signal, &permissive, previous);
+  SignalAction without_segv = *action;
+  sigdelset(&without_segv.sa_mask, SIGSEGV);
+  return original<our_sigaction>(signal, &without_segv, previous);
 }
 
 template <unsigned flags> sighandler_t our_signal(int signal, sighandler_t handler) {
@@ -187,13 +181,13 @@ template <unsigned flags> sighandler_t our_signal(int signal, sighandler_t handl
 template <bool of_thread> int our_sigmask(int how, const sigset_t* signals, sigset_t* previous) {
   if (!signals || how == SIG_UNBLOCK)
     return original<our_sigmask<of_thread>>(how, signals, previous);
-  sigset_t permissive = *signals;
-  sigdelset(&permissive, SIGSEGV);
-  return original<our_sigmask<of_thread>>(how, &permissive, previous);
+  sigset_t without_segv = *signals;
+  sigdelset(&without_segv, SIGSEGV);
+  return original<our_sigmask<of_thread>>(how, &without_segv, previous);
 }
 
 /// Does what the system would have done without us.
-void pass_on(siginfo_t* info, ucontext_t* context) {
+void forward_to_program(siginfo_t* info, ucontext_t* context) {
   const SignalAction action = program_action.get(), fatal{};
   const bool was_sent = info->si_code <= 0;
   if (action.sa_handler == SIG_IGN && was_sent) return;
@@ -219,11 +213,12 @@ bool serve_fault(const siginfo_t& info, const ucontext_t& context) {
   const greg_t cause = context.uc_mcontext.gregs[REG_ERR];
   if (info.si_code <= 0 || !in_fault_range(info.si_addr) || (cause & by_fetch) != 0) return false;
   if (is_forked) {
-    complain({"cliffless: a forked child cannot use its parent's shared memory\n"});
+    print_error({"cliffless: a forked child cannot use its parent's shared memory\n"});
     return false;
   }
   // Some sandboxes do not tell the cause. To take a read for a write costs only an upload.
-  return servers.ask(address_of(info.si_addr), (cause & (by_write | in_user_mode)) != in_user_mode);
+  return servers.submit_and_wait(address_of(info.si_addr),
+                                 (cause & (by_write | in_user_mode)) != in_user_mode);
 }
 
 void on_fault(int, siginfo_t* info, void* untyped_context) {
@@ -231,7 +226,7 @@ void on_fault(int, siginfo_t* info, void* untyped_context) {
   const int error = errno;
   const bool served = serve_fault(*info, *context);
   errno = error;
-  if (!served) pass_on(info, context);
+  if (!served) forward_to_program(info, context);
 }
 
 } // namespace
@@ -239,7 +234,7 @@ void on_fault(int, siginfo_t* info, void* untyped_context) {
 void start_serving_faults(Resolver resolver) {
   servers.start(resolver);
   serving_process = getpid();
-  pthread_atfork(nullptr, nullptr, [] {
+  at_fork(nullptr, nullptr, [] {
     is_forked = true;
     serving_process = getpid();
   });

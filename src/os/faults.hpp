@@ -1,10 +1,9 @@
-// Serves the host's faults on shared memory, and passes all others on to the program.
+// The handler of SIGSEGV. It serves page faults in the fault ranges, and forwards all others to the
+// program.
 #pragma once
 
 #include "os/redirect.hpp"
 #include "support/address_range.hpp"
-
-#include <vector>
 
 namespace cliffless::os {
 

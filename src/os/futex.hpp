@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <ctime>
 
 #include <linux/futex.h>
@@ -11,14 +10,16 @@
 
 namespace cliffless::os {
 
-using Futex = std::atomic<std::uint32_t>;
+template <typename T>
+concept FutexWord = sizeof(T) == 4;
 
 /// Sleeps if the word has this value. It may return for no reason.
-inline void futex_wait(const Futex& word, std::uint32_t value, const timespec* timeout = nullptr) {
+template <FutexWord T>
+void futex_wait(const std::atomic<T>& word, T value, const timespec* timeout = nullptr) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, timeout, nullptr, 0);
 }
 
-inline void futex_wake(const Futex& word, std::uint32_t threads) {
+template <FutexWord T> void futex_wake(const std::atomic<T>& word, unsigned threads) {
   syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads, nullptr, nullptr, 0);
 }
 

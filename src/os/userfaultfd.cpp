@@ -87,13 +87,13 @@ Userfaultfd* Userfaultfd::open(const std::function<void(Address)>& serve) {
   if (file < 0) return nullptr;
 
   // Serving a fault may compile a kernel, print, or wait for a thread that is calling watch().
-  const auto pass_on = [server = std::make_shared<Thread>(), serve](Address address) {
+  const auto forward = [server = std::make_shared<Thread>(), serve](Address address) {
     server->run([&] { serve(address); });
   };
   bool is_reading = true;
   owner->run([&] {
     try {
-      std::thread(read_faults, file, pass_on).detach();
+      std::thread(read_faults, file, forward).detach();
     } catch (const std::system_error&) {
       is_reading = false;
     }

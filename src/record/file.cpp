@@ -1,15 +1,12 @@
 #include "record/file.hpp"
 
+#include "os/files.hpp"
 #include "support/arithmetic.hpp"
 
 #include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 namespace cliffless::record {
 namespace {
@@ -18,15 +15,8 @@ constexpr std::size_t most_bytes = 256 * mebibyte, entry_alignment = 64;
 
 char path[PATH_MAX];
 
-/// Takes the disk's blocks now, as a full disk would later be a SIGBUS. No descriptor stays open,
-/// since a program may close or count them.
 bool make_room(std::size_t offset, std::size_t bytes) {
-  if (offset + bytes > most_bytes) return false;
-  const int file = open(path, O_RDWR | O_CLOEXEC);
-  if (file < 0) return false;
-  const bool has_room = posix_fallocate(file, offset, bytes) == 0;
-  close(file);
-  return has_room;
+  return offset + bytes <= most_bytes && os::allocate_file_space(path, offset, bytes);
 }
 
 /// The file's mere presence tells the tool that the program was built with Cliffless.
@@ -34,12 +24,8 @@ bool make_room(std::size_t offset, std::size_t bytes) {
   const char* folder = secure_getenv(folder_variable);
   if (!folder || !*folder) return;
   std::snprintf(path, sizeof path, "%s/XXXXXX", folder);
-  const int file = mkostemp(path, O_CLOEXEC);
-  if (file < 0) return;
-  void* memory = mmap(nullptr, most_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  close(file);
-  if (memory == MAP_FAILED || !make_room(0, sizeof(Header))) return;
-  madvise(memory, most_bytes, MADV_DONTDUMP);
+  void* memory = os::map_new_file(path, most_bytes);
+  if (!memory || !make_room(0, sizeof(Header))) return;
   detail::header = static_cast<Header*>(memory);
   header().used_bytes = round_up(sizeof(Header), entry_alignment);
   header().mark = Header::expected_mark;

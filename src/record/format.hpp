@@ -60,7 +60,7 @@ struct Array {
   bool is_remote = false; ///< It is in the host's memory, and the device has memory of its own.
 };
 
-enum class Role : std::uint8_t { as_written, on_columns, chore };
+enum class Role : std::uint8_t { as_written, on_columns, internal };
 
 struct Variant {
   Offset next;

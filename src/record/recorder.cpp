@@ -1,13 +1,13 @@
 #include "record/recorder.hpp"
 
-#include "devices/common.hpp"
+#include "os/process.hpp"
+#include "os/threads.hpp"
+#include "support/clock.hpp"
 
 #include <bit>
 #include <cstdlib>
 #include <map>
 #include <mutex>
-
-#include <unistd.h>
 
 namespace cliffless::record {
 namespace {
@@ -15,22 +15,22 @@ namespace {
 constexpr auto relaxed = std::memory_order_relaxed;
 constexpr unsigned most_remarks = 48;
 
-struct Price {
+struct TimingCost {
   std::uint64_t nanoseconds;  ///< What timing adds to a command.
   std::uint64_t always_timed; ///< How many of each bin are timed all the same.
 };
 
 /// A GPU has to record two events.
-constexpr Price price_on_cpu{200, 1000}, price_on_gpu{8000, 8};
+constexpr TimingCost cost_on_cpu{200, 1000}, cost_on_gpu{8000, 8};
 /// Timing may take one part in so many of the commands' time.
-constexpr std::uint64_t thrift = 50;
-constexpr std::uint64_t longest_gap = 512;
+constexpr std::uint64_t overhead_divisor = 50;
+constexpr std::uint64_t max_sampling_interval = 512;
 
 constinit std::atomic<Variant*> latest_submitted = nullptr, not_yet_awaited = nullptr;
 
 using Hash = std::array<std::uint64_t, 2>;
 
-/// The kernels that the runtime has made, each with the one that it stands in for, if any.
+/// The kernels that the runtime has made, each with the one that it replaces, if any.
 struct MadeKernels {
   std::mutex mutex;
   std::map<Hash, std::optional<Hash>> originals;
@@ -42,7 +42,7 @@ MadeKernels& made_kernels() {
 }
 
 /// Scatters the bits, so that a choice by it falls in step with no pattern of the program.
-std::uint64_t scrambled(std::uint64_t value) {
+std::uint64_t mix_bits(std::uint64_t value) {
   value *= 0x9e3779b97f4a7c15;
   return ((value ^ (value >> 32)) * 0x9e3779b97f4a7c15) >> 32;
 }
@@ -62,21 +62,21 @@ std::uint64_t add_to(Bin& bin, std::uint64_t amount) {
   return bin.count.fetch_add(1, relaxed);
 }
 
-bool is_worth_timing(const Bin& bin, std::uint64_t number, Price price) {
+bool is_worth_timing(const Bin& bin, std::uint64_t number, TimingCost cost) {
   static const bool times_all = secure_getenv(time_all_variable) != nullptr;
-  if (number < price.always_timed || times_all) return true;
-  const std::uint64_t draw = scrambled(number) % longest_gap;
+  if (number < cost.always_timed || times_all) return true;
+  const std::uint64_t draw = mix_bits(number) % max_sampling_interval;
   const std::uint64_t timed = bin.timed.load(relaxed);
   // Until some have finished, they may be long ones.
-  if (timed < 2) return bin.watched.load(relaxed) < longest_gap || draw == 0;
+  if (timed < 2) return bin.watched.load(relaxed) < max_sampling_interval || draw == 0;
   const std::uint64_t others = bin.nanoseconds.load(relaxed) - bin.longest.load(relaxed);
-  return draw * thrift * price.nanoseconds * (timed - 1) <= others * longest_gap;
+  return draw * overhead_divisor * cost.nanoseconds * (timed - 1) <= others * max_sampling_interval;
 }
 
-void note_visit(Variant* variant, Activity activity, std::uintptr_t address) {
+void note_address(Variant* variant, Activity activity, std::uintptr_t address) {
   if (!variant || address == 0) return;
   Tally& tally = tally_of(variant, activity);
-  if (tally.addresses[scrambled(address) % tally.addresses.size()].exchange(address) != address)
+  if (tally.addresses[mix_bits(address) % tally.addresses.size()].exchange(address) != address)
     return;
   std::uint64_t launches = 0;
   for (const Bin& bin : tally_of(variant, Activity::kernel).bins) launches += bin.count;
@@ -92,11 +92,11 @@ Timeline* timeline() {
   return instance;
 }
 
-/// getpid() is a system call, which would double the cost of a span.
-std::uint32_t process_id() {
+/// A system call would double the cost of a span.
+std::uint32_t cached_process_id() {
   static std::uint32_t id = [] {
-    pthread_atfork(nullptr, nullptr, [] { id = getpid(); });
-    return getpid();
+    os::at_fork(nullptr, nullptr, [] { id = os::process_id(); });
+    return os::process_id();
   }();
   return id;
 }
@@ -110,7 +110,7 @@ void add_time(Bin& bin, Span span) {
   Timeline* spans = timeline();
   if (!spans) return;
   const std::uint64_t half = spans->size() / 2, index = header().span_count.fetch_add(1, relaxed);
-  span.process = process_id();
+  span.process = cached_process_id();
   (*spans)[index < half ? index : half + index % half] = span;
 }
 
@@ -140,17 +140,17 @@ Scope::~Scope() {
   Bin& bin = tally_of(variant, activity_).bins[size_class(bytes_)];
   add_to(bin, bytes_);
   ++bin.watched;
-  note_visit(variant, activity_, address_);
-  add_time(bin, {start_, now_ns(), bytes_, 0, static_cast<std::uint32_t>(gettid()),
+  note_address(variant, activity_, address_);
+  add_time(bin, {start_, now_ns(), bytes_, 0, static_cast<std::uint32_t>(os::thread_id()),
                  offset_of(variant), activity_, /*is_on_host=*/true});
 }
 
 /// A stream lets go of a timing once it has filled it in, and before it lets anybody know that the
 /// command is done. So the times are there when the last owner goes.
-struct Command::Watch {
-  Watch(Bin& bin, const Span& span) : bin(bin), span(span) {}
-  Watch(const Watch&) = delete;
-  ~Watch() {
+struct Command::Measurement {
+  Measurement(Bin& bin, const Span& span) : bin(bin), span(span) {}
+  Measurement(const Measurement&) = delete;
+  ~Measurement() {
     for (unsigned index : {0, 1})
       if (profiles[index]) *profiles[index] = parts[index];
     span.start = parts[0].start;
@@ -168,7 +168,7 @@ Command::Command(Activity activity, const Device& device, const Stream& stream, 
                  const void* address) {
   if (!is_on()) return;
   Variant* variant = latest_submitted.load(relaxed);
-  note_visit(variant, activity, reinterpret_cast<std::uintptr_t>(address));
+  note_address(variant, activity, reinterpret_cast<std::uintptr_t>(address));
   count(variant, activity, device.properties().is_gpu, stream, bytes);
 }
 
@@ -180,16 +180,16 @@ Command::Command(Variant& variant, const Stream& stream, std::uint64_t items) {
 void Command::count(Variant* variant, Activity activity, bool on_gpu, const Stream& stream,
                     std::uint64_t amount) {
   Bin& bin = tally_of(variant, activity).bins[size_class(amount)];
-  if (!is_worth_timing(bin, add_to(bin, amount), on_gpu ? price_on_gpu : price_on_cpu)) return;
+  if (!is_worth_timing(bin, add_to(bin, amount), on_gpu ? cost_on_gpu : cost_on_cpu)) return;
   bin.watched.fetch_add(1, relaxed);
-  const std::uint32_t track = scrambled(reinterpret_cast<std::uintptr_t>(&stream));
-  watch_ = std::make_shared<Watch>(
+  const std::uint32_t track = mix_bits(reinterpret_cast<std::uintptr_t>(&stream));
+  measurement_ = std::make_shared<Measurement>(
       bin, Span{0, 0, amount, 0, track, offset_of(variant), activity, /*is_on_host=*/false});
 }
 
 std::shared_ptr<Timing> Command::part(unsigned index, std::shared_ptr<Timing> profile) const {
-  watch_->profiles[index] = std::move(profile);
-  return {watch_, &watch_->parts[index]};
+  measurement_->profiles[index] = std::move(profile);
+  return {measurement_, &measurement_->parts[index]};
 }
 
 void note_made_kernel(const KernelImage& made, const KernelImage* original) {
@@ -208,7 +208,7 @@ Variant* add_variant(const KernelImage& image, const Device& device, const Execu
     const std::lock_guard lock(made_kernels().mutex);
     if (const auto made = made_kernels().originals.find(variant->hash);
         made != made_kernels().originals.end()) {
-      variant->role = made->second ? Role::on_columns : Role::chore;
+      variant->role = made->second ? Role::on_columns : Role::internal;
       variant->hash = made->second.value_or(variant->hash);
     }
   }
@@ -233,7 +233,7 @@ Variant* add_variant(const KernelImage& image, const Device& device, const Execu
 }
 
 void note_submission(Variant* variant) {
-  if (variant && variant->role == Role::chore) return;
+  if (variant && variant->role == Role::internal) return;
   latest_submitted.store(variant, relaxed);
   not_yet_awaited.store(variant, relaxed);
 }

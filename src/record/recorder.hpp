@@ -46,24 +46,24 @@ public:
   /// The timing to give the stream for the first call, which may be the only one, and for the last.
   /// It may be null. `profile` gets the same times, as if the stream had been given that.
   std::shared_ptr<Timing> first_part(std::shared_ptr<Timing> profile = nullptr) const {
-    return watch_ ? part(0, std::move(profile)) : std::move(profile);
+    return measurement_ ? part(0, std::move(profile)) : std::move(profile);
   }
   std::shared_ptr<Timing> last_part(std::shared_ptr<Timing> profile = nullptr) const {
-    return watch_ ? part(1, std::move(profile)) : std::move(profile);
+    return measurement_ ? part(1, std::move(profile)) : std::move(profile);
   }
 
 private:
-  struct Watch;
+  struct Measurement;
 
   void count(Variant* variant, Activity activity, bool on_gpu, const Stream& stream,
              std::uint64_t amount);
   std::shared_ptr<Timing> part(unsigned index, std::shared_ptr<Timing> profile) const;
 
-  std::shared_ptr<Watch> watch_;
+  std::shared_ptr<Measurement> measurement_;
 };
 
 /// Comes before the first launch of a kernel that the runtime has made. With an `original`, it does
-/// that one's work on columns. Without, it is a chore, and no kernel of the program's.
+/// that one's work on columns. Without, it is internal, and no kernel of the program's.
 void note_made_kernel(const KernelImage& made, const KernelImage* original);
 
 // These need is_on().

@@ -9,8 +9,6 @@ namespace cliffless {
 
 using Address = std::uintptr_t;
 
-inline constexpr std::size_t page_bytes = 4 * kibibyte;
-
 inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 inline std::byte* pointer_to(Address address) { return reinterpret_cast<std::byte*>(address); }
 
@@ -44,5 +42,7 @@ struct AddressRange {
 
   Address begin = 0, end = 0;
 };
+
+inline constexpr AddressRange all_addresses{0, UINTPTR_MAX};
 
 } // namespace cliffless

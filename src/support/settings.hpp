@@ -1,4 +1,4 @@
-// The CLIFFLESS_* environment variables. docs/settings.md describes them.
+// The CLIFFLESS_* environment variables. The user's guide describes them.
 #pragma once
 
 #include <cstdint>

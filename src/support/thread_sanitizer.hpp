@@ -13,18 +13,18 @@ extern "C" {
 
 namespace cliffless::tsan {
 
-inline bool is_half_blind() { return !__has_feature(thread_sanitizer) && __tsan_acquire; }
+inline bool needs_annotations() { return !__has_feature(thread_sanitizer) && __tsan_acquire; }
 
 /// While it lives, none of this thread's accesses count. Events must be freed under one, since the
 /// program's own code counts their references too.
 class Unwatched {
 public:
   Unwatched() {
-    if (is_half_blind()) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+    if (needs_annotations()) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
   }
   Unwatched(const Unwatched&) = delete;
   ~Unwatched() {
-    if (is_half_blind()) AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+    if (needs_annotations()) AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
   }
 };
 
@@ -32,10 +32,10 @@ inline char host_work_so_far;
 
 /// What this thread has done comes before whatever follows a later note_completion_seen().
 inline void note_completion() {
-  if (is_half_blind()) __tsan_release(&host_work_so_far);
+  if (needs_annotations()) __tsan_release(&host_work_so_far);
 }
 inline void note_completion_seen() {
-  if (is_half_blind()) __tsan_acquire(&host_work_so_far);
+  if (needs_annotations()) __tsan_acquire(&host_work_so_far);
 }
 
 } // namespace cliffless::tsan

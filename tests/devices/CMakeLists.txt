@@ -1,4 +1,4 @@
-# Objects for the CPU back end to load, which must not call a sanitizer's runtime.
+# Objects for the CPU device to load, which must not call a sanitizer's runtime.
 foreach(object forwarding_kernel unresolved_kernel)
   add_library(${object} OBJECT ${object}.cpp)
   target_compile_options(${object} PRIVATE -fno-sanitize=all -fno-exceptions)

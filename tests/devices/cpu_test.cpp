@@ -22,7 +22,7 @@ Device& cpu_device() {
   static Device& device = []() -> Device& {
     Settings settings;
     settings.threads = thread_count;
-    return cpu::create_device(settings);
+    return *cpu::find_devices(settings).devices.front();
   }();
   return device;
 }
@@ -85,15 +85,15 @@ TEST_F(Cpu, SmallLaunchRunsOnTheSubmitter) {
   EXPECT_EQ(runner, std::this_thread::get_id());
 }
 
-TEST_F(Cpu, LoneSlowLaunchesEarnNothing) {
-  const auto& kernel = static_cast<const cpu::Kernel&>(*cheap_kernel);
+TEST_F(Cpu, LoneSlowLaunchesChangeNothing) {
+  const auto& kernel = static_cast<const cpu::CpuExecutable&>(*cheap_kernel);
   for (const std::uint64_t nanoseconds : {1'000'000, 100, 1'000'000})
     kernel.report_small_launch(nanoseconds);
-  EXPECT_FALSE(kernel.take_earned_launch());
+  EXPECT_FALSE(kernel.take_parallel_launch());
 }
 
 TEST_F(Cpu, OnlyAFewLaunchesAfterAnInstantOneGoUntimed) {
-  const auto& kernel = static_cast<const cpu::Kernel&>(*cheap_kernel);
+  const auto& kernel = static_cast<const cpu::CpuExecutable&>(*cheap_kernel);
   kernel.report_small_launch(5'000);
   EXPECT_FALSE(kernel.take_untimed_launch());
   kernel.report_small_launch(100);
@@ -101,9 +101,9 @@ TEST_F(Cpu, OnlyAFewLaunchesAfterAnInstantOneGoUntimed) {
   EXPECT_FALSE(kernel.take_untimed_launch());
 }
 
-TEST_F(Cpu, SmallLaunchesThatRanLongEarnLaunchesOnAllCores) {
+TEST_F(Cpu, LaunchesUseAllCoresAfterSmallOnesRanLong) {
   for (int i = 0; i < 2; ++i)
-    static_cast<const cpu::Kernel&>(*cheap_kernel).report_small_launch(1'000'000);
+    static_cast<const cpu::CpuExecutable&>(*cheap_kernel).report_small_launch(1'000'000);
   std::latch all_arrive(thread_count);
   const auto body = [&](Tiles) { all_arrive.arrive_and_wait(); };
   stream->wait(launch(*stream, *cheap_kernel, items(thread_count), body));
@@ -342,7 +342,7 @@ TEST_F(Cpu, EqualArraysStartInDifferentCacheSets) {
   }
 }
 
-TEST_F(Cpu, HopelessAllocationFailsAtOnce) {
+TEST_F(Cpu, AllocationBeyondMemoryAndSwapFailsAtOnce) {
   for (const std::size_t bytes : {std::size_t{1} << 46, SIZE_MAX})
     EXPECT_TRUE(fails_with(Error::Kind::out_of_memory, {std::to_string(bytes).c_str()},
                            [&] { device.allocate(bytes, 1, MemoryKind::host); }));

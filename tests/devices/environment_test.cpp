@@ -69,38 +69,6 @@ TEST(Libdevice, IsFoundByFileFolderOrToolkit) {
   EXPECT_EQ(cuda::find_libdevice(environment_of({{"CUDA_HOME", toolkit.path()}})), file);
 }
 
-TEST(CpuQuota, IsTheTightestOfTheGroupAndItsParentsRoundedUp) {
-  const TemporaryFolder root;
-  const std::string membership = root.write("membership", "0::/a/b\n");
-  root.write("a/b/cpu.max", "max 100000\n");
-  EXPECT_EQ(cpu::quota_in_cores(membership, root.path()), std::nullopt);
-  root.write("cpu.max", "800000 100000\n");
-  EXPECT_EQ(cpu::quota_in_cores(membership, root.path()), 8U);
-  root.write("a/cpu.max", "250000 100000\n");
-  EXPECT_EQ(cpu::quota_in_cores(membership, root.path()), 3U);
-}
-
-TEST(CpuQuota, IsReadFromVersionOneGroups) {
-  const TemporaryFolder root;
-  const std::string membership = root.write("membership", "5:cpuset:/other\n4:cpu,cpuacct:/job\n");
-  for (const auto& [group, quota] : {std::pair{"", "-1"}, {"job", "400000"}, {"other", "100000"}}) {
-    root.write(std::string("cpu/") + group + "/cpu.cfs_quota_us", quota);
-    root.write(std::string("cpu/") + group + "/cpu.cfs_period_us", "100000");
-  }
-  EXPECT_EQ(cpu::quota_in_cores(membership, root.path()), 4U);
-}
-
-TEST(CpuMemory, IsWhatTheTightestGroupLeavesOnceIdleFilesAreDropped) {
-  const TemporaryFolder root;
-  const std::string membership = root.write("membership", "0::/a/b\n");
-  root.write("a/b/memory.max", "max\n");
-  EXPECT_EQ(cpu::memory_left(membership, root.path()), std::nullopt);
-  root.write("a/memory.max", "1000\n");
-  root.write("a/memory.current", "900\n");
-  root.write("a/memory.stat", "anon 600\nactive_file 100\ninactive_file 200\n");
-  EXPECT_EQ(cpu::memory_left(membership, root.path()), 300U);
-}
-
 TEST(CpuTarget, LimitRemovesWiderInstructions) {
   const TargetDescription sse2 = cpu::host_target(SimdLevel::sse2);
   EXPECT_EQ(sse2.vector_bytes, 16U);

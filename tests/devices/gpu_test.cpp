@@ -1,4 +1,4 @@
-// The CUDA back end on a real GPU.
+// The CUDA device on a real GPU.
 #include "devices/common.hpp"
 #include "devices/device.hpp"
 #include "helpers.hpp"

@@ -223,7 +223,7 @@ Status cuMemHostUnregister(void*) {
 
 // Physical memory is a file.
 
-Status cuMemCreate(BackingHandle* handle, std::size_t bytes, const BackingProperties*,
+Status cuMemCreate(PhysicalHandle* handle, std::size_t bytes, const PhysicalProperties*,
                    std::uint64_t) {
   return call("cuMemCreate", [&] {
     if (bytes > memory_bytes) return Status::out_of_memory;
@@ -233,7 +233,7 @@ Status cuMemCreate(BackingHandle* handle, std::size_t bytes, const BackingProper
   });
 }
 
-Status cuMemRelease(BackingHandle handle) {
+Status cuMemRelease(PhysicalHandle handle) {
   return call("cuMemRelease", [&] { return success_if(close(handle) == 0); });
 }
 
@@ -247,7 +247,7 @@ Status cuMemAddressFree(void* address, std::size_t bytes) {
   return call("cuMemAddressFree", [&] { munmap(address, bytes); });
 }
 
-Status cuMemMap(void* address, std::size_t bytes, std::size_t, BackingHandle handle,
+Status cuMemMap(void* address, std::size_t bytes, std::size_t, PhysicalHandle handle,
                 std::uint64_t) {
   return call("cuMemMap", [&] {
     return success_if(

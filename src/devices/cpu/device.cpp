@@ -3,6 +3,7 @@
 #include "devices/cpu/host.hpp"
 #include "devices/cpu/memory.hpp"
 #include "devices/cpu/stream.hpp"
+#include "os/process.hpp"
 
 namespace cliffless::cpu {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 class CpuDevice final : public Device {
 public:
   explicit CpuDevice(const Settings& settings)
-      : properties_(host_properties(settings.threads ? *settings.threads : usable_cores())),
+      : properties_(host_properties(settings.threads ? *settings.threads : os::usable_cores())),
         target_(host_target(settings.simd_limit)) {}
 
   const DeviceProperties& properties() const override { return properties_; }
@@ -22,7 +23,7 @@ public:
 
   void free(void* address, std::size_t bytes, MemoryKind) override { free_memory(address, bytes); }
 
-  std::size_t available_bytes() override { return available_memory(); }
+  std::size_t available_bytes() override { return os::available_memory(); }
 
   std::span<std::byte> own_pages(void* address, std::size_t bytes) override {
     return mapping_of(address, bytes);
@@ -30,27 +31,27 @@ public:
 
   std::unique_ptr<Stream> create_stream() override {
     const std::lock_guard lock(mutex_);
-    if (!pool_) pool_ = new Pool(properties_.compute_units);
-    return cpu::create_stream(*pool_,
-                              {pool_->seats(), target_.cache_bytes, pool_->worker_stack_bytes()});
+    if (!pool_) pool_ = new ThreadPool(properties_.compute_units);
+    return cpu::create_stream(
+        *pool_, {pool_->worker_count(), target_.cache_bytes, pool_->worker_stack_bytes()});
   }
 
   std::string assemble(std::string code) override { return code; }
 
   std::unique_ptr<Executable> load(const CompiledKernel& assembled,
                                    const std::string& name) override {
-    return std::make_unique<Kernel>(assembled, name);
+    return std::make_unique<CpuExecutable>(assembled, name);
   }
 
 private:
   const DeviceProperties properties_;
   const TargetDescription target_;
   std::mutex mutex_;
-  Pool* pool_ = nullptr;
+  ThreadPool* pool_ = nullptr;
 };
 
 } // namespace
 
-Device& create_device(const Settings& settings) { return *new CpuDevice(settings); }
+DeviceList find_devices(const Settings& settings) { return {{new CpuDevice(settings)}, {}}; }
 
 } // namespace cliffless::cpu

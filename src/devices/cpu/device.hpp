@@ -5,7 +5,8 @@
 
 namespace cliffless::cpu {
 
-/// The host's cores as a device, which is never destroyed. Its threads start with its first stream.
-Device& create_device(const Settings& settings);
+/// The host's cores as one device, which is never destroyed. Its threads start with its first
+/// stream.
+DeviceList find_devices(const Settings& settings);
 
 } // namespace cliffless::cpu

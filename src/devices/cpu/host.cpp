@@ -1,8 +1,7 @@
 #include "devices/cpu/host.hpp"
 
-#include "support/arithmetic.hpp"
+#include "os/process.hpp"
 
-#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
@@ -10,9 +9,6 @@
 
 #include <algorithm>
 #include <fstream>
-
-#include <sched.h>
-#include <unistd.h>
 
 namespace cliffless::cpu {
 namespace {
@@ -32,9 +28,7 @@ std::string feature_string(const Features& features) {
   for (const auto& feature : features)
     names.push_back((feature.getValue() ? "+" : "-") + feature.getKey().str());
   std::ranges::sort(names);
-  std::string text;
-  for (const std::string& name : names) text += (text.empty() ? "" : ",") + name;
-  return text;
+  return llvm::join(names, ",");
 }
 
 std::uint64_t last_level_cache_bytes() {
@@ -54,61 +48,6 @@ llvm::StringMap<std::string> processor_description() {
     fields[key.trim()] = value.trim().str();
   }
   return fields;
-}
-
-/// Reads either version of control groups. "max" and -1 stand for no quota.
-std::optional<unsigned> quota_of_group(const std::string& folder) {
-  std::int64_t quota = 0, period = 0;
-  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
-    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
-  }
-  if (quota <= 0 || period <= 0) return std::nullopt;
-  return divide_up(quota, period);
-}
-
-/// Zero if the file lacks the key.
-std::uint64_t value_after(const std::string& path, std::string_view key) {
-  std::ifstream file(path);
-  std::uint64_t value = 0;
-  for (std::string word; file >> word;)
-    if (word == key) file >> value;
-  return value;
-}
-
-/// Files that nobody has read lately count as used, but are given up on demand.
-std::optional<std::uint64_t> memory_left_in_group(const std::string& folder) {
-  for (const auto& [limit_file, usage_file] :
-       {std::pair{"max", "current"}, {"limit_in_bytes", "usage_in_bytes"}}) {
-    std::uint64_t limit = 0, usage = 0;
-    if (!(std::ifstream(folder + "/memory." + limit_file) >> limit)) continue;
-    std::ifstream(folder + "/memory." + usage_file) >> usage;
-    usage -= std::min(usage, value_after(folder + "/memory.stat", "inactive_file"));
-    return limit - std::min(limit, usage);
-  }
-  return std::nullopt;
-}
-
-/// The least limit of a process's control groups and of their ancestors.
-template <typename Limit>
-std::optional<Limit> tightest_limit(const std::string& membership, const std::string& root,
-                                    const std::string& controller,
-                                    std::optional<Limit> (*limit_of)(const std::string&)) {
-  std::optional<Limit> tightest;
-  const std::string own_hierarchy = root + "/" + controller;
-  std::ifstream file(membership);
-  for (std::string line; std::getline(file, line);) {
-    // "0::/path" in version 2, and "4:cpu,cpuacct:/path" in version 1.
-    auto [controllers, path] = llvm::StringRef(line).split(':').second.split(':');
-    if (!controllers.empty() && !llvm::is_contained(llvm::split(controllers, ','), controller))
-      continue;
-    for (;; path = path.rsplit('/').first) {
-      if (const auto limit = limit_of((controllers.empty() ? root : own_hierarchy) + path.str()))
-        tightest = std::min(*limit, tightest.value_or(*limit));
-      if (!path.contains('/')) break;
-    }
-  }
-  return tightest;
 }
 
 } // namespace
@@ -152,34 +91,12 @@ DeviceProperties host_properties(unsigned threads) {
   properties.platform_name = "Cliffless CPU";
   properties.compute_units = threads;
   llvm::StringRef(description["cpu MHz"]).consumeInteger(10, properties.clock_mhz);
-  properties.memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  properties.memory_bytes = os::machine_memory().physical;
   properties.local_memory_bytes = local_memory_bytes;
   properties.max_work_group_size = 1024;
   properties.max_work_item_sizes = {1024, 1024, 1024};
   properties.sub_group_sizes = {1, 2, 4, 8, 16, 32};
   return properties;
-}
-
-unsigned usable_cores() {
-  std::array<cpu_set_t, 8> mask{}; // Room for the 8192 processors that Linux allows.
-  const unsigned allowed = sched_getaffinity(0, sizeof mask, mask.data()) == 0
-                               ? CPU_COUNT_S(sizeof mask, mask.data())
-                               : sysconf(_SC_NPROCESSORS_ONLN);
-  return std::min(allowed, quota_in_cores("/proc/self/cgroup", "/sys/fs/cgroup").value_or(allowed));
-}
-
-std::optional<unsigned> quota_in_cores(const std::string& membership, const std::string& root) {
-  return tightest_limit(membership, root, "cpu", quota_of_group);
-}
-
-std::uint64_t available_memory() {
-  const std::uint64_t of_machine = value_after("/proc/meminfo", "MemAvailable:") * kibibyte;
-  return std::min(of_machine,
-                  memory_left("/proc/self/cgroup", "/sys/fs/cgroup").value_or(of_machine));
-}
-
-std::optional<std::uint64_t> memory_left(const std::string& membership, const std::string& root) {
-  return tightest_limit(membership, root, "memory", memory_left_in_group);
 }
 
 } // namespace cliffless::cpu

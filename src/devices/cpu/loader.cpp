@@ -1,12 +1,14 @@
 #include "devices/cpu/loader.hpp"
 
-#include "devices/cpu/perf_map.hpp"
+#include "os/files.hpp"
+#include "os/libraries.hpp"
+#include "os/mappings.hpp"
+#include "os/process.hpp"
 #include "support/error.hpp"
+#include "support/settings.hpp"
 
 #include <llvm/ExecutionEngine/JITLink/ELF_x86_64.h>
-
-#include <dlfcn.h>
-#include <unistd.h>
+#include <llvm/Support/FormatVariadic.h>
 
 namespace cliffless::cpu {
 namespace {
@@ -16,12 +18,20 @@ namespace orc = llvm::orc;
 
 /// Asks the libraries themselves, so that no function of the user's with the same name is taken.
 void* library_function(const std::string& name) {
-  static const std::array libraries = {dlopen("libm.so.6", RTLD_LAZY), // It brings the C library.
-                                       dlopen("libsleef.so.3", RTLD_LAZY),
-                                       dlopen("libgcc_s.so.1", RTLD_LAZY)};
-  for (void* library : libraries)
-    if (void* address = library ? dlsym(library, name.c_str()) : nullptr) return address;
+  // The first brings the C library.
+  static const auto* const libraries = new std::array{
+      os::Library("libm.so.6"), os::Library("libsleef.so.3"), os::Library("libgcc_s.so.1")};
+  for (const os::Library& library : *libraries)
+    if (void* address = library.symbol(name)) return address;
   return nullptr;
+}
+
+/// Gives perf a name for code that is in no file. perf looks only in /tmp, and other JITs may
+/// share the file.
+void add_to_perf_map(const jitlink::Symbol& function, const std::string& name) {
+  os::append_to_own_file("/tmp/perf-" + std::to_string(os::process_id()) + ".map",
+                         llvm::formatv("{0:x-} {1:x-} {2}\n", function.getAddress().getValue(),
+                                       function.getSize(), name));
 }
 
 struct Outcome {
@@ -36,7 +46,7 @@ public:
       : JITLinkContext(nullptr), provided_(provided), outcome_(outcome) {}
 
   jitlink::JITLinkMemoryManager& getMemoryManager() override {
-    static auto* const manager = new jitlink::InProcessMemoryManager(sysconf(_SC_PAGESIZE));
+    static auto* const manager = new jitlink::InProcessMemoryManager(os::page_bytes());
     return *manager;
   }
 
@@ -63,8 +73,7 @@ public:
     for (const jitlink::Symbol* symbol : graph.defined_symbols()) {
       if (symbol->hasName() && symbol->getScope() != jitlink::Scope::Local)
         outcome_.loaded.symbols.emplace(*symbol->getName(), symbol->getAddress().toPtr<void*>());
-      if (symbol->isCallable())
-        announce_to_perf(symbol->getAddress().getValue(), symbol->getSize(), graph.getName());
+      if (symbol->isCallable() && settings().perf_map) add_to_perf_map(*symbol, graph.getName());
     }
     for (const jitlink::Section& section : graph.sections())
       outcome_.loaded.sections.emplace(section.getName(),

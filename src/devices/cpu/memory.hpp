@@ -16,8 +16,4 @@ void free_memory(void* address, std::size_t bytes);
 /// The pages of a block that has a mapping of its own. Empty for any other.
 std::span<std::byte> mapping_of(void* address, std::size_t bytes);
 
-/// A copy that bypasses the cache on its way out. Needs finish_streaming() on the same thread.
-void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes);
-void finish_streaming();
-
 } // namespace cliffless::cpu

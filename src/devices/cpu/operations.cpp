@@ -4,13 +4,10 @@
 #include "devices/cpu/host.hpp"
 #include "devices/cpu/loader.hpp"
 #include "devices/cpu/memory.hpp"
-#include "devices/cpu/pool.hpp"
+#include "devices/cpu/thread_pool.hpp"
+#include "os/processor.hpp"
+#include "os/threads.hpp"
 #include "support/error.hpp"
-
-#include <cstdlib>
-
-#include <pthread.h>
-#include <xmmintrin.h>
 
 namespace cliffless::cpu {
 namespace {
@@ -22,7 +19,7 @@ constexpr std::uint64_t pieces_per_thread = 256, reduction_pieces_per_thread = 3
 /// Beyond this, a reduction has only one state for each thread.
 constexpr std::uint64_t state_budget = mebibyte;
 
-constexpr std::uint64_t slow_launch_ns = 40'000, ns_per_earned_launch = 4'000;
+constexpr std::uint64_t slow_launch_ns = 40'000, ns_per_parallel_launch = 4'000;
 /// To read the clock is a large part of a launch this short, so the next few are not timed.
 constexpr std::uint64_t instant_launch_ns = 1'000, untimed_after_instant = 3;
 
@@ -31,40 +28,16 @@ constexpr std::uint64_t caller_stack_bytes = 128 * kibibyte;
 
 constexpr std::size_t fill_segment = 4 * kibibyte;
 
-/// Kernels round to nearest and keep denormals, whatever the thread's own code has chosen.
-class DefaultFloatingPoint {
-public:
-  DefaultFloatingPoint() {
-    if (differs()) _mm_setcsr(defaults);
-  }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
-  ~DefaultFloatingPoint() {
-    if (differs()) _mm_setcsr(saved_);
-  }
-
-private:
-  static constexpr unsigned defaults = _MM_MASK_MASK;
-
-  bool differs() const { return (saved_ & ~_MM_EXCEPT_MASK) != defaults; }
-
-  const unsigned saved_ = _mm_getcsr();
-};
-
-/// Freed through a key, which unlike a thread_local's destructor spares the main thread at exit:
-/// the destructors of globals may still launch kernels.
+/// A thread_local's destructor would free it too early at exit: the destructors of globals may
+/// still launch kernels.
 void* this_threads_local_memory() {
   thread_local void* memory = nullptr;
   if (memory) return memory;
-  static const pthread_key_t key = [] {
-    pthread_key_t created{};
-    pthread_key_create(&created, [](void* block) {
-      operator delete(block, std::align_val_t{min_alignment});
-      memory = nullptr;
-    });
-    return created;
-  }();
   memory = operator new(local_memory_bytes, std::align_val_t{min_alignment});
-  pthread_setspecific(key, memory);
+  os::at_thread_exit([] {
+    operator delete(memory, std::align_val_t{min_alignment});
+    memory = nullptr;
+  });
   return memory;
 }
 
@@ -74,7 +47,7 @@ std::uint64_t share_start(std::uint64_t total, std::uint32_t pieces, std::uint32
 }
 
 std::uint32_t piece_count(std::initializer_list<std::uint64_t> limits) {
-  return std::clamp<std::uint64_t>(std::min(limits), 1, Pool::max_pieces);
+  return std::clamp<std::uint64_t>(std::min(limits), 1, ThreadPool::max_pieces);
 }
 
 Schedule schedule_bytes(std::size_t bytes, const Machine& machine) {
@@ -86,10 +59,11 @@ Schedule schedule_bytes(std::size_t bytes, const Machine& machine) {
 std::size_t byte_start(std::span<std::byte> to, const Schedule& schedule, std::uint32_t piece) {
   const std::size_t offset = share_start(to.size(), schedule.pieces, piece);
   if (piece == 0 || piece == schedule.pieces) return offset;
-  return offset - reinterpret_cast<std::uintptr_t>(to.data() + offset) % min_alignment;
+  return offset - address_of(to.data() + offset) % min_alignment;
 }
 
-void check_resources(const Kernel& kernel, const Geometry& geometry, const Machine& machine) {
+void check_resources(const CpuExecutable& kernel, const Geometry& geometry,
+                     const Machine& machine) {
   const auto check = [&](std::uint64_t needed, std::uint64_t limit, const char* what) {
     if (needed <= limit) return;
     throw Error(Error::Kind::out_of_memory, "kernel " + kernel.name + " needs " +
@@ -103,7 +77,7 @@ void check_resources(const Kernel& kernel, const Geometry& geometry, const Machi
 
 } // namespace
 
-Kernel::Kernel(const CompiledKernel& compiled, const std::string& name)
+CpuExecutable::CpuExecutable(const CompiledKernel& compiled, const std::string& name)
     : name(name), plan(compiled.plan) {
   const Symbols symbols = load_object(compiled.code, name).symbols;
   const auto bind = [&]<typename Function>(Function*& function, const char* symbol) {
@@ -121,24 +95,24 @@ Kernel::Kernel(const CompiledKernel& compiled, const std::string& name)
   bind(finish, "cliffless_finish");
 }
 
-void Kernel::report_small_launch(std::uint64_t nanoseconds) const {
+void CpuExecutable::report_small_launch(std::uint64_t nanoseconds) const {
   if (nanoseconds < instant_launch_ns)
     untimed_launches_.store(untimed_after_instant, std::memory_order_relaxed);
   const bool slow = nanoseconds > slow_launch_ns;
   if (slow != latest_was_slow_)
     latest_was_slow_ = slow;
   else if (slow)
-    earned_launches_ = nanoseconds / ns_per_earned_launch;
+    parallel_launches_ = nanoseconds / ns_per_parallel_launch;
 }
 
-bool Kernel::take_untimed_launch() const {
+bool CpuExecutable::take_untimed_launch() const {
   const unsigned left = untimed_launches_.load(std::memory_order_relaxed);
   if (left > 0) untimed_launches_.store(left - 1, std::memory_order_relaxed);
   return left > 0;
 }
 
-bool Kernel::take_earned_launch() const {
-  return earned_launches_ > 0 && earned_launches_.fetch_sub(1) > 0;
+bool CpuExecutable::take_parallel_launch() const {
+  return parallel_launches_ > 0 && parallel_launches_.fetch_sub(1) > 0;
 }
 
 std::byte* Payload::reserve(std::size_t bytes, std::size_t alignment) {
@@ -149,15 +123,15 @@ std::byte* Payload::reserve(std::size_t bytes, std::size_t alignment) {
       throw Error(Error::Kind::out_of_memory,
                   "cannot allocate " + std::to_string(bytes) + " bytes for a command");
   }
-  return storage_.get() + (-reinterpret_cast<std::uintptr_t>(storage_.get()) & (alignment - 1));
+  return storage_.get() + (-address_of(storage_.get()) & (alignment - 1));
 }
 
 void Payload::release_if_large() {
   if (capacity_ > 128 * kibibyte) *this = {};
 }
 
-Launch::Launch(const Kernel& kernel, std::span<const std::byte> closure, const Geometry& geometry,
-               const Machine& machine, Payload& payload)
+Launch::Launch(const CpuExecutable& kernel, std::span<const std::byte> closure,
+               const Geometry& geometry, const Machine& machine, Payload& payload)
     : kernel_(&kernel), arguments_(arguments_for(kernel.plan, geometry)) {
   check_resources(kernel, geometry, machine);
   const LaunchPlan& plan = kernel.plan;
@@ -168,7 +142,7 @@ Launch::Launch(const Kernel& kernel, std::span<const std::byte> closure, const G
   state_stride_ = round_up(plan.state_size, alignment);
 
   // A reduction's pieces decide how it rounds, so they never depend on a measured time.
-  if (work <= small_work && (reduces || !kernel.take_earned_launch()))
+  if (work <= small_work && (reduces || !kernel.take_parallel_launch()))
     schedule.small = true;
   else if (work <= small_work)
     schedule.pieces = piece_count({tiles, threads * pieces_per_thread});
@@ -188,7 +162,7 @@ Launch::Launch(const Kernel& kernel, std::span<const std::byte> closure, const G
 }
 
 void Launch::run(std::uint32_t first, std::uint32_t end) const {
-  const DefaultFloatingPoint environment;
+  const os::DefaultFloatingPoint environment;
   if (states_) {
     for (std::uint32_t piece = first; piece < end; ++piece) {
       std::byte* state = states_ + piece * state_stride_;
@@ -209,12 +183,12 @@ void Launch::run_tiles(std::uint32_t first, std::uint32_t end, void* state) cons
   if (tiles == 0) return;
   kernel_->run(closure_, &arguments_, share_start(tiles, schedule.pieces, first),
                share_start(tiles, schedule.pieces, end), this_threads_local_memory(), state);
-  finish_streaming();
+  os::store_fence();
 }
 
 void Launch::finish() const {
   if (!states_) return;
-  const DefaultFloatingPoint environment;
+  const os::DefaultFloatingPoint environment;
   for (std::uint32_t piece = 1; piece < schedule.pieces; ++piece)
     kernel_->combine(closure_, states_, states_ + piece * state_stride_);
   kernel_->finish(closure_, states_);
@@ -223,19 +197,18 @@ void Launch::finish() const {
 Copy::Copy(void* to, const void* from, std::size_t bytes, const Machine& machine)
     : schedule(schedule_bytes(bytes, machine)), to_(static_cast<std::byte*>(to), bytes),
       from_(static_cast<const std::byte*>(from)) {
-  const auto distance =
-      reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+  const auto distance = address_of(to) - address_of(from);
   const bool overlaps = std::min(distance, -distance) < bytes;
   if (overlaps) schedule.pieces = 1;
-  streaming_ = !overlaps && 2 * bytes > machine.cache_bytes;
+  non_temporal_ = !overlaps && 2 * bytes > machine.cache_bytes;
 }
 
 void Copy::run(std::uint32_t first, std::uint32_t end) const {
   const std::size_t start = byte_start(to_, schedule, first);
   const std::size_t bytes = byte_start(to_, schedule, end) - start;
-  if (streaming_) {
-    stream_bytes(to_.data() + start, from_ + start, bytes);
-    finish_streaming();
+  if (non_temporal_) {
+    os::copy_non_temporal(to_.data() + start, from_ + start, bytes);
+    os::store_fence();
   } else if (bytes > 0) {
     std::memmove(to_.data() + start, from_ + start, bytes);
   }
@@ -245,7 +218,7 @@ Fill::Fill(void* to, std::span<const std::byte> pattern, std::size_t count, cons
            Payload& payload)
     : schedule(schedule_bytes(pattern.size() * count, machine)),
       to_(static_cast<std::byte*>(to), pattern.size() * count), period_(shortened(pattern).size()),
-      streaming_(to_.size() > machine.cache_bytes) {
+      non_temporal_(to_.size() > machine.cache_bytes) {
   const std::size_t bytes = std::min(to_.size(), period_ + fill_segment);
   std::byte* repeated = payload.reserve(bytes, min_alignment);
   repeat_pattern({repeated, bytes}, pattern);
@@ -256,15 +229,15 @@ void Fill::run(std::uint32_t first, std::uint32_t end) const {
   const std::size_t stop = byte_start(to_, schedule, end);
   for (std::size_t offset = byte_start(to_, schedule, first); offset < stop;) {
     std::byte* to = to_.data() + offset;
-    const std::size_t room = fill_segment - reinterpret_cast<std::uintptr_t>(to) % fill_segment;
+    const std::size_t room = fill_segment - address_of(to) % fill_segment;
     const std::size_t bytes = std::min(room, stop - offset);
-    if (streaming_)
-      stream_bytes(to, repeated_ + offset % period_, bytes);
+    if (non_temporal_)
+      os::copy_non_temporal(to, repeated_ + offset % period_, bytes);
     else
       std::memcpy(to, repeated_ + offset % period_, bytes);
     offset += bytes;
   }
-  if (streaming_) finish_streaming();
+  if (non_temporal_) os::store_fence();
 }
 
 } // namespace cliffless::cpu

@@ -8,17 +8,17 @@
 namespace cliffless::cpu {
 
 /// A kernel's code in this process.
-class Kernel final : public Executable {
+class CpuExecutable final : public Executable {
 public:
-  Kernel(const CompiledKernel& compiled, const std::string& name);
+  CpuExecutable(const CompiledKernel& compiled, const std::string& name);
   /// The caller supplies the functions.
-  Kernel(const LaunchPlan& plan, std::string name) : name(std::move(name)), plan(plan) {}
+  CpuExecutable(const LaunchPlan& plan, std::string name) : name(std::move(name)), plan(plan) {}
 
-  /// The plan can only guess the length of a loop. A launch that was taken for small and then ran
-  /// for long earns some launches on all cores, the more the longer it ran. It takes two in a row,
+  /// The plan can only guess the length of a loop. After a launch that was taken for small and ran
+  /// for long, the next ones use all cores, the more the longer it ran. It takes two in a row,
   /// as one may only have lost its core for a while.
   void report_small_launch(std::uint64_t nanoseconds) const;
-  bool take_earned_launch() const;
+  bool take_parallel_launch() const;
   /// Whether a small launch need not be reported.
   bool take_untimed_launch() const;
 
@@ -31,9 +31,11 @@ public:
 
 private:
   mutable std::atomic<bool> latest_was_slow_ = false;
-  mutable std::atomic<std::int64_t> earned_launches_ = 0;
+  mutable std::atomic<std::int64_t> parallel_launches_ = 0;
   mutable std::atomic<unsigned> untimed_launches_ = 0;
 };
+
+using Kernel = CpuExecutable;
 
 /// Bytes that an operation needs until it has run. Kept from one command to the next.
 class Payload {
@@ -62,7 +64,7 @@ struct Machine {
 
 class Launch {
 public:
-  Launch(const Kernel& kernel, std::span<const std::byte> closure, const Geometry& geometry,
+  Launch(const CpuExecutable& kernel, std::span<const std::byte> closure, const Geometry& geometry,
          const Machine& machine, Payload& payload);
 
   void run(std::uint32_t first, std::uint32_t end) const;
@@ -74,7 +76,7 @@ public:
 private:
   void run_tiles(std::uint32_t first, std::uint32_t end, void* state) const;
 
-  const Kernel* kernel_;
+  const CpuExecutable* kernel_;
   LaunchArguments arguments_;
   std::byte* closure_ = nullptr;
   std::byte* states_ = nullptr; ///< One for each piece. Null without reductions.
@@ -92,7 +94,7 @@ public:
 private:
   std::span<std::byte> to_;
   const std::byte* from_;
-  bool streaming_ = false;
+  bool non_temporal_ = false;
 };
 
 class Fill {
@@ -108,7 +110,7 @@ private:
   std::span<std::byte> to_;
   const std::byte* repeated_; ///< Holds a whole segment from any place in the first period.
   std::size_t period_;
-  bool streaming_;
+  bool non_temporal_;
 };
 
 } // namespace cliffless::cpu

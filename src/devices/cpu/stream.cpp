@@ -19,13 +19,13 @@ constexpr unsigned small_commands_in_a_row = 64;
 
 constexpr std::uint64_t never = UINT64_MAX;
 
-/// Holds a stream back for a command of another. It has no ticket.
-struct Hold {
+/// Makes a stream wait for a command of another. It has no ticket.
+struct StreamWait {
   bool released = false;
 };
 
 struct Command {
-  std::variant<Hold, Launch, Copy, Fill> operation;
+  std::variant<StreamWait, Launch, Copy, Fill> operation;
   Schedule schedule;
   Payload payload;
   std::shared_ptr<Timing> timing;
@@ -33,11 +33,11 @@ struct Command {
 
 class CpuStream final : public Stream, Task {
 public:
-  CpuStream(Pool& pool, const Machine& machine) : pool_(pool), machine_(machine) {}
+  CpuStream(ThreadPool& pool, const Machine& machine) : pool_(pool), machine_(machine) {}
 
   ~CpuStream() override {
-    // A command that does nothing follows any last hold, and the thread that ends it lets go of the
-    // stream with the mutex.
+    // An empty command follows any last StreamWait. The thread that ends it is done with the
+    // stream once it unlocks the mutex.
     wait(copy(nullptr, nullptr, 0, nullptr));
     const std::lock_guard lock(mutex_);
   }
@@ -46,8 +46,8 @@ public:
                 const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
     return submit(timing, [&](Command& command) {
       return command.operation
-          .emplace<Launch>(static_cast<const Kernel&>(executable), closure, geometry, machine_,
-                           command.payload)
+          .emplace<Launch>(static_cast<const CpuExecutable&>(executable), closure, geometry,
+                           machine_, command.payload)
           .schedule;
     });
   }
@@ -68,12 +68,12 @@ public:
   }
 
   void wait_for(Stream& other, Ticket ticket) override {
-    auto& leader = static_cast<CpuStream&>(other);
-    if (&leader == this || leader.done(ticket)) return;
-    const std::scoped_lock both(mutex_, leader.mutex_);
-    if (leader.done(ticket)) return;
-    Hold& hold = std::get<Hold>(pending_.emplace_back().operation);
-    leader.followers_.emplace(static_cast<std::uint64_t>(ticket), Follower{this, &hold});
+    auto& producer = static_cast<CpuStream&>(other);
+    if (&producer == this || producer.done(ticket)) return;
+    const std::scoped_lock both(mutex_, producer.mutex_);
+    if (producer.done(ticket)) return;
+    StreamWait& stream_wait = std::get<StreamWait>(pending_.emplace_back().operation);
+    producer.dependents_.emplace(static_cast<std::uint64_t>(ticket), Dependent{this, &stream_wait});
   }
 
   bool done(Ticket ticket) override {
@@ -83,7 +83,7 @@ public:
   void wait(Ticket ticket) override {
     const auto number = static_cast<std::uint64_t>(ticket);
     if (done(ticket) || pool_.help(*this, number, completed_)) return;
-    const Pool::Sleeper sleeper(pool_);
+    const ThreadPool::BlockedWaiter blocked(pool_);
     for (Lock lock(mutex_); !done(ticket); progress_.wait(lock))
       earliest_awaited_ = std::min(earliest_awaited_, number);
   }
@@ -91,14 +91,14 @@ public:
 private:
   using Lock = std::unique_lock<std::mutex>;
 
-  struct Follower {
+  struct Dependent {
     CpuStream* stream;
-    Hold* hold;
+    StreamWait* stream_wait;
   };
 
   template <typename Describe>
   Ticket submit(const std::shared_ptr<Timing>& timing, Describe describe) {
-    Lock lock = lock_eagerly(mutex_);
+    Lock lock = spin_then_lock(mutex_);
     if (spare_.empty()) spare_.emplace_back();
     Command& command = spare_.front();
     command.schedule = describe(command);
@@ -112,13 +112,13 @@ private:
     return Ticket{number};
   }
 
-  /// Starts commands until one is in the pool, one is held back, or none is left.
+  /// Starts commands until one is in the pool, one must wait, or none is left.
   void advance(Lock& lock, unsigned small_commands_allowed) {
     current_ = nullptr;
     while (!pending_.empty()) {
       Command& command = pending_.front();
-      if (const auto* hold = std::get_if<Hold>(&command.operation)) {
-        if (!hold->released) return;
+      if (const auto* stream_wait = std::get_if<StreamWait>(&command.operation)) {
+        if (!stream_wait->released) return;
         pending_.pop_front();
         continue;
       }
@@ -156,16 +156,16 @@ private:
     if (command.timing) std::exchange(command.timing, nullptr)->end = now_ns();
     command.payload.release_if_large();
 
-    lock_eagerly(lock);
+    spin_then_lock(lock);
     const std::uint64_t number = completed_ + 1;
     completed_.store(number, std::memory_order_release);
     // No thread holds two streams' locks but through std::scoped_lock. This stream outlives the
     // gap, as its destructor's command can only start after this one.
-    while (!followers_.empty() && followers_.begin()->first <= number) {
-      const Follower follower = followers_.extract(followers_.begin()).mapped();
+    while (!dependents_.empty() && dependents_.begin()->first <= number) {
+      const Dependent dependent = dependents_.extract(dependents_.begin()).mapped();
       lock.unlock();
-      follower.stream->release(*follower.hold);
-      lock_eagerly(lock);
+      dependent.stream->release(*dependent.stream_wait);
+      spin_then_lock(lock);
     }
     if (spare_.size() < max_spare_commands)
       spare_.splice(spare_.begin(), pending_, pending_.begin());
@@ -177,28 +177,28 @@ private:
     }
   }
 
-  void release(Hold& hold) {
-    Lock lock = lock_eagerly(mutex_);
-    hold.released = true;
+  void release(StreamWait& stream_wait) {
+    Lock lock = spin_then_lock(mutex_);
+    stream_wait.released = true;
     if (!current_) advance(lock, 0);
   }
 
-  Pool& pool_;
+  ThreadPool& pool_;
   const Machine machine_;
 
   std::mutex mutex_;
   std::list<Command> pending_, spare_;
   Command* current_ = nullptr; ///< The first of `pending_`, once it has been started.
   std::uint64_t submitted_ = 0;
-  std::multimap<std::uint64_t, Follower> followers_; ///< By the ticket that each waits for.
-  std::uint64_t earliest_awaited_ = never;           ///< By a thread that sleeps on `progress_`.
+  std::multimap<std::uint64_t, Dependent> dependents_; ///< By the ticket that each waits for.
+  std::uint64_t earliest_awaited_ = never;             ///< By a thread that sleeps on `progress_`.
   std::condition_variable progress_;
   alignas(64) std::atomic<std::uint64_t> completed_ = 0;
 };
 
 } // namespace
 
-std::unique_ptr<Stream> create_stream(Pool& pool, const Machine& machine) {
+std::unique_ptr<Stream> create_stream(ThreadPool& pool, const Machine& machine) {
   return std::make_unique<CpuStream>(pool, machine);
 }
 

@@ -14,7 +14,8 @@ bool is_kernel_fault(Status status) {
          (status >= Status::hardware_stack_error && status <= Status::launch_failed);
 }
 
-bool spoils_context(Status status) {
+/// Whether every later call in the context fails too.
+bool is_sticky(Status status) {
   return is_kernel_fault(status) || status == Status::ecc_uncorrectable ||
          status == Status::unknown;
 }
@@ -51,7 +52,7 @@ void Context::check(Result result) const {
     throw DeviceLost("kernel " + *kernel +
                          ", or one before it, faulted on the GPU: " + driver.describe(result),
                      is_loss_known_);
-  if (spoils_context(result.status)) throw DeviceLost(driver.describe(result), is_loss_known_);
+  if (is_sticky(result.status)) throw DeviceLost(driver.describe(result), is_loss_known_);
   driver.check(result);
 }
 

@@ -38,7 +38,7 @@ public:
 
   Context(const Driver& driver, DeviceHandle device) : driver(driver), device_(device) {}
 
-  /// As Driver::check. A kernel's fault spoils the whole context and surfaces in any later call, so
+  /// As Driver::check. A kernel's fault is a sticky error, which surfaces in any later call, so
   /// its message names the kernel that was launched last.
   void check(Result result) const;
   /// For what the destructors of globals do. The driver may be gone by then, with all its work.

@@ -1,11 +1,11 @@
 #include "devices/cuda/device.hpp"
 
 #include "devices/common.hpp"
-#include "devices/cuda/kernel.hpp"
+#include "devices/cuda/executable.hpp"
+#include "devices/cuda/libdevice.hpp"
 #include "devices/cuda/overlay.hpp"
 #include "devices/cuda/stream.hpp"
 #include "support/error.hpp"
-#include "support/stagger.hpp"
 
 #include <map>
 
@@ -116,7 +116,7 @@ public:
                                     (kind == MemoryKind::device ? "GPU" : "pinned host") +
                                     " memory: " + error.what());
     }
-    const std::size_t shift = stagger + -reinterpret_cast<std::uintptr_t>(block) % extra;
+    const std::size_t shift = stagger + -address_of(block) % extra;
     void* address = static_cast<std::byte*>(block) + shift;
     if (shift > 0) {
       const std::lock_guard lock(mutex_);
@@ -159,7 +159,7 @@ public:
   std::unique_ptr<Executable> load(const CompiledKernel& assembled,
                                    const std::string& name) override {
     const Context::Current current(context_);
-    return std::make_unique<Kernel>(context_, properties_, assembled, name);
+    return std::make_unique<CudaExecutable>(context_, properties_, assembled, name);
   }
 
 private:
@@ -173,6 +173,12 @@ private:
 };
 
 } // namespace
+
+DeviceList find_devices(const Settings& settings) {
+  return find_devices("libcuda.so.1", settings.libdevice.empty()
+                                          ? find_libdevice(environment_variable)
+                                          : settings.libdevice);
+}
 
 DeviceList find_devices(const std::string& library, const std::string& libdevice) {
   DeviceList list;

@@ -1,9 +1,7 @@
 #include "devices/cuda/driver.hpp"
 
-#include "devices/cuda/exit_handlers.hpp"
+#include "os/libraries.hpp"
 #include "support/error.hpp"
-
-#include <dlfcn.h>
 
 namespace cliffless::cuda {
 namespace {
@@ -11,22 +9,32 @@ namespace {
 constexpr int oldest_version = 11000;
 
 template <typename... Parameters>
-void bind(DriverFunction<Parameters...>& function, void* library, const std::string& symbol) {
-  function.address = reinterpret_cast<decltype(function.address)>(dlsym(library, symbol.c_str()));
+void bind(DriverFunction<Parameters...>& function, const os::Library& library,
+          const std::string& symbol) {
+  function.address = reinterpret_cast<decltype(function.address)>(library.symbol(symbol));
   if (!function.address)
     throw Error(Error::Kind::unsupported, "the NVIDIA driver is too old: it lacks " + symbol);
 }
 
+/// The driver's compiler registers its exit handlers while it is loaded, and hangs once they have
+/// run. Loaded before the program's globals are constructed, it outlasts them.
+[[gnu::constructor]] void load_compiler() {
+  os::Library("libnvidia-ptxjitcompiler.so.1").discard_exit_handlers();
+}
+
 } // namespace
 
-Driver::Driver(const std::string& library) {
-  void* handle = dlopen(library.c_str(), RTLD_LAZY);
-  if (!handle) throw Error(Error::Kind::unsupported, std::string("no NVIDIA driver: ") + dlerror());
-#define CLIFFLESS_BIND(function, suffix, ...) bind(function, handle, #function suffix);
+Driver::Driver(const std::string& file) {
+  const os::Library library(file);
+  if (!library) throw Error(Error::Kind::unsupported, "no NVIDIA driver: " + library.error());
+#define CLIFFLESS_BIND(function, suffix, ...) bind(function, library, #function suffix);
   CLIFFLESS_CUDA_FUNCTIONS(CLIFFLESS_BIND)
 #undef CLIFFLESS_BIND
 
-  discard_exit_handlers(handle);
+  // They would run before the destructors of the globals that the program has already constructed,
+  // and the driver would then refuse to write such a buffer back. They only release what the end of
+  // the process releases too.
+  library.discard_exit_handlers();
   if (const Result result = cuInit(0); result.status != Status::success) {
     const char* summary = result.status == Status::no_device ? "the NVIDIA driver sees no GPU: "
                                                              : "the NVIDIA driver does not start: ";

@@ -65,7 +65,7 @@ using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using LinkHandle = struct OpaqueLink*;
-using BackingHandle = std::uint64_t;
+using PhysicalHandle = std::uint64_t;
 
 struct Location {
   enum class Type : int { device = 1, host_node = 3 };
@@ -74,7 +74,7 @@ struct Location {
   int id;
 };
 
-struct BackingProperties {
+struct PhysicalProperties {
   int is_pinned = 1, exportable_as = 0;
   Location location;
   std::uint64_t unused[2] = {};
@@ -107,11 +107,11 @@ struct AccessRight {
   X(cuMemFreeHost, "", void*)                                                                      \
   X(cuMemHostRegister, "_v2", void*, std::size_t, unsigned)                                        \
   X(cuMemHostUnregister, "", void*)                                                                \
-  X(cuMemCreate, "", BackingHandle*, std::size_t, const BackingProperties*, std::uint64_t)         \
-  X(cuMemRelease, "", BackingHandle)                                                               \
+  X(cuMemCreate, "", PhysicalHandle*, std::size_t, const PhysicalProperties*, std::uint64_t)       \
+  X(cuMemRelease, "", PhysicalHandle)                                                              \
   X(cuMemAddressReserve, "", void**, std::size_t, std::size_t, void*, std::uint64_t)               \
   X(cuMemAddressFree, "", void*, std::size_t)                                                      \
-  X(cuMemMap, "", void*, std::size_t, std::size_t, BackingHandle, std::uint64_t)                   \
+  X(cuMemMap, "", void*, std::size_t, std::size_t, PhysicalHandle, std::uint64_t)                  \
   X(cuMemUnmap, "", void*, std::size_t)                                                            \
   X(cuMemSetAccess, "", void*, std::size_t, const AccessRight*, std::size_t)                       \
   X(cuPointerGetAttributes, "", unsigned, const PointerAttribute*, void* const*, const void*)      \
@@ -158,7 +158,7 @@ template <typename... Parameters> struct DriverFunction {
 class Driver {
 public:
   /// Loads and starts the driver. The Error says why that is not possible.
-  explicit Driver(const std::string& library);
+  explicit Driver(const std::string& file);
 
   /// Throws an Error that names the call and the cause, unless the call succeeded.
   void check(Result result) const;

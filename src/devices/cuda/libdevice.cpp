@@ -1,32 +1,27 @@
 #include "devices/cuda/libdevice.hpp"
 
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <vector>
 
-#include <glob.h>
-#include <unistd.h>
-
 namespace cliffless::cuda {
-namespace {
-
-/// The last in the alphabet first, which tends to be the newest.
-void add_matches(std::vector<std::string>& paths, const char* pattern) {
-  glob_t matches{};
-  if (glob(pattern, 0, nullptr, &matches) == 0)
-    for (std::size_t i = matches.gl_pathc; i > 0; --i) paths.emplace_back(matches.gl_pathv[i - 1]);
-  globfree(&matches);
-}
-
-} // namespace
 
 std::string find_libdevice(const Settings::Environment& environment) {
   std::vector<std::string> toolkits = {environment("CUDA_HOME"), environment("CUDA_PATH"),
                                        "/usr/local/cuda"};
-  add_matches(toolkits, "/usr/local/cuda-*");
+  const std::size_t unversioned = toolkits.size();
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/usr/local", error), end; entry != end;
+       entry.increment(error))
+    if (entry->path().filename().string().starts_with("cuda-")) toolkits.push_back(entry->path());
+  // The last in the alphabet tends to be the newest.
+  std::sort(toolkits.begin() + unversioned, toolkits.end(), std::greater());
   toolkits.insert(toolkits.end(), {"/usr/lib/nvidia-cuda-toolkit", "/usr/lib/cuda", "/opt/cuda",
                                    environment("CONDA_PREFIX")});
   for (const std::string& toolkit : toolkits)
     for (const char* file : {"/nvvm/libdevice/libdevice.10.bc", "/libdevice/libdevice.10.bc"})
-      if (!toolkit.empty() && access((toolkit + file).c_str(), R_OK) == 0) return toolkit + file;
+      if (!toolkit.empty() && std::ifstream(toolkit + file)) return toolkit + file;
   return {};
 }
 

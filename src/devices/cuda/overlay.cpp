@@ -13,16 +13,16 @@ constexpr int oldest_driver = 12020;
 
 constexpr Location host_memory{Location::Type::host_node, 0};
 
-/// Physical memory. What has been mapped of it outlives this handle.
-class Backing {
+/// What has been mapped of it outlives this handle.
+class PhysicalMemory {
 public:
-  Backing(const Context& context, Location location, std::size_t bytes)
+  PhysicalMemory(const Context& context, Location location, std::size_t bytes)
       : context_(context), bytes_(bytes) {
-    const BackingProperties properties{.location = location};
+    const PhysicalProperties properties{.location = location};
     context.check(context.driver.cuMemCreate(&handle_, bytes, &properties, 0));
   }
-  Backing(const Backing&) = delete;
-  ~Backing() { std::ignore = context_.driver.cuMemRelease(handle_); }
+  PhysicalMemory(const PhysicalMemory&) = delete;
+  ~PhysicalMemory() { std::ignore = context_.driver.cuMemRelease(handle_); }
 
   void map_at(void* address, Location user) const {
     context_.check(context_.driver.cuMemMap(address, bytes_, 0, handle_, 0));
@@ -48,7 +48,7 @@ public:
 private:
   const Context& context_;
   const std::size_t bytes_;
-  BackingHandle handle_ = 0;
+  PhysicalHandle handle_ = 0;
 };
 
 class CudaOverlayMemory final : public OverlayMemory {
@@ -60,11 +60,11 @@ public:
 
   std::byte* allocate(std::size_t bytes, std::size_t alignment) override {
     const Context::Current current(context_);
-    return Backing(context_, gpu_, bytes).map(alignment, gpu_);
+    return PhysicalMemory(context_, gpu_, bytes).map(alignment, gpu_);
   }
 
   void free(std::byte* address, std::size_t bytes) noexcept override {
-    releasing([&] {
+    ignoring_errors([&] {
       std::ignore = driver_.cuMemUnmap(address, bytes);
       std::ignore = driver_.cuMemAddressFree(address, bytes);
     });
@@ -72,10 +72,10 @@ public:
 
   void move_to_host(std::byte* address, std::size_t bytes) override {
     const Context::Current current(context_);
-    const Backing backing(context_, host_memory, bytes);
-    copy_into(backing, address, bytes);
+    const PhysicalMemory memory(context_, host_memory, bytes);
+    copy_into(memory, address, bytes);
     context_.check(driver_.cuMemUnmap(address, bytes));
-    backing.map_at(address, gpu_);
+    memory.map_at(address, gpu_);
 
     const auto grant = [&](Location user) {
       const AccessRight right{user};
@@ -96,22 +96,22 @@ public:
   }
 
   void unpin(std::byte* address) noexcept override {
-    releasing([&] { std::ignore = driver_.cuMemHostUnregister(address); });
+    ignoring_errors([&] { std::ignore = driver_.cuMemHostUnregister(address); });
   }
 
 private:
-  template <typename Calls> void releasing(Calls calls) noexcept {
+  template <typename Calls> void ignoring_errors(Calls calls) noexcept {
     try {
       const Context::Current current(context_);
       calls();
     } catch (const Error&) { // NOLINT(bugprone-empty-catch)
-      // The context is spoilt, and its next user will hear of that.
+      // The error is sticky, so the next call reports it.
     }
   }
 
-  void copy_into(const Backing& backing, const std::byte* from, std::size_t bytes) {
+  void copy_into(const PhysicalMemory& memory, const std::byte* from, std::size_t bytes) {
     const auto unmap = [&](std::byte* address) { free(address, bytes); };
-    const std::unique_ptr<std::byte, decltype(unmap)> to(backing.map(granule, gpu_), unmap);
+    const std::unique_ptr<std::byte, decltype(unmap)> to(memory.map(granule, gpu_), unmap);
     const std::unique_ptr<Stream> stream = create_stream(context_);
     stream->wait(stream->copy(to.get(), from, bytes, nullptr));
   }

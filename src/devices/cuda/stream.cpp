@@ -5,7 +5,7 @@
 #include "devices/cuda/stream.hpp"
 
 #include "devices/common.hpp"
-#include "devices/cuda/kernel.hpp"
+#include "devices/cuda/executable.hpp"
 #include "devices/cuda/transfers.hpp"
 
 #include <deque>
@@ -32,25 +32,25 @@ class CudaStream final : public Stream {
 public:
   explicit CudaStream(Context& context)
       : context_(context), driver_(context.driver), handle_(create_handle(context)),
-        site_(std::in_place, context, handle_) {}
+        buffers_(std::in_place, context, handle_) {}
 
   ~CudaStream() override {
     try {
       const Context::Current current(context_);
       const Result result = driver_.cuStreamSynchronize(handle_);
-      site_.reset();
+      buffers_.reset();
       if (result.status == Status::success) retire(submitted_);
       std::ignore = driver_.cuStreamDestroy(handle_);
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
-      // The context is spoilt, and its next user will hear of that.
+      // The error is sticky, so the next call reports it.
     }
   }
 
   Ticket launch(const Executable& executable, std::span<const std::byte> closure,
                 const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
-    const auto& kernel = static_cast<const Kernel&>(executable);
+    const auto& kernel = static_cast<const CudaExecutable&>(executable);
     return submit(work_of(kernel.plan(), geometry), timing, [&] {
-      kernel.launch(*site_, closure, geometry);
+      kernel.launch(*buffers_, closure, geometry);
       return Completion::pending;
     });
   }
@@ -69,11 +69,11 @@ public:
   }
 
   void wait_for(Stream& other, Ticket ticket) override {
-    auto& leader = static_cast<CudaStream&>(other);
+    auto& producer = static_cast<CudaStream&>(other);
     const auto number = static_cast<std::uint64_t>(ticket);
-    if (&leader == this || leader.completed_ >= number) return;
+    if (&producer == this || producer.completed_ >= number) return;
     const Context::Current current(context_);
-    const Event event = leader.event_after(number);
+    const Event event = producer.event_after(number);
     const std::lock_guard submitting(submission_mutex_);
     // Our earlier commands can be waited for without waiting for the other stream.
     if (has_unmarked_commands()) mark(context_.record_event(handle_, /*timed=*/false));
@@ -81,11 +81,11 @@ public:
   }
 
   bool done(Ticket ticket) override {
-    return observe(ticket, driver_.cuEventQuery, driver_.cuStreamQuery);
+    return check_progress(ticket, driver_.cuEventQuery, driver_.cuStreamQuery);
   }
 
   void wait(Ticket ticket) override {
-    observe(ticket, driver_.cuEventSynchronize, driver_.cuStreamSynchronize);
+    check_progress(ticket, driver_.cuEventSynchronize, driver_.cuStreamSynchronize);
   }
 
   NativeHandles native_handles() override {
@@ -178,8 +178,8 @@ private:
   }
 
   /// Asks the driver about a command, with functions that either wait or do not.
-  bool observe(Ticket ticket, const DriverFunction<EventHandle>& by_event,
-               const DriverFunction<StreamHandle>& by_stream) {
+  bool check_progress(Ticket ticket, const DriverFunction<EventHandle>& by_event,
+                      const DriverFunction<StreamHandle>& by_stream) {
     const auto number = static_cast<std::uint64_t>(ticket);
     if (completed_ >= number) return true;
     const Context::Current current(context_);
@@ -196,13 +196,13 @@ private:
   void retire(std::uint64_t number) {
     const std::lock_guard lock(progress_mutex_);
     for (; !profiles_.empty() && profiles_.front().number <= number; profiles_.pop_front())
-      deliver(profiles_.front());
+      fill_timing(profiles_.front());
     while (!markers_.empty() && markers_.front().number <= number) markers_.pop_front();
     if (number > completed_) completed_ = number;
   }
 
   /// The two clocks drift apart, which must not reorder what is known to be in order.
-  void deliver(const Profile& profile) {
+  void fill_timing(const Profile& profile) {
     const std::uint64_t start =
         profile.clock.host_ns + context_.nanoseconds_between(profile.clock.event, profile.start);
     Timing& timing = *profile.timing;
@@ -217,7 +217,7 @@ private:
 
   /// Held across calls that may block, so done() and wait() never take it.
   std::mutex submission_mutex_;
-  std::optional<LaunchSite> site_;
+  std::optional<LaunchBuffers> buffers_;
   std::uint64_t marked_ = 0, unmarked_work_ = 0;
   std::atomic<std::uint64_t> submitted_ = 0;
 

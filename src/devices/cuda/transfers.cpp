@@ -7,13 +7,13 @@
 namespace cliffless::cuda {
 namespace {
 
-enum class Place : std::uint8_t { pageable, pinned, device };
+enum class MemoryPlace : std::uint8_t { pageable, pinned, device };
 
-Place place_of(const Context& context, const void* address) {
+MemoryPlace place_of(const Context& context, const void* address) {
   const auto type = context.attribute<MemoryType>(PointerAttribute::memory_type, address);
-  return type == MemoryType::device ? Place::device
-         : type == MemoryType::host ? Place::pinned
-                                    : Place::pageable;
+  return type == MemoryType::device ? MemoryPlace::device
+         : type == MemoryType::host ? MemoryPlace::pinned
+                                    : MemoryPlace::pageable;
 }
 
 /// Repeats the first `period` 16-byte words over `count` words. `stride` is a multiple of `period`,
@@ -65,7 +65,7 @@ constexpr std::size_t small_fill_bytes = 16 * kibibyte;
 void fill_device_memory(Context& context, StreamHandle stream, std::span<std::byte> to,
                         std::span<const std::byte> pattern) {
   const Driver& driver = context.driver;
-  const std::size_t head = -reinterpret_cast<std::uintptr_t>(to.data()) % min_alignment;
+  const std::size_t head = -address_of(to.data()) % min_alignment;
   const std::size_t period_bytes = std::lcm(pattern.size(), word);
   const bool small = to.size() <= std::max(head + period_bytes, small_fill_bytes);
   std::vector<std::byte> seed(small ? to.size() : head + period_bytes);
@@ -100,7 +100,7 @@ template <typename T> T value_of(std::span<const std::byte> pattern) {
 bool fill_by_driver(const Context& context, StreamHandle stream, std::span<std::byte> to,
                     std::span<const std::byte> pattern) {
   const Driver& driver = context.driver;
-  if (reinterpret_cast<std::uintptr_t>(to.data()) % pattern.size() != 0) return false;
+  if (address_of(to.data()) % pattern.size() != 0) return false;
   const auto set = [&](const auto& function, auto value) {
     context.check(function(to.data(), value, to.size() / sizeof value, stream));
     return true;
@@ -119,14 +119,14 @@ Completion copy(Context& context, StreamHandle stream, void* to, const void* fro
                 std::size_t bytes) {
   if (bytes == 0) return Completion::pending;
   const Driver& driver = context.driver;
-  const Place destination = place_of(context, to);
-  if (destination != Place::device && place_of(context, from) != Place::device) {
+  const MemoryPlace destination = place_of(context, to);
+  if (destination != MemoryPlace::device && place_of(context, from) != MemoryPlace::device) {
     context.check(driver.cuStreamSynchronize(stream));
     std::memmove(to, from, bytes);
     return Completion::done;
   }
   context.check(driver.cuMemcpyAsync(to, from, bytes, stream));
-  if (destination != Place::pageable) return Completion::pending;
+  if (destination != MemoryPlace::pageable) return Completion::pending;
   context.check(driver.cuStreamSynchronize(stream));
   return Completion::done;
 }
@@ -135,10 +135,10 @@ Completion fill(Context& context, StreamHandle stream, std::span<std::byte> to,
                 std::span<const std::byte> pattern) {
   if (to.empty()) return Completion::pending;
   pattern = shortened(pattern);
-  const Place place = place_of(context, to.data());
-  if (place != Place::pageable && fill_by_driver(context, stream, to, pattern))
+  const MemoryPlace place = place_of(context, to.data());
+  if (place != MemoryPlace::pageable && fill_by_driver(context, stream, to, pattern))
     return Completion::pending;
-  if (place == Place::device) {
+  if (place == MemoryPlace::device) {
     fill_device_memory(context, stream, to, pattern);
     return Completion::pending;
   }

@@ -1,27 +1,34 @@
 #include "devices/cpu/device.hpp"
 #include "devices/cuda/device.hpp"
-#include "devices/cuda/libdevice.hpp"
-#include "devices/device.hpp"
-#include "support/settings.hpp"
 
 namespace cliffless {
 namespace {
 
-DeviceList find_devices(const Settings& settings) {
-  DeviceList list;
-  if (settings.device == DeviceKind::cpu)
-    list.problems.emplace_back(settings.debug ? "GPUs are hidden by CLIFFLESS_DEBUG=1"
-                                              : "GPUs are hidden by CLIFFLESS_DEVICE=cpu");
-  else
-    list = cuda::find_devices("libcuda.so.1", settings.libdevice.empty()
-                                                  ? cuda::find_libdevice(environment_variable)
-                                                  : settings.libdevice);
+struct Backend {
+  DeviceKind kind;
+  DeviceList (*find_devices)(const Settings&);
+};
 
+/// One line for each folder of devices/, in the order of preference.
+constexpr Backend backends[] = {
+    {DeviceKind::gpu, cuda::find_devices},
+    {DeviceKind::cpu, cpu::find_devices},
+};
+
+DeviceList find_devices(const Settings& settings) {
+  DeviceList all;
+  for (const Backend& backend : backends) {
+    if (settings.device && settings.device != backend.kind) continue;
+    const auto [devices, problems] = backend.find_devices(settings);
+    all.devices.insert(all.devices.end(), devices.begin(), devices.end());
+    all.problems.insert(all.problems.end(), problems.begin(), problems.end());
+  }
+  if (settings.device == DeviceKind::cpu)
+    all.problems.emplace_back(settings.debug ? "GPUs are hidden by CLIFFLESS_DEBUG=1"
+                                             : "GPUs are hidden by CLIFFLESS_DEVICE=cpu");
   if (settings.device == DeviceKind::gpu)
-    list.problems.emplace_back("the CPU is hidden by CLIFFLESS_DEVICE=gpu");
-  else
-    list.devices.push_back(&cpu::create_device(settings));
-  return list;
+    all.problems.emplace_back("the CPU is hidden by CLIFFLESS_DEVICE=gpu");
+  return all;
 }
 
 } // namespace

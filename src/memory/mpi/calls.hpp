@@ -2,11 +2,9 @@
 
 #include "os/redirect.hpp"
 
-#include <vector>
-
-namespace cliffless::shared::mpi {
+namespace cliffless::mpi {
 
 /// The functions that work on copies of shared memory: messages, collectives and their requests.
 std::vector<os::Redirect> staged_calls();
 
-} // namespace cliffless::shared::mpi
+} // namespace cliffless::mpi

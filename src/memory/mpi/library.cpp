@@ -1,13 +1,14 @@
 #include "memory/mpi/library.hpp"
 
-#include <dlfcn.h>
+#include "os/libraries.hpp"
+
 #include <optional>
 
-namespace cliffless::shared::mpi {
+namespace cliffless::mpi {
 namespace {
 
 template <typename Pointer> bool bind(Pointer& pointer, const char* name) {
-  pointer = reinterpret_cast<Pointer>(dlsym(RTLD_DEFAULT, name));
+  pointer = reinterpret_cast<Pointer>(os::global_symbol(name));
   return pointer != nullptr;
 }
 
@@ -31,4 +32,4 @@ const Library* library() {
   return found ? &*found : nullptr;
 }
 
-} // namespace cliffless::shared::mpi
+} // namespace cliffless::mpi

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace cliffless::shared::mpi {
+namespace cliffless::mpi {
 
 using Communicator = struct OpaqueCommunicator*;
 using Datatype = struct OpaqueDatatype*;
@@ -33,4 +33,4 @@ struct Library {
 /// lock.
 const Library* library();
 
-} // namespace cliffless::shared::mpi
+} // namespace cliffless::mpi

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
-namespace cliffless::shared::mpi {
+namespace cliffless::mpi {
 namespace {
 
 using Stagings = std::unordered_map<Request, Staging>;
@@ -28,16 +28,16 @@ Pending& pending() {
 
 /// MPI reuses the handle of a request that has ended, perhaps at once and for another thread. So
 /// this takes the copies out of the table for as long as a call may end their requests.
-class Claim {
+class CompletionScope {
 public:
-  Claim(const Request* requests, int count) {
+  CompletionScope(const Request* requests, int count) {
     const std::lock_guard lock(pending().mutex);
     for (int i = 0; requests && i < count && !pending().stagings.empty(); ++i)
       if (Stagings::node_type entry = pending().stagings.extract(requests[i]))
         entries_.emplace_back(&requests[i], std::move(entry));
   }
-  Claim(const Claim&) = delete;
-  ~Claim() {
+  CompletionScope(const CompletionScope&) = delete;
+  ~CompletionScope() {
     for (auto& [handle, entry] : entries_) {
       if (*handle != entry.key()) {
         entry.mapped().finish();
@@ -62,7 +62,7 @@ Stagings::node_type take(Request request) {
 
 /// MPI_Wait and MPI_Test.
 template <typename... Rest> int complete_one(Request* request, Rest... rest) {
-  const Claim claim(request, 1);
+  const CompletionScope scope(request, 1);
   return os::original<complete_one<Rest...>>(request, rest...);
 }
 
@@ -70,7 +70,7 @@ enum class Which : std::uint8_t { all, any, some, some_if_ready };
 
 /// Their forms for an array.
 template <Which which, typename... Rest> int complete(int count, Request* requests, Rest... rest) {
-  const Claim claim(requests, count);
+  const CompletionScope scope(requests, count);
   return os::original<complete<which, Rest...>>(count, requests, rest...);
 }
 
@@ -131,4 +131,4 @@ std::vector<os::Redirect> request_redirects() {
   };
 }
 
-} // namespace cliffless::shared::mpi
+} // namespace cliffless::mpi

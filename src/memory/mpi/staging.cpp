@@ -1,13 +1,12 @@
 #include "memory/mpi/staging.hpp"
 
-#include "devices/overlay_memory.hpp"
-#include "memory/shared/hazards.hpp"
 #include "os/fault_ranges.hpp"
+#include "os/mappings.hpp"
 
 #include <cstring>
 #include <new>
 
-namespace cliffless::shared::mpi {
+namespace cliffless::mpi {
 namespace {
 
 /// A copy keeps its original's alignment up to this, for the sake of reductions.
@@ -37,11 +36,11 @@ Footprint footprint_of(const void* buffer, Elements elements, Datatype type) {
 
 enum class Overlap : std::uint8_t { none, part, all };
 
-Overlap overlap_with_territory(AddressRange span) {
+Overlap overlap_with_fault_ranges(AddressRange span) {
   if (span.size() > greatest_span) return Overlap::part;
-  const AddressRange granules = span.rounded_out(OverlayMemory::granule);
+  const AddressRange granules = span.rounded_out(os::fault_range_granule);
   bool has_inside = false, has_outside = false;
-  for (Address at = granules.begin; at < granules.end; at += OverlayMemory::granule)
+  for (Address at = granules.begin; at < granules.end; at += os::fault_range_granule)
     (os::in_fault_range(at) ? has_inside : has_outside) = true;
   if (!has_inside) return Overlap::none;
   return has_outside ? Overlap::part : Overlap::all;
@@ -70,15 +69,15 @@ void Staging::add(void*& buffer, Elements elements, Datatype type, bool is_writt
   if (address_of(buffer) == in_place || elements.count <= 0) return;
   const auto [span, data_bytes] = footprint_of(buffer, elements, type);
   if (span.empty()) return;
-  const Overlap overlap = overlap_with_territory(span);
+  const Overlap overlap = overlap_with_fault_ranges(span);
   if (overlap == Overlap::none && !os::in_fault_range(buffer)) return;
   // To copy a whole array for the sake of one column would be slower than the fallback.
-  if (overlap != Overlap::all || span.size() > 4 * data_bytes + 16 * page_bytes)
-    return report_hazard("the program gives MPI data that is scattered thinly");
+  if (overlap != Overlap::all || span.size() > 4 * data_bytes + 64 * kibibyte)
+    return fall_back("the program gives MPI data that is scattered thinly");
 
   Copy copy{span, nullptr, nullptr, nullptr, data_bytes < span.size()};
   copy.storage.reset(new (std::nothrow) std::byte[alignment + (is_written ? 2 : 1) * span.size()]);
-  if (!copy.storage) return report_hazard("there is no room for a copy of an MPI message");
+  if (!copy.storage) return fall_back("there is no room for a copy of an MPI message");
   copy.current = copy.storage.get() + (span.begin - address_of(copy.storage.get())) % alignment;
   // A message may be shorter than its buffer, the rest of which must stay as it is.
   std::memcpy(copy.current, span.data(), span.size());
@@ -92,6 +91,7 @@ void Staging::add(void*& buffer, Elements elements, Datatype type, bool is_writt
 
 void Staging::write_back(const Copy& copy) {
   std::byte* original = copy.original.data();
+  const std::size_t page_bytes = os::page_bytes();
   for (std::size_t begin = 0; begin < copy.original.size(); begin += page_bytes) {
     const std::size_t end = std::min(begin + page_bytes, copy.original.size());
     if (std::memcmp(copy.current + begin, copy.initial + begin, end - begin) == 0) continue;
@@ -111,4 +111,4 @@ void Staging::finish() {
   copies_.clear();
 }
 
-} // namespace cliffless::shared::mpi
+} // namespace cliffless::mpi

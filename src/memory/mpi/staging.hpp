@@ -7,9 +7,14 @@
 #include "support/address_range.hpp"
 
 #include <memory>
+#include <string>
 #include <vector>
 
-namespace cliffless::shared::mpi {
+namespace cliffless::mpi {
+
+/// Moves all shared memory to pinned host memory, and records why. Whoever redirects calls to this
+/// folder's functions sets it first.
+inline constinit void (*fall_back)(std::string reason) = nullptr;
 
 /// Which elements of a buffer a call uses: `count` of those from `begin` up to `end`.
 struct Elements {
@@ -53,4 +58,4 @@ private:
   std::vector<Copy> copies_;
 };
 
-} // namespace cliffless::shared::mpi
+} // namespace cliffless::mpi

@@ -5,24 +5,25 @@
 namespace cliffless::shared {
 namespace {
 
-constexpr AddressRange everything{0, UINTPTR_MAX};
-
 /// Counting the runs takes a look at every region.
 constexpr std::size_t faults_between_counts = 64;
 
-/// Must begin and end under the directory's lock.
-class Claim {
+/// Keeps commands from taking some pages while it lives. Must begin and end under the directory's
+/// lock.
+class PageReservation {
 public:
-  Claim(std::list<AddressRange>& claims, std::condition_variable& changed, AddressRange pages)
-      : claims_(claims), changed_(changed), entry_(claims.insert(claims.end(), pages)) {}
-  Claim(const Claim&) = delete;
-  ~Claim() {
-    claims_.erase(entry_);
+  PageReservation(std::list<AddressRange>& reservations, std::condition_variable& changed,
+                  AddressRange pages)
+      : reservations_(reservations), changed_(changed),
+        entry_(reservations.insert(reservations.end(), pages)) {}
+  PageReservation(const PageReservation&) = delete;
+  ~PageReservation() {
+    reservations_.erase(entry_);
     changed_.notify_all();
   }
 
 private:
-  std::list<AddressRange>& claims_;
+  std::list<AddressRange>& reservations_;
   std::condition_variable& changed_;
   std::list<AddressRange>::iterator entry_;
 };
@@ -41,11 +42,16 @@ Directory::RegionPtr Directory::remove(Address begin) {
   return node ? node.mapped() : nullptr;
 }
 
-Directory::RegionPtr Directory::find_mirrored(Address address) const {
+Directory::RegionPtr Directory::find(Address address) const {
   const auto next = regions_.upper_bound(address);
   if (next == regions_.begin()) return nullptr;
   const RegionPtr& region = std::prev(next)->second;
-  return region->range().contains(address) && !region->is_on_host() ? region : nullptr;
+  return region->range().contains(address) ? region : nullptr;
+}
+
+Directory::RegionPtr Directory::find_mirrored(Address address) const {
+  RegionPtr region = find(address);
+  return region && !region->is_on_host() ? std::move(region) : nullptr;
 }
 
 std::vector<Directory::RegionPtr> Directory::mirrored() const {
@@ -74,19 +80,18 @@ void Directory::await_writers(Lock& lock, Region& region, AddressRange pages) {
 
 bool Directory::resolve(Address address, bool writes) {
   Lock lock(mutex_);
-  const auto next = regions_.upper_bound(address);
-  if (next == regions_.begin() || !std::prev(next)->second->range().contains(address)) return false;
-  const RegionPtr region = std::prev(next)->second;
+  const RegionPtr region = find(address);
+  if (!region) return false;
 
-  const AddressRange page = AddressRange::block_at(address, page_bytes);
-  const Claim claim(claims_, changed_, page);
+  const AddressRange page = AddressRange::block_at(address, os::page_bytes());
+  const PageReservation reservation(reservations_, changed_, page);
   await_writers(lock, *region, page);
   if (++faults_ % faults_between_counts == 0) limit_runs();
-  if (region->is_on_host() || region->lend(page, writes)) return true;
+  if (region->is_on_host() || region->give_to_host(page, writes)) return true;
 
-  const Claim claim_of_all(claims_, changed_, region->range());
+  const PageReservation whole_region(reservations_, changed_, region->range());
   await_writers(lock, *region, region->range());
-  if (!region->is_on_host()) region->lend_all();
+  if (!region->is_on_host()) region->give_all_to_host();
   return true;
 }
 
@@ -99,7 +104,7 @@ void Directory::limit_runs() {
     if (!worst || region->run_count() > worst->run_count()) worst = region.get();
   }
   if (added_runs <= most_runs_) return;
-  worst->recall();
+  worst->give_all_to_device();
   worst->coarsen();
 }
 
@@ -122,8 +127,8 @@ std::optional<std::uint64_t> Directory::peek(AddressRange bytes) {
 
 void Directory::move_to_host(Lock& lock, const std::vector<RegionPtr>& regions) {
   if (regions.empty()) return;
-  const Claim claim(claims_, changed_, everything);
-  changed_.wait(lock, [&] { return admissions_ == 0; });
+  const PageReservation reservation(reservations_, changed_, all_addresses);
+  changed_.wait(lock, [&] { return pin_count_ == 0; });
   for (const auto& [stream, ticket] : last_commands_) stream->wait(ticket);
   for (const RegionPtr& region : regions)
     if (!region->is_on_host()) region->move_to_host();
@@ -142,57 +147,58 @@ bool Directory::share_with(const Device& device, Address address) {
   return true;
 }
 
-void Directory::lend_up_to(std::size_t bytes) {
+void Directory::download_up_to(std::size_t bytes) {
   Lock lock(mutex_);
-  const Claim claim(claims_, changed_, everything);
+  const PageReservation reservation(reservations_, changed_, all_addresses);
   std::multimap<std::size_t, RegionPtr> by_cost;
   for (const RegionPtr& region : mirrored()) by_cost.emplace(region->bytes_on_device(), region);
   for (const auto& [cost, region] : by_cost) {
     if (cost > bytes) return;
     bytes -= cost;
     await_writers(lock, *region, region->range());
-    if (!region->is_on_host()) region->lend_all();
+    if (!region->is_on_host()) region->give_all_to_host();
   }
 }
 
 // These two delegate, so that the destructor runs if they throw.
 
-Directory::Admission::Admission(Directory& directory, const Device& device,
-                                std::span<const Use> uses)
-    : Admission(directory) {
-  const Lock lock = lock_unclaimed(uses);
-  for (const Use& use : uses) admit(device, use);
+Directory::DevicePin::DevicePin(Directory& directory, const Device& device,
+                                std::span<const DeviceUse> uses)
+    : DevicePin(directory) {
+  const Lock lock = lock_when_unreserved(uses);
+  for (const DeviceUse& use : uses) pin(device, use);
 }
 
-Directory::Admission::Admission(Directory& directory, const Device& device, AddressRange to,
+Directory::DevicePin::DevicePin(Directory& directory, const Device& device, AddressRange to,
                                 const void*& from)
-    : Admission(directory) {
-  const Use source{AddressRange::of(from, to.size()), DeviceAccess::read};
-  const Use destination{to, DeviceAccess::overwrite};
-  const Lock lock = lock_unclaimed(std::array{source, destination});
+    : DevicePin(directory) {
+  const DeviceUse source{AddressRange::of(from, to.size()), DeviceAccess::read};
+  const DeviceUse destination{to, DeviceAccess::overwrite};
+  const Lock lock = lock_when_unreserved(std::array{source, destination});
   const RegionPtr region = directory_.find_mirrored(source.bytes.begin);
   if (const std::byte* on_host = region ? region->host_source(source.bytes) : nullptr)
     from = on_host;
   else
-    admit(device, source);
-  admit(device, destination);
+    pin(device, source);
+  pin(device, destination);
 }
 
-Directory::Lock Directory::Admission::lock_unclaimed(std::span<const Use> uses) {
+Directory::Lock Directory::DevicePin::lock_when_unreserved(std::span<const DeviceUse> uses) {
   Lock lock(directory_.mutex_);
-  const auto is_in_the_way = [&](AddressRange claim) {
-    return std::ranges::any_of(uses, [&](const Use& use) {
-      return claim == everything || (use.access != DeviceAccess::read && use.bytes.overlaps(claim));
+  const auto conflicts = [&](AddressRange reservation) {
+    return std::ranges::any_of(uses, [&](const DeviceUse& use) {
+      return reservation == all_addresses ||
+             (use.access != DeviceAccess::read && use.bytes.overlaps(reservation));
     });
   };
-  directory_.changed_.wait(lock,
-                           [&] { return std::ranges::none_of(directory_.claims_, is_in_the_way); });
-  ++directory_.admissions_;
+  directory_.changed_.wait(
+      lock, [&] { return std::ranges::none_of(directory_.reservations_, conflicts); });
+  ++directory_.pin_count_;
   is_counted_ = true;
   return lock;
 }
 
-void Directory::Admission::admit(const Device& device, const Use& use) {
+void Directory::DevicePin::pin(const Device& device, const DeviceUse& use) {
   const auto& regions = directory_.regions_;
   auto next = regions.upper_bound(use.bytes.begin);
   if (next != regions.begin()) --next;
@@ -204,17 +210,18 @@ void Directory::Admission::admit(const Device& device, const Use& use) {
     if (use.access == DeviceAccess::read) continue;
     region->writers.prune();
     written_.reserve(std::bit_ceil(written_.size() + 1));
-    region->writers.begin(bytes.rounded_out(page_bytes));
-    written_.emplace_back(region, bytes.rounded_out(page_bytes));
+    const AddressRange pages = bytes.rounded_out(os::page_bytes());
+    region->writers.begin(pages);
+    written_.emplace_back(region, pages);
   }
 }
 
-Ticket Directory::Admission::entered(Stream& stream, Ticket ticket) {
+Ticket Directory::DevicePin::submitted(Stream& stream, Ticket ticket) {
   stream_ = &stream;
   return ticket_ = ticket;
 }
 
-Directory::Admission::~Admission() {
+Directory::DevicePin::~DevicePin() {
   if (!is_counted_) return;
   const Lock lock(directory_.mutex_);
   for (const auto& [region, pages] : written_) region->writers.commit(pages, stream_, ticket_);
@@ -222,7 +229,7 @@ Directory::Admission::~Admission() {
     Ticket& last = directory_.last_commands_[stream_];
     last = std::max(last, ticket_);
   }
-  --directory_.admissions_;
+  --directory_.pin_count_;
   directory_.changed_.notify_all();
 }
 

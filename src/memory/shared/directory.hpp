@@ -9,7 +9,7 @@
 namespace cliffless::shared {
 
 /// What a command does with the bytes that it reaches. They need not be shared memory.
-struct Use {
+struct DeviceUse {
   AddressRange bytes;
   DeviceAccess access;
 };
@@ -19,7 +19,7 @@ struct Use {
 class Directory {
 public:
   using RegionPtr = std::shared_ptr<Region>;
-  class Admission;
+  class DevicePin;
 
   /// `most_runs` bounds the mappings that scattered access may add.
   explicit Directory(std::size_t most_runs) : most_runs_(most_runs) {}
@@ -47,11 +47,12 @@ public:
 
   /// Gives the host whole regions, the cheapest first, for as long as it takes no more downloads
   /// than this.
-  void lend_up_to(std::size_t bytes);
+  void download_up_to(std::size_t bytes);
 
 private:
   using Lock = std::unique_lock<std::mutex>;
 
+  RegionPtr find(Address address) const;
   /// Null unless the region has two copies.
   RegionPtr find_mirrored(Address address) const;
   std::vector<RegionPtr> mirrored() const;
@@ -63,31 +64,31 @@ private:
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<Address, RegionPtr> regions_;
-  /// The pages that the host is waiting for. Commands keep off them, or it might wait for ever.
-  std::list<AddressRange> claims_;
-  std::size_t admissions_ = 0;
+  /// The pages that the host is waiting for. Commands may not take them, or it might wait for ever.
+  std::list<AddressRange> reservations_;
+  std::size_t pin_count_ = 0;
   std::size_t faults_ = 0;
   std::map<Stream*, Ticket> last_commands_;
 };
 
-/// Holds a command's memory on the device while the command goes into a stream, which may block.
-class Directory::Admission {
+/// Keeps a command's memory on the device while the command goes into a stream, which may block.
+class Directory::DevicePin {
 public:
   /// A use may span any number of regions. Those of other devices are left alone.
-  Admission(Directory& directory, const Device& device, std::span<const Use> uses);
+  DevicePin(Directory& directory, const Device& device, std::span<const DeviceUse> uses);
   /// For a copy, whose source is replaced by the host's copy if only the host has it.
-  Admission(Directory& directory, const Device& device, AddressRange to, const void*& from);
-  Admission(const Admission&) = delete;
-  ~Admission();
+  DevicePin(Directory& directory, const Device& device, AddressRange to, const void*& from);
+  DevicePin(const DevicePin&) = delete;
+  ~DevicePin();
 
   /// The stream must live as long as the directory.
-  Ticket entered(Stream& stream, Ticket ticket);
+  Ticket submitted(Stream& stream, Ticket ticket);
 
 private:
-  explicit Admission(Directory& directory) : directory_(directory) {}
+  explicit DevicePin(Directory& directory) : directory_(directory) {}
 
-  Lock lock_unclaimed(std::span<const Use> uses);
-  void admit(const Device& device, const Use& use);
+  Lock lock_when_unreserved(std::span<const DeviceUse> uses);
+  void pin(const Device& device, const DeviceUse& use);
 
   Directory& directory_;
   std::vector<std::pair<RegionPtr, AddressRange>> written_;

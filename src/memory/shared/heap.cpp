@@ -1,11 +1,10 @@
 #include "memory/shared/heap.hpp"
 
-#include "support/stagger.hpp"
+#include "devices/common.hpp"
 
 namespace cliffless::shared {
 namespace {
 
-constexpr std::size_t least_alignment = 128;
 constexpr std::size_t greatest_pool_bytes = 32 * mebibyte;
 
 /// Allocations that share a page wait for each other's kernels. So they share none until there are
@@ -15,8 +14,8 @@ constexpr std::size_t few_blocks = 1024;
 } // namespace
 
 Address Heap::allocate(std::size_t bytes, std::size_t alignment) {
-  const bool is_packed = bytes < page_bytes && blocks_.size() >= few_blocks;
-  const std::size_t unit = is_packed ? least_alignment : page_bytes;
+  const bool is_packed = bytes < os::page_bytes() && blocks_.size() >= few_blocks;
+  const std::size_t unit = is_packed ? min_alignment : os::page_bytes();
   bytes = round_up(bytes + 1, unit);
   alignment = std::max(alignment, unit);
 

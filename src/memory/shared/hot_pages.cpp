@@ -6,7 +6,7 @@
 namespace cliffless::shared {
 namespace {
 
-constexpr int greatest_trust = 16, cost_of_a_wrong_guess = 16;
+constexpr int max_confidence = 16, cost_of_a_wrong_guess = 16;
 
 } // namespace
 
@@ -20,10 +20,10 @@ bool HotPages::is_hot(Address page, std::span<const std::byte> contents) {
   }
   const bool has_changed = std::exchange(entry->hash, hash) != hash;
   if (has_changed)
-    entry->trust = std::min(entry->trust + 1, greatest_trust);
-  else if (entry->trust > 0)
-    entry->trust -= cost_of_a_wrong_guess;
-  return entry->trust > 0;
+    entry->confidence = std::min(entry->confidence + 1, max_confidence);
+  else if (entry->confidence > 0)
+    entry->confidence -= cost_of_a_wrong_guess;
+  return entry->confidence > 0;
 }
 
 } // namespace cliffless::shared

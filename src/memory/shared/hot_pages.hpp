@@ -8,8 +8,8 @@
 namespace cliffless::shared {
 
 /// Spots the few pages that the host changes before every launch, such as a solver's source term.
-/// It is cheaper to leave those writable and upload them each time than to watch them. A wrong
-/// guess costs only an upload.
+/// It is cheaper to leave those writable and upload them each time than to write-protect them. A
+/// wrong guess costs only an upload.
 class HotPages {
 public:
   /// To be asked whenever a changed page is uploaded for a command that only reads it.
@@ -20,7 +20,7 @@ private:
     Address page = 0;
     std::size_t hash = 0;
     /// Rises when the page has changed again, and falls when it was left writable for nothing.
-    int trust = 0;
+    int confidence = 0;
   };
 
   std::array<Entry, 8> entries_;

@@ -4,7 +4,6 @@
 #include "support/error.hpp"
 
 #include <cstring>
-#include <sys/mman.h>
 #include <utility>
 
 namespace cliffless::shared {
@@ -13,10 +12,7 @@ namespace {
 /// Host pages are pinned a piece at a time, by the first transfer that is large enough to gain.
 constexpr std::size_t piece_bytes = 8 * mebibyte, least_bytes_to_pin = piece_bytes / 4;
 
-[[noreturn]] void fail_to_map() {
-  throw Error(Error::Kind::out_of_memory,
-              std::string("cannot map the host's pages: ") + std::strerror(errno));
-}
+static_assert(OverlayMemory::granule % os::fault_range_granule == 0);
 
 } // namespace
 
@@ -26,10 +22,13 @@ Mirror::Mirror(OverlayMemory& memory, Transfers& transfers, std::size_t bytes,
       range_(AddressRange::of(memory.allocate(bytes, alignment), bytes)) {
   try {
     pinned_.resize(divide_up(bytes, piece_bytes));
-    map_host_pages();
+    alias_ = os::map_with_alias(range_).data();
+    if (!alias_)
+      throw Error(Error::Kind::out_of_memory,
+                  std::string("cannot map the host's pages: ") + std::strerror(errno));
     os::add_fault_range(range_);
   } catch (...) {
-    uncover();
+    os::reserve(range_);
     drop_host_pages();
     memory_.free(range_.data(), bytes);
     throw;
@@ -38,40 +37,21 @@ Mirror::Mirror(OverlayMemory& memory, Transfers& transfers, std::size_t bytes,
 
 Mirror::~Mirror() {
   os::remove_fault_range(range_);
-  if (!is_on_host()) uncover();
+  // The device gave the addresses reserved and inaccessible, and expects them back so.
+  if (!is_on_host()) os::reserve(range_);
   drop_host_pages();
   memory_.free(range_.data(), range_.size());
-}
-
-void Mirror::map_host_pages() {
-  const std::size_t bytes = range_.size();
-  void* alias = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (alias == MAP_FAILED) fail_to_map();
-  alias_ = static_cast<std::byte*>(alias);
-  // A child's writes would otherwise change the parent's pages. An old size of zero asks for a
-  // second mapping, which inherits the advice.
-  if (madvise(alias, bytes, MADV_DONTFORK) != 0 ||
-      mremap(alias, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, range_.data()) == MAP_FAILED ||
-      !protect(range_, PROT_NONE))
-    fail_to_map();
-}
-
-/// Leaves the addresses as the device gave them: reserved, and inaccessible.
-void Mirror::uncover() noexcept {
-  std::ignore = mmap(range_.data(), range_.size(), PROT_NONE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 void Mirror::drop_host_pages() noexcept {
   if (!alias_) return;
   for (std::size_t piece = 0; piece < pinned_.size(); ++piece)
     if (pinned_[piece]) memory_.unpin(alias_ + piece * piece_bytes);
-  munmap(std::exchange(alias_, nullptr), range_.size());
+  os::unmap(AddressRange::of(std::exchange(alias_, nullptr), range_.size()));
 }
 
-bool Mirror::protect(AddressRange pages, int protection) {
-  if (mprotect(pages.data(), pages.size(), protection) == 0) return true;
+bool Mirror::protect(AddressRange pages, os::Access access) {
+  if (os::protect(pages, access)) return true;
   if (errno == ENOMEM && pages != range_) return false;
   throw Error(Error::Kind::runtime,
               std::string("cannot protect shared memory: ") + std::strerror(errno));

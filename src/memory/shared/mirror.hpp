@@ -1,7 +1,7 @@
 #pragma once
 
 #include "memory/shared/transfers.hpp"
-#include "support/address_range.hpp"
+#include "os/mappings.hpp"
 
 namespace cliffless::shared {
 
@@ -17,7 +17,7 @@ public:
   AddressRange range() const { return range_; }
 
   /// False if the process has run out of mappings, which cannot happen for the whole range.
-  [[nodiscard]] bool protect(AddressRange pages, int protection);
+  [[nodiscard]] bool protect(AddressRange pages, os::Access access);
 
   /// Transfers are done once finish() has returned.
   void upload(AddressRange pages);
@@ -34,9 +34,7 @@ public:
   bool is_on_host() const { return !alias_; }
 
 private:
-  void map_host_pages();
   void drop_host_pages() noexcept;
-  void uncover() noexcept;
 
   OverlayMemory& memory_;
   Transfers& transfers_;

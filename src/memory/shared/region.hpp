@@ -1,10 +1,10 @@
-// Which side holds each page of a mirror, and how pages change sides.
+// The coherence protocol: where each page of a mirror is valid, and how accesses change that.
 //
-//   holder   the host may     a host read   a host write   a device read   a device write
-//   nobody   do nothing       -> host       -> host                        -> device
-//   device   do nothing       down, both    down, host
-//   both     read                           -> host                        -> device
-//   host     read and write                                up, both        up, device
+//   residency   the host may     a host read   a host write   a device read   a device write
+//   nowhere     do nothing       -> host       -> host                        -> device
+//   device      do nothing       down, both    down, host
+//   both        read                           -> host                        -> device
+//   host        read and write                                up, both        up, device
 //
 // A page that a command may be writing is always the device's. So an upload never has to wait, and
 // a download waits only for the writers of its own pages.
@@ -36,16 +36,16 @@ public:
 
   void give_to_device(AddressRange bytes, DeviceAccess access);
   /// Takes all access away from the host, which leaves one mapping.
-  void recall();
+  void give_all_to_device();
 
   /// Lets the host use a page that no command is writing, and the neighbours that it is likely to
   /// use next. False if the process has no mappings left for that.
-  [[nodiscard]] bool lend(AddressRange page, bool writes);
+  [[nodiscard]] bool give_to_host(AddressRange page, bool writes);
   /// Needs no new mapping. No command may be writing to the region.
-  void lend_all();
-  /// Lends larger blocks from now on, which take fewer mappings.
+  void give_all_to_host();
+  /// Gives the host larger blocks from now on, which take fewer mappings.
   void coarsen() { block_bytes_ *= 2; }
-  /// How much lend_all() would download.
+  /// How much give_all_to_host() would download.
   std::size_t bytes_on_device() const;
 
   /// The start of `bytes` that one copy should read: either only the host has it, or none of it.
@@ -64,14 +64,14 @@ public:
   Writers writers;
 
 private:
-  AddressRange window(AddressRange page, PageStates::Run run, Holder target) const;
-  bool share_changes(AddressRange pages);
+  AddressRange fetch_window(AddressRange page, PageStates::Run run, Residency target) const;
+  bool upload_changes(AddressRange pages);
   bool take_from_host(AddressRange pages, AddressRange discarded);
 
   Mirror mirror_;
   PageStates states_;
   HotPages hot_pages_;
-  std::size_t block_bytes_ = page_bytes;
+  std::size_t block_bytes_ = os::page_bytes();
   std::size_t faults_ = 0; ///< Since the device last used the region.
 };
 

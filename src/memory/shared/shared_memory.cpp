@@ -4,32 +4,20 @@
 #include "memory/mpi/library.hpp"
 #include "memory/mpi/requests.hpp"
 #include "memory/shared/directory.hpp"
-#include "memory/shared/hazards.hpp"
 #include "memory/shared/heap.hpp"
+#include "memory/shared/process_monitor.hpp"
 #include "os/fault_ranges.hpp"
 #include "os/faults.hpp"
+#include "os/process.hpp"
 #include "record/remarks.hpp"
 #include "support/error.hpp"
 #include "support/read_integer.hpp"
 #include "support/settings.hpp"
 
-#include <cstring>
-#include <fstream>
-#include <pthread.h>
-
 namespace cliffless::shared {
 namespace {
 
-constexpr AddressRange all_addresses{0, UINTPTR_MAX};
-
-/// No process has more addresses.
-constexpr std::size_t greatest_bytes = std::size_t{1} << 47;
 constexpr std::size_t greatest_download_at_exit = 16 * mebibyte;
-
-std::size_t mapping_limit() {
-  std::size_t limit = 0;
-  return std::ifstream("/proc/sys/vm/max_map_count") >> limit ? limit : 65530;
-}
 
 /// What the allocations of one device share.
 struct Pool {
@@ -40,7 +28,7 @@ struct Pool {
 };
 
 struct State {
-  Directory directory{mapping_limit() / 4};
+  Directory directory{os::mapping_limit() / 4};
   Remarks remarks{"shared-memory.txt"};
   std::atomic<bool> has_fallen_back = false, is_forked = false;
   std::mutex pools_mutex; ///< Taken before the directory's.
@@ -49,7 +37,7 @@ struct State {
 
 State& state() {
   static State* const instance = [] {
-    pthread_atfork(nullptr, nullptr, [] {
+    os::at_fork(nullptr, nullptr, [] {
       state().is_forked = true;
       detail::has_mirrors = false;
     });
@@ -80,49 +68,50 @@ Pool::Pool(Device& device)
         return region ? region : address_of(device.allocate(bytes, alignment, MemoryKind::host));
       }) {}
 
-constinit std::atomic<const FaultListener*> the_bystander = nullptr;
-/// The bystander needs to hear of new libraries.
-constinit std::atomic<bool> is_watched = false;
+constinit std::atomic<const FaultListener*> fault_listener = nullptr;
+/// The listener needs to be told of new libraries.
+constinit std::atomic<bool> listener_needs_libraries = false;
 
-/// Lasts while the host gets pages, and asks the bystander first.
-class Lending {
+/// Lasts while the host gets pages, and asks the listener first.
+class HostFaultScope {
 public:
   static inline constinit std::atomic<unsigned> count = 0;
 
-  Lending() { ++count; }
-  Lending(const Lending&) = delete;
-  ~Lending() { --count; }
+  HostFaultScope() { ++count; }
+  HostFaultScope(const HostFaultScope&) = delete;
+  ~HostFaultScope() { --count; }
 
   /// As FaultListener::before_host_access.
-  bool announce(Address address) const {
-    const FaultListener* bystander = the_bystander;
-    return bystander && bystander->before_host_access(address);
+  bool notify_listener(Address address) const {
+    const FaultListener* listener = fault_listener;
+    return listener && listener->before_host_access(address);
   }
 };
 
 bool serve_fault(Address address, bool writes) {
-  const Lending lending;
-  return lending.announce(address) || state().directory.resolve(address, writes);
+  const HostFaultScope scope;
+  return scope.notify_listener(address) || state().directory.resolve(address, writes);
 }
 
 /// As FaultListener::on_fallback.
-bool announce_hazard(const std::string& reason) {
-  if (const FaultListener* bystander = the_bystander; bystander && !bystander->on_fallback(reason))
+bool notify_of_fallback(const std::string& reason) {
+  if (const FaultListener* listener = fault_listener; listener && !listener->on_fallback(reason))
     return false;
-  is_watched = false;
+  listener_needs_libraries = false;
   return true;
 }
 
 /// Prepares the process for memory that faults, or falls back.
-void guard_process(Device& device) {
+void prepare_process(Device& device) {
   if (state().has_fallen_back) return;
   if (settings().shared_memory == SharedPlacement::host) return fall_back("CLIFFLESS_SHARED=host");
   const OverlayMemory* memory = device.overlay_memory();
   if (!memory)
     return state().remarks.add("the shared memory of " + device.properties().name +
                                " is pinned host memory: its driver cannot remap memory");
-  const Hazard hazard = watch_process(memory->driver(), serve_fault, notice_new_libraries);
-  if (hazard && announce_hazard(*hazard)) fall_back(*hazard);
+  const FallbackReason reason =
+      monitor_process(memory->driver(), serve_fault, notice_new_libraries);
+  if (reason && notify_of_fallback(*reason)) fall_back(*reason);
 }
 
 /// A device reaches no other device's memory, but all of them reach the host's.
@@ -130,18 +119,18 @@ void make_reachable(const Device& device, Address address) {
   if (!os::in_fault_range(address)) return;
   const Directory::RegionPtr region = state().directory.mirror_at(address);
   if (!region || &region->device == &device) return;
-  const Lending lending;
-  lending.announce(address);
+  const HostFaultScope scope;
+  scope.notify_listener(address);
   if (state().directory.share_with(device, address))
     state().remarks.add("some shared memory is pinned host memory: another device uses it");
 }
 
 /// What a kernel may do with shared memory.
-std::vector<Use> uses_of(const Device& device, std::span<const std::byte> closure,
-                         const Geometry& geometry, const Signature& signature,
-                         const AllocationFinder& allocations) {
+std::vector<DeviceUse> uses_of(const Device& device, std::span<const std::byte> closure,
+                               const Geometry& geometry, const Signature& signature,
+                               const AllocationFinder& allocations) {
   Pointees pointees(signature.addresses, closure, geometry, allocations);
-  std::vector<Use> uses;
+  std::vector<DeviceUse> uses;
   std::optional<DeviceAccess> access_to_all;
   for (const Reach::Pointer& pointer : signature.reach.pointers) {
     const DeviceAccess access = pointer.written ? DeviceAccess::write : DeviceAccess::read;
@@ -167,11 +156,11 @@ std::vector<Use> uses_of(const Device& device, std::span<const std::byte> closur
 } // namespace
 
 void* allocate(Device& device, std::size_t bytes, std::size_t alignment) {
-  if (bytes >= greatest_bytes || alignment >= greatest_bytes)
+  if (std::max(bytes, alignment) >= os::address_limit())
     throw Error(Error::Kind::out_of_memory,
                 "cannot allocate " + std::to_string(bytes) +
                     " bytes of shared memory: no machine has that much");
-  guard_process(device);
+  prepare_process(device);
   const std::lock_guard lock(state().pools_mutex);
   return pointer_to(
       state().pools.try_emplace(&device, device).first->second.heap.allocate(bytes, alignment));
@@ -191,10 +180,10 @@ void free(Device& device, void* address) {
 Ticket Commands::launch(const Executable& executable, std::span<const std::byte> closure,
                         const Geometry& geometry, const std::shared_ptr<Timing>& timing,
                         const Signature& signature, const AllocationFinder& allocations) {
-  const std::vector<Use> uses = uses_of(device_, closure, geometry, signature, allocations);
+  const std::vector<DeviceUse> uses = uses_of(device_, closure, geometry, signature, allocations);
   if (uses.empty()) return stream_.launch(executable, closure, geometry, timing);
-  Directory::Admission admission(state().directory, device_, uses);
-  return admission.entered(stream_, stream_.launch(executable, closure, geometry, timing));
+  Directory::DevicePin pin(state().directory, device_, uses);
+  return pin.submitted(stream_, stream_.launch(executable, closure, geometry, timing));
 }
 
 Ticket Commands::copy(void* to, const void* from, std::size_t bytes,
@@ -203,23 +192,23 @@ Ticket Commands::copy(void* to, const void* from, std::size_t bytes,
     return stream_.copy(to, from, bytes, timing);
   make_reachable(device_, address_of(to));
   make_reachable(device_, address_of(from));
-  Directory::Admission admission(state().directory, device_, AddressRange::of(to, bytes), from);
-  return admission.entered(stream_, stream_.copy(to, from, bytes, timing));
+  Directory::DevicePin pin(state().directory, device_, AddressRange::of(to, bytes), from);
+  return pin.submitted(stream_, stream_.copy(to, from, bytes, timing));
 }
 
 Ticket Commands::fill(void* to, std::span<const std::byte> pattern, std::size_t count,
                       const std::shared_ptr<Timing>& timing) {
   if (!os::in_fault_range(to)) return stream_.fill(to, pattern, count, timing);
   make_reachable(device_, address_of(to));
-  const Use use{AddressRange::of(to, pattern.size() * count), DeviceAccess::overwrite};
-  Directory::Admission admission(state().directory, device_, {&use, 1});
-  return admission.entered(stream_, stream_.fill(to, pattern, count, timing));
+  const DeviceUse use{AddressRange::of(to, pattern.size() * count), DeviceAccess::overwrite};
+  Directory::DevicePin pin(state().directory, device_, {&use, 1});
+  return pin.submitted(stream_, stream_.fill(to, pattern, count, timing));
 }
 
 void Commands::prefetch(const void* address, std::size_t bytes) {
   if (!os::in_fault_range(address)) return;
-  const Use use{AddressRange::of(address, bytes), DeviceAccess::read};
-  const Directory::Admission admission(state().directory, device_, {&use, 1});
+  const DeviceUse use{AddressRange::of(address, bytes), DeviceAccess::read};
+  const Directory::DevicePin pin(state().directory, device_, {&use, 1});
 }
 
 std::size_t Commands::bytes_in_one_place(const void* from, std::size_t bytes) const {
@@ -238,19 +227,20 @@ void fall_back(const std::string& reason) {
 }
 
 void notice_new_libraries() {
-  if (!is_active() && !is_watched.load(std::memory_order_relaxed) && !mpi::has_open_requests())
+  if (!is_active() && !listener_needs_libraries.load(std::memory_order_relaxed) &&
+      !mpi::has_open_requests())
     return;
-  const Hazard hazard = inspect_new_libraries();
-  if (hazard && announce_hazard(*hazard) && is_active()) fall_back(*hazard);
+  const FallbackReason reason = inspect_new_libraries();
+  if (reason && notify_of_fallback(*reason) && is_active()) fall_back(*reason);
 }
 
-std::optional<std::string> watch_for(const FaultListener& bystander, const DriverIdentity& driver) {
+std::optional<std::string> watch_for(const FaultListener& listener, const DriverIdentity& driver) {
   // We stage shared memory for MPI, but it reads all other memory as it lies.
   if (mpi::library()) return "the program uses MPI";
-  the_bystander = &bystander;
-  const Hazard hazard = watch_process(driver, serve_fault, notice_new_libraries);
-  if (!hazard) is_watched = true;
-  return hazard;
+  fault_listener = &listener;
+  const FallbackReason reason = monitor_process(driver, serve_fault, notice_new_libraries);
+  if (!reason) listener_needs_libraries = true;
+  return reason;
 }
 
 AddressRange own_mirror(AddressRange bytes) {
@@ -263,10 +253,10 @@ std::optional<std::uint64_t> peek(const void* address, std::size_t bytes) {
   return read_integer(address, bytes);
 }
 
-bool is_serving_host_fault() { return Lending::count != 0; }
+bool is_serving_host_fault() { return HostFaultScope::count != 0; }
 
 void prepare_for_exit() {
-  if (is_active()) state().directory.lend_up_to(greatest_download_at_exit);
+  if (is_active()) state().directory.download_up_to(greatest_download_at_exit);
 }
 
 std::vector<std::string> remarks() { return state().remarks.all(); }

@@ -1,7 +1,7 @@
-// Shared allocations for a device with memory of its own. docs/shared-memory.md describes them.
+// Shared allocations for a device with memory of its own.
 //
-// The data lives in device memory, and the host borrows the pages that it touches, at the same
-// address. Where that cannot be made safe, the data is in pinned host memory instead.
+// The data lives in device memory, and page faults bring the pages that the host touches, at the
+// same address. Where that cannot be made safe, the data is in pinned host memory instead.
 //
 // Everything here is thread-safe, and fails with cliffless::Error. Devices, and the streams that
 // commands go into, must live as long as the process.
@@ -51,31 +51,31 @@ private:
 /// commands that are in streams.
 void fall_back(const std::string& reason);
 
-/// Deals with the libraries that were loaded since the last look, which may mean to fall back.
+/// Deals with the libraries that were loaded since the last call, which may mean to fall back.
 /// Cheap if there are none. It may take the dynamic loader's lock, so no lock should be held.
 void notice_new_libraries();
 
-/// Keeps the current values of some memory elsewhere, so it must hear of all who could look there.
+/// Keeps the current values of some memory elsewhere, so it must be told of any access to it.
 struct FaultListener {
   /// Comes before a fault is served, and before a region moves to the host. True if the fault was
-  /// on the bystander's own territory.
+  /// on the listener's own memory.
   bool (*before_host_access)(Address address);
   /// Comes before the fallback, with its reason. False if it is to be told again later.
   bool (*on_fallback)(const std::string& reason);
 };
 
 /// Starts to serve faults and to watch for libraries, as the first shared allocation does. Returns
-/// the hazard if there is one. No lock should be held. There is one bystander at most.
-std::optional<std::string> watch_for(const FaultListener& bystander, const DriverIdentity& driver);
+/// the fallback reason if there is one. No lock should be held. There is one listener at most.
+std::optional<std::string> watch_for(const FaultListener& listener, const DriverIdentity& driver);
 
-/// The pages of a shared allocation that lives on its device, if they are lent to the host apart
+/// The pages of a shared allocation that lives on its device, if they move to the host apart
 /// from all others. Otherwise empty.
 AddressRange own_mirror(AddressRange bytes);
 
 /// An aligned integer in memory that the host can use, unless to read it would fault.
 std::optional<std::uint64_t> peek(const void* address, std::size_t bytes);
 
-/// Whether the host may be about to get pages for which the bystander has been asked already.
+/// Whether the host may be about to get pages for which the listener has been asked already.
 bool is_serving_host_fault();
 
 /// Gives the host as much as is cheap, for the destructors that run after the driver has shut down.

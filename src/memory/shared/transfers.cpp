@@ -6,13 +6,13 @@
 namespace cliffless::shared {
 namespace {
 
-constexpr std::size_t landing_bytes = 64 * kibibyte;
+constexpr std::size_t staging_bytes = 64 * kibibyte;
 
 } // namespace
 
 Transfers::Transfers(Device& device)
     : stream_(device.create_stream()),
-      landing_(static_cast<std::byte*>(device.allocate(landing_bytes, 1, MemoryKind::host))) {}
+      staging_(static_cast<std::byte*>(device.allocate(staging_bytes, 1, MemoryKind::host))) {}
 
 void Transfers::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (!recorded_uploads_)
@@ -23,11 +23,11 @@ void Transfers::upload(std::byte* to, const std::byte* from, std::size_t bytes) 
 }
 
 void Transfers::download(std::byte* to, const std::byte* from, std::size_t bytes) {
-  const bool is_small = bytes <= landing_bytes;
-  last_ = stream_->copy(is_small ? landing_ : to, from, bytes, nullptr);
+  const bool is_small = bytes <= staging_bytes;
+  last_ = stream_->copy(is_small ? staging_ : to, from, bytes, nullptr);
   if (!is_small) return;
   finish();
-  std::memcpy(to, landing_, bytes);
+  std::memcpy(to, staging_, bytes);
 }
 
 void Transfers::finish() {

@@ -20,7 +20,7 @@ public:
 
 private:
   const std::unique_ptr<Stream> stream_;
-  std::byte* const landing_; ///< Pinned, which halves the latency of a small download.
+  std::byte* const staging_; ///< Pinned, which halves the latency of a small download.
   Ticket last_{};
   std::optional<record::Scope> recorded_uploads_; ///< Those that are not yet finished.
 };

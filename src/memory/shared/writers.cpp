@@ -48,7 +48,7 @@ AddressRange Writers::avoid(AddressRange pages, AddressRange kept) {
 
 void Writers::prune() {
   if (writers_.size() < limit_) return;
-  forget_done({0, UINTPTR_MAX});
+  forget_done(all_addresses);
   limit_ = std::max(least_limit, 2 * writers_.size());
 }
 

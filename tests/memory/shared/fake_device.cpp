@@ -1,6 +1,6 @@
 #include "fake_device.hpp"
 
-#include "support/address_range.hpp"
+#include "os/mappings.hpp"
 #include "support/error.hpp"
 
 #include <gtest/gtest.h>
@@ -190,7 +190,7 @@ public:
 
   void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) override {
     EXPECT_EQ(kind, MemoryKind::host);
-    return map(bytes, std::max(alignment, page_bytes), PROT_READ | PROT_WRITE);
+    return map(bytes, std::max(alignment, os::page_bytes()), PROT_READ | PROT_WRITE);
   }
   void free(void* address, std::size_t bytes, MemoryKind) override { munmap(address, bytes); }
 

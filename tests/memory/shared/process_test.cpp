@@ -28,7 +28,7 @@ using testing::ExitedWithCode;
 using testing::KilledBySignal;
 using namespace cliffless;
 
-/// More than one stage holds.
+/// More than one staging buffer holds.
 constexpr std::size_t words = 1'200'000;
 constexpr ssize_t bytes = words * sizeof(Word);
 

@@ -16,7 +16,8 @@ using namespace cliffless;
 
 /// Too large for a pool, so each test starts with memory that has no history.
 constexpr std::size_t words = 2 << 20, bytes = words * sizeof(Word);
-constexpr std::size_t block_bytes = page_bytes, page_words = 1024;
+const std::size_t page_bytes = os::page_bytes(), block_bytes = page_bytes,
+                  page_words = page_bytes / sizeof(Word);
 
 bool all_are(const Word* first, std::size_t count, Word value) {
   return std::all_of(first, first + count, [=](Word word) { return word == value; });

@@ -1,4 +1,4 @@
-// Kernels on the GPU, launched as optimizer/launch_plan.hpp describes. Everything here needs a
+// Kernels on the GPU, launched as their LaunchPlan describes. Everything here needs a
 // Context::Current.
 #pragma once
 
@@ -29,8 +29,8 @@ private:
 };
 
 /// What the launches on one stream need. Used by one thread at a time.
-struct LaunchSite {
-  LaunchSite(const Context& context, StreamHandle stream)
+struct LaunchBuffers {
+  LaunchBuffers(const Context& context, StreamHandle stream)
       : stream(stream), closure(context, stream), reduction(context, stream) {}
 
   const StreamHandle stream;
@@ -38,15 +38,16 @@ struct LaunchSite {
   std::vector<std::byte> parameter;
 };
 
-class Kernel final : public Executable {
+class CudaExecutable final : public Executable {
 public:
-  Kernel(Context& context, const DeviceProperties& device, const CompiledKernel& assembled,
-         std::string name);
+  CudaExecutable(Context& context, const DeviceProperties& device, const CompiledKernel& assembled,
+                 std::string name);
 
   const LaunchPlan& plan() const { return plan_; }
   Resources resources() const override;
 
-  void launch(LaunchSite& site, std::span<const std::byte> closure, const Geometry& geometry) const;
+  void launch(LaunchBuffers& buffers, std::span<const std::byte> closure,
+              const Geometry& geometry) const;
 
 private:
   using Extent = std::array<std::uint32_t, 3>;
@@ -64,10 +65,10 @@ private:
   const std::uint32_t max_threads_, max_local_bytes_;
 
   /// The driver's latest answer about occupancy.
-  struct Residency {
+  struct Occupancy {
     std::uint64_t threads : 16, shared_bytes : 24, blocks : 24;
   };
-  mutable std::atomic<Residency> residency_{};
+  mutable std::atomic<Occupancy> occupancy_{};
 };
 
 } // namespace cliffless::cuda

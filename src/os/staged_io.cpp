@@ -1,6 +1,7 @@
-#include "memory/shared/io.hpp"
+#include "os/staged_io.hpp"
 
 #include "os/fault_ranges.hpp"
+#include "os/mappings.hpp"
 
 #include <array>
 #include <atomic>
@@ -10,48 +11,46 @@
 #include <cstring>
 #include <memory>
 #include <span>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-namespace cliffless::shared {
+namespace cliffless::os {
 namespace {
 
 using Parts = std::span<const iovec>;
 
 enum class Direction : bool { in, out };
 
-/// A buffer that is aligned for direct I/O, and is larger than any datagram. Safe in a signal
-/// handler, as read and write are.
-class Stage {
+/// Aligned for direct I/O, and larger than any datagram. Safe in a signal handler, as read is.
+class StagingBuffer {
 public:
   static constexpr std::size_t bytes = 4 * mebibyte;
 
-  Stage() {
-    for (std::atomic<void*>& spare : spares)
+  StagingBuffer() {
+    for (std::atomic<std::byte*>& spare : spares)
       if (data_ = spare.exchange(nullptr); data_) return;
-    void* fresh = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (fresh != MAP_FAILED) data_ = fresh;
+    data_ = map(bytes, Access::read_write).data();
   }
-  Stage(const Stage&) = delete;
-  ~Stage() {
-    for (std::atomic<void*>& spare : spares)
+  StagingBuffer(const StagingBuffer&) = delete;
+  ~StagingBuffer() {
+    for (std::atomic<std::byte*>& spare : spares)
       if (data_) data_ = spare.exchange(data_);
-    if (data_) munmap(data_, bytes);
+    if (data_) unmap(AddressRange::of(data_, bytes));
   }
 
   /// Null, with errno set, if there is no memory.
-  std::byte* data() const { return static_cast<std::byte*>(data_); }
+  std::byte* data() const { return data_; }
 
 private:
-  static inline constinit std::array<std::atomic<void*>, 4> spares{};
+  static inline constinit std::array<std::atomic<std::byte*>, 4> spares{};
 
-  void* data_ = nullptr;
+  std::byte* data_ = nullptr;
 };
 
-/// Copies between a stage and the bytes of `parts` that start at `position`.
-void exchange(Direction direction, Parts parts, std::size_t position, std::span<std::byte> staged) {
+/// Copies between a staging buffer and the bytes of `parts` that start at `position`.
+void copy_parts(Direction direction, Parts parts, std::size_t position,
+                std::span<std::byte> staged) {
   for (const iovec& part : parts) {
     const std::size_t skipped = std::min(position, part.iov_len);
     const std::size_t bytes = std::min(part.iov_len - skipped, staged.size());
@@ -76,21 +75,22 @@ bool reads_short(int file) {
          (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
-/// Moves `parts` through a stage by `call(chunk, bytes_before)`, which answers as read does.
+/// Moves `parts` through a staging buffer by `call(chunk, bytes_before)`, which answers as read
+/// does.
 template <typename Call> ssize_t staged(Direction direction, int file, Parts parts, Call call) {
-  const Stage stage;
-  if (!stage.data()) return -1;
+  const StagingBuffer staging;
+  if (!staging.data()) return -1;
   std::size_t total = 0;
   for (const iovec& part : parts) total += part.iov_len;
 
   for (std::size_t done = 0;;) {
-    const std::span chunk(stage.data(), std::min(total - done, Stage::bytes));
-    if (direction == Direction::out) exchange(direction, parts, done, chunk);
+    const std::span chunk(staging.data(), std::min(total - done, StagingBuffer::bytes));
+    if (direction == Direction::out) copy_parts(direction, parts, done, chunk);
     const ssize_t result = call(iovec{chunk.data(), chunk.size()}, done);
     if (result < 0) return done > 0 ? static_cast<ssize_t>(done) : result;
     // With MSG_TRUNC the result can exceed the chunk.
     const std::size_t moved = std::min<std::size_t>(result, chunk.size());
-    if (direction == Direction::in) exchange(direction, parts, done, chunk.first(moved));
+    if (direction == Direction::in) copy_parts(direction, parts, done, chunk.first(moved));
     done += result;
     if (moved < chunk.size() || done >= total || (direction == Direction::in && reads_short(file)))
       return static_cast<ssize_t>(done);
@@ -106,9 +106,9 @@ ssize_t staged(Direction direction, int file, const void* data, std::size_t byte
 /// False for arguments that the system is going to refuse.
 bool needs_staging(const iovec* parts, std::size_t count) {
   if (!parts || count > IOV_MAX) return false;
-  return os::in_fault_range(parts) ||
-         std::ranges::any_of(Parts(parts, count),
-                             [](const iovec& part) { return os::in_fault_range(part.iov_base); });
+  return in_fault_range(parts) || std::ranges::any_of(Parts(parts, count), [](const iovec& part) {
+           return in_fault_range(part.iov_base);
+         });
 }
 
 /// An offset of -1 stands for the file's own.
@@ -120,8 +120,8 @@ int advanced(int flags, std::size_t) { return flags; }
 /// read, write, pread and pwrite.
 template <Direction direction, typename... Rest>
 ssize_t plain(int file, void* data, std::size_t bytes, Rest... rest) {
-  const auto function = os::original<plain<direction, Rest...>>;
-  if (!os::in_fault_range(data)) return function(file, data, bytes, rest...);
+  const auto function = original<plain<direction, Rest...>>;
+  if (!in_fault_range(data)) return function(file, data, bytes, rest...);
   return staged(direction, file, data, bytes, [&](iovec chunk, [[maybe_unused]] std::size_t done) {
     return function(file, chunk.iov_base, chunk.iov_len, advanced(rest, done)...);
   });
@@ -130,7 +130,7 @@ ssize_t plain(int file, void* data, std::size_t bytes, Rest... rest) {
 /// readv, writev, and their forms with an offset and with flags.
 template <Direction direction, typename... Rest>
 ssize_t vectored(int file, const iovec* parts, int count, Rest... rest) {
-  const auto function = os::original<vectored<direction, Rest...>>;
+  const auto function = original<vectored<direction, Rest...>>;
   if (!needs_staging(parts, count)) return function(file, parts, count, rest...);
   return staged(direction, file, Parts(parts, count),
                 [&](iovec chunk, [[maybe_unused]] std::size_t done) {
@@ -140,22 +140,21 @@ ssize_t vectored(int file, const iovec* parts, int count, Rest... rest) {
 
 /// sendmsg and recvmsg. The address and the control data travel with the first chunk.
 template <Direction direction> ssize_t message(int socket, msghdr* header, int flags) {
-  const auto function = os::original<message<direction>>;
+  const auto function = original<message<direction>>;
   if (!header || header->msg_iovlen > IOV_MAX ||
-      !(os::in_fault_range(header) || os::in_fault_range(header->msg_name) ||
-        os::in_fault_range(header->msg_control) ||
-        needs_staging(header->msg_iov, header->msg_iovlen)))
+      !(in_fault_range(header) || in_fault_range(header->msg_name) ||
+        in_fault_range(header->msg_control) || needs_staging(header->msg_iov, header->msg_iovlen)))
     return function(socket, header, flags);
 
-  const Stage extras;
+  const StagingBuffer extras;
   if (!extras.data()) return -1;
-  constexpr std::size_t half = Stage::bytes / 2;
+  constexpr std::size_t half = StagingBuffer::bytes / 2;
   const iovec name{header->msg_name, std::min<std::size_t>(header->msg_namelen, half)};
   const iovec control{header->msg_control, std::min(header->msg_controllen, half)};
-  const auto exchange_extras = [&](std::size_t name_bytes, std::size_t control_bytes) {
-    if (name.iov_base) exchange(direction, {&name, 1}, 0, {extras.data(), name_bytes});
+  const auto copy_extras = [&](std::size_t name_bytes, std::size_t control_bytes) {
+    if (name.iov_base) copy_parts(direction, {&name, 1}, 0, {extras.data(), name_bytes});
     if (control.iov_base)
-      exchange(direction, {&control, 1}, 0, {extras.data() + half, control_bytes});
+      copy_parts(direction, {&control, 1}, 0, {extras.data() + half, control_bytes});
   };
 
   const auto call = [&](iovec chunk, std::size_t done) {
@@ -167,10 +166,10 @@ template <Direction direction> ssize_t message(int socket, msghdr* header, int f
     own.msg_namelen = name.iov_len;
     own.msg_control = control.iov_base ? extras.data() + half : nullptr;
     own.msg_controllen = control.iov_len;
-    if (direction == Direction::out) exchange_extras(name.iov_len, control.iov_len);
+    if (direction == Direction::out) copy_extras(name.iov_len, control.iov_len);
     const ssize_t result = function(socket, &own, flags);
     if (direction == Direction::out || result < 0) return result;
-    exchange_extras(own.msg_namelen, own.msg_controllen);
+    copy_extras(own.msg_namelen, own.msg_controllen);
     header->msg_namelen = own.msg_namelen;
     header->msg_controllen = own.msg_controllen;
     header->msg_flags = own.msg_flags;
@@ -198,29 +197,28 @@ ssize_t as_message(int socket, iovec data, int flags, void* peer, socklen_t* pee
 /// send and recv.
 template <Direction direction>
 ssize_t connected(int socket, void* data, std::size_t bytes, int flags) {
-  if (!os::in_fault_range(data))
-    return os::original<connected<direction>>(socket, data, bytes, flags);
+  if (!in_fault_range(data)) return original<connected<direction>>(socket, data, bytes, flags);
   return as_message<direction>(socket, {data, bytes}, flags, nullptr, nullptr);
 }
 
 ssize_t our_sendto(int socket, void* data, std::size_t bytes, int flags, sockaddr* peer,
                    socklen_t peer_bytes) {
-  if (!os::in_fault_range(data) && !os::in_fault_range(peer))
-    return os::original<our_sendto>(socket, data, bytes, flags, peer, peer_bytes);
+  if (!in_fault_range(data) && !in_fault_range(peer))
+    return original<our_sendto>(socket, data, bytes, flags, peer, peer_bytes);
   return as_message<Direction::out>(socket, {data, bytes}, flags, peer, &peer_bytes);
 }
 
 ssize_t our_recvfrom(int socket, void* data, std::size_t bytes, int flags, sockaddr* peer,
                      socklen_t* peer_bytes) {
-  if (!os::in_fault_range(data) && !os::in_fault_range(peer) && !os::in_fault_range(peer_bytes))
-    return os::original<our_recvfrom>(socket, data, bytes, flags, peer, peer_bytes);
+  if (!in_fault_range(data) && !in_fault_range(peer) && !in_fault_range(peer_bytes))
+    return original<our_recvfrom>(socket, data, bytes, flags, peer, peer_bytes);
   return as_message<Direction::in>(socket, {data, bytes}, flags, peer, peer_bytes);
 }
 
 ssize_t our_getrandom(void* data, std::size_t bytes, unsigned flags) {
-  if (!os::in_fault_range(data)) return os::original<our_getrandom>(data, bytes, flags);
+  if (!in_fault_range(data)) return original<our_getrandom>(data, bytes, flags);
   return staged(Direction::in, no_file, data, bytes, [&](iovec chunk, std::size_t) {
-    return os::original<our_getrandom>(chunk.iov_base, chunk.iov_len, flags);
+    return original<our_getrandom>(chunk.iov_base, chunk.iov_len, flags);
   });
 }
 
@@ -229,9 +227,9 @@ enum class Locking : bool { unlocked, locked };
 /// fread and fwrite, which hand large blocks straight to the system.
 template <Direction direction, Locking locking>
 std::size_t buffered(void* data, std::size_t size, std::size_t count, FILE* file) {
-  const auto function = os::original<buffered<direction, locking>>;
+  const auto function = original<buffered<direction, locking>>;
   std::size_t bytes = 0;
-  if (!os::in_fault_range(data) || __builtin_mul_overflow(size, count, &bytes) || bytes == 0)
+  if (!in_fault_range(data) || __builtin_mul_overflow(size, count, &bytes) || bytes == 0)
     return function(data, size, count, file);
   const std::unique_ptr<FILE, void (*)(FILE*)> lock(locking == Locking::locked ? file : nullptr,
                                                     funlockfile);
@@ -244,21 +242,20 @@ std::size_t buffered(void* data, std::size_t size, std::size_t count, FILE* file
 
 /// A stream may use a buffer of its own in place of the one that it is offered.
 int our_setvbuf(FILE* file, char* buffer, int mode, std::size_t bytes) {
-  return os::original<our_setvbuf>(file, os::in_fault_range(buffer) ? nullptr : buffer, mode,
-                                   bytes);
+  return original<our_setvbuf>(file, in_fault_range(buffer) ? nullptr : buffer, mode, bytes);
 }
 
 // What _FORTIFY_SOURCE calls. The original reports an overflow.
 
 ssize_t checked_pread(int file, void* data, std::size_t bytes, off_t offset, std::size_t room) {
   if (bytes <= room) return plain<Direction::in, off_t>(file, data, bytes, offset);
-  return os::original<checked_pread>(file, data, bytes, offset, room);
+  return original<checked_pread>(file, data, bytes, offset, room);
 }
 
 template <auto unchecked, typename... Rest>
 ssize_t checked(int file, void* data, std::size_t bytes, std::size_t room, Rest... rest) {
   if (bytes <= room) return unchecked(file, data, bytes, rest...);
-  return os::original<checked<unchecked, Rest...>>(file, data, bytes, room, rest...);
+  return original<checked<unchecked, Rest...>>(file, data, bytes, room, rest...);
 }
 
 template <Locking locking>
@@ -266,53 +263,53 @@ std::size_t checked_fread(void* data, std::size_t room, std::size_t size, std::s
                           FILE* file) {
   if (saturating_product({size, count}) <= room)
     return buffered<Direction::in, locking>(data, size, count, file);
-  return os::original<checked_fread<locking>>(data, room, size, count, file);
+  return original<checked_fread<locking>>(data, room, size, count, file);
 }
 
 } // namespace
 
 std::vector<os::Redirect> io_redirects() {
-  // One stage is set aside now, for when the process has run out of mappings.
-  const Stage first;
+  // One staging buffer is set aside now, for when the process has run out of mappings.
+  const StagingBuffer first;
   using enum Direction;
   using enum Locking;
   return {
-      os::redirect<plain<in>>("read"),
-      os::redirect<plain<in, off_t>>("pread"),
-      os::redirect<plain<in, off_t>>("pread64"),
-      os::redirect<plain<out>>("write"),
-      os::redirect<plain<out, off_t>>("pwrite"),
-      os::redirect<plain<out, off_t>>("pwrite64"),
-      os::redirect<vectored<in>>("readv"),
-      os::redirect<vectored<in, off_t>>("preadv"),
-      os::redirect<vectored<in, off_t>>("preadv64"),
-      os::redirect<vectored<in, off_t, int>>("preadv2"),
-      os::redirect<vectored<in, off_t, int>>("preadv64v2"),
-      os::redirect<vectored<out>>("writev"),
-      os::redirect<vectored<out, off_t>>("pwritev"),
-      os::redirect<vectored<out, off_t>>("pwritev64"),
-      os::redirect<vectored<out, off_t, int>>("pwritev2"),
-      os::redirect<vectored<out, off_t, int>>("pwritev64v2"),
-      os::redirect<connected<in>>("recv"),
-      os::redirect<connected<out>>("send"),
-      os::redirect<our_recvfrom>("recvfrom"),
-      os::redirect<our_sendto>("sendto"),
-      os::redirect<message<in>>("recvmsg"),
-      os::redirect<message<out>>("sendmsg"),
-      os::redirect<our_getrandom>("getrandom"),
-      os::redirect<buffered<in, locked>>("fread"),
-      os::redirect<buffered<in, unlocked>>("fread_unlocked"),
-      os::redirect<buffered<out, locked>>("fwrite"),
-      os::redirect<buffered<out, unlocked>>("fwrite_unlocked"),
-      os::redirect<our_setvbuf>("setvbuf"),
-      os::redirect<checked<plain<in>>>("__read_chk"),
-      os::redirect<checked_pread>("__pread_chk"),
-      os::redirect<checked_pread>("__pread64_chk"),
-      os::redirect<checked<connected<in>, int>>("__recv_chk"),
-      os::redirect<checked<our_recvfrom, int, sockaddr*, socklen_t*>>("__recvfrom_chk"),
-      os::redirect<checked_fread<locked>>("__fread_chk"),
-      os::redirect<checked_fread<unlocked>>("__fread_unlocked_chk"),
+      redirect<plain<in>>("read"),
+      redirect<plain<in, off_t>>("pread"),
+      redirect<plain<in, off_t>>("pread64"),
+      redirect<plain<out>>("write"),
+      redirect<plain<out, off_t>>("pwrite"),
+      redirect<plain<out, off_t>>("pwrite64"),
+      redirect<vectored<in>>("readv"),
+      redirect<vectored<in, off_t>>("preadv"),
+      redirect<vectored<in, off_t>>("preadv64"),
+      redirect<vectored<in, off_t, int>>("preadv2"),
+      redirect<vectored<in, off_t, int>>("preadv64v2"),
+      redirect<vectored<out>>("writev"),
+      redirect<vectored<out, off_t>>("pwritev"),
+      redirect<vectored<out, off_t>>("pwritev64"),
+      redirect<vectored<out, off_t, int>>("pwritev2"),
+      redirect<vectored<out, off_t, int>>("pwritev64v2"),
+      redirect<connected<in>>("recv"),
+      redirect<connected<out>>("send"),
+      redirect<our_recvfrom>("recvfrom"),
+      redirect<our_sendto>("sendto"),
+      redirect<message<in>>("recvmsg"),
+      redirect<message<out>>("sendmsg"),
+      redirect<our_getrandom>("getrandom"),
+      redirect<buffered<in, locked>>("fread"),
+      redirect<buffered<in, unlocked>>("fread_unlocked"),
+      redirect<buffered<out, locked>>("fwrite"),
+      redirect<buffered<out, unlocked>>("fwrite_unlocked"),
+      redirect<our_setvbuf>("setvbuf"),
+      redirect<checked<plain<in>>>("__read_chk"),
+      redirect<checked_pread>("__pread_chk"),
+      redirect<checked_pread>("__pread64_chk"),
+      redirect<checked<connected<in>, int>>("__recv_chk"),
+      redirect<checked<our_recvfrom, int, sockaddr*, socklen_t*>>("__recvfrom_chk"),
+      redirect<checked_fread<locked>>("__fread_chk"),
+      redirect<checked_fread<unlocked>>("__fread_unlocked_chk"),
   };
 }
 
-} // namespace cliffless::shared
+} // namespace cliffless::os

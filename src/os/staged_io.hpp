@@ -1,5 +1,5 @@
 // A system call does not fault on a protected page: it fails with EFAULT. So these replacements
-// give the system a staging buffer, and copy between that and shared memory like any other code.
+// give the system a staging buffer, and copy between that and a fault range like any other code.
 //
 // To hold the pages on the host for the call instead would stall every kernel that uses them, or a
 // neighbour in the same page, for as long as the call blocks.
@@ -7,10 +7,8 @@
 
 #include "os/redirect.hpp"
 
-#include <vector>
-
-namespace cliffless::shared {
+namespace cliffless::os {
 
 std::vector<os::Redirect> io_redirects();
 
-} // namespace cliffless::shared
+} // namespace cliffless::os

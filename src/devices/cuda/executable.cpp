@@ -1,4 +1,4 @@
-#include "devices/cuda/kernel.hpp"
+#include "devices/cuda/executable.hpp"
 
 #include "devices/common.hpp"
 #include "support/error.hpp"
@@ -77,8 +77,8 @@ void* Scratch::reserve(std::size_t bytes) {
   return memory_;
 }
 
-Kernel::Kernel(Context& context, const DeviceProperties& device, const CompiledKernel& assembled,
-               std::string name)
+CudaExecutable::CudaExecutable(Context& context, const DeviceProperties& device,
+                               const CompiledKernel& assembled, std::string name)
     : context_(context), device_(device), name_(std::move(name)), plan_(assembled.plan),
       function_(load_kernel(context, assembled.code, name_)),
       max_threads_(attribute(FunctionAttribute::max_threads_per_block)),
@@ -90,18 +90,18 @@ Kernel::Kernel(Context& context, const DeviceProperties& device, const CompiledK
         function_, FunctionAttribute::max_dynamic_shared_bytes, max_local_bytes_));
 }
 
-Executable::Resources Kernel::resources() const {
+Executable::Resources CudaExecutable::resources() const {
   const Context::Current current(context_);
   return {attribute(FunctionAttribute::registers), attribute(FunctionAttribute::stack_bytes)};
 }
 
-unsigned Kernel::attribute(FunctionAttribute attribute) const {
+unsigned CudaExecutable::attribute(FunctionAttribute attribute) const {
   int value = 0;
   context_.check(context_.driver.cuFuncGetAttribute(&value, attribute, function_));
   return value;
 }
 
-Kernel::Extent Kernel::block_for(const Geometry& geometry) const {
+CudaExecutable::Extent CudaExecutable::block_for(const Geometry& geometry) const {
   if (geometry.local_bytes > max_local_bytes_)
     throw Error(Error::Kind::out_of_memory, "kernel " + name_ + " needs " +
                                                 std::to_string(geometry.local_bytes) +
@@ -127,39 +127,40 @@ Kernel::Extent Kernel::block_for(const Geometry& geometry) const {
   return block;
 }
 
-std::uint32_t Kernel::resident_blocks(std::uint32_t threads, std::uint32_t shared_bytes) const {
-  const Residency known = residency_.load(std::memory_order_relaxed);
+std::uint32_t CudaExecutable::resident_blocks(std::uint32_t threads,
+                                              std::uint32_t shared_bytes) const {
+  const Occupancy known = occupancy_.load(std::memory_order_relaxed);
   if (known.threads == threads && known.shared_bytes == shared_bytes) return known.blocks;
   int each = 0;
   context_.check(context_.driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
       &each, function_, threads, shared_bytes));
   const std::uint32_t blocks = each * device_.compute_units;
-  residency_.store({threads, shared_bytes, blocks}, std::memory_order_relaxed);
+  occupancy_.store({threads, shared_bytes, blocks}, std::memory_order_relaxed);
   return blocks;
 }
 
-void Kernel::launch(LaunchSite& site, std::span<const std::byte> closure,
-                    const Geometry& geometry) const {
+void CudaExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> closure,
+                            const Geometry& geometry) const {
   const Driver& driver = context_.driver;
   const Extent block = block_for(geometry);
   LaunchArguments arguments = arguments_for(plan_, geometry);
 
   // The driver reads as much as the code declares, which may be rounded up.
-  site.parameter.resize(round_up(closure.size() + 1, min_alignment));
-  std::ranges::copy(closure, site.parameter.begin());
-  std::array<void*, 2> parameters = {site.parameter.data(), &arguments};
+  buffers.parameter.resize(round_up(closure.size() + 1, min_alignment));
+  std::ranges::copy(closure, buffers.parameter.begin());
+  std::array<void*, 2> parameters = {buffers.parameter.data(), &arguments};
   void* closure_address = nullptr;
   if (plan_.closure_by_address) {
-    closure_address = site.closure.reserve(site.parameter.size());
-    context_.check(
-        driver.cuMemcpyAsync(closure_address, site.parameter.data(), closure.size(), site.stream));
+    closure_address = buffers.closure.reserve(buffers.parameter.size());
+    context_.check(driver.cuMemcpyAsync(closure_address, buffers.parameter.data(), closure.size(),
+                                        buffers.stream));
     parameters[0] = static_cast<void*>(&closure_address);
   }
 
   const auto start_grid = [&](std::uint32_t x, std::uint32_t y, std::uint32_t z) {
     const Result result =
         driver.cuLaunchKernel(function_, x, y, z, block[0], block[1], block[2],
-                              geometry.local_bytes, site.stream, parameters.data(), nullptr);
+                              geometry.local_bytes, buffers.stream, parameters.data(), nullptr);
     try {
       context_.check(result);
     } catch (const Error& error) {
@@ -174,7 +175,7 @@ void Kernel::launch(LaunchSite& site, std::span<const std::byte> closure,
         resident_blocks(block[0] * block[1] * block[2], geometry.local_bytes);
     const std::uint64_t blocks = std::max<std::uint64_t>(
         std::min({tile_count(arguments), resident, max_reduction_bytes / stride}), 1);
-    arguments.reduction_memory = site.reduction.reserve(reduction_header + blocks * stride);
+    arguments.reduction_memory = buffers.reduction.reserve(reduction_header + blocks * stride);
     start_grid(blocks, 1, 1);
     return;
   }

@@ -1,0 +1,6 @@
+add_executable(os_tests os_test.cpp)
+target_compile_options(os_tests PRIVATE -O0)
+target_link_options(os_tests PRIVATE LINKER:--build-id=0x01234567)
+target_link_libraries(os_tests PRIVATE cliffless_os GTest::gtest_main)
+add_test(NAME os COMMAND os_tests --gtest_brief=1)
+set_tests_properties(os PROPERTIES TIMEOUT 120)
