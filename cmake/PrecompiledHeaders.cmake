@@ -45,8 +45,9 @@ function(share_headers name)
 endfunction()
 
 share_headers(standard HEADERS ${standard_headers}
-  FOR cliffless_support cliffless_os cliffless_devices cliffless_record cliffless_jit
-      cliffless_memory cliffless_check cliffless_runtime cliffless-driver cliffless-tool)
+  FOR cliffless_support cliffless_os cliffless_devices cliffless_record cliffless_streams
+      cliffless_jit cliffless_memory cliffless_check cliffless_runtime cliffless-driver
+      cliffless-tool)
 share_headers(unoptimised HEADERS ${standard_headers} OPTIONS -O0 FOR cliffless_explain)
 share_headers(ir HEADERS ${ir_headers}
   FOR cliffless_compiler cliffless-opt math-opt math-sweep)

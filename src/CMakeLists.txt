@@ -12,6 +12,6 @@ function(add_layer)
   target_link_libraries(cliffless_${folder} PUBLIC ${arg_USES})
 endfunction()
 
-foreach(layer support os compiler frontend devices record jit memory check runtime tools)
+foreach(layer support os compiler frontend devices record streams jit memory check runtime tools)
   add_subdirectory(${layer})
 endforeach()

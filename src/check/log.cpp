@@ -23,7 +23,7 @@ struct Log {
 
 /// Made as the runtime is loaded, so that even a program without kernels is known to be ours.
 Log* const the_log = [] {
-  const char* path = secure_getenv(log_variable);
+  const char* path = secure_getenv(check_log_variable);
   return path && *path ? new Log(path) : nullptr;
 }();
 

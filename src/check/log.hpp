@@ -2,12 +2,13 @@
 // appends to a file. Any number of processes may share the file.
 #pragma once
 
+#include "support/settings.hpp"
+
 #include <string>
 
 namespace cliffless::check {
 
-/// Holds the file's path. Kernels are checked if it is set.
-inline constexpr const char* log_variable = "CLIFFLESS_CHECK_LOG";
+inline constexpr const char* log_variable = check_log_variable;
 
 enum class Event : char {
   started = 's', ///< A process has loaded the runtime.

@@ -1,12 +1,12 @@
 #include "check/report.hpp"
 
+#include "check/log.hpp"
+#include "os/libraries.hpp"
+#include "os/threads.hpp"
 #include "support/arithmetic.hpp"
 #include "support/kernel_name.hpp"
 
 #include <sstream>
-
-#include <dlfcn.h>
-#include <pthread.h>
 
 namespace cliffless::check {
 namespace {
@@ -42,7 +42,7 @@ std::string verb_of(Action action) {
   return action == Action::read ? "read" : action == Action::write ? "write" : "atomic update";
 }
 
-std::string describe(const Entry& entry) {
+std::string describe(const UsmRecord& entry) {
   const char* kind = entry.kind == MemoryKind::device   ? "device"
                      : entry.kind == MemoryKind::shared ? "shared"
                                                         : "host";
@@ -56,20 +56,9 @@ std::string placed(const Bounds& touched, std::uint64_t start) {
          to_string(static_cast<std::int64_t>(touched.start - start)) + " of ";
 }
 
-bool is_on_this_stack(std::uint64_t address) {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return false;
-  void* low = nullptr;
-  std::size_t size = 0;
-  pthread_attr_getstack(&attributes, &low, &size);
-  pthread_attr_destroy(&attributes);
-  return address - reinterpret_cast<std::uintptr_t>(low) < size;
-}
-
 std::string host_place(std::uint64_t address) {
-  if (is_on_this_stack(address)) return "on the host's stack";
-  if (Dl_info object{}; dladdr(reinterpret_cast<void*>(address), &object) != 0)
-    return "among the host's global and static variables";
+  if (os::is_on_this_threads_stack(address)) return "on the host's stack";
+  if (os::is_in_loaded_object(address)) return "among the host's global and static variables";
   return "on the host's heap, or nowhere at all";
 }
 
@@ -82,12 +71,13 @@ Diagnosis diagnose_stray_pointer(const std::string& verb, const Bounds& touched,
            host_place(pointer),
        "a lambda that uses a member captures `this`, and one with [&] captures addresses: copy "
        "the values to locals, and allocate arrays with malloc_shared or malloc_device"}};
-  if (const std::optional<Entry> closest = ledger().find(pointer, nearby))
+  if (const std::optional<UsmRecord> closest = usm_history().find(pointer, nearby))
     diagnosis.lines.push_back("or the pointer has run off " + describe(*closest));
   return diagnosis;
 }
 
-Diagnosis diagnose_access(const Fault& fault, const std::string& verb, const LaunchRecord& launch) {
+Diagnosis diagnose_access(const Fault& fault, const std::string& verb,
+                          const CheckedLaunch& launch) {
   const auto& [address, bytes, bounds, tag] = fault.access;
   const Bounds touched{address, bytes};
   const auto overrun = [&](const std::string& object) {
@@ -122,7 +112,7 @@ Diagnosis diagnose_access(const Fault& fault, const std::string& verb, const Lau
   case Origin::loaded: break;
   }
 
-  const std::optional<Entry> entry = ledger().find(bounds.start);
+  const std::optional<UsmRecord> entry = usm_history().find(bounds.start);
   if (bounds.bytes > 0 && (!entry || entry->region.start != bounds.start))
     return overrun("a buffer or a native allocation");
   if (!entry) return diagnose_stray_pointer(verb, touched, bounds.start);
@@ -131,7 +121,7 @@ Diagnosis diagnose_access(const Fault& fault, const std::string& verb, const Lau
   return {"use after free: " + verb, {line + ", which was freed before the kernel was submitted"}};
 }
 
-Diagnosis diagnose(const Finding& finding, const LaunchRecord& launch) {
+Diagnosis diagnose(const Finding& finding, const CheckedLaunch& launch) {
   const Action action = finding.site.action;
   if (action == Action::barrier || action == Action::sub_group_function) {
     const auto [arrived, expected] = finding.fault.meeting;
@@ -148,9 +138,9 @@ Diagnosis diagnose(const Finding& finding, const LaunchRecord& launch) {
       {"element " + listed({index, rank}) + " of an accessor of range " + listed({range, rank})}};
 }
 
-std::string describe_item(std::uint64_t linear, const LaunchRecord& launch,
-                          const Geometry& geometry) {
+std::string describe_item(std::uint64_t linear, const CheckedLaunch& launch) {
   if (linear == no_item) return "a reduction, as it combines or delivers its result";
+  const Geometry& geometry = launch.geometry;
   std::vector<std::uint64_t> global(launch.dimensions), local = global, group = global;
   for (int axis = 0; axis < launch.dimensions; ++axis) {
     const int dimension = launch.dimensions - 1 - axis;
@@ -168,28 +158,34 @@ std::string describe_item(std::uint64_t linear, const LaunchRecord& launch,
 
 } // namespace
 
-void report(const Finding& finding, const LaunchRecord& launch, const Geometry& geometry,
-            const Device& device) {
+void report(const Finding& finding, const CheckedLaunch& launch) {
   const Diagnosis diagnosis = diagnose(finding, launch);
   const std::vector<std::string>& places = finding.site.places;
   std::string text =
       (places.empty() ? launch.kernel.image.name : places.front()) + ": " + diagnosis.kind;
   const auto add = [&](const std::string& line) { text += "\n    " + line; };
   for (std::size_t i = 1; i < places.size(); ++i) add("called from " + places[i]);
-  add("in kernel " + readable_name(launch.kernel.image) + " on " + device.properties().name);
+  add("in kernel " + readable_name(launch.kernel.image) + " on " + launch.device.properties().name);
   const std::string identity = text;
 
-  add("by " + describe_item(finding.fault.item, launch, geometry) +
+  add("by " + describe_item(finding.fault.item, launch) +
       (finding.count > 1 ? ", the first of " + to_string(finding.count) + " in this launch" : ""));
   for (const std::string& line : diagnosis.lines) add(line);
   report_fault(identity, text);
 }
 
-void report(const char* operation, const Bounds& wanted, const Entry& allocation) {
+bool report_if_invalid(const Operand& operand, const char* operation) {
+  const Bounds wanted{address_of(operand.address), operand.box.bytes()};
+  if (!is_on() || operand.binding || wanted.bytes == 0) return false;
+  const std::optional<UsmRecord> entry = usm_history().find(wanted.start);
+  if (!entry || entry->is_released) return false;
+  const Bounds allowed{entry->region.start, entry->is_freed() ? 0 : entry->region.bytes};
+  if (allowed.hold(wanted.start, wanted.bytes)) return false;
   const std::string kind =
-      std::string(allocation.is_freed() ? "use after free: " : "out-of-bounds ") + operation;
-  report_fault(kind + to_string(allocation.number),
-               kind + "\n    " + placed(wanted, allocation.region.start) + describe(allocation));
+      std::string(entry->is_freed() ? "use after free: " : "out-of-bounds ") + operation;
+  report_fault(kind + to_string(entry->number),
+               kind + "\n    " + placed(wanted, entry->region.start) + describe(*entry));
+  return true;
 }
 
 } // namespace cliffless::check

@@ -1,1 +1,1 @@
-add_layer(USES cliffless_jit)
+add_layer(USES cliffless_jit cliffless_streams)

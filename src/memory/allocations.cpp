@@ -1,6 +1,5 @@
 #include "memory/allocations.hpp"
 
-#include "memory/columns/layout.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "support/error.hpp"
 
@@ -10,21 +9,22 @@
 namespace cliffless {
 namespace {
 
-/// To divide a group takes a step for each of its loans, which the ended ones pay for.
-constexpr std::size_t most_live_per_ended_loan = 8;
+/// To divide a group takes a step for each of its ranges, which is amortised over those that end.
+constexpr std::size_t most_live_per_ended = 8;
 
-std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
-
-bool needs_coherence(const Device& device, MemoryKind kind) {
+bool needs_migration(const Device& device, MemoryKind kind) {
   return kind == MemoryKind::shared && !device.properties().shares_host_memory;
 }
 
-void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind) {
-  if (needs_coherence(device, kind)) return shared::allocate(device, bytes, alignment);
+void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind,
+                  const AllocationListener* listener) {
+  if (needs_migration(device, kind)) return shared::allocate(device, bytes, alignment);
   try {
     return device.allocate(bytes, alignment, kind);
   } catch (const Error& error) {
-    if (error.kind() != Error::Kind::out_of_memory || !columns::make_room(device)) throw;
+    if (error.kind() != Error::Kind::out_of_memory || !listener ||
+        !listener->on_out_of_memory(device))
+      throw;
     return device.allocate(bytes, alignment, kind);
   }
 }
@@ -36,29 +36,29 @@ void* AllocationTable::allocate(Device& device, std::size_t bytes, std::size_t a
   if (bytes > PTRDIFF_MAX)
     throw Error(Error::Kind::out_of_memory,
                 "cannot allocate " + std::to_string(bytes) + " bytes: no object can be so large");
-  auto* address = static_cast<std::byte*>(take_memory(device, bytes, alignment, kind));
+  auto* address = static_cast<std::byte*>(take_memory(device, bytes, alignment, kind, listener_));
   const std::lock_guard lock(mutex_);
-  owned_.emplace(number_of(address), Allocation{address, bytes, &device, kind, context});
+  owned_.emplace(address_of(address), Allocation{address, bytes, &device, kind, context});
   return address;
 }
 
-std::optional<Allocation> AllocationTable::forget(const void* address) {
+std::optional<Allocation> AllocationTable::extract(const void* address) {
   const std::lock_guard lock(mutex_);
-  const auto node = owned_.extract(number_of(address));
+  const auto node = owned_.extract(address_of(address));
   if (!node) return std::nullopt;
   ++generation_;
   return node.mapped();
 }
 
-void AllocationTable::free(const Allocation& allocation) {
-  columns::release(allocation.address, allocation.bytes, columns::Contents::discarded);
-  if (needs_coherence(*allocation.device, allocation.kind))
+void AllocationTable::free(const Allocation& allocation) const {
+  if (const AllocationListener* listener = listener_) listener->before_free(allocation);
+  if (needs_migration(*allocation.device, allocation.kind))
     shared::free(*allocation.device, allocation.address);
   else
     allocation.device->free(allocation.address, allocation.bytes, allocation.kind);
 }
 
-const Allocation* AllocationTable::find_owned(std::uintptr_t address) const {
+const Allocation* AllocationTable::find_owned(Address address) const {
   const auto next = owned_.upper_bound(address);
   if (next == owned_.begin()) return nullptr;
   const auto& [start, allocation] = *std::prev(next);
@@ -67,48 +67,48 @@ const Allocation* AllocationTable::find_owned(std::uintptr_t address) const {
 
 std::optional<Allocation> AllocationTable::owner_of(const void* address) const {
   const std::lock_guard lock(mutex_);
-  if (const Allocation* allocation = find_owned(number_of(address))) return *allocation;
+  if (const Allocation* allocation = find_owned(address_of(address))) return *allocation;
   return std::nullopt;
 }
 
-void AllocationTable::join_group(Loan loan) {
-  auto [start, end] = loan;
-  LoanGroup merged{end, 1, 0};
-  const auto next = lent_.lower_bound(end);
-  while (next != lent_.begin() && std::prev(next)->second.end > start) {
-    const auto node = lent_.extract(std::prev(next));
-    const LoanGroup& group = node.mapped();
+void AllocationTable::join_group(Range range) {
+  auto [start, end] = range;
+  Group merged{end, 1, 0};
+  const auto next = groups_.lower_bound(end);
+  while (next != groups_.begin() && std::prev(next)->second.end > start) {
+    const auto node = groups_.extract(std::prev(next));
+    const Group& group = node.mapped();
     start = std::min(start, node.key());
     merged = {std::max(merged.end, group.end), merged.live + group.live,
               merged.ended + group.ended};
   }
-  lent_.emplace(start, merged);
+  groups_.emplace(start, merged);
 }
 
-void AllocationTable::begin_loan(const void* address, std::size_t bytes) {
+void AllocationTable::add_borrowed(AddressRange bytes) {
   const std::lock_guard lock(mutex_);
-  join_group(*loans_.emplace(number_of(address), number_of(address) + bytes));
+  join_group(*borrowed_.emplace(bytes.begin, bytes.end));
   ++generation_;
 }
 
-void AllocationTable::end_loan(const void* address, std::size_t bytes) {
+void AllocationTable::remove_borrowed(AddressRange bytes) {
   const std::lock_guard lock(mutex_);
-  const auto loan = loans_.find({number_of(address), number_of(address) + bytes});
-  assert(loan != loans_.end() && "the memory was not lent");
-  loans_.erase(loan);
+  const auto found = borrowed_.find({bytes.begin, bytes.end});
+  assert(found != borrowed_.end() && "the range was not borrowed");
+  borrowed_.erase(found);
 
-  const auto entry = std::prev(lent_.upper_bound(number_of(address)));
-  LoanGroup& group = entry->second;
+  const auto entry = std::prev(groups_.upper_bound(bytes.begin));
+  Group& group = entry->second;
   --group.live;
   ++generation_;
-  if (++group.ended * most_live_per_ended_loan < group.live) return;
-  const auto first = loans_.lower_bound({entry->first, 0}),
-             last = loans_.lower_bound({group.end, 0});
-  lent_.erase(entry);
-  std::for_each(first, last, [&](Loan other) { join_group(other); });
+  if (++group.ended * most_live_per_ended < group.live) return;
+  const auto first = borrowed_.lower_bound({entry->first, 0}),
+             last = borrowed_.lower_bound({group.end, 0});
+  groups_.erase(entry);
+  std::for_each(first, last, [&](Range other) { join_group(other); });
 }
 
-const AllocationTable::Entry* AllocationTable::look_up(std::uintptr_t address) const {
+const AllocationTable::Entry* AllocationTable::look_up(Address address) const {
   /// What this thread found last.
   struct Recent {
     std::uint64_t generation = 0;
@@ -126,36 +126,39 @@ const AllocationTable::Entry* AllocationTable::look_up(std::uintptr_t address) c
     return &(recent.entries[recent.added++ % recent.entries.size()] = entry);
   };
   if (const Allocation* allocation = find_owned(address))
-    return remember({{number_of(allocation->address), allocation->bytes},
+    return remember({{address_of(allocation->address), allocation->bytes},
                      allocation->kind != MemoryKind::device ||
                          allocation->device->properties().shares_host_memory});
-  // A loan has no padding: one past its end may be the start of some other object.
-  if (const auto next = lent_.upper_bound(address); next != lent_.begin())
+  // A borrowed range has no padding: one past its end may be the start of some other object.
+  if (const auto next = groups_.upper_bound(address); next != groups_.begin())
     if (const auto& [start, group] = *std::prev(next); address < group.end)
       return remember({{start, group.end - start}, group.ended == 0});
   return nullptr;
 }
 
 std::optional<AllocationExtent> AllocationTable::find(const void* address) const {
-  const Entry* entry = look_up(number_of(address));
+  const Entry* entry = look_up(address_of(address));
   return entry ? std::optional(entry->extent) : std::nullopt;
 }
 
-std::optional<AllocationExtent> AllocationTable::first_from(std::uintptr_t address) const {
+std::optional<AllocationExtent> AllocationTable::first_from(Address address) const {
   if (const Entry* entry = look_up(address); entry && entry->extent.contains(address))
     return entry->extent;
   const std::lock_guard lock(mutex_);
   const auto owned = owned_.upper_bound(address);
-  const auto lent = lent_.lower_bound(address);
-  if (lent != lent_.end() && (owned == owned_.end() || lent->first < owned->first))
-    return AllocationExtent{lent->first, lent->second.end - lent->first};
+  const auto group = groups_.lower_bound(address);
+  if (group != groups_.end() && (owned == owned_.end() || group->first < owned->first))
+    return AllocationExtent{group->first, group->second.end - group->first};
   if (owned != owned_.end()) return AllocationExtent{owned->first, owned->second.bytes};
   return std::nullopt;
 }
 
 std::optional<std::uint64_t> AllocationTable::peek(const void* address, std::size_t bytes) const {
-  const Entry* entry = look_up(number_of(address));
-  if (!entry || !entry->is_open_to_host || columns::may_have_columns(address)) return std::nullopt;
+  const Entry* entry = look_up(address_of(address));
+  if (!entry || !entry->is_host_accessible) return std::nullopt;
+  if (const AllocationListener* listener = listener_;
+      listener && listener->may_keep_elsewhere(address))
+    return std::nullopt;
   return shared::peek(address, bytes);
 }
 

@@ -3,6 +3,7 @@
 #include "support/error.hpp"
 
 #include <cstdio>
+#include <mutex>
 #include <set>
 #include <utility>
 
@@ -103,7 +104,7 @@ void ErrorSink::close() noexcept {
     deliver();
   } catch (...) {
     print_unhandled(std::current_exception());
-    // If the stack is being unwound, the program is about to hear of a failure anyway.
+    // If the stack is being unwound, the program is about to learn of a failure anyway.
     if (std::uncaught_exceptions() == 0) std::terminate();
   }
 }

@@ -6,7 +6,6 @@
 #include <sycl/exception.hpp>
 
 #include <atomic>
-#include <mutex>
 
 namespace cliffless {
 
@@ -37,7 +36,7 @@ public:
   /// Never calls the handler, so locks may be held.
   void report(Entry entry);
   /// Passes the errors so far to the handler. Without one, prints them and terminates, as the
-  /// specification's default handler must. The loss of a device is passed on only if it is news.
+  /// specification's default handler must. The loss of a device is passed on only the first time.
   void deliver();
   /// The queue is gone. Delivers what is left, and terminates if the handler throws.
   void close() noexcept;
@@ -53,6 +52,16 @@ private:
 /// Reports the exception being handled. If `sink` is null, it waits for the default handler at
 /// exit.
 void report_current_exception(ErrorSink* sink);
+/// Runs `work`, and reports what it throws. Returns whether it succeeded.
+template <typename Work> bool run_and_report(ErrorSink* sink, const Work& work) {
+  try {
+    work();
+    return true;
+  } catch (...) {
+    report_current_exception(sink);
+    return false;
+  }
+}
 /// Prints the exception being handled, which has cost the program nothing yet. The loss of a device
 /// is reported instead.
 void warn_of_current_exception() noexcept;

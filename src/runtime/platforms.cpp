@@ -29,16 +29,13 @@ std::vector<Platform> find_platforms() {
   return found;
 }
 
-ContextId new_context_id() {
-  static constinit std::atomic<std::uint64_t> count = 0;
-  return ContextId{++count};
-}
+constinit std::atomic<std::uint64_t> contexts_made = 0;
 
 } // namespace
 
 Context::Context(std::vector<Device*> members, sycl::async_handler on_error,
                  sycl::property_list properties)
-    : id(new_context_id()), devices(std::move(members)), on_error(std::move(on_error)),
+    : id(ContextId{++contexts_made}), devices(std::move(members)), on_error(std::move(on_error)),
       properties(std::move(properties)) {
   if (devices.empty()) throw sycl::exception(sycl::errc::invalid, "a context needs a device");
   for (const Device* device : devices)
@@ -52,6 +49,19 @@ void Context::check_member(const Device& device) const {
                           "the context does not contain the device " + device.properties().name);
 }
 
+bool has_aspect(const Device& device, sycl::aspect feature) {
+  using enum sycl::aspect;
+  const DeviceProperties& own = device.properties();
+  switch (feature) {
+  case cpu: return !own.is_gpu;
+  case gpu: return own.is_gpu;
+  case usm_atomic_host_allocations:
+  case usm_atomic_shared_allocations:
+  case usm_system_allocations: return own.shares_host_memory;
+  default: return sycl::detail::support_for(feature) == sycl::detail::Support::all_devices;
+  }
+}
+
 std::vector<std::string> device_problems() { return device_list().problems; }
 
 std::string explain_missing_devices() {
@@ -61,10 +71,9 @@ std::string explain_missing_devices() {
 }
 
 const std::vector<Device*>& usable_devices() {
-  const std::vector<Device*>& devices = device_list().devices;
-  if (devices.empty())
+  if (device_list().devices.empty())
     throw sycl::exception(sycl::errc::runtime, "no device can be used" + explain_missing_devices());
-  return devices;
+  return device_list().devices;
 }
 
 const std::vector<Platform>& platforms() {

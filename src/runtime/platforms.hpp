@@ -3,6 +3,7 @@
 
 #include "memory/allocations.hpp"
 
+#include <sycl/aspect.hpp>
 #include <sycl/property_list.hpp>
 
 namespace cliffless {
@@ -34,6 +35,9 @@ struct Context {
 const std::vector<Device*>& usable_devices();
 const std::vector<Platform>& platforms();
 const Platform& platform_of(const Device& device);
+
+/// It must agree with any_device_has and all_devices_have, which programs are compiled with.
+bool has_aspect(const Device& device, sycl::aspect feature);
 
 /// What is wrong with the devices that are missing, as the end of a sentence.
 std::string explain_missing_devices();

@@ -1,6 +1,6 @@
 #include "fake_device.hpp"
 
-#include "runtime/event.hpp"
+#include "runtime/scheduler/event.hpp"
 
 #include <sycl/buffer.hpp>
 #include <sycl/usm.hpp>

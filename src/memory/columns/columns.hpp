@@ -1,42 +1,48 @@
+// Keeps the hot fields of arrays of records in columns.
+//
+// The rest of the runtime sees only the declared layout. For that it must pass every command
+// through issue(), and report every other access to a buffer's memory. Everything is thread-safe.
 #pragma once
 
-#include "memory/columns/traffic.hpp"
-#include "runtime/operation.hpp"
+#include "streams/operation.hpp"
 
 namespace cliffless::columns {
 
-/// The memory of one allocation's columns, and the commands that fill and empty it.
-class Columns {
+/// As put_in_stream(), for memory in any layout. Conversions may enter the stream first.
+Ticket issue(Operation& operation, PooledStream& stream, Profile* profile);
+
+/// Does what needs the dynamic loader's lock, if a conversion has asked. No lock may be held.
+void before_submission();
+
+/// Gives the host some memory of a buffer in its declared layout, for as long as it lives. The
+/// commands that the host depends on must be done.
+class HostAccessScope {
 public:
-  /// For an allocation of this size. Throws if there is no memory.
-  Columns(Device& device, std::size_t bytes, Layout layout);
-  Columns(const Columns&) = delete;
-  /// No command may still use them.
-  ~Columns();
-
-  const Layout& layout() const { return layout_; }
-  /// The last may be cut short.
-  std::size_t record_count() const;
-  std::byte* element(std::size_t column, std::size_t record) const;
-
-  /// Converts the records [first, end), of which the first of all is at `records`. Bit i of
-  /// `chosen` stands for column i. Returns the last ticket.
-  Ticket convert(Conversion direction, Lane& lane, std::byte* records, std::size_t first,
-                 std::size_t end, std::uint32_t chosen) const;
+  HostAccessScope(std::span<const std::byte> bytes, bool writes);
+  HostAccessScope(const HostAccessScope&) = delete;
+  ~HostAccessScope();
 
 private:
-  Columns(std::size_t bytes, Layout layout) : bytes_(bytes), layout_(std::move(layout)) {}
+  explicit HostAccessScope(std::span<const std::byte> written);
 
-  const std::size_t bytes_;
-  const Layout layout_;
-  std::vector<std::byte*> blocks_;
+  const std::span<const std::byte> written_;
 };
 
-/// A launch whose closure is `start` and then, aligned, some pointers. Compiles it if need be.
-Operation launch_with_pointers(Device& device, KernelImage& image, std::span<const std::byte> start,
-                               std::span<std::byte* const> pointers, const Geometry& geometry);
+/// Memory of a buffer, which only commands and HostAccessScopes use until it is released.
+void register_buffer(const void* address, std::size_t bytes);
 
-/// As put_in_stream(), and tells the lane of the ticket.
-Ticket enter(Operation& operation, Lane& lane, Profile* profile = nullptr);
+enum class Contents : bool { kept, discarded };
+/// Unregisters some memory, and ends the columns of all that overlaps it. USM keeps its columns
+/// unless the contents are discarded.
+void release(const void* address, std::size_t bytes, Contents contents);
+
+/// Gives all memory its declared layout, for good. It waits for the commands that use columns.
+void disable(const std::string& reason);
+
+/// `handler` is called in a catch block, with a failure that no caller can be given.
+void set_error_handler(void (*handler)());
+
+/// Converts back what the host may still read from a device after its driver has shut down.
+void prepare_for_exit();
 
 } // namespace cliffless::columns

@@ -1,12 +1,12 @@
-// When an allocation gets columns, which ones, and when it gives them up.
+// When an allocation gets columns, which ones, and when it returns to its declared layout.
 //
-// Each launch earns what columns save it, or would have saved it. Each look at the declared layout
-// pays what the conversions for it cost, or would have cost. Columns come once the balance has
-// reached their price, and go once as much has been lost. Columns that go before they have paid off
-// make the next ones wait several times as long.
+// A balance gains what columns save each launch, or would have saved it. It loses what the
+// conversions for each access in the declared layout cost, or would have cost. Columns are made
+// once the balance has reached their cost, and dropped once as much has been lost. If that comes
+// before they have paid off, the next ones back off exponentially.
 #pragma once
 
-#include "memory/columns/traffic.hpp"
+#include "memory/columns/cost_model.hpp"
 
 namespace cliffless::columns {
 
@@ -14,67 +14,67 @@ namespace cliffless::columns {
 class Policy {
 public:
   /// An eager policy converts whenever it can, whatever that costs.
-  Policy(std::size_t bytes, const Prices& prices, bool is_eager);
+  Policy(std::size_t bytes, const Costs& costs, bool is_eager);
 
   /// The present layout, unless it is the declared one.
   const std::optional<Layout>& present() const { return present_; }
 
   /// A launch uses the allocation through a pointer `offset` bytes into it. False if that needs the
-  /// declared layout, which the caller then notes as a look.
+  /// declared layout, which the caller then notes as a declared access.
   bool note_launch(const RecordUse& use, std::size_t offset, std::uint64_t items);
   /// Something needs this many of the bytes in the declared layout.
-  void note_look(std::size_t bytes, bool writes);
+  void note_declared_access(std::size_t bytes, bool writes);
 
   /// The layout to change to, if the latest launch has paid for one.
   std::optional<Layout> advice();
-  bool advises_retreat() const { return present_ && balance_ < 0 && !is_eager_; }
+  bool advises_restoring() const { return present_ && balance_ < 0 && !is_eager_; }
 
   void note_conversion(const Layout& layout);
   /// The allocation is back in its declared layout, or the advice could not be followed.
-  void note_retreat();
+  void note_restored();
   /// Whether the last columns paid off, so that their memory is worth keeping.
-  bool expects_columns() const { return patience_ == 1; }
+  bool expects_columns() const { return backoff_ == 1; }
 
 private:
   /// The launches of one kernel through one pointer.
-  struct Habit {
+  struct AccessProfile {
     Pattern pattern;
-    double best_saving = 0; ///< For each visit, with a column for each of its fields.
+    double best_saving = 0; ///< For each step of its stride, with a column for each field.
     double saving = 0;      ///< With the present columns.
     bool fits = true;
-    double visits = 0;
+    double steps = 0;
     std::uint64_t latest = 0, before_latest = 0; ///< The numbers of its launches.
   };
 
   bool adopt_stride(const RecordUse& use);
-  Habit& habit_of(const Pattern& pattern);
-  void assess(Habit& habit) const;
+  AccessProfile& profile_of(const Pattern& pattern);
+  void update_saving(AccessProfile& profile) const;
   double saving(const Pattern& pattern, const Layout& layout) const;
   Layout plan() const;
-  double price_of(const Layout& layout) const;
-  void expect(const Layout& layout);
-  double share() const;
-  void earn(double bytes);
+  double cost_of(const Layout& layout) const;
+  void set_costs_for(const Layout& layout);
+  double uncached_share() const;
+  void credit(double bytes);
 
   const std::size_t bytes_;
-  const Prices prices_;
+  const Costs costs_;
   const bool is_eager_;
 
   std::uint32_t record_ = 0; ///< Zero until a launch has shown one.
-  std::vector<Habit> habits_;
+  std::vector<AccessProfile> profiles_;
   std::uint64_t launches_ = 0;
-  std::uint64_t loop_start_ = 0; ///< The launch at which the latest habit last ran before.
+  std::uint64_t loop_start_ = 0; ///< The launch at which the latest kernel last ran before.
 
   std::optional<Layout> present_;
   Layout latest_; ///< The last that was present, whose kernels are compiled.
   /// Of the present layout, or else of the likeliest: in all, and for each byte converted.
-  double price_ = 0, to_columns_ = 0, to_records_ = 0;
-  bool is_dirty_ = false; ///< A kernel has written since the last look at everything.
+  double cost_ = 0, to_columns_ = 0, to_records_ = 0;
+  bool is_dirty_ = false; ///< A kernel has written since the last declared access to everything.
 
   double balance_ = 0;
   double missed_ = 0; ///< What better columns than the present ones would have saved.
-  double earned_ = 0; ///< By the present columns.
-  double patience_ = 1;
+  double saved_ = 0;  ///< By the present columns.
+  double backoff_ = 1;
 };
 
 } // namespace cliffless::columns

@@ -1,7 +1,7 @@
-// What a device says of itself.
+// The information descriptors of devices.
 #include "devices/device.hpp"
-#include "runtime/buffer.hpp"
-#include "runtime/launch_checks.hpp"
+#include "runtime/buffers/buffer.hpp"
+#include "runtime/platforms.hpp"
 
 #include <sycl/kernel.hpp>
 
@@ -50,9 +50,7 @@ std::vector<aspect> aspects_of(const device& owner) {
 
 } // namespace
 
-bool device::has(aspect feature) const {
-  return cliffless::has_aspect(state_->properties(), feature);
-}
+bool device::has(aspect feature) const { return cliffless::has_aspect(*state_, feature); }
 
 // `own` is the device's properties.
 #define CLIFFLESS_ANSWER(name, ...)                                                                \

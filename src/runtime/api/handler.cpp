@@ -1,6 +1,6 @@
-#include "check/check.hpp"
-#include "runtime/command_group.hpp"
-#include "runtime/launch_checks.hpp"
+#include "check/report.hpp"
+#include "runtime/submission/command_group.hpp"
+#include "runtime/submission/launch_checks.hpp"
 
 #include <sycl/handler.hpp>
 
@@ -8,20 +8,20 @@
 
 CLIFFLESS_BEGIN_SYCL
 
+using cliffless::address_of;
+using cliffless::Allocation;
 using cliffless::Operand;
-using cliffless::check::is_faulty;
+using cliffless::check::report_if_invalid;
 using detail::Operands;
 
 namespace {
 
 /// The allocation that holds all of some bytes, if any does. Throws if one holds only a part.
-std::optional<cliffless::Allocation> allocation_around(const void* address, std::size_t bytes) {
-  const auto start = reinterpret_cast<std::uintptr_t>(address);
-  const auto offset_in = [&](const cliffless::Allocation& allocation) {
-    return static_cast<std::ptrdiff_t>(start -
-                                       reinterpret_cast<std::uintptr_t>(allocation.address));
+std::optional<Allocation> allocation_around(const void* address, std::size_t bytes) {
+  const auto offset_in = [&](const Allocation& allocation) {
+    return static_cast<std::ptrdiff_t>(address_of(address) - address_of(allocation.address));
   };
-  const auto refuse = [&](const cliffless::Allocation& allocation) {
+  const auto refuse = [&](const Allocation& allocation) {
     throw exception(errc::invalid, "a memory operation on " + std::to_string(bytes) +
                                        " bytes at offset " + std::to_string(offset_in(allocation)) +
                                        " does not fit its USM allocation of " +
@@ -32,15 +32,14 @@ std::optional<cliffless::Allocation> allocation_around(const void* address, std:
     if (bytes > allocation->bytes - offset_in(*allocation)) refuse(*allocation);
     return allocation;
   }
-  const auto* last = reinterpret_cast<const void*>(start + bytes - 1);
+  const auto* last = cliffless::pointer_to(address_of(address) + bytes - 1);
   if (const auto allocation = cliffless::allocations().owner_of(last)) refuse(*allocation);
   return std::nullopt;
 }
 
 /// Requires an accessor, or checks that the group's device can reach all bytes behind a pointer.
-void admit(cliffless::CommandGroup& group, const Operand& operand) {
-  if (operand.binding) return group.require(operand.binding);
-  if (operand.box.bytes() == 0) return;
+void check_operand(cliffless::CommandGroup& group, const Operand& operand) {
+  if (group.require(operand.binding) || operand.box.bytes() == 0) return;
   if (!operand.address)
     throw exception(errc::invalid, "a memory operation on " + std::to_string(operand.box.bytes()) +
                                        " bytes was given a null pointer");
@@ -101,16 +100,14 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
     throw exception(errc::kernel_not_supported,
                     std::string("the kernel bundle lacks the kernel ") + launch.image->name);
   const cliffless::Geometry geometry =
-      cliffless::checked_geometry(launch, state_->local_bytes(), state_->device().properties());
+      cliffless::checked_geometry(launch, state_->local_bytes(), state_->device());
   cliffless::KernelImage* image = launch.image;
   if (!state_->constants.empty())
     image = cliffless::translated([&] { return &with_constants(*image, state_->constants); });
-  auto& operation = state_->set_operation<cliffless::Launch>(*image, launch.closure,
-                                                             launch.closure_size, geometry);
+  state_->set_operation<cliffless::Launch>(*image, launch.closure, launch.closure_size, geometry);
   if (cliffless::check::is_on())
     cliffless::translated([&] {
-      cliffless::check::add_checks(operation, state_->device(), launch.dimensions,
-                                   launch.kind == detail::KernelKind::hierarchical);
+      state_->add_checks(launch.dimensions, launch.kind == detail::KernelKind::hierarchical);
     });
 }
 
@@ -149,17 +146,17 @@ void handler::set_copy(const Operand& to, const Operand& from) {
     throw exception(errc::invalid, "cannot copy " + std::to_string(from.box.bytes()) +
                                        " bytes to an accessor of " +
                                        std::to_string(to.box.bytes()));
-  admit(*state_, to);
-  admit(*state_, from);
-  if (is_faulty(to, "copy") || is_faulty(from, "copy")) return do_nothing(*state_);
+  check_operand(*state_, to);
+  check_operand(*state_, from);
+  if (report_if_invalid(to, "copy") || report_if_invalid(from, "copy")) return do_nothing(*state_);
   state_->set_operation<cliffless::Copy>(to, from);
   if (to.box.bytes() == from.box.bytes() && to.binding != from.binding)
     state_->overwrite(to.binding);
 }
 
 void handler::set_fill(const Operand& to, const void* pattern, std::size_t pattern_size) {
-  admit(*state_, to);
-  if (is_faulty(to, "fill")) return do_nothing(*state_);
+  check_operand(*state_, to);
+  if (report_if_invalid(to, "fill")) return do_nothing(*state_);
   state_->set_operation<cliffless::Fill>(to, cliffless::Bytes(pattern, pattern_size));
   state_->overwrite(to.binding);
 }
@@ -177,7 +174,7 @@ void handler::prefetch(const void* address, std::size_t bytes) {
   state_->set_operation<cliffless::Prefetch>(address, bytes);
 }
 
-/// No advice is defined, so it only takes its turn.
+/// No advice is defined, so it is only a marker.
 void handler::mem_advise(const void*, std::size_t, int) { do_nothing(*state_); }
 
 CLIFFLESS_END_SYCL

@@ -1,6 +1,7 @@
 // Back ends, and their native objects.
-#include "runtime/command_group.hpp"
-#include "runtime/exposure.hpp"
+#include "memory/columns/columns.hpp"
+#include "memory/shared/shared_memory.hpp"
+#include "runtime/submission/command_group.hpp"
 
 #include <sycl/interop.hpp>
 
@@ -8,6 +9,7 @@
 
 CLIFFLESS_BEGIN_SYCL
 
+using cliffless::PooledStream;
 using detail::Internals;
 
 namespace {
@@ -28,17 +30,26 @@ void expect_backend(backend expected, const cliffless::Device& device) {
                                                 name_of(expected));
 }
 
-cliffless::NativeHandles take_handles(backend expected, cliffless::Lane& lane) {
-  expect_backend(expected, lane.device());
+/// Code that the runtime cannot see may use USM pointers from now on. No lock may be held, and the
+/// first call may wait for all commands that are in streams.
+void note_native_handle(const std::string& what) {
+  const std::string reason = "the program took " + what;
+  cliffless::columns::disable(reason);
+  cliffless::shared::fall_back(reason);
+}
+
+cliffless::NativeHandles take_handles(backend expected, PooledStream& stream) {
+  expect_backend(expected, stream.device());
   return cliffless::translated([&] {
-    cliffless::note_native_handle("a CUDA handle");
-    return lane.stream().native_handles();
+    note_native_handle("a CUDA handle");
+    return stream.device_stream().native_handles();
   });
 }
 
 cliffless::NativeHandles take_handles(backend expected, cliffless::Device& device) {
-  return cliffless::translated(
-      [&] { return take_handles(expected, cliffless::Lane::for_transfers(device)); });
+  return cliffless::translated([&] {
+    return take_handles(expected, PooledStream::internal(device, PooledStream::Purpose::transfers));
+  });
 }
 
 template <typename Handle>
@@ -75,7 +86,7 @@ CUctx_st* detail::native(backend expected, const context& object) {
 
 CUstream_st* detail::native(backend expected, const queue& object) {
   cliffless::Queue& state = *Internals::state(object);
-  void* stream = take_handles(expected, state.lane).stream;
+  void* stream = take_handles(expected, state.stream).stream;
   state.shares_stream = true;
   return static_cast<CUstream_st*>(stream);
 }
@@ -91,14 +102,16 @@ device detail::device_of(CUctx_st* native_context) {
       "the CUcontext is not the primary context of a device that Cliffless can use");
 }
 
-backend interop_handle::get_backend() const noexcept { return backend_of(state_->lane->device()); }
+backend interop_handle::get_backend() const noexcept {
+  return backend_of(state_->stream->device());
+}
 
 device interop_handle::target_device() const {
-  return Internals::wrap<device>(&state_->lane->device());
+  return Internals::wrap<device>(&state_->stream->device());
 }
 
 void* interop_handle::memory(backend expected, const cliffless::Binding* binding) const {
-  expect_backend(expected, state_->lane->device());
+  expect_backend(expected, state_->stream->device());
   const auto found = state_->buffers.find(binding);
   if (found == state_->buffers.end())
     throw exception(errc::invalid, "the accessor is not required by the host task's command group");
@@ -106,21 +119,21 @@ void* interop_handle::memory(backend expected, const cliffless::Binding* binding
 }
 
 CUstream_st* interop_handle::stream(backend expected) const {
-  return static_cast<CUstream_st*>(take_handles(expected, *state_->lane).stream);
+  return static_cast<CUstream_st*>(take_handles(expected, *state_->stream).stream);
 }
 
 CUctx_st* interop_handle::device_context(backend expected) const {
-  return static_cast<CUctx_st*>(take_handles(expected, *state_->lane).context);
+  return static_cast<CUctx_st*>(take_handles(expected, *state_->stream).context);
 }
 
 void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work) {
-  cliffless::translated([] { cliffless::note_native_handle("an interop_handle"); });
-  auto site = std::make_shared<cliffless::InteropSite>(&state_->queue().lane);
+  cliffless::translated([] { note_native_handle("an interop_handle"); });
+  auto site = std::make_shared<cliffless::InteropSite>(&state_->queue().stream);
   set_host_task(cliffless::make_host_work([site, work = std::move(work)] {
     const auto handle = Internals::wrap<interop_handle>(site.get());
     std::exception_ptr failure;
     cliffless::translated([&] {
-      site->lane->stream().run_native([&] {
+      site->stream->device_stream().run_native([&] {
         try {
           work->run(handle);
         } catch (...) {

@@ -1,6 +1,6 @@
-// Kernel ids, and what a kernel says of itself.
+// Kernel ids, and the information descriptors of kernels.
 #include "runtime/kernel_registry.hpp"
-#include "runtime/launch_checks.hpp"
+#include "runtime/submission/launch_checks.hpp"
 
 #include <sycl/kernel.hpp>
 
@@ -34,7 +34,7 @@ std::vector<kernel_id> get_kernel_ids() {
 
 bool is_compatible(const std::vector<kernel_id>& kernels, const device& target) {
   return std::ranges::all_of(kernels, [&](const kernel_id& id) {
-    return cliffless::supports(Internals::state(target)->properties(), image_of(id));
+    return cliffless::supports(*Internals::state(target), image_of(id));
   });
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/command_group.hpp"
+#include "runtime/submission/command_group.hpp"
 
 #include <sycl/handler.hpp>
 #include <sycl/kernel_bundle.hpp>

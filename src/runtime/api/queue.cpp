@@ -1,5 +1,5 @@
 // Queues and events.
-#include "runtime/command_group.hpp"
+#include "runtime/submission/command_group.hpp"
 
 #include <sycl/queue.hpp>
 
@@ -128,8 +128,8 @@ info::event_command_status event::query(info::event::command_execution_status) c
   using enum info::event_command_status;
   if (state_->state() == Event::State::deferred) return submitted;
   // Asking the stream itself lets a program that polls learn that the device has failed.
-  if (const cliffless::Lane* lane = state_->lane())
-    return translated([&] { return lane->stream().done(state_->ticket()); }) ? complete : running;
+  if (const cliffless::PooledStream* stream = state_->stream())
+    return translated([&] { return stream->done(state_->ticket()); }) ? complete : running;
   return state_->is_done() ? complete : running;
 }
 

@@ -1,5 +1,5 @@
 // The host's side of sycl::stream: the log's memory, and its formatting.
-#include "runtime/command_group.hpp"
+#include "runtime/submission/command_group.hpp"
 
 #include <sycl/stream.hpp>
 #include <sycl/usm.hpp>

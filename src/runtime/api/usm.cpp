@@ -1,5 +1,6 @@
-#include "check/check.hpp"
-#include "runtime/queue.hpp"
+#include "check/log.hpp"
+#include "check/usm_history.hpp"
+#include "runtime/submission/queue.hpp"
 #include "support/error.hpp"
 
 #include <sycl/usm_allocator.hpp>
@@ -11,7 +12,7 @@ CLIFFLESS_BEGIN_SYCL
 using cliffless::Allocation;
 using cliffless::allocations;
 using cliffless::MemoryKind;
-using cliffless::check::ledger;
+using cliffless::check::usm_history;
 using detail::Internals;
 
 namespace {
@@ -40,15 +41,15 @@ void free_usm(void* address) {
   const std::optional<Allocation> found = allocations().owner_of(address);
   const bool is_usm = found && found->context != cliffless::ContextId{};
   const std::optional<Allocation> allocation =
-      is_usm ? allocations().forget(address) : std::nullopt;
+      is_usm ? allocations().extract(address) : std::nullopt;
   if (!allocation)
     throw exception(
         errc::invalid,
         "sycl::free was given a pointer that is not the start of a live USM allocation");
-  if (cliffless::check::is_on()) ledger().note_free(address);
+  if (cliffless::check::is_on()) usm_history().note_free(address);
   cliffless::scheduler().after_all_commands([memory = *allocation] {
-    if (cliffless::check::is_on()) return ledger().release(memory);
-    cliffless::AllocationTable::free(memory);
+    if (cliffless::check::is_on()) return usm_history().quarantine(memory);
+    allocations().free(memory);
   });
 }
 
@@ -80,7 +81,7 @@ void* detail::allocate_usm(std::size_t alignment, std::size_t count, std::size_t
   const cliffless::tsan::Unwatched unwatched;
   try {
     void* address = allocations().allocate(allocator, bytes, alignment, memory, state.id);
-    if (cliffless::check::is_on()) ledger().note_allocation(address, bytes, memory);
+    if (cliffless::check::is_on()) usm_history().note_allocation(address, bytes, memory);
     return address;
   } catch (const cliffless::Error& error) {
     if (error.kind() == cliffless::Error::Kind::out_of_memory) return nullptr;

@@ -1,4 +1,4 @@
-// The policy of layouts needs no device: these tests tell it of launches and looks.
+// The policy of layouts needs no device: these tests tell it of launches and other accesses.
 #include "memory/columns/policy.hpp"
 #include "support/arithmetic.hpp"
 
@@ -24,19 +24,19 @@ RecordUse updating(std::uint64_t stride, std::initializer_list<int> offsets,
 struct Program {
   explicit Program(TargetDescription::Model model = TargetDescription::Model::simd,
                    std::size_t size = bytes)
-      : size(size), policy(size, prices_of(model), false) {}
+      : size(size), policy(size, costs_of(model), false) {}
 
-  static Prices prices_of(TargetDescription::Model model) {
+  static Costs costs_of(TargetDescription::Model model) {
     TargetDescription target;
     target.model = model;
     target.cache_bytes = 32 * mebibyte;
-    return Prices::of(target);
+    return Costs::of(target);
   }
 
   void launch(const RecordUse& use, int times = 1, std::uint64_t items = UINT32_MAX) {
     for (; times > 0; --times) {
-      if (!policy.note_launch(use, 0, items)) look(size, true);
-      if (policy.advises_retreat()) policy.note_retreat();
+      if (!policy.note_launch(use, 0, items)) declared_access(size, true);
+      if (policy.advises_restoring()) policy.note_restored();
       if (const std::optional<Layout> layout = policy.advice()) {
         policy.note_conversion(*layout);
         ++conversions;
@@ -44,10 +44,10 @@ struct Program {
     }
   }
 
-  void look(std::size_t seen, bool writes) {
-    policy.note_look(seen, writes);
-    if (policy.advises_retreat() || (policy.present() && writes && seen == size))
-      policy.note_retreat();
+  void declared_access(std::size_t seen, bool writes) {
+    policy.note_declared_access(seen, writes);
+    if (policy.advises_restoring() || (policy.present() && writes && seen == size))
+      policy.note_restored();
   }
 
   std::vector<Column> columns() const { return policy.present().value_or(Layout{}).columns; }
@@ -131,7 +131,7 @@ TEST(LayoutPolicy, NeverConvertsWhatIsCopiedOrUsedAsBytesAfterEachKernel) {
   Program copying, viewing;
   for (int step = 0; step < 1000; ++step) {
     copying.launch(first_field);
-    copying.look(bytes, false);
+    copying.declared_access(bytes, false);
     viewing.launch(first_field);
     viewing.launch(dense);
   }
@@ -142,12 +142,12 @@ TEST(LayoutPolicy, KeepsColumnsThroughSmallCopiesAndGivesThemUpForLargeOnes) {
   Program program;
   for (int step = 0; step < 100; ++step) {
     program.launch(first_field);
-    program.look(64, true);
+    program.declared_access(64, true);
   }
   EXPECT_EQ(program.conversions, 1);
   for (int step = 0; step < 100; ++step) {
     program.launch(first_field);
-    program.look(bytes, false);
+    program.declared_access(bytes, false);
   }
   EXPECT_EQ(program.conversions, 1);
   EXPECT_FALSE(program.policy.present());
@@ -157,7 +157,7 @@ TEST(LayoutPolicy, BacksOffFromAnObserverThatItOnlySeesWhileThereAreColumns) {
   Program program;
   for (int step = 0; step < 10000; ++step) {
     program.launch(first_field);
-    if (program.policy.present()) program.policy.note_retreat();
+    if (program.policy.present()) program.policy.note_restored();
   }
   EXPECT_LE(program.conversions, 4);
 }
@@ -167,7 +167,7 @@ TEST(LayoutPolicy, ReturnsAsSoonAsBeforeToColumnsThatPaidOff) {
   for (int phase = 1; phase <= 10; ++phase) {
     program.launch(first_field, 50);
     EXPECT_EQ(program.conversions, phase);
-    program.look(bytes, true);
+    program.declared_access(bytes, true);
   }
 }
 

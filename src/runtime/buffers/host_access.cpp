@@ -1,0 +1,42 @@
+#include "runtime/buffers/host_access.hpp"
+
+#include "runtime/scheduler/deadlock.hpp"
+#include "runtime/scheduler/scheduler.hpp"
+
+namespace cliffless {
+
+HostAccess::HostAccess(Storage& storage, BufferUse use)
+    : event_(std::make_shared<Event>(Event::State::running)) {
+  event_->accessing_thread = std::this_thread::get_id();
+  std::vector<EventPtr> dependencies;
+  {
+    const std::lock_guard lock(buffer_graph_mutex());
+    if (!use.replica) use.replica = &storage.replica_for(nullptr, use.writes);
+    storage.prepare(use, nullptr, dependencies);
+    event_->host_accesses = host_accesses_behind(dependencies);
+    storage.record(use, event_);
+  }
+  address_ = use.replica->address + use.begin;
+
+  try {
+    for (const EventPtr& dependency : dependencies) {
+      if (dependency->accessing_thread.load() == std::this_thread::get_id())
+        overlapped_.push_back(dependency);
+      else
+        dependency->wait();
+    }
+    declared_layout_.emplace(use.bytes(), use.writes);
+  } catch (...) {
+    // It now stands for commands, which this thread's next access must wait for.
+    event_->accessing_thread = std::thread::id();
+    scheduler().complete_after(event_, std::move(dependencies));
+    throw;
+  }
+}
+
+HostAccess::~HostAccess() {
+  declared_layout_.reset();
+  scheduler().complete_after(event_, std::move(overlapped_));
+}
+
+} // namespace cliffless

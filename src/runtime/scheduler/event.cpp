@@ -1,0 +1,65 @@
+#include "runtime/scheduler/event.hpp"
+
+#include "record/recorder.hpp"
+#include "runtime/scheduler/deadlock.hpp"
+#include "runtime/scheduler/mutex_delegation.hpp"
+#include "runtime/scheduler/scheduler.hpp"
+#include "support/thread_sanitizer.hpp"
+
+#include <algorithm>
+
+namespace cliffless {
+
+Event::~Event() {
+  const tsan::Unwatched unwatched;
+  wait_list.clear();
+  host_accesses.clear();
+}
+
+bool Event::is_done() const noexcept {
+  const State now = state();
+  if (now == State::complete) tsan::note_completion_seen();
+  try {
+    return now == State::complete || (now == State::issued && stream_->done(ticket_));
+  } catch (...) {
+    return false;
+  }
+}
+
+void Event::wait() const {
+  if (record::is_on()) record::note_wait();
+  if (!is_under_way()) {
+    scheduler().before_blocking();
+    const MutexDelegation delegation(this);
+    if (!host_accesses.empty())
+      warn_if_blocked([this] { return is_blocked_by_own_accessor(*this); },
+                      "this thread waits for a command that cannot start while one of its own host "
+                      "accessors is alive; it has for 10 s, and goes on in case another thread "
+                      "destroys the host_accessor");
+    for (State now = state(); now < State::issued; now = state()) state_.wait(now);
+  }
+  if (state() == State::issued) stream_->wait(ticket_);
+  tsan::note_completion_seen();
+}
+
+void EventSet::add(EventPtr event) {
+  if (const PooledStream* stream = event->stream(); stream && !events_.empty()) {
+    EventPtr& last = events_.back();
+    if (last->stream() == stream) {
+      if (last->ticket() < event->ticket()) last = std::move(event);
+      return;
+    }
+  }
+  if (events_.size() >= limit_) {
+    std::erase_if(events_, [](const EventPtr& member) { return member->is_done(); });
+    limit_ = std::max(least_limit, 2 * events_.size());
+  }
+  events_.push_back(std::move(event));
+}
+
+void EventSet::clear() {
+  events_.clear();
+  limit_ = least_limit;
+}
+
+} // namespace cliffless

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "streams/operation.hpp"
+
+#include <atomic>
+#include <thread>
+
+namespace cliffless {
+
+class ErrorSink;
+class Event;
+struct Deferred;
+
+using EventPtr = std::shared_ptr<Event>;
+
+/// The progress of one command, or of one access by the host. It keeps no other event alive.
+class Event {
+public:
+  /// A device's command goes from deferred to issued, and its stream knows the rest. The host's
+  /// work goes from deferred, through running, to complete.
+  enum class State : std::uint32_t { deferred, running, issued, complete };
+
+  explicit Event(State state) : state_(state) {}
+  ~Event();
+
+  State state() const { return state_.load(std::memory_order_acquire); }
+  /// Null unless the command is issued.
+  PooledStream* stream() const { return state() == State::issued ? stream_ : nullptr; }
+  Ticket ticket() const { return ticket_; }
+
+  /// Whether it is in a stream or complete, so that waiting for it is sure to end.
+  bool is_under_way() const { return state() >= State::issued; }
+  /// False if the device has failed: wait() says why.
+  bool is_done() const noexcept;
+  /// Warns if a host accessor of this thread blocks it for long.
+  void wait() const;
+
+  // These are set before the event is shared with the program.
+  const Device* device = nullptr; ///< Of its queue, if it has one.
+  std::shared_ptr<ErrorSink> errors;
+  std::unique_ptr<Profile> profile;
+  std::vector<std::weak_ptr<Event>> wait_list;
+  /// The thread that made a host accessor. It is cleared if that failed.
+  std::atomic<std::thread::id> accessing_thread;
+  /// The accesses by the host that blocked it, directly or not, when it was deferred.
+  std::vector<std::weak_ptr<Event>> host_accesses;
+
+private:
+  friend class Scheduler;
+
+  std::atomic<State> state_;
+  PooledStream* stream_ = nullptr;
+  Ticket ticket_{};
+  std::vector<std::shared_ptr<Deferred>> dependents_; ///< Guarded by the scheduler.
+};
+
+/// Events of which all must be awaited. Those that are done, or implied by another, drop out, so
+/// adding takes constant time on average and the set stays as small as the work in flight.
+class EventSet {
+public:
+  void add(EventPtr event);
+  void clear();
+
+  const std::vector<EventPtr>& events() const { return events_; }
+
+private:
+  static constexpr std::size_t least_limit = 8;
+
+  std::vector<EventPtr> events_;
+  std::size_t limit_ = least_limit;
+};
+
+} // namespace cliffless

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+namespace cliffless {
+
+/// Runs jobs that may block for any time, even on later jobs: a job never waits for a thread while
+/// the system can start another. Idle threads end. The object must never be destroyed.
+class HostThreadPool {
+public:
+  /// `job` must not throw.
+  void post(std::function<void()> job);
+  /// Returns once no job is queued or running, or at once if the caller is a job.
+  void wait_until_idle();
+
+private:
+  void wake_or_start_thread();
+  void work();
+
+  std::mutex mutex_;
+  std::condition_variable posted_, idle_;
+  std::deque<std::function<void()>> jobs_;
+  std::size_t running_ = 0, sleeping_ = 0;
+  bool starting_ = false;
+};
+
+} // namespace cliffless

@@ -1,0 +1,270 @@
+#include "runtime/submission/command_group.hpp"
+
+#include "jit/debug/debug.hpp"
+#include "memory/columns/columns.hpp"
+#include "memory/shared/shared_memory.hpp"
+#include "runtime/submission/host_mutex_section.hpp"
+#include "support/settings.hpp"
+
+#include <sycl/buffer.hpp>
+
+#include <algorithm>
+
+namespace cliffless {
+namespace {
+
+using sycl::errc;
+using Site = AccessRequest::Site;
+
+/// Programs view local memory as wider types than they declare.
+constexpr std::size_t least_local_alignment = 16;
+constexpr std::size_t greatest_local_alignment = 128;
+
+/// The Khronos suite uses a `context_bound` buffer from another context of the same device, so only
+/// the device counts.
+void check_usable(const Buffer& buffer, Site site, const Device& device) {
+  using Bound = sycl::property::buffer::context_bound;
+  if (buffer.properties.has_property<Bound>()) {
+    const sycl::context bound = buffer.properties.get_property<Bound>().get_context();
+    if (std::ranges::count(sycl::detail::Internals::state(bound)->devices, &device) == 0)
+      throw sycl::exception(errc::invalid,
+                            "the buffer is bound to another context, without the queue's device");
+  }
+  if (site == Site::device && buffer.offset % sub_buffer_alignment != 0)
+    throw sycl::exception(errc::invalid,
+                          "the sub-buffer starts at byte " + std::to_string(buffer.offset) +
+                              ", which is no multiple of the device's mem_base_addr_align, " +
+                              std::to_string(sub_buffer_alignment) + " bytes");
+}
+
+void* first_element(const Replica& replica, const Buffer& buffer, const AccessorState& accessor) {
+  return replica.address ? replica.address + buffer.offset + accessor.request.offset : nullptr;
+}
+
+} // namespace
+
+void CommandGroup::claim_operation() {
+  if (std::exchange(has_operation_, true))
+    throw sycl::exception(
+        errc::invalid, "a command group can have only one kernel, host task or memory operation");
+}
+
+CommandGroup::Requirement& CommandGroup::add_requirement(AccessorState& accessor) {
+  std::shared_ptr<Buffer> buffer = accessor.buffer.lock();
+  if (!buffer) throw sycl::exception(errc::invalid, "the accessor's buffer has been destroyed");
+  check_usable(*buffer, accessor.request.site, device());
+  const BufferUse use = buffer->use(accessor.request.writes, accessor.discards);
+  return requirements_.emplace_back(share(accessor), std::move(buffer), use, accessor.address);
+}
+
+void CommandGroup::require_new(AccessorState& accessor) {
+  Requirement& requirement = add_requirement(accessor);
+  const std::lock_guard lock(buffer_graph_mutex());
+  Device* accessing = accessor.request.site == Site::device ? &device() : nullptr;
+  const Replica& likely =
+      requirement.buffer->storage->replica_for(accessing, accessor.request.writes);
+  accessor.address = requirement.address = first_element(likely, *requirement.buffer, accessor);
+}
+
+CommandGroup::Requirement* CommandGroup::require(Binding* binding) {
+  if (!binding) return nullptr;
+  for (Requirement& requirement : requirements_)
+    if (requirement.accessor.get() == binding) return &requirement;
+  return &add_requirement(static_cast<AccessorState&>(*binding));
+}
+
+void CommandGroup::overwrite(Binding* binding) {
+  if (Requirement* target = require(binding); target && target->accessor->request.whole)
+    target->use.discards = true;
+}
+
+void CommandGroup::add_checks(int dimensions, bool is_hierarchical) {
+  command_.checker = std::make_shared<check::LaunchChecker>(std::get<Launch>(command_.operation),
+                                                            device(), dimensions, is_hierarchical);
+}
+
+void CommandGroup::set_update_host(Binding* binding) {
+  Requirement* source = require(binding);
+  // No stream need order it: the copy that it causes is all there is to wait for.
+  set_operation<HostTask>(make_host_work([] {}));
+  updates_host_ = true;
+  if (source) source->use.writes = source->use.discards = false;
+}
+
+std::size_t CommandGroup::reserve_local_memory(std::size_t bytes, std::size_t alignment) {
+  if (alignment > greatest_local_alignment)
+    throw sycl::exception(errc::invalid, "local memory cannot be aligned to " +
+                                             std::to_string(alignment) + " bytes, only to " +
+                                             std::to_string(greatest_local_alignment));
+  alignment = std::max(alignment, least_local_alignment);
+  const std::size_t offset = round_up(local_bytes_, alignment);
+  if (bytes > PTRDIFF_MAX || offset + bytes > PTRDIFF_MAX)
+    throw sycl::exception(errc::memory_allocation,
+                          "a local accessor of " + std::to_string(bytes) + " bytes is too large");
+  local_bytes_ = offset + bytes;
+  return offset;
+}
+
+void CommandGroup::set_address(Requirement& requirement, void* address) {
+  if (auto* launch = std::get_if<Launch>(&command_.operation);
+      launch && address != requirement.address)
+    move_accessor(launch->closure.span(), *requirement.accessor, requirement.address, address);
+  requirement.address = address;
+
+  const auto update = [&](Operand& operand) {
+    if (operand.binding == requirement.accessor.get()) operand.address = address;
+  };
+  if (auto* fill = std::get_if<Fill>(&command_.operation)) update(fill->to);
+  if (auto* copy = std::get_if<Copy>(&command_.operation)) {
+    update(copy->to);
+    update(copy->from);
+  }
+}
+
+/// Chooses one replica of each buffer, now that all its accessors and the operation are known.
+/// Returns whether any choice has changed.
+bool CommandGroup::place_buffers() {
+  const bool on_host = std::holds_alternative<HostTask>(command_.operation);
+  bool changed = false;
+  for (Requirement& requirement : requirements_) {
+    Storage& storage = *requirement.buffer->storage;
+    const bool writes = std::ranges::any_of(requirements_, [&](const Requirement& other) {
+      return other.use.writes && other.buffer->storage.get() == &storage;
+    });
+    const bool is_native = interop_ && requirement.accessor->request.site == Site::device;
+    Device* accessing = on_host && !is_native ? nullptr : &device();
+    const Replica* replica = updates_host_ ? storage.writable_user_memory() : nullptr;
+    if (!replica) replica = &storage.replica_for(accessing, writes);
+    if (std::exchange(requirement.use.replica, replica) == replica) continue;
+    set_address(requirement, first_element(*replica, *requirement.buffer, *requirement.accessor));
+    changed = true;
+  }
+  return changed;
+}
+
+/// Even a deferred kernel is compiled now, so that a failure is thrown where it was caused.
+void CommandGroup::choose_executable() {
+  auto* launch = std::get_if<Launch>(&command_.operation);
+  if (!launch) return;
+  if (has_unbound_placeholder(launch->closure.span()))
+    throw sycl::exception(
+        errc::kernel_argument,
+        std::string("the kernel ") + launch->image->name +
+            " uses a placeholder accessor that was not passed to handler::require");
+  if (command_.checker)
+    for (const auto& [accessor, buffer, use, address] : requirements_)
+      command_.checker->allow_buffer(*launch, accessor.get(), use.replica->address + use.begin,
+                                     buffer->bytes);
+  const std::span<const std::byte> closure = launch->closure.span();
+  launch->executable =
+      settings().debug && device().target().model == TargetDescription::Model::simd
+          ? &debug::executable_for(*launch->image, closure.size())
+          : &executable_for(device(), *launch->image, closure, launch->geometry, allocations());
+}
+
+/// A placeholder may serve several tasks, so it gets its address only when each starts.
+void CommandGroup::bind_host_task(HostTask& task) {
+  std::vector<std::pair<AccessorPtr, void*>> addresses;
+  std::vector<BufferUse> uses;
+  for (Requirement& requirement : requirements_) {
+    addresses.emplace_back(share(*requirement.accessor), requirement.address);
+    uses.push_back(requirement.use);
+  }
+  if (interop_)
+    for (const auto& [accessor, address] : addresses)
+      interop_->buffers[accessor.get()] =
+          static_cast<std::byte*>(address) - (address ? accessor->request.offset : 0);
+  task.work = make_host_work(
+      [addresses = std::move(addresses), uses = std::move(uses), work = std::move(task.work)] {
+        {
+          const std::lock_guard lock(buffer_graph_mutex());
+          for (const auto& [accessor, address] : addresses)
+            if (accessor->host_address != address) accessor->host_address = address;
+        }
+        std::list<columns::HostAccessScope> declared_layouts;
+        for (const BufferUse& use : uses) declared_layouts.emplace_back(use.bytes(), use.writes);
+        work->run();
+      });
+}
+
+EventPtr CommandGroup::enqueue() {
+  EventPtr event = queue_.enqueue(std::move(command_), barrier_);
+  for (std::function<void()>& work : epilogues_)
+    event = queue_.enqueue(host_command(make_host_work(std::move(work)), {event}));
+  return event;
+}
+
+EventPtr CommandGroup::submit_with_buffers() {
+  std::unique_lock lock(buffer_graph_mutex());
+  place_buffers();
+  if (std::holds_alternative<Launch>(command_.operation)) {
+    lock.unlock();
+    choose_executable();
+    lock.lock();
+    // Another thread may have moved a buffer meanwhile.
+    if (place_buffers()) choose_executable();
+  }
+  if (auto* task = std::get_if<HostTask>(&command_.operation)) bind_host_task(*task);
+
+  std::vector<GuardedUse> guarded;
+  for (const Requirement& requirement : requirements_) {
+    Storage& storage = *requirement.buffer->storage;
+    storage.errors = queue_.errors;
+    if (storage.host_mutex)
+      guarded.push_back({&storage, requirement.use});
+    else
+      storage.prepare(requirement.use, &queue_.stream, command_.dependencies);
+  }
+  std::optional<HostMutexSection> section;
+  if (!guarded.empty()) section.emplace(queue_, std::move(guarded)).begin_before(command_);
+
+  EventPtr event = enqueue();
+  for (const Requirement& requirement : requirements_)
+    requirement.buffer->storage->record(requirement.use, event);
+  if (section) section->end_after(event);
+  return event;
+}
+
+EventPtr CommandGroup::submit() {
+  columns::before_submission();
+  shared::notice_new_libraries();
+  std::vector<std::weak_ptr<Event>> wait_list(command_.dependencies.begin(),
+                                              command_.dependencies.end());
+  EventPtr event;
+  if (requirements_.empty()) {
+    choose_executable();
+    event = enqueue();
+  } else {
+    event = submit_with_buffers();
+  }
+  event->wait_list = std::move(wait_list);
+
+  if (kept_alive_)
+    scheduler().submit(
+        host_command(make_host_work([kept = std::move(kept_alive_)] {}), {event}, queue_.errors));
+  return event;
+}
+
+BoundAddress bind(const std::shared_ptr<Buffer>& buffer, const AccessRequest& request,
+                  const sycl::property_list& properties, CommandGroup* group) {
+  return translated([&] {
+    AccessorPtr accessor(new AccessorState(buffer, request, properties));
+    if (request.site == AccessRequest::Site::host) {
+      accessor->held_buffer = buffer;
+      accessor->host_access.emplace(*buffer->storage,
+                                    buffer->use(request.writes, accessor->discards));
+      accessor->address = accessor->host_access->address() + request.offset;
+    } else if (group) {
+      group->require_new(*accessor);
+    } else {
+      accessor->make_placeholder();
+    }
+    return BoundAddress{accessor->address, accessor.release()};
+  });
+}
+
+LocalAddress reserve_local_memory(CommandGroup& group, std::size_t bytes, std::size_t alignment) {
+  return {group.reserve_local_memory(bytes, alignment), new_local_identity()};
+}
+
+} // namespace cliffless

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "jit/constants.hpp"
+#include "runtime/buffers/accessor.hpp"
+#include "runtime/kernel_registry.hpp"
+#include "runtime/submission/queue.hpp"
+
+namespace cliffless {
+
+/// What a host task with an interop_handle may ask for.
+struct InteropSite {
+  PooledStream* stream;
+  std::map<const Binding*, void*> buffers{}; ///< Where each accessor's buffer starts on the device.
+};
+
+/// What a handler collects: one operation, with the events and the buffers that it needs.
+class CommandGroup {
+public:
+  struct Requirement {
+    AccessorPtr accessor;
+    std::shared_ptr<Buffer> buffer;
+    BufferUse use;
+    void* address; ///< Of the accessor's first element, as the operation has it.
+  };
+
+  explicit CommandGroup(Queue& queue) : queue_(queue) {}
+
+  Queue& queue() const { return queue_; }
+  Device& device() const { return queue_.device; }
+  std::size_t local_bytes() const { return local_bytes_; }
+
+  void depend_on(const EventPtr& event) { command_.dependencies.push_back(event); }
+  /// Requires an accessor that is being constructed, and gives it an address.
+  void require_new(AccessorState& accessor);
+  /// Adds the requirement unless the accessor has one. Null for null.
+  Requirement* require(Binding* binding);
+  /// The operation replaces all that this required accessor covers.
+  void overwrite(Binding* binding);
+  std::size_t reserve_local_memory(std::size_t bytes, std::size_t alignment);
+  /// Holds a reference until the command is done.
+  void keep_alive(std::shared_ptr<const void> owner) { kept_alive_ = std::move(owner); }
+
+  /// Throws if the group has an operation already.
+  template <typename Kind, typename... Arguments> Kind& set_operation(Arguments&&... arguments) {
+    claim_operation();
+    return command_.operation.emplace<Kind>(std::forward<Arguments>(arguments)...);
+  }
+  /// For `cliffless check`. The operation must be a launch.
+  void add_checks(int dimensions, bool is_hierarchical);
+  /// The operation is to bring this accessor's data to the program's memory.
+  void set_update_host(Binding* binding);
+  void set_barrier(Barrier barrier) {
+    set_operation<Marker>();
+    barrier_ = barrier;
+  }
+  /// The host task needs the buffers of the device's accessors on the device, and finds them here.
+  void set_interop_site(std::shared_ptr<InteropSite> site) { interop_ = std::move(site); }
+  /// Runs on the host after the operation, and before the command counts as complete.
+  void add_epilogue(std::function<void()> work) { epilogues_.push_back(std::move(work)); }
+
+  EventPtr submit();
+
+  /// The kernels that it may launch, if the program has chosen a bundle.
+  std::optional<std::vector<const KernelRecord*>> bundle;
+  ConstantValues constants; ///< The bundle's, or those that the handler has set.
+
+private:
+  void claim_operation();
+  Requirement& add_requirement(AccessorState& accessor);
+  bool place_buffers();
+  void set_address(Requirement& requirement, void* address);
+  void choose_executable();
+  void bind_host_task(HostTask& task);
+  EventPtr enqueue();
+  EventPtr submit_with_buffers();
+
+  Queue& queue_;
+  Command command_;
+  std::vector<Requirement> requirements_;
+  std::shared_ptr<const void> kept_alive_;
+  std::shared_ptr<InteropSite> interop_;
+  std::vector<std::function<void()>> epilogues_;
+  std::size_t local_bytes_ = 0;
+  Barrier barrier_ = Barrier::none;
+  bool has_operation_ = false;
+  bool updates_host_ = false;
+};
+
+} // namespace cliffless

@@ -1,0 +1,52 @@
+#include "runtime/submission/queue.hpp"
+
+#include <sycl/properties.hpp>
+
+namespace cliffless {
+
+Queue::Queue(std::shared_ptr<Context> owner, Device& device, const sycl::async_handler& on_error,
+             sycl::property_list given)
+    : context(std::move(owner)), device(device), properties(std::move(given)),
+      errors(std::make_shared<ErrorSink>(on_error ? on_error : context->on_error)),
+      stream(PooledStream::acquire(device)),
+      in_order_(properties.has_property<sycl::property::queue::in_order>()),
+      profiled_(properties.has_property<sycl::property::queue::enable_profiling>()) {}
+
+Queue::~Queue() {
+  errors->close();
+  stream.release();
+  const tsan::Unwatched unwatched;
+  pending_.clear();
+  barrier_.reset();
+}
+
+EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
+  command.stream = &stream;
+  command.errors = errors;
+  command.profiled = profiled_;
+
+  const std::lock_guard lock(mutex_);
+  if (in_order_ || barrier == Barrier::after_all) {
+    const bool in_stream = !std::holds_alternative<HostTask>(command.operation);
+    for (const EventPtr& last : pending_.events())
+      if (!in_stream || last->stream() != &stream) command.dependencies.push_back(last);
+  }
+  if (barrier_) command.dependencies.push_back(barrier_);
+  EventPtr event = scheduler().submit(std::move(command));
+  event->device = &device;
+  if (barrier != Barrier::none && !in_order_) barrier_ = event;
+  if (in_order_ || barrier == Barrier::after_all) pending_.clear();
+  pending_.add(event);
+  return event;
+}
+
+void Queue::wait() {
+  std::unique_lock lock(mutex_);
+  const std::vector<EventPtr> events = pending_.events();
+  lock.unlock();
+  for (const EventPtr& event : events) event->wait();
+  scheduler().await_captures([&](const Event& task) { return task.errors == errors; });
+  if (shares_stream) stream.device_stream().run_native([] {});
+}
+
+} // namespace cliffless

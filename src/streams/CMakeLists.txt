@@ -1,0 +1,1 @@
+add_layer(USES cliffless_devices)

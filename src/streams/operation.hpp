@@ -1,0 +1,84 @@
+// What a command does.
+#pragma once
+
+#include "record/activity.hpp"
+#include "streams/pooled_stream.hpp"
+#include "support/clock.hpp"
+
+#include <cliffless/buffer.hpp>
+#include <cliffless/host_work.hpp>
+
+#include <cstring>
+#include <optional>
+#include <variant>
+
+namespace cliffless {
+
+/// A copy of a closure or of a pattern. A small one takes no allocation.
+class Bytes {
+public:
+  Bytes(const void* data, std::size_t size) : size_(size) {
+    if (size > small_.size()) large_ = std::make_unique_for_overwrite<std::byte[]>(size);
+    std::memcpy(span().data(), data, size);
+  }
+
+  std::span<std::byte> span() { return {large_ ? large_.get() : small_.data(), size_}; }
+
+private:
+  alignas(16) std::array<std::byte, 256> small_;
+  std::unique_ptr<std::byte[]> large_;
+  std::size_t size_;
+};
+
+/// Does nothing, but has a place in the order.
+struct Marker {};
+
+/// A marker that first brings shared memory to the device.
+struct Prefetch {
+  const void* address;
+  std::size_t bytes;
+};
+
+struct Launch {
+  Launch(KernelImage& image, const void* closure, std::size_t closure_size,
+         const Geometry& geometry)
+      : image(&image), closure(closure, closure_size), geometry(geometry) {}
+
+  KernelImage* image;
+  Bytes closure;
+  Geometry geometry;
+  const Executable* executable = nullptr;
+
+  /// What a kernel of the runtime's own does, and to which memory.
+  struct InternalLaunch {
+    record::Activity activity;
+    std::span<const std::byte> memory;
+  };
+  std::optional<InternalLaunch> internal;
+};
+
+/// Copies all bytes of `from`, in order, to the first bytes of `to`.
+struct Copy {
+  Operand to, from;
+};
+
+struct Fill {
+  Operand to;
+  Bytes pattern;
+};
+
+/// The only operation that no stream runs. Without work, it completes once its dependencies have.
+struct HostTask {
+  std::unique_ptr<HostWork> work;
+};
+
+using Operation = std::variant<Marker, Prefetch, Launch, Copy, Fill, HostTask>;
+
+/// When a command was submitted and ran. It may take several calls of its stream.
+struct Profile {
+  std::uint64_t submitted = now_ns();
+  std::shared_ptr<Timing> first_part = std::make_shared<Timing>();
+  std::shared_ptr<Timing> last_part = first_part;
+};
+
+} // namespace cliffless
