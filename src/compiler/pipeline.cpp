@@ -1,7 +1,7 @@
 // From a prepared kernel and its facts to the entry points of one variant.
 #include "compiler/pipeline.hpp"
 
-#include "compiler/checks/link_checks.hpp"
+#include "compiler/math/math.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/widen/widen.hpp"
 #include "support/error.hpp"
@@ -31,8 +31,8 @@ constexpr Step steps[] = {
     {"simplify", simplify},
     {"counters", narrow_counters, Pass::narrow},
     {"shape", shape_range, Pass::shape},
-    {"bins", select_bins, Pass::widen},
-    {"atomics", collect_atomics, Pass::atomics, simd},
+    {"scalarize", scalarize_array_reductions, Pass::widen},
+    {"atomics", privatize_atomics, Pass::atomics, simd},
     {"lanes", choose_lanes},
     {"coarsen", coarsen_rows, Pass::shape, simt},
     {"interleave", interleave_loops, Pass::shape, simd},

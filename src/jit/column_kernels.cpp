@@ -13,9 +13,9 @@
 namespace cliffless {
 namespace {
 
-constexpr std::size_t most_studies = 16, most_images = 64;
+constexpr std::size_t most_analyses = 16, most_images = 64;
 
-struct Studies {
+struct Analyses {
   std::list<RecordStudy> all;
   double benefit = 0;
   bool has_failed = false;
@@ -33,30 +33,30 @@ const RecordStudy* study_of(KernelImage& image, const TargetDescription& target,
                             double benefit) {
   const PreparedKernel& kernel = prepared_kernel_of(image);
   static auto& all =
-      *new OnceMap<std::pair<const PreparedKernel*, const TargetDescription*>, Studies>;
-  const auto [studies, lock] = all.lock({&kernel, &target});
-  for (const RecordStudy& study : studies.all)
-    if (study.premises.hold_for(closure, geometry)) return &study;
-  studies.benefit += benefit;
-  if (studies.benefit < 1 || studies.has_failed || studies.all.size() == most_studies)
+      *new OnceMap<std::pair<const PreparedKernel*, const TargetDescription*>, Analyses>;
+  const auto [analyses, lock] = all.lock({&kernel, &target});
+  for (const RecordStudy& analysis : analyses.all)
+    if (analysis.assumptions.hold_for(closure, geometry)) return &analysis;
+  analyses.benefit += benefit;
+  if (analyses.benefit < 1 || analyses.has_failed || analyses.all.size() == most_analyses)
     return nullptr;
-  studies.benefit = 0;
+  analyses.benefit = 0;
   try {
-    return &studies.all.emplace_back(study_records(kernel, closure, geometry, target));
+    return &analyses.all.emplace_back(analyze_records(kernel, closure, geometry, target));
   } catch (const Error&) {
-    studies.has_failed = true;
+    analyses.has_failed = true;
     return nullptr;
   }
 }
 
-KernelImage& image_with_columns(const KernelImage& image, const RecordStudy& study,
+KernelImage& image_with_columns(const KernelImage& image, const RecordStudy& analysis,
                                 std::span<const ColumnMap> maps) {
-  KernelImage& derived = derived_image(image, Derivation::columns, encode(&study, maps), [&] {
+  KernelImage& derived = derived_image(image, Derivation::columns, encode(&analysis, maps), [&] {
     static auto& counts = *new OnceMap<const RecordStudy*, std::size_t>;
-    if (counts.lock(&study).first++ >= most_images)
+    if (counts.lock(&analysis).first++ >= most_images)
       throw Error(Error::Kind::build, std::string("kernel ") + image.name + " has met " +
                                           std::to_string(most_images) + " layouts already");
-    return with_columns(study, maps);
+    return with_columns(analysis, maps);
   });
   record::note_made_kernel(derived, &image);
   return derived;

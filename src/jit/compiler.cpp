@@ -2,11 +2,13 @@
 
 #include "jit/dump.hpp"
 #include "jit/encoding.hpp"
-#include "jit/identity.hpp"
+#include "os/libraries.hpp"
 #include "record/recorder.hpp"
-#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/kernel_name.hpp"
+#include "support/kernel_parts.hpp"
+
+#include <llvm/Support/FileSystem.h>
 
 namespace cliffless {
 namespace {
@@ -18,8 +20,15 @@ template <typename T> std::optional<T> find_in(const DiskCache& cache, std::stri
   return bytes ? decode<T>(*bytes) : std::nullopt;
 }
 
+/// Changes when the file is replaced. Empty if there is no such file.
+std::string file_identity(const std::string& path) {
+  llvm::sys::fs::file_status status;
+  if (llvm::sys::fs::status(path, status)) return {};
+  return encode(status.getSize(), status.getLastModificationTime());
+}
+
 /// Puts the kernel's name before the message of any Error.
-template <typename Work> auto on_behalf_of(const std::string& kernel_name, Work work) {
+template <typename Work> auto naming_kernel_in_errors(const std::string& kernel_name, Work work) {
   try {
     return work();
   } catch (const Error& error) {
@@ -40,7 +49,7 @@ void rename_entry(std::string& text, const std::string& kernel_name) {
 CachingCompiler::CachingCompiler(const Settings& settings)
     : disabled_(settings.disabled_passes.empty() ? PassSet{}
                                                  : PassSet::parse(settings.disabled_passes)),
-      policy_(settings.passes), build_(build_identity()), dump_folder_(settings.dump_folder),
+      policy_(settings.passes), build_(os::own_build_id()), dump_folder_(settings.dump_folder),
       // Without a build id, the entries of another build could not be told from ours.
       cache_(build_.empty() ? "" : settings.cache_folder, max_cache_bytes) {}
 
@@ -52,8 +61,8 @@ KernelSource CachingCompiler::prepare(const KernelImage& image) const {
     return kernel;
   }
   const record::Scope recorded(record::Activity::preparation);
-  const std::string_view bitcode(reinterpret_cast<const char*>(image.bitcode), image.bitcode_size);
-  kernel.prepared = on_behalf_of(kernel.name, [&] { return cliffless::prepare(bitcode); });
+  kernel.prepared =
+      naming_kernel_in_errors(kernel.name, [&] { return cliffless::prepare(bitcode_of(image)); });
   cache_.store(key, encode(kernel.prepared));
   return kernel;
 }
@@ -75,7 +84,7 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
     if (auto cached = find_in<CompiledKernel>(cache_, key)) return std::move(*cached);
 
   const record::Scope recorded(record::Activity::compilation);
-  return on_behalf_of(kernel.name, [&] {
+  return naming_kernel_in_errors(kernel.name, [&] {
     CompiledKernel compiled = cliffless::compile(kernel.prepared, facts, target, disabled_);
     if (!dump_folder_.empty())
       dump_variant(dump_folder_, kernel.name, key, kernel.prepared.signature, facts, target,
@@ -88,9 +97,10 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
   });
 }
 
-std::string CachingCompiler::recipe(const KernelSource& kernel, const Facts& facts,
-                                    const Device& device) const {
-  return encode(build_, Recipe{kernel.prepared, as_compiled(facts), device.target(), disabled_});
+std::string CachingCompiler::encoded_inputs(const KernelSource& kernel, const Facts& facts,
+                                            const Device& device) const {
+  return encode(build_,
+                CompilationInputs{kernel.prepared, as_compiled(facts), device.target(), disabled_});
 }
 
 } // namespace cliffless

@@ -24,8 +24,9 @@ public:
   KernelSource prepare(const KernelImage& image) const;
   /// Returns code that is ready for Device::load.
   CompiledKernel compile(const KernelSource& kernel, const Facts& facts, Device& device) const;
-  /// All that compile() depends on, as the build's identity and a Recipe, encoded.
-  std::string recipe(const KernelSource& kernel, const Facts& facts, const Device& device) const;
+  /// All that compile() depends on, as the build's identity and CompilationInputs.
+  std::string encoded_inputs(const KernelSource& kernel, const Facts& facts,
+                             const Device& device) const;
 
 private:
   /// With eager passes, every launch counts as one of the largest.

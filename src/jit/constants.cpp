@@ -5,8 +5,6 @@
 #include "jit/encoding.hpp"
 #include "support/kernel_parts.hpp"
 
-#include <algorithm>
-
 namespace cliffless {
 namespace {
 

@@ -2,6 +2,8 @@
 // then the value. It is written under another name and renamed, so it is whole or absent.
 #include "jit/disk_cache.hpp"
 
+#include "os/process.hpp"
+#include "os/threads.hpp"
 #include "support/arithmetic.hpp"
 
 #include <llvm/ADT/ScopeExit.h>
@@ -11,11 +13,7 @@
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Support/xxhash.h>
 
-#include <algorithm>
 #include <vector>
-
-#include <sys/resource.h>
-#include <unistd.h>
 
 namespace cliffless {
 namespace {
@@ -43,7 +41,7 @@ std::string shard_of(const std::string& folder, const std::string& name) {
 
 /// The cache holds code that will run, so nobody else may be able to change it.
 bool is_private(const fs::file_status& status) {
-  return status.getUser() == geteuid() &&
+  return status.getUser() == os::user_id() &&
          (status.permissions() & (fs::group_write | fs::others_write)) == fs::no_perms;
 }
 
@@ -73,13 +71,6 @@ void make_room(const std::string& shard, std::uint64_t incoming, std::uint64_t l
     if (total > limit && !fs::remove(file.path)) total -= file.bytes;
 }
 
-/// To write a larger file would end the process with SIGXFSZ.
-std::uint64_t largest_file() {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  return limit.rlim_cur;
-}
-
 bool write_and_close(int descriptor, llvm::StringRef header, llvm::StringRef value) {
   llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
   file << header << value;
@@ -105,7 +96,7 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
   const std::string path = shard_of(folder_, name) + "/" + name + entry_suffix;
   int descriptor = -1;
   if (fs::openFileForRead(path, descriptor)) return std::nullopt;
-  const llvm::scope_exit close_file([&] { close(descriptor); });
+  const llvm::scope_exit close_file([&] { std::ignore = fs::closeFile(descriptor); });
 
   fs::file_status status;
   if (fs::status(descriptor, status) || !is_private(status) || status.getSize() > max_shard_bytes_)
@@ -124,13 +115,14 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
 
 void DiskCache::store(std::string_view key, std::string_view value) const {
   const std::uint64_t bytes = digest_size + value.size();
-  if (folder_.empty() || bytes > std::min(max_shard_bytes_, largest_file())) return;
+  // To write a file beyond the limit would end the process with SIGXFSZ.
+  if (folder_.empty() || bytes > std::min(max_shard_bytes_, os::file_size_limit())) return;
   const std::string name = digest(key), shard = shard_of(folder_, name), stem = shard + "/" + name;
   if (fs::create_directories(shard, true, fs::owner_all)) return;
   make_room(shard, bytes, max_shard_bytes_);
 
   const std::string partial =
-      stem + "." + std::to_string(gettid()) + "." +
+      stem + "." + std::to_string(os::thread_id()) + "." +
       std::to_string(std::chrono::system_clock::now().time_since_epoch().count()) + partial_suffix;
   int descriptor = -1;
   if (fs::openFileForWrite(partial, descriptor, fs::CD_CreateNew, fs::OF_None,

@@ -3,11 +3,12 @@
 #include "support/error.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Error.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Support/xxhash.h>
 
-#include <algorithm>
+#include <fstream>
 
 namespace cliffless {
 namespace {
@@ -76,18 +77,10 @@ void describe(Text& text, const std::vector<Remark>& remarks) {
   }
 }
 
-void write_file(const std::string& folder, const std::string& name, llvm::StringRef contents) {
+void write_file(const std::string& folder, const std::string& name, std::string_view contents) {
   const std::string path = folder + "/" + name;
   std::error_code error = llvm::sys::fs::create_directories(folder);
-  if (!error) {
-    llvm::raw_fd_ostream file(path, error);
-    if (!error) {
-      file << contents;
-      file.close();
-      error = file.error();
-    }
-    file.clear_error();
-  }
+  if (!error && !(std::ofstream(path) << contents << std::flush)) error = llvm::errnoAsErrorCode();
   if (error)
     throw Error(Error::Kind::invalid,
                 "CLIFFLESS_DUMP: cannot write " + path + ": " + error.message());

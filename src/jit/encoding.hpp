@@ -11,7 +11,7 @@
 namespace cliffless {
 
 /// The arguments from which the optimizer made a variant.
-struct Recipe {
+struct CompilationInputs {
   PreparedKernel kernel;
   Facts facts;
   TargetDescription target;
@@ -40,7 +40,7 @@ CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
 CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks, extension)
 CLIFFLESS_MEMBERS(ColumnMap, pointer, record, phase, columns)
-CLIFFLESS_MEMBERS(Recipe, kernel, facts, target, disabled)
+CLIFFLESS_MEMBERS(CompilationInputs, kernel, facts, target, disabled)
 
 #undef CLIFFLESS_MEMBERS
 

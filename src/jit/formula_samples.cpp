@@ -1,7 +1,5 @@
 #include "jit/formulas.hpp"
 
-#include <algorithm>
-
 namespace cliffless {
 namespace {
 

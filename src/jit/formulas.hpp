@@ -32,10 +32,9 @@ struct Interval {
   std::int64_t least, greatest;
 };
 
-/// One value for each formula: that of a work-item in the middle of the range, in the first round
-/// of each loop, moved to the nearest that passes the branches on the way. It is a guess, exact
-/// only for what all work-items share. Returns false if it could not peek at a value that they all
-/// load.
+/// One value for each formula: that of a work-item in the middle of the range, at the start of each
+/// loop, moved to the nearest that passes the branches on the way. It is a guess, exact only for
+/// what all work-items share. Returns false if it could not peek at a value that they all load.
 bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& launch,
                       const AllocationFinder& memory, std::span<std::int64_t> samples);
 

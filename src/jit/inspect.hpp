@@ -6,9 +6,9 @@
 
 namespace cliffless {
 
-/// Surveys the variant that CachingCompiler::recipe describes. The runtime exports this for the
-/// `cliffless` of its own build alone, and any other build's recipe is an error.
-CLIFFLESS_API Survey inspect_variant(std::string_view recipe, const SampleLaunch& launch,
+/// Surveys the variant that CachingCompiler::encoded_inputs describes. The runtime exports this for
+/// the `cliffless` of its own build alone, and any other build's inputs are an error.
+CLIFFLESS_API Survey inspect_variant(std::string_view encoded_inputs, const SampleLaunch& launch,
                                      SurveyDepth depth);
 
 } // namespace cliffless

@@ -2,11 +2,10 @@
 
 #include "jit/compiler.hpp"
 #include "jit/derived_image.hpp"
+#include "jit/once_map.hpp"
 #include "jit/recent_launch.hpp"
 #include "jit/variants.hpp"
 #include "record/recorder.hpp"
-
-#include <map>
 
 namespace cliffless {
 namespace {
@@ -24,13 +23,8 @@ struct TableKey {
 /// A kernel that has been launched. It is never destroyed.
 class LaunchedKernel {
 public:
-  /// Returns at once if it has succeeded before.
-  void prepare(const CachingCompiler& compiler, const KernelImage& image) {
-    const std::lock_guard lock(mutex_);
-    if (compiler_) return;
-    source_ = compiler.prepare(image);
-    compiler_ = &compiler;
-  }
+  LaunchedKernel(const CachingCompiler& compiler, const KernelImage& image)
+      : compiler_(compiler), source_(compiler.prepare(image)) {}
 
   const PreparedKernel& prepared() const { return source_.prepared; }
 
@@ -46,11 +40,11 @@ public:
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
     VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
     const auto build = [&](const Facts& facts) -> VariantTable::Code {
-      const CompiledKernel compiled = compiler_->compile(source_, facts, device);
+      const CompiledKernel compiled = compiler_.compile(source_, facts, device);
       std::unique_ptr<Executable> executable = device.load(compiled, source_.readable_name);
       if (record::is_on())
-        executable->recorded = record::add_variant(image, device, *executable,
-                                                   compiler_->recipe(source_, facts, device));
+        executable->recorded = record::add_variant(
+            image, device, *executable, compiler_.encoded_inputs(source_, facts, device));
       return {std::move(executable), compiled.plan.item_cost};
     };
     const auto [executable, fit] = table.select(launch, build);
@@ -86,40 +80,29 @@ private:
     // What a core or a multiprocessor gets through in some tens of milliseconds.
     const std::uint64_t unit_work =
         device.target().model == TargetDescription::Model::simt ? 2e9 : 1e9;
-    return {.specialize = !compiler_->disabled_passes().contains(Pass::specialize),
+    return {.specialize = !compiler_.disabled_passes().contains(Pass::specialize),
             .compilation_work = unit_work * device.properties().compute_units};
   }
 
+  const CachingCompiler& compiler_;
+  const KernelSource source_;
   std::mutex mutex_;
-  const CachingCompiler* compiler_ = nullptr; ///< Set once `source_` is.
-  KernelSource source_;
   std::atomic<Entry*> entries_ = nullptr;
 };
 
-/// The kernels of this process, by the hash of their code.
-class Registry {
-public:
-  LaunchedKernel& prepared_kernel(const KernelImage& image) {
-    std::unique_lock lock(mutex_);
-    LaunchedKernel& kernel = kernels_[{image.hash[0], image.hash[1]}];
-    lock.unlock();
-    kernel.prepare(compiler_, image);
-    return kernel;
-  }
-
-private:
-  const CachingCompiler compiler_{settings()};
-  std::mutex mutex_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, LaunchedKernel> kernels_;
-};
+/// Images with the same code share one.
+LaunchedKernel& find_or_prepare(const KernelImage& image) {
+  static const auto& compiler = *new CachingCompiler(settings());
+  static auto& kernels = *new OnceMap<std::array<std::uint64_t, 2>, std::optional<LaunchedKernel>>;
+  const auto [kernel, lock] = kernels.lock(std::to_array(image.hash));
+  return kernel ? *kernel : kernel.emplace(compiler, image);
+}
 
 LaunchedKernel& kernel_of(KernelImage& image) {
   const std::atomic_ref slot(image.runtime_slot);
   if (void* known = slot.load(std::memory_order_acquire))
     return *static_cast<LaunchedKernel*>(known);
-  static auto* const registry = new Registry;
-  LaunchedKernel& kernel =
-      registry->prepared_kernel(image.import_count > 0 ? linked_image(image) : image);
+  LaunchedKernel& kernel = find_or_prepare(image.import_count > 0 ? linked_image(image) : image);
   slot.store(&kernel, std::memory_order_release);
   return kernel;
 }

@@ -1,12 +1,9 @@
 #include "jit/launch_facts.hpp"
 
 #include "jit/pointees.hpp"
-#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
-#include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace cliffless {
 namespace {

@@ -1,7 +1,6 @@
 #include "jit/pointees.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 namespace cliffless {
 namespace {
@@ -117,7 +116,7 @@ bool Pointees::stays_in(const Access& access, const AllocationExtent& own, bool 
 
 void Pointees::take_samples() {
   if (!samples_.empty()) return;
-  samples_ = sample_storage_.take(addresses_.formulas.size());
+  samples_.resize_for_overwrite(addresses_.formulas.size());
   saw_shared_values_ = evaluate_samples(addresses_.formulas, launch_, allocations_, samples_);
 }
 
@@ -162,7 +161,7 @@ std::span<const Access> Pointees::accesses_through(std::uint32_t pointer) const 
 /// Where the accesses may start.
 Interval Pointees::bounds_of(const Access& access) {
   if (bounds_.empty()) {
-    bounds_ = bound_storage_.take(addresses_.formulas.size());
+    bounds_.resize_for_overwrite(addresses_.formulas.size());
     evaluate_bounds(addresses_.formulas, launch_, bounds_);
   }
   Interval bounds = bounds_[access.address];

@@ -4,7 +4,7 @@
 
 #include "jit/formulas.hpp"
 
-#include <memory>
+#include <llvm/ADT/SmallVector.h>
 
 namespace cliffless {
 
@@ -33,19 +33,6 @@ public:
   bool wraps_around(std::uint32_t pointer);
 
 private:
-  template <typename T> class Values {
-  public:
-    std::span<T> take(std::size_t count) {
-      if (count <= few_.size()) return {few_.data(), count};
-      many_ = std::make_unique_for_overwrite<T[]>(count);
-      return {many_.get(), count};
-    }
-
-  private:
-    std::array<T, 1024 / sizeof(T)> few_;
-    std::unique_ptr<T[]> many_;
-  };
-
   std::optional<AllocationExtent> allocation_of(std::uintptr_t address) const {
     if (address == 0) return AllocationExtent{};
     return allocations_.find(reinterpret_cast<const void*>(address));
@@ -64,10 +51,9 @@ private:
   const Addresses& addresses_;
   const LaunchValues launch_;
   const AllocationFinder& allocations_;
-  Values<std::int64_t> sample_storage_;
-  Values<Interval> bound_storage_;
-  std::span<std::int64_t> samples_; ///< This and the next are empty until a pointer needs them.
-  std::span<Interval> bounds_;
+  /// This and the next are empty until a pointer needs them.
+  llvm::SmallVector<std::int64_t, 128> samples_;
+  llvm::SmallVector<Interval, 64> bounds_;
   bool saw_shared_values_ = true;
   bool is_plain_ = true; ///< Every pointer leads to the allocation that it is in.
 };

@@ -1,11 +1,9 @@
 #include "jit/variants.hpp"
 
-#include "support/arithmetic.hpp"
-
 namespace cliffless {
 namespace {
 
-/// However large a launch is, fewer than this many do not make a habit.
+/// However large a launch is, it must come this often to get a variant of its own.
 constexpr std::uint64_t min_repeats = 3;
 
 } // namespace

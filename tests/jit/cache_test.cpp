@@ -4,8 +4,8 @@
 #include "jit/compiler.hpp"
 #include "jit/derived_image.hpp"
 #include "jit/encoding.hpp"
-#include "jit/identity.hpp"
 #include "jit/jit.hpp"
+#include "os/libraries.hpp"
 #include "support/arithmetic.hpp"
 #include "support/kernel_name.hpp"
 #include "support/kernel_parts.hpp"
@@ -159,7 +159,7 @@ TEST(Encoding, RejectsBytesThatAreCutShortOrTooLong) {
     EXPECT_FALSE(decode<CompiledKernel>(bytes.substr(0, size)));
 }
 
-TEST(Identity, BuildHasOne) { EXPECT_GE(build_identity().size(), 8U); }
+TEST(Identity, BuildHasOne) { EXPECT_GE(os::own_build_id().size(), 8U); }
 
 struct Loaded final : Executable {
   explicit Loaded(std::string description) : description(std::move(description)) {}

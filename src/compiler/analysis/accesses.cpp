@@ -3,6 +3,7 @@
 #include "compiler/ir/item_function.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
@@ -14,14 +15,14 @@ constexpr StringRef interleaved_mark = "cliffless.interleaved";
 
 /// Shorter pieces gain too little over a gather.
 constexpr unsigned shortest_piece = 4;
-constexpr unsigned deepest_guess = 5;
+constexpr unsigned depth_limit = 5;
 
 using Stride = std::optional<std::int64_t>;
 
-/// Looks through what mostly keeps lanes in step: clamps, wraps, mirrors and divisions.
-class Guesser {
+/// Looks through what keeps a stride for most lanes: clamps, wraps, mirrors and divisions.
+class StrideEstimator {
 public:
-  explicit Guesser(const LaneShapes& shapes) : length(shapes.lanes()), shapes_(shapes) {}
+  explicit StrideEstimator(const LaneShapes& shapes) : length(shapes.lanes()), shapes_(shapes) {}
 
   Stride of_sum(const LinearForm& form, unsigned depth = 0) {
     Stride stride = form.root ? shapes_[form.root].stride : 0;
@@ -87,7 +88,7 @@ private:
   Stride of_term(Value* value, unsigned depth) {
     if (shapes_[value].is_regular()) return shapes_[value].stride;
     auto* instruction = dyn_cast<Instruction>(value);
-    if (!instruction || depth >= deepest_guess) return std::nullopt;
+    if (!instruction || depth >= depth_limit) return std::nullopt;
     const auto operand = [&](unsigned index) {
       return of_operand(instruction->getOperand(index), depth);
     };
@@ -133,9 +134,9 @@ private:
 
 LikelyPieces likely_pieces(const LaneShapes& shapes, Value* address) {
   const LinearForm form = LinearForm::of(address, shapes.blocks().front()->getDataLayout());
-  Guesser guesser(shapes);
-  const Stride stride = guesser.of_sum(form.bits > 32 ? form.low_half() : form);
-  return {stride, guesser.length};
+  StrideEstimator estimator(shapes);
+  const Stride stride = estimator.of_sum(form.bits > 32 ? form.low_half() : form);
+  return {stride, estimator.length};
 }
 
 std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, Value* address) {
@@ -148,8 +149,29 @@ bool is_likely_in_pieces(const LaneShapes& shapes, Instruction& access) {
          (stride == access_size(access) || (stride == 0 && isa<LoadInst>(access)));
 }
 
-bool watches_memory(const Instruction& instruction) {
-  return (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty();
+const Instruction* find_spin_wait(const Function& function, const LoopInfo& loops) {
+  for (const Instruction& access : instructions(function))
+    if ((access.isAtomic() || access.isVolatile()) && !access.use_empty() &&
+        loops.getLoopFor(access.getParent()))
+      return &access;
+  return nullptr;
+}
+
+std::optional<RecurKind> reduction_kind(const AtomicRMWInst& update) {
+  switch (update.getOperation()) {
+  case AtomicRMWInst::Add:
+  case AtomicRMWInst::Sub: return RecurKind::Add;
+  case AtomicRMWInst::And: return RecurKind::And;
+  case AtomicRMWInst::Or: return RecurKind::Or;
+  case AtomicRMWInst::Xor: return RecurKind::Xor;
+  case AtomicRMWInst::Max: return RecurKind::SMax;
+  case AtomicRMWInst::Min: return RecurKind::SMin;
+  case AtomicRMWInst::UMax: return RecurKind::UMax;
+  case AtomicRMWInst::UMin: return RecurKind::UMin;
+  case AtomicRMWInst::FMax: return RecurKind::FMax;
+  case AtomicRMWInst::FMin: return RecurKind::FMin;
+  default: return std::nullopt;
+  }
 }
 
 bool is_private(const Value* address) {

@@ -4,6 +4,8 @@
 #include "compiler/analysis/lane_shapes.hpp"
 #include "compiler/analysis/linear_form.hpp"
 
+#include <llvm/Analysis/IVDescriptors.h>
+
 namespace cliffless {
 
 /// The difference between neighbouring lanes in an address or an index, if narrowing and border
@@ -19,8 +21,12 @@ LikelyPieces likely_pieces(const LaneShapes& shapes, llvm::Value* address);
 /// Whether a load or store can probably be made as a few contiguous ones, or broadcasts.
 bool is_likely_in_pieces(const LaneShapes& shapes, llvm::Instruction& access);
 
-/// Whether a loop with this instruction may run until another thread ends it.
-bool watches_memory(const llvm::Instruction& instruction);
+/// An atomic or volatile read in a loop, which may thus run until another thread ends it. Or null.
+const llvm::Instruction* find_spin_wait(const llvm::Function& function,
+                                        const llvm::LoopInfo& loops);
+
+/// The reduction that such updates amount to. Nothing if their order matters.
+std::optional<llvm::RecurKind> reduction_kind(const llvm::AtomicRMWInst& update);
 
 /// Whether the address is in a private array, the reductions' state or the closure.
 bool is_private(const llvm::Value* address);

@@ -9,7 +9,7 @@
 
 namespace cliffless {
 
-/// LLVM's analysis of how values change from round to round of a loop, with all that it needs.
+/// ScalarEvolution outside a pass manager, with the analyses that it needs.
 class Evolution {
 public:
   Evolution(llvm::Function& function, llvm::DominatorTree& dominators, llvm::LoopInfo& loops)

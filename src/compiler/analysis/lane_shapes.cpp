@@ -90,7 +90,7 @@ LaneShapes::LaneShapes(Function& item, unsigned lanes, unsigned axis)
       auto* branch = dyn_cast<BranchInst>(block->getTerminator());
       if (branch && branch->isConditional() && !(*this)[branch->getCondition()].is_uniform() &&
           divergent_branches_.insert(block).second) {
-        spread_divergence(*block);
+        propagate_divergence(*block);
         changed = true;
       }
     }
@@ -102,11 +102,11 @@ Shape LaneShapes::operator[](const Value* value) const {
   return {0, known_zero_bits(*value, blocks_.front()->getDataLayout())};
 }
 
-/// Follows the ways out of a branch, each with a label, until they have met. A block that two
-/// labels reach is a join. If one way leaves the loop before then, the loop is divergent, and its
-/// exits are in turn ways that lanes take apart in the loop around it.
-void LaneShapes::spread_divergence(BasicBlock& branch) {
-  SmallVector<BasicBlock*> ways(successors(&branch));
+/// Propagates a label along each path from a divergent branch, until the paths have reconverged. A
+/// block that two labels reach is a join. If one path leaves the loop before then, the loop is
+/// divergent, and its exits are in turn divergent paths in the loop around it.
+void LaneShapes::propagate_divergence(BasicBlock& branch) {
+  SmallVector<BasicBlock*> paths(successors(&branch));
   for (const Loop* loop = loops.getLoopFor(&branch);; loop = loop->getParentLoop()) {
     std::map<unsigned, const BasicBlock*> frontier; // Labels by rank.
     bool leaves = false;
@@ -118,7 +118,7 @@ void LaneShapes::spread_divergence(BasicBlock& branch) {
       joins_.insert(to);
       known->second = to;
     };
-    for (const BasicBlock* way : ways) reach(way, way);
+    for (const BasicBlock* path : paths) reach(path, path);
     while (frontier.size() > (leaves ? 0 : 1)) {
       const auto next = frontier.extract(frontier.begin());
       for (const BasicBlock* to : successors(blocks_[next.key()]))
@@ -127,9 +127,9 @@ void LaneShapes::spread_divergence(BasicBlock& branch) {
     if (!leaves) return;
 
     divergent_loops_.insert(loop);
-    ways.clear();
-    loop->getUniqueExitBlocks(ways);
-    joins_.insert_range(ways);
+    paths.clear();
+    loop->getUniqueExitBlocks(paths);
+    joins_.insert_range(paths);
   }
 }
 
@@ -197,9 +197,9 @@ Shape LaneShapes::shape_of_arithmetic(Instruction& instruction) const {
   }
   case Instruction::ICmp: {
     if (!operand(0).is_regular() || !operand(1).is_regular()) return varying;
-    const bool in_step =
+    const bool have_one_stride =
         cast<ICmpInst>(instruction).isEquality() && operand(0).stride == operand(1).stride;
-    return in_step || is_marked_regular(instruction) ||
+    return have_one_stride || is_marked_regular(instruction) ||
                    is_bound_between_runs(cast<ICmpInst>(instruction))
                ? uniform
                : varying;

@@ -1,4 +1,5 @@
-// How each value differs between neighbouring work-items that run as the lanes of one vector.
+// Divergence analysis: how each value differs between the work-items in the lanes of one vector.
+// A "run" is the group of neighbouring work-items that one vector holds.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -59,14 +60,14 @@ private:
   Shape shape_of_division(llvm::Instruction& instruction, const llvm::APInt* divisor,
                           bool is_quotient) const;
   bool is_bound_between_runs(const llvm::ICmpInst& comparison) const;
-  void spread_divergence(llvm::BasicBlock& branch);
+  void propagate_divergence(llvm::BasicBlock& branch);
 
   unsigned lanes_;
   llvm::SmallVector<llvm::BasicBlock*> blocks_;
   llvm::DenseMap<const llvm::BasicBlock*, unsigned> ranks_;
   llvm::DenseMap<const llvm::Value*, Shape> shapes_;
   llvm::SmallPtrSet<const llvm::BasicBlock*, 8> divergent_branches_;
-  /// Where lanes arrive by different ways or at different times.
+  /// Where lanes arrive by different paths or at different times.
   llvm::SmallPtrSet<const llvm::BasicBlock*, 8> joins_;
   llvm::SmallPtrSet<const llvm::Loop*, 4> divergent_loops_;
 };

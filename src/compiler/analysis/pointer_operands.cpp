@@ -3,6 +3,7 @@
 #include "compiler/ir/item_function.hpp"
 #include "compiler/ir/output.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
@@ -11,7 +12,6 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 
 namespace cliffless {
-namespace {
 
 constexpr unsigned depth_limit = 8;
 
@@ -30,8 +30,6 @@ bool has_unit_steps(const Value* value, unsigned depth) {
   return any_of(drop_begin(instruction->operand_values(), isa<SelectInst>(instruction) ? 1 : 0),
                 [&](const Value* operand) { return has_unit_steps(operand, depth + 1); });
 }
-
-} // namespace
 
 SmallVector<PointerOperand> pointer_operands(Function& function) {
   SmallVector<PointerOperand> operands;
@@ -53,6 +51,12 @@ SmallVector<PointerOperand> pointer_operands(Function& function) {
   return operands;
 }
 
+SmallVector<const Value*> underlying_objects(const Value* pointer) {
+  SmallVector<const Value*> objects;
+  getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  return objects;
+}
+
 bool is_known_object(const Value* object) {
   return isa<Argument, AllocaInst, GlobalVariable, ConstantPointerNull, UndefValue>(object);
 }
@@ -62,7 +66,5 @@ Type* accessed_type(const Instruction& instruction) {
   return isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) ? instruction.getOperand(1)->getType()
                                                             : nullptr;
 }
-
-bool has_unit_steps(const Value* value) { return has_unit_steps(value, 0); }
 
 } // namespace cliffless

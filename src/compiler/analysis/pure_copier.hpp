@@ -4,7 +4,7 @@
 
 namespace cliffless {
 
-/// Repeats how an item function computes a value, in another function with the same parameters. The
+/// Rematerialises a value of an item function in another function with the same parameters. The
 /// copy cannot trap or be poison, even where the item function would not have got that far.
 class PureCopier {
 public:

@@ -9,26 +9,29 @@ using namespace llvm;
 
 namespace cliffless {
 
-SmallPtrSet<const Value*, 32> values_that_steer(Function& function, Steering steering) {
-  SmallVector<const Value*> pending;
-  for (Instruction& instruction : instructions(function)) {
-    if (Use* address = address_of(instruction)) pending.push_back(*address);
-    if (instruction.isTerminator()) append_range(pending, instruction.operand_values());
-    if (instruction.isIntDivRem())
-      pending.push_back(steering == Steering::anything ? instruction.getOperand(1) : &instruction);
-    if (steering != Steering::anything) continue;
-    if (isa<SelectInst>(instruction)) pending.push_back(instruction.getOperand(0));
-    if (isa<MemIntrinsic>(instruction)) append_range(pending, instruction.operand_values());
-  }
+Slice backward_slice(ArrayRef<Value*> roots, function_ref<bool(const Use&)> follows) {
+  Slice slice(roots.begin(), roots.end());
+  for (std::size_t i = 0; i < slice.size(); ++i)
+    if (const auto* instruction = dyn_cast<Instruction>(slice[i]))
+      for (const Use& operand : instruction->operands())
+        if (follows(operand)) slice.insert(operand);
+  return slice;
+}
 
-  SmallPtrSet<const Value*, 32> found;
-  while (!pending.empty()) {
-    const Value* value = pending.pop_back_val();
-    if (!value->getType()->isIntOrPtrTy() || !found.insert(value).second) continue;
-    if (const auto* instruction = dyn_cast<Instruction>(value))
-      append_range(pending, instruction->operand_values());
+Slice address_and_control_slice(Function& function, Selects selects) {
+  SmallVector<Value*> roots;
+  for (Instruction& instruction : instructions(function)) {
+    if (Use* address = address_of(instruction)) roots.push_back(*address);
+    if (instruction.isTerminator()) append_range(roots, instruction.operand_values());
+    if (instruction.isIntDivRem())
+      roots.push_back(selects == Selects::included ? instruction.getOperand(1) : &instruction);
+    if (selects == Selects::excluded) continue;
+    if (isa<SelectInst>(instruction)) roots.push_back(instruction.getOperand(0));
+    if (isa<MemIntrinsic>(instruction)) append_range(roots, instruction.operand_values());
   }
-  return found;
+  const auto is_index = [](const Value* value) { return value->getType()->isIntOrPtrTy(); };
+  erase_if(roots, std::not_fn(is_index));
+  return backward_slice(roots, is_index);
 }
 
 bool depends_on(const Value& value, function_ref<bool(const Value&)> is_source) {

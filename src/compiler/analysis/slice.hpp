@@ -1,19 +1,22 @@
+// Backward slices: the values that another is computed from.
 #pragma once
 
-#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Function.h>
 
 namespace cliffless {
 
-enum class Steering : std::uint8_t {
-  addresses_and_branches, ///< And divisions.
-  anything,               ///< Also selects and the lengths of copies.
-};
+using Slice = llvm::SmallSetVector<llvm::Value*, 16>;
 
-/// The integers and pointers that decide where a function goes, what it touches, or what it
-/// divides by, as opposed to those that are only data.
-llvm::SmallPtrSet<const llvm::Value*, 32> values_that_steer(llvm::Function& function,
-                                                            Steering steering);
+/// The roots, and then breadth first all that they reach through the operands that it `follows`.
+Slice backward_slice(llvm::ArrayRef<llvm::Value*> roots,
+                     llvm::function_ref<bool(const llvm::Use&)> follows);
+
+/// Whether the conditions of selects and the lengths of copies count as control.
+enum class Selects : bool { excluded, included };
+
+/// The integers and pointers that feed an address, a branch or a division, as opposed to mere data.
+Slice address_and_control_slice(llvm::Function& function, Selects selects = Selects::excluded);
 
 /// Whether the value is such a source, or is computed from one.
 bool depends_on(const llvm::Value& value, llvm::function_ref<bool(const llvm::Value&)> is_source);

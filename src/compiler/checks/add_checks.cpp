@@ -2,12 +2,12 @@
 // still there, on its own line. The result goes through the optimizer like any other kernel.
 #include "compiler/builtins/bitcode.hpp"
 #include "compiler/checks/check_builder.hpp"
-#include "compiler/checks/link_checks.hpp"
 #include "compiler/checks/markers.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/math/calls.hpp"
 #include "compiler/math/math.hpp"
+#include "compiler/passes/passes.hpp"
 
 #include <llvm/IR/InstIterator.h>
 
@@ -17,11 +17,11 @@ namespace cliffless {
 namespace {
 
 /// Whether it can see what the host writes while the kernel runs.
-bool watches_host(Instruction* access) {
+bool may_observe_host(Instruction* access) {
   constexpr std::uint64_t system_scope = 4;
   const Use* address = address_of(*access);
   if (!address || access->use_empty()) return false;
-  const CallInst* scoped = check::as_call_of(*address, "__cliffless_scoped");
+  const CallInst* scoped = as_call_of(*address, "__cliffless_scoped");
   const auto* scope = scoped ? dyn_cast<ConstantInt>(scoped->getArgOperand(1)) : nullptr;
   return access->isVolatile() || (access->isAtomic() && (!scope || scope->equalsInt(system_scope)));
 }
@@ -41,7 +41,7 @@ check::CheckedCode check::add_checks(std::string_view bitcode, Barriers barriers
     if (entry.isDeclaration() || entry.hasLocalLinkage()) continue;
     run_passes(entry, "sroa<preserve-cfg>,unreachableblockelim", nullptr);
     const SmallVector<Instruction*> code(make_pointer_range(instructions(entry)));
-    checked.may_wait_for_host |= any_of(code, watches_host);
+    checked.may_wait_for_host |= any_of(code, may_observe_host);
     CheckBuilder builder(entry, checked.sites);
     check_accesses(builder, code);
     if (barriers == Barriers::checked) check_barriers(builder, code);

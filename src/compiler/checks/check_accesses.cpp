@@ -4,6 +4,7 @@
 //
 // A work-item that cannot read ends there, since all that it went on to do would be nonsense. In a
 // kernel whose work-items wait for each other it must go on, and reads zeros.
+#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/checks/markers.hpp"
 #include "compiler/checks/provenance.hpp"
 #include "compiler/ir/item_function.hpp"
@@ -19,13 +20,13 @@ namespace {
 using Action = Site::Action;
 
 /// The bytes that an instruction reads or writes. A copy has two of these.
-struct Touch {
+struct AccessedRange {
   TrackingVH<Value> pointer, size; ///< Either may come from a load that is then guarded.
   Action action;
-  Provenance::Place place{};
+  Provenance::BoundedAddress located{};
 };
 
-SmallVector<Touch, 2> touches_of(IRBuilderBase& b, Instruction& access) {
+SmallVector<AccessedRange, 2> ranges_of(IRBuilderBase& b, Instruction& access) {
   if (auto* copy = dyn_cast<MemTransferInst>(&access))
     return {{copy->getRawSource(), copy->getLength(), Action::read},
             {copy->getRawDest(), copy->getLength(), Action::write}};
@@ -34,8 +35,8 @@ SmallVector<Touch, 2> touches_of(IRBuilderBase& b, Instruction& access) {
   const Use* address = address_of(access);
   if (!address) return {};
   const bool is_plain = isa<LoadInst, StoreInst>(access);
-  Type* type = is_plain ? getLoadStoreType(&access) : access.getOperand(1)->getType();
-  return {{address->get(), b.getInt64(access.getDataLayout().getTypeStoreSize(type)),
+  return {{address->get(),
+           b.getInt64(access.getDataLayout().getTypeStoreSize(accessed_type(access))),
            !is_plain               ? Action::update
            : isa<LoadInst>(access) ? Action::read
                                    : Action::write}};
@@ -51,12 +52,12 @@ CallInst* subscript_of(Value* pointer, const DataLayout& layout) {
   return offset.isNegative() ? nullptr : as_call_of(element, element_marker);
 }
 
-/// Runs `verdict` only if there is a `suspicion`. Returns its result, or else false.
-Value* judge(CheckBuilder& b, Value* suspicion, Instruction& access,
-             function_ref<Value*()> verdict) {
+/// Runs `slow_check` only if the inline test `may_fail` is true. Returns its result, or else false.
+Value* check_if(CheckBuilder& b, Value* may_fail, Instruction& access,
+                function_ref<Value*()> slow_check) {
   BasicBlock* before = access.getParent();
-  b.move_into_rare_branch(suspicion, access);
-  Value* is_fault = verdict();
+  b.move_into_rare_branch(may_fail, access);
+  Value* is_fault = slow_check();
   BasicBlock* rare = b.GetInsertBlock();
   b.SetInsertPoint(&access);
   PHINode* result = b.CreatePHI(b.getInt1Ty(), 2);
@@ -65,34 +66,34 @@ Value* judge(CheckBuilder& b, Value* suspicion, Instruction& access,
   return result;
 }
 
-/// Returns whether the touch is a fault.
-Value* check_touch(CheckBuilder& b, Instruction& access, const Touch& touch) {
+/// Returns whether accessing the range is a fault.
+Value* check_range(CheckBuilder& b, Instruction& access, const AccessedRange& range) {
   b.SetInsertPoint(&access);
-  Value* size = b.CreateZExt(touch.size, b.getInt64Ty());
+  Value* size = b.CreateZExt(range.size, b.getInt64Ty());
   Value* has_bad_subscript = b.getFalse();
-  if (CallInst* element = subscript_of(touch.pointer, access.getDataLayout())) {
+  if (CallInst* element = subscript_of(range.pointer, access.getDataLayout())) {
     const SmallVector<Value*> details(drop_begin(element->args()));
     Value* is_outside = b.getFalse();
     for (unsigned dimension = 0; dimension < 3; ++dimension)
       is_outside =
           b.CreateOr(b.CreateICmpUGE(details[dimension], details[3 + dimension]), is_outside);
-    has_bad_subscript = judge(b, b.CreateAnd(is_outside, b.CreateIsNotNull(size)), access, [&] {
-      b.report("cliffless_check_subscript", b.getVoidTy(), {touch.action, true, {}}, access,
+    has_bad_subscript = check_if(b, b.CreateAnd(is_outside, b.CreateIsNotNull(size)), access, [&] {
+      b.report("cliffless_check_subscript", b.getVoidTy(), {range.action, true, {}}, access,
                details);
       return b.getTrue();
     });
   }
 
-  const Provenance::Limits& limits = touch.place.limits;
-  Value* address = touch.place.address;
-  Value* offset = b.CreateSub(address, limits.start);
-  Value* starts_outside = b.CreateICmpUGT(offset, limits.bytes);
+  const Provenance::TaggedBounds& bounds = range.located.bounds;
+  Value* address = range.located.address;
+  Value* offset = b.CreateSub(address, bounds.start);
+  Value* starts_outside = b.CreateICmpUGT(offset, bounds.bytes);
   Value* is_outside =
-      b.CreateOr(starts_outside, b.CreateICmpUGT(size, b.CreateSub(limits.bytes, offset)));
+      b.CreateOr(starts_outside, b.CreateICmpUGT(size, b.CreateSub(bounds.bytes, offset)));
   Value* is_refused =
-      judge(b, b.CreateAnd(is_outside, b.CreateNot(has_bad_subscript)), access, [&] {
-        return b.report("cliffless_check_access", b.getInt1Ty(), {touch.action, false, {}}, access,
-                        {address, size, limits.start, limits.bytes, limits.tag});
+      check_if(b, b.CreateAnd(is_outside, b.CreateNot(has_bad_subscript)), access, [&] {
+        return b.report("cliffless_check_access", b.getInt1Ty(), {range.action, false, {}}, access,
+                        {address, size, bounds.start, bounds.bytes, bounds.tag});
       });
   return b.CreateOr(is_refused, has_bad_subscript);
 }
@@ -130,24 +131,25 @@ void tolerate_zero(IRBuilderBase& b, Instruction& division) {
 
 void check_accesses(CheckBuilder& b, ArrayRef<Instruction*> code) {
   Provenance provenance(b, code);
-  SmallVector<std::pair<Instruction*, SmallVector<Touch, 2>>, 0> accesses;
+  SmallVector<std::pair<Instruction*, SmallVector<AccessedRange, 2>>, 0> accesses;
   for (Instruction* instruction : code) {
     // An address that is out of bounds must not be poison.
     if (isa<GetElementPtrInst>(instruction)) instruction->dropPoisonGeneratingFlags();
-    SmallVector<Touch, 2> touches = touches_of(b, *instruction);
-    erase_if(touches, [&](const Touch& touch) {
-      return provenance.is_safe(*instruction, touch.pointer, touch.size);
+    SmallVector<AccessedRange, 2> ranges = ranges_of(b, *instruction);
+    erase_if(ranges, [&](const AccessedRange& range) {
+      return provenance.is_safe(*instruction, range.pointer, range.size);
     });
-    for (Touch& touch : touches) touch.place = provenance.locate(touch.pointer, *instruction);
-    if (!touches.empty()) accesses.emplace_back(instruction, std::move(touches));
+    for (AccessedRange& range : ranges)
+      range.located = provenance.locate(range.pointer, *instruction);
+    if (!ranges.empty()) accesses.emplace_back(instruction, std::move(ranges));
   }
 
   const bool cooperates = has_barriers(b.entry) || uses_sub_groups(b.entry);
-  for (auto& [access, touches] : accesses) {
+  for (auto& [access, ranges] : accesses) {
     Value* is_fault = b.getFalse();
-    for (const Touch& touch : touches)
-      is_fault = b.CreateOr(check_touch(b, *access, touch), is_fault);
-    if (cooperates || (access->use_empty() && touches.front().action != Action::read))
+    for (const AccessedRange& range : ranges)
+      is_fault = b.CreateOr(check_range(b, *access, range), is_fault);
+    if (cooperates || (access->use_empty() && ranges.front().action != Action::read))
       skip_if(b, is_fault, *access);
     else
       end_item_if(b, is_fault, *access);

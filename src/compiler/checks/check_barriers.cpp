@@ -16,10 +16,10 @@ namespace {
 
 void emit_barrier(CheckBuilder& b) { b.call("__cliffless_group_barrier", b.getVoidTy()); }
 
-void expect_arrivals(CheckBuilder& b, Site::Action action, Instruction& meeting, Value* arrived,
+void expect_arrivals(CheckBuilder& b, Site::Action action, Instruction& call, Value* arrived,
                      Value* expected) {
-  b.move_into_rare_branch(b.CreateICmpNE(arrived, expected), meeting);
-  b.report("cliffless_check_meeting", b.getVoidTy(), {action, false, {}}, meeting,
+  b.move_into_rare_branch(b.CreateICmpNE(arrived, expected), call);
+  b.report("cliffless_check_meeting", b.getVoidTy(), {action, false, {}}, call,
            {arrived, expected});
 }
 

@@ -1,11 +1,9 @@
 #include "compiler/checks/check_builder.hpp"
 
+#include "compiler/analysis/named_calls.hpp"
 #include "compiler/interface/source_marks.hpp"
 
-#include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/MDBuilder.h>
-#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 using namespace llvm;
@@ -13,7 +11,7 @@ using namespace llvm;
 namespace cliffless::check {
 namespace {
 
-std::vector<std::string> user_places(const Instruction& instruction) {
+std::vector<std::string> user_source_lines(const Instruction& instruction) {
   std::vector<std::string> places;
   for (const DILocation* at = instruction.getDebugLoc(); at; at = at->getInlinedAt())
     if (at->getLine() != 0 && !is_in_library(*at->getScope()))
@@ -52,10 +50,7 @@ void CheckBuilder::move_into_rare_branch(Value* condition, Instruction& where) {
 }
 
 CallInst* CheckBuilder::call(StringRef name, Type* result, ArrayRef<Value*> operands) {
-  const auto types = map_to_vector(operands, [](const Value* value) { return value->getType(); });
-  CallInst* added = CreateCall(
-      entry.getParent()->getOrInsertFunction(name, FunctionType::get(result, types, false)),
-      operands);
+  CallInst* added = emit_call(*this, name, result, operands);
   added->getCalledFunction()->setDoesNotThrow();
   added->getCalledFunction()->setWillReturn();
   return added;
@@ -74,7 +69,7 @@ CallInst* CheckBuilder::report(StringRef function, Type* result, Site site,
                                const Instruction& where, ArrayRef<Value*> details) {
   SmallVector<Value*> operands{context, getInt64(sites_.size()), item_};
   for (Value* detail : details) operands.push_back(CreateZExt(detail, getInt64Ty()));
-  site.places = user_places(where);
+  site.places = user_source_lines(where);
   sites_.push_back(std::move(site));
   CallInst* added = call(function, result, operands);
   added->getCalledFunction()->setOnlyAccessesInaccessibleMemory();

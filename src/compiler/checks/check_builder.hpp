@@ -28,7 +28,7 @@ public:
   /// Counts through the work-items, given two of the intrinsics that take an axis.
   llvm::Value* linear_id(llvm::StringRef id, llvm::StringRef range);
 
-  /// Adds a site at the line of `where`, and calls a function of builtins/checks.cpp for it.
+  /// Adds a site at the line of `where`, and calls a function of builtins/library/checks.cpp.
   llvm::CallInst* report(llvm::StringRef function, llvm::Type* result, Site site,
                          const llvm::Instruction& where, llvm::ArrayRef<llvm::Value*> details);
 
@@ -37,11 +37,6 @@ private:
   llvm::Instruction* start_;
   llvm::Value* item_;
 };
-
-/// Turns the calls of __cliffless_view and __cliffless_element into calls that take only values.
-/// It must come before inlining.
-void expand_markers(llvm::Module& module);
-void erase_markers(llvm::Module& module);
 
 void check_accesses(CheckBuilder& builder, llvm::ArrayRef<llvm::Instruction*> code);
 void check_barriers(CheckBuilder& builder, llvm::ArrayRef<llvm::Instruction*> code);

@@ -3,21 +3,15 @@
 //   __cliffless_view(first, &array, &range, 1, 4, false)     =>     view(first, 4 * range[0], tag)
 #include "compiler/checks/markers.hpp"
 
-#include "compiler/checks/check_builder.hpp"
+#include "compiler/interface/check_faults.hpp"
 #include "compiler/ir/item_function.hpp"
 
-#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/Module.h>
 
 using namespace llvm;
 
 namespace cliffless::check {
 namespace {
-
-std::uint64_t number(const CallInst& call, unsigned operand) {
-  return cast<ConstantInt>(call.getArgOperand(operand))->getZExtValue();
-}
 
 Value* size_at(IRBuilderBase& b, Value* sizes, unsigned dimension) {
   return b.CreateLoad(b.getInt64Ty(), b.CreateConstGEP1_32(b.getInt64Ty(), sizes, dimension));
@@ -25,7 +19,7 @@ Value* size_at(IRBuilderBase& b, Value* sizes, unsigned dimension) {
 
 SmallVector<Value*> view_operands(IRBuilderBase& b, CallInst& call) {
   Value *array = call.getArgOperand(1), *range = call.getArgOperand(2);
-  const std::uint64_t rank = number(call, 3), element_size = number(call, 4);
+  const std::uint64_t rank = constant_operand(call, 3), element_size = constant_operand(call, 4);
   Value *last = b.getInt64(0), *is_empty = b.getFalse();
   for (unsigned dimension = 0; dimension < rank; ++dimension) {
     Value* extent = size_at(b, range, dimension);
@@ -34,13 +28,13 @@ SmallVector<Value*> view_operands(IRBuilderBase& b, CallInst& call) {
     is_empty = b.CreateOr(b.CreateIsNull(extent), is_empty);
   }
   Value* bytes = b.CreateMul(b.CreateAdd(last, b.getInt64(1)), b.getInt64(element_size));
-  const Origin origin = number(call, 5) ? Origin::local_memory : Origin::accessor;
+  const Origin origin = constant_operand(call, 5) ? Origin::local_memory : Origin::accessor;
   return {call.getArgOperand(0), b.CreateSelect(is_empty, b.getInt64(0), bytes),
           b.getInt64(tag_of(origin, element_size))};
 }
 
 SmallVector<Value*> element_operands(IRBuilderBase& b, CallInst& call) {
-  const std::uint64_t rank = number(call, 3);
+  const std::uint64_t rank = constant_operand(call, 3);
   SmallVector<Value*> operands{call.getArgOperand(0)};
   for (const unsigned list : {1, 2})
     for (unsigned dimension = 0; dimension < 3; ++dimension)
@@ -59,10 +53,7 @@ void expand(Module& module, StringRef name, StringRef marker,
       auto& call = cast<CallInst>(*user);
       IRBuilder<> builder(&call);
       const SmallVector<Value*> operands = operands_of(builder, call);
-      const auto types = map_to_vector(operands, [](Value* value) { return value->getType(); });
-      call.replaceAllUsesWith(builder.CreateCall(
-          module.getOrInsertFunction(marker, FunctionType::get(call.getType(), types, false)),
-          operands));
+      call.replaceAllUsesWith(emit_call(builder, marker, call.getType(), operands));
       call.eraseFromParent();
     }
   }

@@ -1,7 +1,7 @@
 // The calls that expand_markers() leaves. Each returns its first operand.
 #pragma once
 
-#include <llvm/IR/Instructions.h>
+#include "compiler/analysis/named_calls.hpp"
 
 namespace cliffless::check {
 
@@ -10,10 +10,9 @@ inline constexpr llvm::StringRef view_marker = "cliffless.view";
 /// (element, three indices, three extents, rank). An unused dimension has index 0 of 1.
 inline constexpr llvm::StringRef element_marker = "cliffless.element";
 
-/// Null unless the value is a call of that function.
-inline llvm::CallInst* as_call_of(llvm::Value* value, llvm::StringRef name) {
-  auto* call = llvm::dyn_cast<llvm::CallInst>(value);
-  return call && call->getCalledOperand()->getName() == name ? call : nullptr;
-}
+/// Turns the calls of __cliffless_view and __cliffless_element into calls that take only values.
+/// It must come before inlining.
+void expand_markers(llvm::Module& module);
+void erase_markers(llvm::Module& module);
 
 } // namespace cliffless::check

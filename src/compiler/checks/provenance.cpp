@@ -1,4 +1,4 @@
-// Bounds travel beside a pointer, from where the kernel first gets it.
+// Propagates bounds beside each pointer, from where the kernel first gets it, as SoftBound does.
 //
 //   p = load closure + 8            p = load closure + 8;  (start, bytes) = find(p)
 //   q = p + 4 * i           =>      q = p + 4 * i          the same start and bytes
@@ -14,8 +14,6 @@
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/Utils/Local.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/Module.h>
 
 using namespace llvm;
 
@@ -60,8 +58,7 @@ std::optional<std::uint64_t> Provenance::constant_size(Value* object) const {
     return variable->getAllocationSize(layout);
   if (const auto* constant = dyn_cast<GlobalVariable>(object))
     return layout.getTypeAllocSize(constant->getValueType());
-  if (const CallInst* call = as_call_of(object, group_variable))
-    return cast<ConstantInt>(call->getArgOperand(0))->getZExtValue();
+  if (const CallInst* call = as_call_of(object, group_variable)) return constant_operand(*call, 0);
   if (const auto* state = dyn_cast<Argument>(object); state && state->getArgNo() > 0)
     return module_flag(*b_.entry.getParent(), "cliffless.state_size", 0);
   return std::nullopt;
@@ -84,40 +81,40 @@ bool Provenance::is_safe(const Instruction& access, Value* pointer, Value* size)
                                                                          bytes->getZExtValue());
 }
 
-Provenance::Place Provenance::locate(Value* pointer, Instruction& access) {
+Provenance::BoundedAddress Provenance::locate(Value* pointer, Instruction& access) {
   SmallVector<GEPOperator*> steps;
   Value* object = pointer;
   for (; object != b_.closure && isa<GEPOperator>(object); object = steps.back()->getOperand(0))
     steps.push_back(cast<GEPOperator>(object));
   // Taking an object's address would keep it in memory, and its contents from being constants.
-  const std::optional<Limits> extent = extent_of(object);
-  const Limits limits = extent ? *extent : of(pointer);
+  const std::optional<TaggedBounds> extent = extent_of(object);
+  const TaggedBounds bounds = extent ? *extent : of(pointer);
   b_.SetInsertPoint(&access);
-  if (!extent) return {address_of(pointer), limits};
+  if (!extent) return {address_of(pointer), bounds};
   Value* offset = b_.getInt64(0);
   for (GEPOperator* step : steps)
     offset = b_.CreateAdd(emitGEPOffset(&b_, access.getDataLayout(), step, /*NoAssumptions=*/true),
                           offset);
-  return {offset, limits};
+  return {offset, bounds};
 }
 
-Provenance::Limits Provenance::of(Value* pointer) {
+Provenance::TaggedBounds Provenance::of(Value* pointer) {
   while (Value* earlier = pointer == b_.closure ? nullptr : derived_from(pointer))
     pointer = earlier;
   if (const auto found = known_.find(pointer); found != known_.end()) return found->second;
-  const Limits limits = derive(pointer);
-  return known_[pointer] = limits;
+  const TaggedBounds bounds = derive(pointer);
+  return known_[pointer] = bounds;
 }
 
-Provenance::Limits Provenance::derive(Value* pointer) {
+Provenance::TaggedBounds Provenance::derive(Value* pointer) {
   if (auto* phi = dyn_cast<PHINode>(pointer)) return of_phi(*phi);
   if (auto* choice = dyn_cast<SelectInst>(pointer)) {
-    const Limits first = of(choice->getTrueValue()), second = of(choice->getFalseValue());
+    const TaggedBounds first = of(choice->getTrueValue()), second = of(choice->getFalseValue());
     b_.SetInsertPoint(choice);
-    const auto choose = [&](Value* Limits::* part) {
+    const auto choose = [&](Value* TaggedBounds::* part) {
       return b_.CreateSelect(choice->getCondition(), first.*part, second.*part);
     };
-    return {choose(&Limits::start), choose(&Limits::bytes), choose(&Limits::tag)};
+    return {choose(&TaggedBounds::start), choose(&TaggedBounds::bytes), choose(&TaggedBounds::tag)};
   }
 
   auto* instruction = dyn_cast<Instruction>(pointer);
@@ -126,53 +123,54 @@ Provenance::Limits Provenance::derive(Value* pointer) {
   else
     b_.move_to_start();
   if (CallInst* view = as_call_of(pointer, view_marker)) return of_view(*view);
-  if (const std::optional<Limits> own = of_own_object(pointer)) return *own;
+  if (const std::optional<TaggedBounds> own = of_own_object(pointer)) return *own;
   return look_up(pointer);
 }
 
-Provenance::Limits Provenance::of_phi(PHINode& phi) {
+Provenance::TaggedBounds Provenance::of_phi(PHINode& phi) {
   b_.SetInsertPoint(&phi);
   const auto new_phi = [&] { return b_.CreatePHI(b_.getInt64Ty(), phi.getNumIncomingValues()); };
-  const Limits merged = known_[&phi] = {new_phi(), new_phi(), new_phi()};
+  const TaggedBounds merged = known_[&phi] = {new_phi(), new_phi(), new_phi()};
   for (const auto [pointer, block] : zip(phi.incoming_values(), phi.blocks())) {
-    const Limits incoming = of(pointer);
-    for (const auto part : {&Limits::start, &Limits::bytes, &Limits::tag})
+    const TaggedBounds incoming = of(pointer);
+    for (const auto part : {&TaggedBounds::start, &TaggedBounds::bytes, &TaggedBounds::tag})
       cast<PHINode>(merged.*part)->addIncoming(incoming.*part, block);
   }
   return merged;
 }
 
-Provenance::Limits Provenance::of_view(CallInst& view) {
-  Limits limits{address_of(view.getArgOperand(0)), view.getArgOperand(1), view.getArgOperand(2)};
-  if (origin_of(cast<ConstantInt>(limits.tag)->getZExtValue()) != Origin::accessor) return limits;
-  Value* buffer_bytes = b_.CreateExtractValue(find(limits.start, Origin::accessor), 1);
-  Value* is_stray = b_.CreateAnd(b_.CreateIsNull(buffer_bytes), b_.CreateIsNotNull(limits.bytes));
-  limits.bytes = b_.CreateSelect(is_stray, b_.getInt64(0), limits.bytes);
-  limits.tag = b_.CreateSelect(is_stray, b_.getInt64(tag_of(Origin::stray_accessor)), limits.tag);
-  return limits;
+Provenance::TaggedBounds Provenance::of_view(CallInst& view) {
+  TaggedBounds bounds{address_of(view.getArgOperand(0)), view.getArgOperand(1),
+                      view.getArgOperand(2)};
+  if (origin_of(cast<ConstantInt>(bounds.tag)->getZExtValue()) != Origin::accessor) return bounds;
+  Value* buffer_bytes = b_.CreateExtractValue(find(bounds.start, Origin::accessor), 1);
+  Value* is_stray = b_.CreateAnd(b_.CreateIsNull(buffer_bytes), b_.CreateIsNotNull(bounds.bytes));
+  bounds.bytes = b_.CreateSelect(is_stray, b_.getInt64(0), bounds.bytes);
+  bounds.tag = b_.CreateSelect(is_stray, b_.getInt64(tag_of(Origin::stray_accessor)), bounds.tag);
+  return bounds;
 }
 
-std::optional<Provenance::Limits> Provenance::of_own_object(Value* pointer) {
-  std::optional<Limits> limits = extent_of(pointer);
-  if (limits) limits->start = address_of(pointer);
-  return limits;
+std::optional<Provenance::TaggedBounds> Provenance::of_own_object(Value* pointer) {
+  std::optional<TaggedBounds> bounds = extent_of(pointer);
+  if (bounds) bounds->start = address_of(pointer);
+  return bounds;
 }
 
-std::optional<Provenance::Limits> Provenance::extent_of(Value* pointer) {
-  const auto limits = [&](Value* bytes, Origin origin) {
-    return Limits{b_.getInt64(0), bytes, b_.getInt64(tag_of(origin))};
+std::optional<Provenance::TaggedBounds> Provenance::extent_of(Value* pointer) {
+  const auto bounds = [&](Value* bytes, Origin origin) {
+    return TaggedBounds{b_.getInt64(0), bytes, b_.getInt64(tag_of(origin))};
   };
-  if (pointer == b_.closure) return limits(b_.closure_bytes, Origin::closure);
-  if (as_call_of(pointer, local_memory)) return limits(b_.local_bytes, Origin::local_memory);
+  if (pointer == b_.closure) return bounds(b_.closure_bytes, Origin::closure);
+  if (as_call_of(pointer, local_memory)) return bounds(b_.local_bytes, Origin::local_memory);
   const std::optional<std::uint64_t> size = constant_size(pointer);
   if (!size) return std::nullopt;
-  return limits(b_.getInt64(*size), isa<AllocaInst>(pointer)       ? Origin::private_memory
+  return bounds(b_.getInt64(*size), isa<AllocaInst>(pointer)       ? Origin::private_memory
                                     : isa<GlobalVariable>(pointer) ? Origin::constant
                                     : isa<Argument>(pointer)       ? Origin::reduction
                                                                    : Origin::local_memory);
 }
 
-Provenance::Limits Provenance::look_up(Value* pointer) {
+Provenance::TaggedBounds Provenance::look_up(Value* pointer) {
   // A pointer that was copied as eight bytes is still a pointer.
   const auto* conversion = dyn_cast<IntToPtrInst>(pointer);
   const auto* load = dyn_cast<LoadInst>(conversion ? conversion->getOperand(0) : pointer);
@@ -185,20 +183,20 @@ Provenance::Limits Provenance::look_up(Value* pointer) {
   Value* address = address_of(pointer);
   Value* found = find(address, origin);
   Value* start = b_.CreateExtractValue(found, 0);
-  Limits limits{start, b_.CreateExtractValue(found, 1),
-                b_.CreateSelect(b_.CreateICmpEQ(address, start), b_.getInt64(tag_of(origin)),
-                                b_.getInt64(tag_of(origin) | interior_bit))};
-  if (is_captured) return limits;
+  TaggedBounds bounds{start, b_.CreateExtractValue(found, 1),
+                      b_.CreateSelect(b_.CreateICmpEQ(address, start), b_.getInt64(tag_of(origin)),
+                                      b_.getInt64(tag_of(origin) | interior_bit))};
+  if (is_captured) return bounds;
 
   for (Value* object : escaped_) {
-    Limits own = *of_own_object(object);
+    TaggedBounds own = *of_own_object(object);
     Value* is_inside = b_.CreateICmpULE(b_.CreateSub(address, own.start), own.bytes);
     // These have no padding, so the end of one cannot be told from the start of the next.
     if (!as_call_of(object, local_memory)) own = {b_.getInt64(0), b_.getInt64(UINT64_MAX), own.tag};
-    for (const auto part : {&Limits::start, &Limits::bytes, &Limits::tag})
-      limits.*part = b_.CreateSelect(is_inside, own.*part, limits.*part);
+    for (const auto part : {&TaggedBounds::start, &TaggedBounds::bytes, &TaggedBounds::tag})
+      bounds.*part = b_.CreateSelect(is_inside, own.*part, bounds.*part);
   }
-  return limits;
+  return bounds;
 }
 
 Value* Provenance::find(Value* address, Origin origin) {

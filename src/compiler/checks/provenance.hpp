@@ -10,41 +10,41 @@ namespace cliffless::check {
 class Provenance {
 public:
   /// 64-bit integers that are defined wherever the pointer is.
-  struct Limits {
+  struct TaggedBounds {
     llvm::Value *start, *bytes, *tag;
   };
 
   /// It must come before any check is built.
   Provenance(CheckBuilder& builder, llvm::ArrayRef<llvm::Instruction*> code);
 
-  struct Place {
+  struct BoundedAddress {
     llvm::TrackingVH<llvm::Value> address;
-    Limits limits;
+    TaggedBounds bounds;
   };
 
-  /// Where a pointer of this access is. Moves the builder.
-  Place locate(llvm::Value* pointer, llvm::Instruction& access);
+  /// The address and the bounds of one of the access's pointers. Moves the builder.
+  BoundedAddress locate(llvm::Value* pointer, llvm::Instruction& access);
 
-  /// Whether an access needs no check, as it is at a constant place in one of the kernel's own
+  /// Whether an access needs no check, as it is at a constant offset in one of the kernel's own
   /// objects, or is our headers' use of one.
   bool is_safe(const llvm::Instruction& access, llvm::Value* pointer, llvm::Value* size) const;
 
 private:
-  Limits of(llvm::Value* pointer);
-  Limits derive(llvm::Value* pointer);
-  Limits of_phi(llvm::PHINode& phi);
-  Limits of_view(llvm::CallInst& view);
-  Limits look_up(llvm::Value* pointer);
+  TaggedBounds of(llvm::Value* pointer);
+  TaggedBounds derive(llvm::Value* pointer);
+  TaggedBounds of_phi(llvm::PHINode& phi);
+  TaggedBounds of_view(llvm::CallInst& view);
+  TaggedBounds look_up(llvm::Value* pointer);
   /// Nothing unless the pointer is the start of memory that the runtime does not know of.
-  std::optional<Limits> of_own_object(llvm::Value* pointer);
+  std::optional<TaggedBounds> of_own_object(llvm::Value* pointer);
   /// The same, as if the object were at address 0.
-  std::optional<Limits> extent_of(llvm::Value* pointer);
+  std::optional<TaggedBounds> extent_of(llvm::Value* pointer);
   std::optional<std::uint64_t> constant_size(llvm::Value* object) const;
   llvm::Value* find(llvm::Value* address, Origin origin);
   llvm::Value* address_of(llvm::Value* pointer);
 
   CheckBuilder& b_;
-  llvm::DenseMap<llvm::Value*, Limits> known_;
+  llvm::DenseMap<llvm::Value*, TaggedBounds> known_;
   /// The own objects that a pointer from memory may lead to.
   llvm::SmallVector<llvm::Value*> escaped_;
 };

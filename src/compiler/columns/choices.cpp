@@ -2,9 +2,10 @@
 //
 //   load (c ? &p[i].x : &q[i].y)     =>     c ? load &p[i].x : load &q[i].y
 //
-// A pointer that a loop carries is left alone, and so is a choice between records of one array.
-#include "compiler/columns/places.hpp"
+// The copies are in the arms of a branch, so only the chosen address is accessed, as before. A
+// pointer that a loop carries is left alone, and so is a choice between records of one array.
 #include "compiler/columns/steps.hpp"
+#include "compiler/columns/stride_analysis.hpp"
 #include "compiler/ir/item_function.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -19,29 +20,22 @@ namespace {
 /// Each round doubles an access, so this bounds the choices at 2^rounds.
 constexpr unsigned most_rounds = 4;
 
-/// An access, and a phi or a select in its address.
-struct Fork {
-  Instruction* access;
-  Instruction* join;
-};
-
-/// A join in the address, other than a loop's, that makes its stride less than that of its
-/// indices.
-Instruction* harmful_join(const Places& places, const LoopInfo& loops, Value* address,
+/// A phi or a select in the address, not a loop's, that makes its stride less than its indices'.
+Instruction* harmful_join(const StrideAnalysis& strides, const LoopInfo& loops, Value* address,
                           const DataLayout& layout) {
   const auto forks = [&](Value* value) {
     const auto* phi = dyn_cast<PHINode>(value);
     return phi ? !loops.isLoopHeader(phi->getParent()) : isa<SelectInst>(value);
   };
   const LinearForm form = LinearForm::of(address, layout);
-  const Place place = places.of(address);
+  const StridedForm strided = strides.of(address);
   if (forks(form.root)) {
     auto* join = cast<Instruction>(form.root);
-    const Place joined = places.of(join);
+    const StridedForm joined = strides.of(join);
     const auto loses = [&](Value* choice) {
-      const Place own = places.of(choice);
+      const StridedForm own = strides.of(choice);
       return !isa<UndefValue>(choice) &&
-             (!joined.root || (own.stride != joined.stride && joined.stride == place.stride));
+             (!joined.root || (own.stride != joined.stride && joined.stride == strided.stride));
     };
     if (any_of(choices_of(*join), loses)) return join;
   }
@@ -49,10 +43,10 @@ Instruction* harmful_join(const Places& places, const LoopInfo& loops, Value* ad
     if (!forks(term.value) || form.terms.size() == 1) continue;
     auto* join = cast<Instruction>(term.value);
     const auto is_coarser = [&](const Term& other) {
-      return magnitude(other.factor) > place.stride;
+      return magnitude(other.factor) > strided.stride;
     };
     if (all_of(choices_of(*join), IsaPred<Constant>) && !all_equal(choices_of(*join)) &&
-        places.of_join(join, term.extension).value_or(Place{}).stride != 0 &&
+        strides.of_join(join, term.extension).value_or(StridedForm{}).stride != 0 &&
         any_of(form.terms, is_coarser))
       return join;
   }
@@ -112,15 +106,14 @@ void separate(Instruction& access, Instruction& join) {
 
 void separate_choices(Function& item) {
   for (unsigned round = 0; round < most_rounds; ++round) {
-    SmallVector<Fork> forks;
+    SmallVector<std::pair<Instruction*, Instruction*>> forks; // Accesses, and their joins.
     {
-      const Places places(item);
-      const DominatorTree dominators(item);
-      const LoopInfo loops(dominators);
+      const StrideAnalysis strides(item);
+      const LoopInfo loops{DominatorTree(item)};
       for (Instruction* access : loads_and_stores(item))
         if (Instruction* join =
-                harmful_join(places, loops, *address_of(*access), item.getDataLayout()))
-          forks.push_back({access, join});
+                harmful_join(strides, loops, *address_of(*access), item.getDataLayout()))
+          forks.emplace_back(access, join);
     }
     if (forks.empty()) return;
     for (const auto& [access, join] : forks) separate(*access, *join);

@@ -2,15 +2,16 @@
 //
 //   p[i + 1].x += p[i].mass     =>     x[i + 1] += records[i].mass
 //
-// An access that spans columns is cut into one for each. The kernel's own pointer stays as it is,
-// so one that is compared, printed or stored has the value that the program expects.
-#include "compiler/columns/places.hpp"
+// Each address is proved to be at a constant offset into some record, so each of its bytes is in
+// one known column or in none; otherwise the rewriting fails. An access that spans columns is cut
+// into one for each. The kernel's own pointer stays as it is, so one that is compared, printed or
+// stored has the value that the program expects.
+#include "compiler/columns/stride_analysis.hpp"
 #include "compiler/interface/records.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/prepare/prepare.hpp"
 #include "support/error.hpp"
 
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Verifier.h>
 
 using namespace llvm;
@@ -134,10 +135,11 @@ std::map<std::uint32_t, Table> add_tables(Function*& item, std::span<const Colum
 
 } // namespace
 
-std::string with_columns(const RecordStudy& study, std::span<const ColumnMap> maps) {
-  Workspace workspace(study.bitcode);
+std::string with_columns(const RecordStudy& analysis, std::span<const ColumnMap> maps) {
+  Workspace workspace(analysis.bitcode);
   Function* item = workspace.module().getFunction("cliffless.item");
-  const std::map<std::uint32_t, Table> tables = add_tables(item, maps, study.premises.closure_size);
+  const std::map<std::uint32_t, Table> tables =
+      add_tables(item, maps, analysis.assumptions.closure_size);
   const auto table_of = [&](const Value* root) -> const Table* {
     const auto* parameter = dyn_cast_if_present<Argument>(root);
     const auto found = tables.find(parameter ? field_offset(*parameter).value_or(-1) : -1);
@@ -145,17 +147,17 @@ std::string with_columns(const RecordStudy& study, std::span<const ColumnMap> ma
   };
 
   // A load may be part of another address, so all addresses come before any access changes.
-  Places places(*item);
+  StrideAnalysis strides(*item);
   SmallVector<std::pair<Instruction*, SmallVector<Piece>>> cuts;
   for (const PointerOperand& operand : pointer_operands(*item)) {
-    const Place place = places.of(operand.address);
-    const Table* table = table_of(place.root);
+    const StridedForm strided = strides.of(operand.address);
+    const Table* table = table_of(strided.root);
     if (!table || !accessed_type(*operand.instruction)) continue;
-    if (place.stride % table->map->record != 0) refuse("an address strays between fields");
+    if (strided.stride % table->map->record != 0) refuse("an address strays between fields");
     IRBuilder<> builder(operand.instruction);
-    Value* record = places.emit_record(builder, operand.address, table->map->record);
+    Value* record = strides.emit_record(builder, operand.address, table->map->record);
     cuts.emplace_back(operand.instruction,
-                      cut(builder, *operand.instruction, *table, record, place.offset));
+                      cut(builder, *operand.instruction, *table, record, strided.offset));
   }
   for (const auto& [access, pieces] : cuts) {
     if (pieces.size() == 1) {
@@ -169,8 +171,7 @@ std::string with_columns(const RecordStudy& study, std::span<const ColumnMap> ma
   erase_dead_code(*item);
 
   for (const PointerOperand& operand : pointer_operands(*item)) {
-    SmallVector<const Value*> objects;
-    getUnderlyingObjects(operand.address, objects, nullptr, 0);
+    const auto objects = underlying_objects(operand.address);
     if (any_of(objects, table_of) || !all_of(objects, is_known_object))
       refuse("an access is left in the declared layout");
   }

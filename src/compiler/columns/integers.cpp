@@ -1,13 +1,14 @@
-// Chooses the integers of a launch that a study binds.
+// Chooses the integers of a launch that the analysis of records makes constants.
 //
 //   p[stride * (first + i) + k]     =>     stride, and then k, but never first
 //
-// Each one that is bound makes the study useless for launches with another value.
-#include "compiler/columns/places.hpp"
+// Each one that is bound makes the analysis useless for launches with another value.
+#include "compiler/analysis/linear_form.hpp"
+#include "compiler/analysis/pointer_operands.hpp"
+#include "compiler/analysis/slice.hpp"
 #include "compiler/columns/steps.hpp"
 #include "compiler/ir/item_function.hpp"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -23,20 +24,15 @@ namespace cliffless {
 namespace {
 
 /// A larger factor is the length of a row, and a longer loop does not run over fields.
-constexpr std::uint64_t greatest_factor = 256, most_rounds = 32;
+constexpr std::uint64_t greatest_factor = 256, most_iterations = 32;
 constexpr std::uint64_t longest_row = 1 << 24;
 
-using Values = SmallSetVector<Value*, 16>;
-
 /// The integer arithmetic that gives a value, back to parameters and loads.
-Values slice_of(Value* value) {
-  Values slice;
-  slice.insert(value);
-  for (std::size_t i = 0; i < slice.size(); ++i)
-    if (auto* step = dyn_cast<Instruction>(slice[i]); step && !step->mayReadFromMemory())
-      for (Value* operand : step->operand_values())
-        if (operand->getType()->isIntOrPtrTy() && !isa<Constant>(operand)) slice.insert(operand);
-  return slice;
+Slice slice_of(Value* value) {
+  return backward_slice(value, [](const Use& operand) {
+    return !cast<Instruction>(operand.getUser())->mayReadFromMemory() &&
+           operand->getType()->isIntOrPtrTy() && !isa<Constant>(operand);
+  });
 }
 
 /// As `3 * (y * width + x) + 1` does, whose field is proved only once its bounds are known.
@@ -49,7 +45,7 @@ bool scales_in_32_bits(const Term& term) {
 class Chooser {
 public:
   Chooser(Function& item, IntegerReader value_of)
-      : value_of_(value_of), dominators_(item), loops_(dominators_) {}
+      : value_of_(value_of), loops_(DominatorTree(item)) {}
 
   void consider(const PointerOperand& operand) {
     Type* type = accessed_type(*operand.instruction);
@@ -65,8 +61,8 @@ public:
     if (stride != 0 && stride <= size) return;
     for (const Term& term : form.terms)
       if (stride == 0 ? magnitude(term.factor) <= size : magnitude(term.factor) % stride != 0)
-        consider_obscure(term.value, stride != 0 || scales_in_32_bits(term));
-    if (stride == 0 && isa<PHINode>(form.root)) consider_obscure(form.root, false);
+        consider_term(term.value, stride != 0 || scales_in_32_bits(term));
+    if (stride == 0 && isa<PHINode>(form.root)) consider_term(form.root, false);
   }
 
   SmallVector<Argument*> choice() const {
@@ -87,7 +83,7 @@ private:
     return greatest;
   }
 
-  void add_integers(Values& chosen, Value* value, std::uint64_t limit) const {
+  void add_integers(Slice& chosen, Value* value, std::uint64_t limit) const {
     for (Value* part : slice_of(value))
       if (const std::optional<std::uint64_t> integer = value_of_(part); integer && integer <= limit)
         chosen.insert(part);
@@ -105,14 +101,14 @@ private:
     if (factor) add_integers(factors_, factor, limit);
   }
 
-  /// With signs of records, even the length of a row is worth knowing.
-  void consider_obscure(Value* value, bool has_signs) {
+  /// For a term that may hide a field. In what looks like records, even a row's length is of use.
+  void consider_term(Value* value, bool suggests_records) {
     // It chooses a field. Other integers only keep 32-bit arithmetic from being proved exact.
     add_integers(addends_, value, greatest_integer(value) ? UINT64_MAX : 0);
     for (Value* part : slice_of(value)) {
       if (const auto* step = dyn_cast<BinaryOperator>(part)) {
         if (step->getOpcode() == Instruction::Mul || step->getOpcode() == Instruction::Shl)
-          consider_product(*step, has_signs ? longest_row : greatest_factor);
+          consider_product(*step, suggests_records ? longest_row : greatest_factor);
         else if (step->getOpcode() == Instruction::Add)
           for (Value* operand : step->operands())
             if (greatest_integer(operand)) add_integers(addends_, operand, greatest_factor);
@@ -120,19 +116,18 @@ private:
       const auto* counter = dyn_cast<PHINode>(part);
       if (!counter || !loops_.isLoopHeader(counter->getParent())) continue;
       if (ICmpInst* test = loops_.getLoopFor(counter->getParent())->getLatchCmpInst())
-        add_integers(addends_, test, most_rounds);
+        add_integers(addends_, test, most_iterations);
     }
   }
 
   IntegerReader value_of_;
-  DominatorTree dominators_;
   LoopInfo loops_;
-  Values factors_, addends_;
+  Slice factors_, addends_;
 };
 
 } // namespace
 
-SmallVector<Argument*> revealing_integers(Function& item, IntegerReader value_of) {
+SmallVector<Argument*> integers_to_bind(Function& item, IntegerReader value_of) {
   Chooser chooser(item, value_of);
   for (const PointerOperand& operand : pointer_operands(item)) chooser.consider(operand);
   return chooser.choice();

@@ -1,4 +1,4 @@
-// The parts of a study of records. Each has a source file of its own.
+// The parts of the analysis of records. Each has a source file of its own.
 #pragma once
 
 #include "compiler/interface/records.hpp"
@@ -13,7 +13,7 @@ using IntegerReader = llvm::function_ref<std::optional<std::uint64_t>(const llvm
 
 /// The closure's integers whose values would show more of the records: first those that multiply an
 /// index, and once there are none, those that choose a field.
-llvm::SmallVector<llvm::Argument*> revealing_integers(llvm::Function& item, IntegerReader value_of);
+llvm::SmallVector<llvm::Argument*> integers_to_bind(llvm::Function& item, IntegerReader value_of);
 
 /// Gives each field or array that an access chooses between an access of its own.
 void separate_choices(llvm::Function& item);

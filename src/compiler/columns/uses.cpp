@@ -3,15 +3,15 @@
 //   p[3 * i + 1] += p[3 * index[i]]     =>     stride 12: bytes 4..7 swept, bytes 0..3 scattered
 //
 // It gives up on a pointer that is passed to a call, or that shares an access with another pointer.
-#include "compiler/columns/places.hpp"
+#include "compiler/analysis/slice.hpp"
 #include "compiler/columns/steps.hpp"
+#include "compiler/columns/stride_analysis.hpp"
 #include "compiler/ir/kernel.hpp"
 
-#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/DemandedBits.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 
 #include <numeric>
@@ -23,15 +23,15 @@ namespace {
 
 using Traffic = FieldAccess::Traffic;
 
-/// A loop whose end comes from memory counts as this many rounds.
-constexpr std::uint64_t assumed_rounds = 16;
+/// A loop whose end comes from memory counts as this many iterations.
+constexpr std::uint64_t assumed_trip_count = 16;
 
 bool is_divisible_type(Type* type, const DataLayout& layout) {
   return (type->isIntOrPtrTy() || type->isIEEELikeFPTy()) && layout.typeSizeEqualsStoreSize(type);
 }
 
 /// Half of `q = p[i]; ...; p[i] = q`, for a field that the kernel only carries along.
-bool is_carried(Instruction& access) {
+bool is_written_back_unchanged(Instruction& access) {
   auto* store = dyn_cast<StoreInst>(access.hasOneUse() ? access.user_back() : &access);
   const auto* load = store ? dyn_cast<LoadInst>(store->getValueOperand()) : nullptr;
   return load && load->getPointerOperand() == store->getPointerOperand() &&
@@ -41,21 +41,21 @@ bool is_carried(Instruction& access) {
 class Describer {
 public:
   Describer(Function& item, IntegerReader value_of)
-      : value_of_(value_of), places_(item), dominators_(item), loops_(dominators_),
+      : value_of_(value_of), strides_(item), dominators_(item), loops_(dominators_),
         assumptions_(item), demanded_(item, assumptions_, dominators_) {}
 
   void add(const PointerOperand& operand) {
     Instruction& access = *operand.instruction;
-    const Place place = places_.of(operand.address);
+    const StridedForm strided = strides_.of(operand.address);
     Type* type = accessed_type(access);
-    const char* obstacle =
-        !type ? "it is passed to a function, or a copy's length varies"
-        : !is_divisible_type(type, access.getDataLayout()) ? "an access has an unusual type"
-        : !isa_and_present<Argument>(place.root) ? "a loop switches between it and another pointer"
-                                                 : nullptr;
-    SmallVector<const Value*> objects;
-    getUnderlyingObjects(operand.address, objects, nullptr, 0);
-    if (!all_of(objects, is_known_object)) lost_ = &access;
+    const char* obstacle = !type ? "it is passed to a function, or a copy's length varies"
+                           : !is_divisible_type(type, access.getDataLayout())
+                               ? "an access has an unusual type"
+                           : !isa_and_present<Argument>(strided.root)
+                               ? "a loop switches between it and another pointer"
+                               : nullptr;
+    const auto objects = underlying_objects(operand.address);
+    if (!all_of(objects, is_known_object)) untraced_ = &access;
     for (const Value* object : objects) {
       const auto* parameter = dyn_cast<Argument>(object);
       const std::optional<std::uint32_t> pointer =
@@ -65,9 +65,9 @@ public:
       use.pointer = *pointer;
       if (!use.obstacle.empty()) continue;
       if (obstacle) use.obstacle = obstacle;
-      if (obstacle || use.location.empty() || std::gcd(use.stride, place.stride) != use.stride)
+      if (obstacle || use.location.empty() || std::gcd(use.stride, strided.stride) != use.stride)
         use.location = source_line(access);
-      if (!obstacle) add_field(use, operand, place);
+      if (!obstacle) add_field(use, operand, strided);
     }
   }
 
@@ -75,20 +75,20 @@ public:
     std::vector<RecordUse> all;
     all.reserve(uses_.size());
     for (const auto& [pointer, use] : uses_)
-      all.push_back(
-          lost_ ? RecordUse{pointer, "an address has an unknown origin", source_line(*lost_)}
-                : use);
+      all.push_back(untraced_ ? RecordUse{pointer, "an address has an unknown origin",
+                                          source_line(*untraced_)}
+                              : use);
     return all;
   }
 
 private:
-  void add_field(RecordUse& use, const PointerOperand& operand, const Place& place) {
+  void add_field(RecordUse& use, const PointerOperand& operand, const StridedForm& strided) {
     Instruction& access = *operand.instruction;
     const LinearForm form = LinearForm::of(operand.address, access.getDataLayout());
-    FieldAccess field{place.offset,
+    FieldAccess field{strided.offset,
                       std::uint32_t(access.getDataLayout().getTypeStoreSize(accessed_type(access))),
                       operand.writes, access.isAtomic() || access.isVolatile()};
-    if (place.stride == 0 || is_carried(access))
+    if (strided.stride == 0 || is_written_back_unchanged(access))
       field.traffic = Traffic::none;
     else if (any_of(form.terms, [](const Term& term) { return is_scattered(term.value); }))
       field.traffic = Traffic::scattered;
@@ -109,43 +109,45 @@ private:
     }
     add_once(field);
 
-    use.stride = std::gcd(use.stride, place.stride);
+    use.stride = std::gcd(use.stride, strided.stride);
     use.meets_the_host |=
         access.isVolatile() || getAtomicSyncScopeID(&access) == SyncScope::ID{SyncScope::System};
-    std::uint64_t rounds = 1;
+    std::uint64_t iterations = 1;
     for (const Loop* loop = loops_.getLoopFor(access.getParent()); loop;
          loop = loop->getParentLoop())
       if (!loop->isLoopInvariant(operand.address))
-        rounds = SaturatingMultiply(rounds, rounds_of(*loop));
-    use.rounds = std::max(use.rounds, rounds);
+        iterations = SaturatingMultiply(iterations, estimate_trip_count(*loop));
+    use.rounds = std::max(use.rounds, iterations);
   }
 
   /// The greatest number that goes into the test for the loop's end.
-  std::uint64_t rounds_of(const Loop& loop) const {
+  std::uint64_t estimate_trip_count(const Loop& loop) const {
     SmallVector<BasicBlock*> exits;
     loop.getExitingBlocks(exits);
-    SmallSetVector<const Value*, 16> slice;
-    for (const BasicBlock* exit : exits) slice.insert(exit->getTerminator()->getOperand(0));
+    const auto tests =
+        map_to_vector(exits, [](BasicBlock* exit) { return exit->getTerminator()->getOperand(0); });
+    const auto is_computed = [](const Use& operand) {
+      return !cast<Instruction>(operand.getUser())->mayReadFromMemory();
+    };
     std::uint64_t greatest = 0;
-    for (std::size_t i = 0; i < slice.size(); ++i) {
-      const auto* step = dyn_cast<Instruction>(slice[i]);
-      greatest = std::max(greatest, value_of_(slice[i]).value_or(0));
-      if (!step || step->mayReadFromMemory()) continue;
-      slice.insert_range(step->operand_values());
+    for (const Value* part : backward_slice(tests, is_computed)) {
+      const auto* step = dyn_cast<Instruction>(part);
+      greatest = std::max(greatest, value_of_(part).value_or(0));
+      if (!step) continue;
       if (const auto* end = dyn_cast<ConstantInt>(isa<ICmpInst>(step) ? step->getOperand(1) : step))
         greatest = std::max(greatest, end->getValue().abs().getLimitedValue());
     }
-    return greatest > 1 ? greatest : assumed_rounds;
+    return greatest > 1 ? greatest : assumed_trip_count;
   }
 
   IntegerReader value_of_;
-  const Places places_;
+  const StrideAnalysis strides_;
   DominatorTree dominators_;
   const LoopInfo loops_;
   AssumptionCache assumptions_;
   DemandedBits demanded_;
   std::map<std::uint32_t, RecordUse> uses_;
-  const Instruction* lost_ = nullptr; ///< An access that may be through any of the pointers.
+  const Instruction* untraced_ = nullptr; ///< An access that may be through any of the pointers.
 };
 
 } // namespace

@@ -20,7 +20,7 @@ struct Site {
 };
 
 struct CheckedCode {
-  std::string bitcode; ///< As that of a KernelImage, with the closure that faults.hpp describes.
+  std::string bitcode; ///< As that of a KernelImage, with the closure of check_faults.hpp.
   std::vector<Site> sites;
   bool may_wait_for_host = false;
 };

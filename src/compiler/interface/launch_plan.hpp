@@ -21,9 +21,9 @@ namespace cliffless {
 
 /// How to launch one variant of a kernel. Plain bytes.
 struct LaunchPlan {
-  /// The axes of the range, in the order in which the code walks them.
+  /// The axes of the range, in the order in which the code iterates over them.
   std::array<std::uint8_t, 3> order{0, 1, 2};
-  /// How many axes, after that reordering, are walked as one.
+  /// How many axes, after that reordering, are collapsed into one.
   std::uint8_t merged = 1;
   bool tile_is_group = false;
   /// The SIMT kernel takes a pointer to the closure in device memory, as it is too large to pass.
@@ -56,8 +56,8 @@ inline LaunchArguments arguments_for(const LaunchPlan& plan, const Geometry& geo
   for (unsigned axis = 0; axis < 3; ++axis) {
     arguments.global[axis] = geometry.global[axis];
     arguments.local[axis] = geometry.local[axis];
-    const unsigned walked = axis < plan.merged ? 0 : axis - plan.merged + 1;
-    arguments.space[walked] *= geometry.global[plan.order[axis]];
+    const unsigned collapsed = axis < plan.merged ? 0 : axis - plan.merged + 1;
+    arguments.space[collapsed] *= geometry.global[plan.order[axis]];
   }
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t tile = plan.tile_is_group ? geometry.local[axis] : plan.tile[axis];

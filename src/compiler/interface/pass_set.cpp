@@ -3,9 +3,6 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-#include <algorithm>
-#include <array>
-
 namespace cliffless {
 namespace {
 

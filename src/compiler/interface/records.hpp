@@ -44,8 +44,8 @@ struct RecordUse {
   bool meets_the_host = false; ///< An access is volatile, or atomic for the whole system.
 };
 
-/// What a study of a kernel takes for granted.
-struct Premises {
+/// What an analysis of records takes for granted of a launch.
+struct Assumptions {
   struct Integer {
     std::uint32_t offset;
     std::uint8_t size;
@@ -61,15 +61,15 @@ struct Premises {
 };
 
 struct RecordStudy {
-  Premises premises;
+  Assumptions assumptions;
   std::vector<RecordUse> uses;
-  std::string bitcode; ///< The kernel, simplified by the premises.
+  std::string bitcode; ///< The kernel, simplified by the assumptions.
 };
 
 /// Finds the records from the kernel's addresses, with the help of as few of the launch's integers
-/// as it can. The kernel may have no hidden pointers.
-RecordStudy study_records(const PreparedKernel& kernel, std::span<const std::byte> closure,
-                          const Geometry& geometry, const TargetDescription& target);
+/// as it can. The kernel may not have an unbounded Reach.
+RecordStudy analyze_records(const PreparedKernel& kernel, std::span<const std::byte> closure,
+                            const Geometry& geometry, const TargetDescription& target);
 
 /// Where the bytes behind one pointer of a closure are kept.
 struct ColumnMap {
@@ -87,7 +87,7 @@ constexpr std::size_t first_added_pointer(std::size_t closure_size) {
   return (closure_size + 7) / 8 * 8;
 }
 
-/// The bitcode of a KernelImage that does what the studied kernel does. For each map, its closure
+/// The bitcode of a KernelImage that does what the analysed kernel does. For each map, its closure
 /// has these pointers more: the map's own as it is now, and in each column the element of the
 /// record that this points into.
 std::string with_columns(const RecordStudy& study, std::span<const ColumnMap> maps);

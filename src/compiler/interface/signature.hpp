@@ -20,7 +20,7 @@ struct ClosureField {
   Kind kind = Kind::integer;
 };
 
-/// The memory that a kernel can touch, through its work-items or its reductions.
+/// The memory that a kernel can access, through its work-items or its reductions.
 struct Reach {
   struct Pointer {
     std::uint32_t offset = 0; ///< In the closure.

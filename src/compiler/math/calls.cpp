@@ -44,6 +44,11 @@ StringRef math_name(const Function& function) {
 
 bool is_math_function(const Function& function) { return function.getName().starts_with(prefix); }
 
+bool is_math_call(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return call && call->getCalledFunction() && is_math_function(*call->getCalledFunction());
+}
+
 Function* widened_math_function(Function& scalar, unsigned lanes) {
   assert(is_math_function(scalar) && "only math functions have vector forms");
   Type* type = FixedVectorType::get(scalar.getReturnType(), lanes);

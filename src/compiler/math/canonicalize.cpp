@@ -4,16 +4,17 @@
 //   call @sinf(x)            ->  call @cliffless.math.sin.f32(x)
 //   call @llvm.sin.f32(x)    ->  call @cliffless.math.sin.f32(x)
 //   call afn @sinf(x)        ->  call afn @cliffless.math.native_sin.f32(x)
-//   call @frexpf(x, p)       ->  a body from builtins/derived.cpp
-//   call @cexpf(z)           ->  a body from builtins/complex.cpp
+//   call @frexpf(x, p)       ->  a body from builtins/library/derived.cpp
+//   call @cexpf(z)           ->  a body from builtins/library/complex.cpp
 //
 // A function that the program defines itself stays, and so does long double.
+#include "compiler/analysis/named_calls.hpp"
 #include "compiler/builtins/bitcode.hpp"
+#include "compiler/ir/control.hpp"
 #include "compiler/math/calls.hpp"
 #include "compiler/math/math.hpp"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Module.h>
 
 namespace cliffless {
 
@@ -94,25 +95,17 @@ Value* emit_inexact(IRBuilderBase& builder, const MathFunction& function, Values
 Value* emit_derived(IRBuilderBase& builder, const MathFunction& function, CallInst& call) {
   SmallVector<Value*, 3> operands(call.args());
   const std::string symbol = derived_prefix + function.c_name(operands[0]->getType()->isFloatTy());
-  const auto call_returning = [&](Type* result) {
-    SmallVector<Type*, 3> types;
-    for (Value* operand : operands) types.push_back(operand->getType());
-    return builder.CreateCall(
-        call.getModule()->getOrInsertFunction(symbol, FunctionType::get(result, types, false)),
-        operands);
-  };
   auto* pair = dyn_cast<StructType>(call.getType());
-  if (!pair) return call_returning(call.getType());
+  if (!pair) return emit_call(builder, symbol, call.getType(), operands);
 
-  BasicBlock& entry = call.getFunction()->getEntryBlock();
-  Value* slot = IRBuilder<>(&entry, entry.begin()).CreateAlloca(pair);
+  Value* slot = emit_variable(builder, pair, "");
   const bool stores_both = function.operands - operands.size() == 2;
   if (stores_both) operands.push_back(slot);
   operands.push_back(builder.CreateStructGEP(pair, slot, 1));
   if (stores_both)
-    call_returning(builder.getVoidTy());
+    emit_call(builder, symbol, builder.getVoidTy(), operands);
   else
-    builder.CreateStore(call_returning(pair->getElementType(0)), slot);
+    builder.CreateStore(emit_call(builder, symbol, pair->getElementType(0), operands), slot);
 
   Value* result = PoisonValue::get(pair);
   for (const unsigned half : {0U, 1U}) {

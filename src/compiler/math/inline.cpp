@@ -1,9 +1,11 @@
-// Replaces calls of the hot math functions by the straight-line code of builtins/inline.cpp, which
-// is then widened with the rest of the kernel. That spares the vector registers, all of which a
-// call would clobber, and lets constants be hoisted out of loops.
+// Replaces calls of the hot math functions by the straight-line code of
+// builtins/library/inline.cpp, which is then widened with the rest of the kernel. That spares the
+// vector registers, all of which a call would clobber, and lets constants be hoisted out of loops.
 //
 // The code needs fused multiply-adds. A GPU's library is inlined anyway.
 #include "compiler/builtins/bitcode.hpp"
+#include "compiler/ir/kernel.hpp"
+#include "compiler/ir/llvm_passes.hpp"
 #include "compiler/math/calls.hpp"
 #include "compiler/math/math.hpp"
 
@@ -101,6 +103,13 @@ void inline_math(Module& module, const Target& target) {
   }
   for (Function* body : bodies) body->eraseFromParent();
   canonicalize_math(module);
+}
+
+void lower_math(Kernel& kernel) {
+  // Calls that were kept out of the vectors still get the same routines, and so the same bits.
+  if (kernel.disabled.contains(Pass::math)) inline_math(kernel.module, kernel.target);
+  kernel.target.lower_math(kernel.module);
+  inline_everything(kernel.module);
 }
 
 } // namespace cliffless

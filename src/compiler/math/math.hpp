@@ -15,6 +15,7 @@ namespace cliffless {
 void canonicalize_math(llvm::Module& module);
 
 bool is_math_function(const llvm::Function& function);
+bool is_math_call(const llvm::Instruction& instruction);
 
 /// Declares the form of a math function that takes and returns vectors.
 llvm::Function* widened_math_function(llvm::Function& scalar, unsigned lanes);
@@ -24,5 +25,8 @@ llvm::Function* widened_math_function(llvm::Function& scalar, unsigned lanes);
 void inline_math(llvm::Module& module, const Target& target);
 /// Whether an instruction is from such code. An optimisation may lose that.
 bool is_inline_math(const llvm::Instruction& instruction);
+
+/// Replaces the calls that are left after widening by the target's library.
+void lower_math(Kernel& kernel);
 
 } // namespace cliffless

@@ -1,7 +1,7 @@
-// Decides what the launch walks through, and derives every other id from the position in it.
+// Chooses the launch's iteration space, and derives every other id from the position in it.
 //
-// An nd_range kernel whose work-items never cooperate becomes a range kernel, and so gets all that
-// those get:
+// An nd_range kernel whose work-items never cooperate becomes a range kernel, since nothing but its
+// ids can tell how they are grouped:
 //
 //   local_id = position % local_range;  group_id = position / local_range
 //
@@ -11,7 +11,6 @@
 #include "compiler/passes/passes.hpp"
 
 #include <llvm/Analysis/CFG.h>
-#include <llvm/IR/IRBuilder.h>
 
 using namespace llvm;
 

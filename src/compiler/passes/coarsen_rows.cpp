@@ -1,12 +1,14 @@
-// Lets one GPU thread run the same column of several rows.
+// Thread coarsening: one GPU thread runs the same column of several rows.
 //
 //   item(x, y) {                           item(x, y) {   for the rows 2y and 2y + 1
 //     b[y] = a[y - 1] + a[y + 1]     =>      load a[2y - 1] to a[2y + 2], once each
 //                                            b[2y] = ...;  b[2y + 1] = ...
 //
-// All loads of unchanging data go first, so the thread waits for memory once and not for each row.
-// It applies to stencils, and to kernels that load too little and could not be widened, if they
-// have no branches and the launch has threads to spare.
+// The work-items of a range kernel may run in any order, so also one after the other. Invariant
+// loads, whose memory nothing in the launch writes, then move up past the stores of their block, so
+// the thread waits for memory once and not for each row. It applies to stencils, and to kernels
+// that load too little and could not be widened, if they have no branches and the launch has
+// threads to spare.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/ir/control.hpp"
 #include "compiler/ir/llvm_passes.hpp"
@@ -26,7 +28,7 @@ constexpr std::uint64_t least_volume = 1 << 22;
 /// The words that a thread can hold, and still leave room for enough other threads.
 constexpr std::uint64_t most_loaded_words = 144;
 
-bool is_unchanging_load(const Instruction& instruction) {
+bool is_invariant_load(const Instruction& instruction) {
   return isa<LoadInst>(instruction) && instruction.hasMetadata(LLVMContext::MD_invariant_load);
 }
 
@@ -43,7 +45,7 @@ unsigned rows_per_thread(const Kernel& kernel) {
     if (is_private(address)) continue;
     if (isa<StoreInst>(access))
       ++stores;
-    else if (!is_unchanging_load(*access))
+    else if (!is_invariant_load(*access))
       return 1;
     else if (likely_stride(shapes, address) == access_size(*access)) {
       arrays.insert(getUnderlyingObject(address));
@@ -58,21 +60,21 @@ unsigned rows_per_thread(const Kernel& kernel) {
              : 1;
 }
 
-/// Moves a value and what it is computed from before `place`, unless that involves changing memory.
-bool hoist(Value* value, Instruction& place) {
+/// Moves a value and what it is computed from before `point`, unless that involves changing memory.
+bool hoist(Value* value, Instruction& point) {
   auto* instruction = dyn_cast<Instruction>(value);
-  if (!instruction || instruction->getParent() != place.getParent() ||
-      instruction->comesBefore(&place))
+  if (!instruction || instruction->getParent() != point.getParent() ||
+      instruction->comesBefore(&point))
     return true;
-  if (instruction == &place ||
-      (instruction->mayReadOrWriteMemory() && !is_unchanging_load(*instruction)) ||
-      !all_of(instruction->operands(), [&](Value* operand) { return hoist(operand, place); }))
+  if (instruction == &point ||
+      (instruction->mayReadOrWriteMemory() && !is_invariant_load(*instruction)) ||
+      !all_of(instruction->operands(), [&](Value* operand) { return hoist(operand, point); }))
     return false;
-  instruction->moveBefore(place.getIterator());
+  instruction->moveBefore(point.getIterator());
   return true;
 }
 
-void load_first(BasicBlock& block) {
+void hoist_loads(BasicBlock& block) {
   const auto first_use = find_if(block, [](Instruction& instruction) {
     return !isa<PHINode>(instruction) &&
            (isa<StoreInst>(instruction) ||
@@ -80,7 +82,7 @@ void load_first(BasicBlock& block) {
   });
   if (first_use == block.end()) return;
   for (Instruction* instruction : SmallVector<Instruction*>(make_pointer_range(block)))
-    if (is_unchanging_load(*instruction)) hoist(instruction, *first_use);
+    if (is_invariant_load(*instruction)) hoist(instruction, *first_use);
 }
 
 } // namespace
@@ -134,7 +136,7 @@ void coarsen_rows(Kernel& kernel) {
   inline_everything(kernel.module);
   run_passes(*coarse, "simplifycfg,instcombine<no-verify-fixpoint>,early-cse<memssa>",
              &kernel.target.machine);
-  for (BasicBlock& block : *coarse) load_first(block);
+  for (BasicBlock& block : *coarse) hoist_loads(block);
   normalize_control_flow(*coarse);
   kernel.remark(Pass::shape, true, nullptr, "each thread runs " + Twine(rows) + " rows");
 }

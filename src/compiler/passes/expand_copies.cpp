@@ -3,15 +3,14 @@
 //   memcpy(out + 12 * i, in + 12 * i, 12)     =>     three loads and three stores of i32
 //
 // Pieces are as large as the elements of a private array that takes part, so that the array can
-// still be interleaved. A long copy becomes a loop. A long move, and one of unknown length,
-// stay calls.
+// still be interleaved. All are loaded before any is stored, so a move may overlap. A long copy
+// becomes a loop. A long move, and one of unknown length, stay calls.
 //
 // Unrolling takes a copy for one instruction, so it may leave hundreds of short ones. Those become
 // loops too if widening would multiply their pieces again.
 #include "compiler/passes/passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>

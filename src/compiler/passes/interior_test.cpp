@@ -84,19 +84,20 @@ std::optional<InteriorTest::Span> InteriorTest::span(const LinearForm& form) {
   return Span{low.emit(builder_), width};
 }
 
-/// A counter with a constant step and a bounded number of rounds.
+/// A counter with a constant step and a bounded trip count.
 std::optional<InteriorTest::Span> InteriorTest::span_in_loop(PHINode& counter, unsigned depth) {
   const auto* recurrence = dyn_cast<SCEVAddRecExpr>(evolution_->getSCEV(&counter));
   if (!recurrence || recurrence->getLoop()->getHeader() != counter.getParent()) return std::nullopt;
   const Loop* loop = recurrence->getLoop();
   const auto* step = dyn_cast<SCEVConstant>(recurrence->getStepRecurrence(*evolution_));
-  const unsigned rounds = evolution_->getSmallConstantMaxTripCount(loop);
-  if (!step || step->getAPInt().abs().ugt(widest_span) || rounds == 0 || rounds > widest_span)
+  const unsigned trip_count = evolution_->getSmallConstantMaxTripCount(loop);
+  if (!step || step->getAPInt().abs().ugt(widest_span) || trip_count == 0 ||
+      trip_count > widest_span)
     return std::nullopt;
   const std::optional<Span> start =
       span(counter.getIncomingValueForBlock(loop->getLoopPreheader()), depth + 1);
   if (!start) return std::nullopt;
-  const std::int64_t reach = step->getAPInt().getSExtValue() * (rounds - 1);
+  const std::int64_t reach = step->getAPInt().getSExtValue() * (trip_count - 1);
   return Span{builder_.CreateAdd(start->low,
                                  ConstantInt::getSigned(counter.getType(),
                                                         std::min<std::int64_t>(reach, 0), true)),

@@ -14,7 +14,7 @@ namespace cliffless {
 /// body's parameters for the first lane, and is the conjunction of what is required of it.
 class InteriorTest {
 public:
-  /// What a value of the body can be, in any lane and any round of its loops: `low` to `low +
+  /// What a value of the body can be, in any lane and any iteration of its loops: `low` to `low +
   /// width`, modulo its type. `low` is computed in the test.
   struct Span {
     llvm::Value* low;
@@ -37,7 +37,7 @@ public:
   llvm::Value* has_one_quotient(Span dividend, llvm::Value* divisor, bool is_signed);
 
   /// Whether counters that start in `first` and rise by `step` all fail `counter predicate limit`
-  /// in the same round. The predicate is a "less".
+  /// in the same iteration. The predicate is a "less".
   llvm::Value* end_together(llvm::CmpInst::Predicate predicate, Span first, llvm::Value* step,
                             llvm::Value* limit);
 

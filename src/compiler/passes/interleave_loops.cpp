@@ -1,17 +1,21 @@
-// Makes neighbouring runs of lanes take turns in a loop that leaps through memory.
+// Interleaves the iterations of a grid-stride loop across the runs of lanes in a tile.
 //
-//   for (i = x; i < n; i += range) b[i] = a[i]     =>     for (...) { b[i] = a[i]; barrier; }
+//   for (i = x; i < n; i += range) b[i] = a[i]     =>     for (...) { yield; b[i] = a[i]; }
 //
-// One run at a time, such a loop uses a few bytes of each page that it visits. With a barrier in
-// it, all the runs of a tile make one round before any makes the next, and so they stream through
-// memory as a GPU's threads would. The same goes for a work-group that sweeps a row of its own. A
-// loop whose data stays in the cache is left alone.
+// One run at a time, such a loop uses a few bytes of each page that it visits. With a yield in it,
+// all the runs make one iteration before any makes the next, and so they stream through memory as a
+// GPU's threads would. The same goes for a work-group that sweeps a row of its own. A loop whose
+// data stays in the cache is left alone.
+//
+// A yield is a barrier that no run has to reach. It only changes the order among work-items, which
+// is free between real barriers, and the loop has none. Of what is private, runs share only the
+// reductions' state, which must be unused until the loop has ended.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/analysis/evolution.hpp"
+#include "compiler/analysis/named_calls.hpp"
 #include "compiler/analysis/slice.hpp"
 #include "compiler/passes/passes.hpp"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -21,13 +25,13 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
-constexpr std::uint64_t shortest_leap = 16 << 10;
+constexpr std::uint64_t shortest_step = 16 << 10;
 /// In elements.
 constexpr std::uint64_t widest_record = 4;
-constexpr unsigned fewest_rounds = 8;
+constexpr unsigned least_trip_count = 8;
 constexpr std::uint64_t most_runs = 64, fewest_runs = 4, fewest_tiles = 32;
 
-/// How many bytes the address moves in each round. UINT64_MAX if that grows with the range.
+/// How many bytes the address moves in each iteration. UINT64_MAX if that grows with the range.
 std::uint64_t step_of(Instruction& access, const Loop& loop, Evolution& evolution) {
   const LinearForm address = LinearForm::of(*address_of(access), access.getDataLayout()).low_half();
   const SCEV* range =
@@ -57,20 +61,21 @@ bool is_sweep_of_group(const Kernel& kernel, Instruction& access, std::uint64_t 
                       axis);
     });
   };
-  const std::uint64_t round = kernel.facts.local[0].value.value_or(0) * stride;
-  return round > 0 && step >= round && step % round == 0 && step / round <= widest_record &&
+  const std::uint64_t group_bytes = kernel.facts.local[0].value.value_or(0) * stride;
+  return group_bytes > 0 && step >= group_bytes && step % group_bytes == 0 &&
+         step / group_bytes <= widest_record &&
          kernel.pointer_fact(*getUnderlyingObject(*address_of(access))) &&
          depends_on(*address_of(access)->get(), is_of_group);
 }
 
-bool leaps(const Kernel& kernel, Instruction& access, const Loop& loop, const LaneShapes& shapes,
-           Evolution& evolution) {
+bool gains_from_interleaving(const Kernel& kernel, Instruction& access, const Loop& loop,
+                             const LaneShapes& shapes, Evolution& evolution) {
   const std::int64_t stride = likely_stride(shapes, *address_of(access)).value_or(0);
   if (stride <= 0 || std::uint64_t(stride) > widest_record * access_size(access)) return false;
   const std::uint64_t step = step_of(access, loop, evolution);
-  if (step >= shortest_leap) return true;
-  const unsigned rounds = evolution->getSmallConstantMaxTripCount(&loop);
-  return (rounds == 0 || rounds >= fewest_rounds) &&
+  if (step >= shortest_step) return true;
+  const unsigned trip_count = evolution->getSmallConstantMaxTripCount(&loop);
+  return (trip_count == 0 || trip_count >= least_trip_count) &&
          is_sweep_of_group(kernel, access, step, stride);
 }
 
@@ -84,7 +89,7 @@ std::uint64_t runs_in_tile(const Kernel& kernel) {
       std::min({most_runs, row / kernel.lanes, row * rows / kernel.lanes / fewest_tiles}));
 }
 
-/// Runs share the reductions' state, so none may have it in registers while others take their turn.
+/// Runs share the reductions' state, so none may have it in registers while others run.
 /// That is certain if nothing uses it before the loop has ended, through any pointer made from it.
 bool holds_state_in(const Loop& loop) {
   SmallSetVector<const Value*, 8> pointers;
@@ -120,16 +125,16 @@ void interleave_loops(Kernel& kernel) {
   Evolution evolution(item, shapes.dominators, shapes.loops);
   for (Loop* loop : shapes.loops.getLoopsInPreorder()) {
     const SmallVector<Instruction*> accesses = loads_and_stores(item);
-    const auto* leaping = find_if(accesses, [&](Instruction* access) {
-      return loop->contains(access) && leaps(kernel, *access, *loop, shapes, evolution);
+    const auto* strided = find_if(accesses, [&](Instruction* access) {
+      return loop->contains(access) &&
+             gains_from_interleaving(kernel, *access, *loop, shapes, evolution);
     });
-    if (leaping == accesses.end() || has_barrier(*loop) || holds_state_in(*loop)) continue;
+    if (strided == accesses.end() || has_barrier(*loop) || holds_state_in(*loop)) continue;
     IRBuilder<> builder(&*loop->getHeader()->getFirstInsertionPt());
-    mark_yield(*builder.CreateCall(
-        kernel.module.getOrInsertFunction("__cliffless_group_barrier", builder.getVoidTy())));
+    mark_yield(*emit_call(builder, "__cliffless_group_barrier", builder.getVoidTy()));
     if (!kernel.plan.tile_is_group) kernel.runs_in_tile = runs;
     kernel.remark(
-        Pass::shape, true, *leaping,
+        Pass::shape, true, *strided,
         "this loop is interleaved across work-items, so that together they stream through memory");
   }
 }

@@ -1,14 +1,16 @@
 // Restores 32-bit loop counters that LLVM has spelled in 64 bits.
 //
-//   i = phi i64 (x, (i + step) & 0xffffffff)     =>     i32 = phi i32 (x, i32 + step);  i = zext
-//   i32
+//   i = phi i64 (x, (i + step) & 0xffffffff)     =>     j = phi i32 (x, j + step);  i = zext j
 //
 // `int i; i += range` gives such a counter, since the range is a size_t. In the wide spelling its
-// lanes are not provably adjacent. A counter that really needs 64 bits is left alone.
-#include "compiler/analysis/accesses.hpp"
+// lanes are not provably adjacent. The low half of a sum depends on low halves alone, so j is that
+// of i. A counter whose high half is used, and is no extension of the low one, is left alone.
+#include "compiler/analysis/linear_form.hpp"
 #include "compiler/passes/passes.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -80,8 +82,7 @@ void restore_conversion(Instruction& instruction) {
 } // namespace
 
 void narrow_counters(Kernel& kernel) {
-  const DominatorTree dominators(*kernel.item);
-  const LoopInfo loops(dominators);
+  const LoopInfo loops{DominatorTree(*kernel.item)};
   for (Loop* loop : loops.getLoopsInPreorder())
     for (PHINode& counter : make_early_inc_range(loop->getHeader()->phis()))
       if (counter.getType()->isIntegerTy(64)) narrow(counter, *loop->getLoopLatch());

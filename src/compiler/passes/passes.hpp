@@ -12,8 +12,8 @@ void bind_facts(Kernel& kernel);
 void simplify(Kernel& kernel);
 void narrow_counters(Kernel& kernel);
 void shape_range(Kernel& kernel);
-void select_bins(Kernel& kernel);
-void collect_atomics(Kernel& kernel);
+void scalarize_array_reductions(Kernel& kernel);
+void privatize_atomics(Kernel& kernel);
 void choose_lanes(Kernel& kernel);
 void coarsen_rows(Kernel& kernel);
 void interleave_loops(Kernel& kernel);
@@ -22,8 +22,12 @@ void place_private_memory(Kernel& kernel);
 void narrow_indices(Kernel& kernel);
 void split_borders(Kernel& kernel);
 void mark_streaming_stores(Kernel& kernel);
-void lower_math(Kernel& kernel);
+/// Adds the functions that a checked kernel calls. It must come after the last inlining, since a
+/// large kernel has thousands of those calls.
+void link_checks(Kernel& kernel);
 
+/// For LaunchPlan::item_cost.
+std::uint32_t estimate_cost(llvm::Function& item);
 /// Brings the control flow into the form that LaneShapes and widening need.
 void normalize_control_flow(llvm::Function& function);
 /// Tells LLVM that an id is below its extent.

@@ -8,7 +8,6 @@
 #include "compiler/passes/passes.hpp"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 
 #include <map>
 
@@ -79,7 +78,8 @@ void interleave_lanes(MutableArrayRef<PrivateAccess> accesses, unsigned lanes, V
   }
 }
 
-void stack_up(Value& object, std::uint64_t size, Value* lane, BasicBlock::iterator where) {
+void concatenate_copies(Value& object, std::uint64_t size, Value* lane,
+                        BasicBlock::iterator where) {
   IRBuilder<> builder(&*where);
   Value* offset =
       builder.CreateMul(builder.CreateZExt(lane, builder.getInt64Ty()), builder.getInt64(size));
@@ -112,7 +112,7 @@ void place_private_memory(Kernel& kernel) {
     if (accesses && (has_one_element_size(*accesses) || fields_of(*accesses)))
       interleave_lanes(*accesses, kernel.lanes, lane);
     else
-      stack_up(*array, size, lane, start());
+      concatenate_copies(*array, size, lane, start());
     array->setAllocatedType(
         ArrayType::get(Type::getInt8Ty(item.getContext()), size * kernel.lanes));
     array->setOperand(0, ConstantInt::get(array->getArraySize()->getType(), 1));
@@ -127,7 +127,7 @@ void place_private_memory(Kernel& kernel) {
       kernel.state_fields = *fields;
       interleave_lanes(*accesses, kernel.lanes, lane);
     } else {
-      stack_up(*state, kernel.plan.state_size, lane, start());
+      concatenate_copies(*state, kernel.plan.state_size, lane, start());
     }
   }
   erase_dead_code(item);

@@ -1,9 +1,10 @@
-// Lets a work-item that reduces in a loop keep a total of its own until it ends.
+// Gives a work-item that reduces in a loop a private accumulator.
 //
 //   for (...) state += a[i]     =>     own = identity;  for (...) own += a[i];  state += own
 //
-// Runs of lanes share one state on a CPU, so only then may that loop be interleaved. A state
-// that is indexed, or long, would cost more to copy than that gains.
+// SYCL lets a reduction combine its terms in any order and grouping. Runs of lanes share one state
+// on a CPU, so only after this may the loop be interleaved. A state that is indexed, or long, would
+// cost more to copy than that gains.
 #include "compiler/analysis/linear_form.hpp"
 #include "compiler/ir/control.hpp"
 #include "compiler/ir/llvm_passes.hpp"
@@ -24,8 +25,7 @@ void privatize_reductions(Kernel& kernel) {
   Function& item = *kernel.item;
   Argument* state = argument(item, Parameter::state);
   if (kernel.plan.state_size == 0 || kernel.plan.state_size > largest_state) return;
-  const DominatorTree dominators(item);
-  const LoopInfo loops(dominators);
+  const LoopInfo loops{DominatorTree(item)};
   bool reduces_in_loop = false;
   for (Instruction* access : loads_and_stores(item)) {
     const LinearForm address = LinearForm::of(*address_of(*access), item.getDataLayout());

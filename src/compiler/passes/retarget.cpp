@@ -4,7 +4,6 @@
 #include "compiler/prepare/prepare.hpp"
 
 #include <llvm/IR/Module.h>
-#include <llvm/Target/TargetMachine.h>
 
 using namespace llvm;
 

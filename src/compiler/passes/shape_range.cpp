@@ -1,4 +1,4 @@
-// Chooses how a range is walked.
+// Interchanges and collapses the axes of a range, whose work-items may run in any order.
 //
 // The axis along which memory is contiguous goes first, whichever index the author gave it:
 //
@@ -9,7 +9,8 @@
 //
 //   a[y * 100 + x] over 100 x 50     =>     a[x] over 5000
 //
-// Merging needs the exact extent, and gives up if anything else uses x or y.
+// The new x takes each value of `y * 100 + x` once. That needs the exact extent, and merging gives
+// up if anything else uses x or y.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/passes/passes.hpp"
 

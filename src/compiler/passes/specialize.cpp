@@ -3,13 +3,13 @@
 //   item(x, field.0, field.8) {            item(range(0, 4096) x, align 64 field.0) {
 //     load field.0[x * field.8]      =>      load field.0[x * 3], !alias.scope, !invariant.load
 //
-// A value that keeps changing between launches leaves only its bound and its alignment.
+// The JIT runs a variant only for launches that satisfy its facts. A value that keeps changing
+// between launches leaves only its bound and its alignment.
 #include "compiler/passes/passes.hpp"
 #include "compiler/prepare/prepare.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/ConstantRange.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
 

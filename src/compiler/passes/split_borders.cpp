@@ -1,12 +1,13 @@
-// Gives the work-items away from the borders a body without clamps, wraps and guards.
+// Index-set splitting: work-items away from the borders get a body without clamps, wraps or guards.
 //
 //   a[max(x - 1, 0)]          is_interior:  x - 1 >= 0 && x + 7 < n && x % w + 7 < w
 //   if (x < n) ...       =>   interior:     a[x - 1], one branch for all lanes, and a run of
 //   b[x % w]                                b that is contiguous
 //
-// The entry point asks the test for each run of lanes, so nothing here needs constant extents, and
-// a clamp inside a loop with few rounds goes too. Only the first axis matters: whatever depends on
-// the others is the same for all lanes. A condition that depends on memory stays as it is.
+// Each simplification adds to the test a condition under which it holds, for every lane and loop
+// iteration. The entry point runs the test for each run of lanes, so nothing here needs constant
+// extents, and a clamp inside a short loop goes too. Only the first axis matters: whatever depends
+// on the others is the same for all lanes. A condition that depends on memory stays as it is.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/analysis/evolution.hpp"
 #include "compiler/analysis/slice.hpp"
@@ -17,7 +18,6 @@
 #include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -225,12 +225,12 @@ bool split_once(Kernel& kernel, Function& body, InteriorTest& test) {
   Evolution evolution(body, shapes.dominators, shapes.loops);
   test.use_analyses(shapes, *evolution);
 
-  const auto steering = values_that_steer(body, Steering::addresses_and_branches);
+  const Slice control = address_and_control_slice(body);
   Splitter splitter(shapes, test);
   SmallVector<std::pair<Instruction*, Value*>> changes;
   for (Instruction& instruction : instructions(body))
     if (Value* simpler =
-            steering.contains(&instruction) && has_an_interior(kernel, shapes, instruction)
+            control.contains(&instruction) && has_an_interior(kernel, shapes, instruction)
                 ? splitter.split(instruction)
                 : nullptr)
       changes.emplace_back(&instruction, simpler);

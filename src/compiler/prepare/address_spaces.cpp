@@ -4,11 +4,10 @@
 //   __cliffless_may_be_in_space(p, local)   =>
 //
 // A pointer that was loaded from other memory than the closure may be in any space.
+#include "compiler/analysis/named_calls.hpp"
 #include "compiler/prepare/prepare.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/Module.h>
 
 using namespace llvm;
 
@@ -23,12 +22,6 @@ Value* object_of(Value* pointer) { return getUnderlyingObject(pointer, /*MaxLook
 bool is_closure(const Value* object) {
   const auto* parameter = dyn_cast<Argument>(object);
   return parameter && parameter->getArgNo() == index_of(Parameter::closure);
-}
-
-bool is_local_memory(const Value* object) {
-  const auto* call = dyn_cast<CallInst>(object);
-  return call && is_contained({"__cliffless_local_memory", "__cliffless_group_variable"},
-                              call->getCalledOperand()->getName());
 }
 
 class Membership {
@@ -60,7 +53,9 @@ private:
   bool admits(Value* object) const {
     if (isa<AllocaInst>(object) || is_closure(object))
       return space_ == Space::private_ || (space_ == Space::local && is_hierarchical_);
-    if (is_local_memory(object)) return space_ == Space::local;
+    if (as_call_of(object, "__cliffless_local_memory") ||
+        as_call_of(object, "__cliffless_group_variable"))
+      return space_ == Space::local;
     if (auto* load = dyn_cast<LoadInst>(object))
       if (is_closure(object_of(load->getPointerOperand()))) return space_ == Space::global;
     return true;
@@ -80,7 +75,7 @@ void resolve_address_spaces(Module& module) {
     return nullptr;
   });
   lower_calls(module, "__cliffless_may_be_in_space", [&](CallInst& call) {
-    const auto space = Space(cast<ConstantInt>(call.getArgOperand(1))->getZExtValue());
+    const auto space = Space(constant_operand(call, 1));
     return Membership(space, is_hierarchical).of(call.getArgOperand(0));
   });
 }

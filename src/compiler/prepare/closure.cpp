@@ -10,10 +10,7 @@
 #include "compiler/prepare/prepare.hpp"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
 
@@ -30,9 +27,8 @@ std::optional<std::uint32_t> offset_in_closure(const LoadInst& load) {
 
 bool writes_closure(Function& item) {
   return any_of(pointer_operands(item), [&](const PointerOperand& operand) {
-    SmallVector<const Value*> objects;
-    if (operand.writes) getUnderlyingObjects(operand.address, objects, nullptr, 0);
-    return is_contained(objects, argument(item, Parameter::closure));
+    return operand.writes &&
+           is_contained(underlying_objects(operand.address), argument(item, Parameter::closure));
   });
 }
 
@@ -63,7 +59,7 @@ Function* pass_fields_as_parameters(Function& item) {
 
 Signature describe_fields(Function& item, Reach reach) {
   Signature signature{.reach = std::move(reach)};
-  const SmallPtrSet<const Value*, 32> steering = values_that_steer(item, Steering::anything);
+  const Slice control = address_and_control_slice(item, Selects::included);
   for (Argument& parameter : field_arguments(item)) {
     if (parameter.use_empty()) continue;
     ClosureField field;
@@ -73,7 +69,7 @@ Signature describe_fields(Function& item, Reach reach) {
     if (type->isPointerTy()) {
       field.kind = ClosureField::Kind::pointer;
     } else if (!type->isIntegerTy(8 * size) || size > 8 || !isPowerOf2_64(size) ||
-               !steering.contains(&parameter)) {
+               !control.contains(&parameter)) {
       continue;
     }
     field.size = size;

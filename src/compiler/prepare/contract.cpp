@@ -8,9 +8,8 @@
 
 #include "compiler/interface/source_marks.hpp"
 
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
 
@@ -48,8 +47,7 @@ void fuse(Instruction& sum, unsigned side) {
 }
 
 bool is_multiply_add(const Instruction& instruction) {
-  const auto* call = dyn_cast<IntrinsicInst>(&instruction);
-  return call && call->getIntrinsicID() == Intrinsic::fmuladd;
+  return PatternMatch::match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::fmuladd>());
 }
 
 void separate(Instruction& multiply_add) {

@@ -4,24 +4,15 @@
 //   a = __cliffless_group_variable(40, 4)          a = __cliffless_group_scratch(128)
 //   b = __cliffless_group_variable(8, 8)     =>    b = __cliffless_group_scratch(128) + 48
 //   s = __cliffless_group_scratch(256)             s = __cliffless_group_scratch(384) + 128
+#include "compiler/analysis/named_calls.hpp"
 #include "compiler/prepare/prepare.hpp"
-
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/Module.h>
 
 using namespace llvm;
 
 namespace cliffless {
-namespace {
 
 /// Programs view local memory as wider types than they declare.
 constexpr std::uint64_t least_alignment = 16, scratch_alignment = 128;
-
-std::uint64_t number(const CallInst& call, unsigned operand) {
-  return cast<ConstantInt>(call.getArgOperand(operand))->getZExtValue();
-}
-
-} // namespace
 
 void place_group_variables(Module& module) {
   Function* variable = module.getFunction("__cliffless_group_variable");
@@ -30,8 +21,8 @@ void place_group_variables(Module& module) {
   std::uint64_t end = 0;
   for (const User* user : variable->users()) {
     const auto& call = cast<CallInst>(*user);
-    offsets[user] = alignTo(end, std::max(number(call, 1), least_alignment));
-    end = offsets[user] + number(call, 0);
+    offsets[user] = alignTo(end, std::max(constant_operand(call, 1), least_alignment));
+    end = offsets[user] + constant_operand(call, 0);
   }
   end = alignTo(end, scratch_alignment);
 

@@ -8,8 +8,6 @@
 #include "compiler/prepare/prepare.hpp"
 #include "support/error.hpp"
 
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
 using namespace llvm;

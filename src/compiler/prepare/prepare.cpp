@@ -56,8 +56,7 @@ void flatten(Module& module) {
 
 /// At -O1 Clang forbids unrolling on every loop, which says nothing of what the author wants.
 void allow_unrolling(Function& function) {
-  const DominatorTree dominators(function);
-  const LoopInfo loops(dominators);
+  const LoopInfo loops{DominatorTree(function)};
   SmallVector<Loop*, 4> all = loops.getLoopsInPreorder();
   erase_if(all, [](const Loop* loop) { return !loop->getLoopID(); });
   const auto is_forbidden = [](const Loop* loop) {
@@ -69,7 +68,7 @@ void allow_unrolling(Function& function) {
                                                    {"llvm.loop.unroll."}, {}));
 }
 
-/// Loops with few rounds are unrolled now, since they often index the closure or a private array.
+/// Short loops are unrolled now, since they often index the closure or a private array.
 void simplify(Function& function) {
   allow_unrolling(function);
   run_passes(function, "instcombine<no-verify-fixpoint>,simplifycfg,sroa<modify-cfg>", nullptr);

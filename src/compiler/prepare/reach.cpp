@@ -1,4 +1,4 @@
-// Finds every pointer of the closure through which a kernel touches memory, its reductions' too.
+// Finds every pointer of the closure through which a kernel accesses memory, its reductions' too.
 // Alias facts, columns and the uploads of shared memory all rest on this one analysis.
 #include "compiler/analysis/linear_form.hpp"
 #include "compiler/analysis/pointer_operands.hpp"
@@ -6,7 +6,6 @@
 #include "compiler/prepare/prepare.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -63,10 +62,10 @@ bool may_wait(Function& item, const LoopInfo& loops) {
                                        : scope == SyncScope::System);
   };
   if (none_of(instructions(item), polls)) return false;
-  const auto steering = values_that_steer(item, Steering::addresses_and_branches);
-  return any_of(instructions(item), [&](const Instruction& instruction) {
+  const Slice control = address_and_control_slice(item);
+  return any_of(instructions(item), [&](Instruction& instruction) {
     return polls(instruction) &&
-           (steering.contains(&instruction) || !instruction.getType()->isIntOrPtrTy());
+           (control.contains(&instruction) || !instruction.getType()->isIntOrPtrTy());
   });
 }
 
@@ -83,9 +82,7 @@ Reach describe_reach(Module& module) {
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
     for (const PointerOperand& operand : pointer_operands(function)) {
-      SmallVector<const Value*> objects;
-      getUnderlyingObjects(operand.address, objects, nullptr, 0);
-      for (const Value* object : objects) {
+      for (const Value* object : underlying_objects(operand.address)) {
         const std::optional<std::uint32_t> offset = offset_of_pointer(*object);
         // The item function loads a pointer itself only if it may have changed it.
         if (offset && (&function != &item || isa<Argument>(object))) {
@@ -106,8 +103,7 @@ Reach describe_reach(Module& module) {
     reach.pointers.push_back({offset, use.read, use.written, in_reduction, may_stride});
     reach.may_stride |= may_stride;
   }
-  const DominatorTree dominators(item);
-  const LoopInfo loops(dominators);
+  const LoopInfo loops{DominatorTree(item)};
   reach.has_loops = !loops.empty();
   reach.may_wait = may_wait(item, loops);
   return reach;

@@ -1,6 +1,5 @@
-#include "compiler/survey/footprint.hpp"
-
-#include "compiler/survey/walk.hpp"
+#include "compiler/survey/item_trace.hpp"
+#include "compiler/survey/launch_profile.hpp"
 
 #include <cmath>
 #include <numeric>
@@ -17,8 +16,8 @@ constexpr std::size_t least_addresses = 8;
 std::uint64_t period_of(const Access& access) {
   std::uint64_t period = 0;
   for (const std::int64_t address : access.addresses)
-    period = std::gcd(period, std::max<std::uint64_t>(address, access.addresses[0]) -
-                                  std::min<std::uint64_t>(address, access.addresses[0]));
+    period =
+        std::gcd(period, llvm::AbsoluteDifference<std::uint64_t>(address, access.addresses[0]));
   return period != 0 && access.addresses.size() < least_addresses ? access.size : period;
 }
 
@@ -29,8 +28,8 @@ std::uint64_t pieces_used(const ArrayUse& use, std::uint64_t record, std::uint64
   std::set<std::uint64_t> pieces;
   for (const Access& access : use.accesses) {
     if (!chosen(access) || period_of(access) == 0) continue;
-    // The array starts at the start of its zone.
-    const std::uint64_t offset = access.addresses[0] & ((std::uint64_t{1} << zone_bits) - 1);
+    // The array starts at the start of its segment.
+    const std::uint64_t offset = access.addresses[0] & ((std::uint64_t{1} << segment_bits) - 1);
     for (std::uint64_t byte = 0; byte < access.size; ++byte)
       pieces.insert((offset + byte) % record / piece);
   }
@@ -47,8 +46,9 @@ double bytes_of(const ArrayUse& use, std::uint64_t record, Chosen chosen) {
   for (const Access& access : use.accesses) {
     if (!chosen(access)) continue;
     // Loops between bounds in memory, as over the rows of a sparse matrix, tend to cover it all.
-    const bool sweeps = access.in_open_loop && access.is_guess && access.round.is_regular() &&
-                        access.round.typical() > 0 && use.array.bytes > 0;
+    const bool sweeps = access.in_data_dependent_loop && access.is_guess &&
+                        access.iteration.is_regular() && access.iteration.typical() > 0 &&
+                        use.array.bytes > 0;
     sum += sweeps ? whole : access.distinct * double(access.size);
     is_bounded &= !access.is_guess || access.lane.is_regular();
     const auto [first, last] = std::ranges::minmax(access.addresses);
@@ -67,7 +67,8 @@ Footprint::Footprint(const ArrayUse& use) {
   std::uint64_t period = 0;
   for (const Access& access : use.accesses) {
     period = std::gcd(period, period_of(access));
-    is_known &= !access.in_open_loop || access.round.typical() == 0 || use.array.bytes > 0;
+    is_known &=
+        !access.in_data_dependent_loop || access.iteration.typical() == 0 || use.array.bytes > 0;
   }
   record_bytes = std::max<std::uint64_t>(period, 1);
   const auto any = [](const Access&) { return true; };

@@ -2,11 +2,9 @@
 
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
-#include "compiler/survey/footprint.hpp"
 #include "compiler/survey/obstacles.hpp"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/Target/TargetMachine.h>
 
 using namespace llvm;
 
@@ -16,10 +14,10 @@ namespace {
 /// Loops of unknown length may hold this much of the work before a count means nothing.
 constexpr double most_assumed_share = 0.1;
 
-void add_up_bytes(const Behaviour& behaviour, Survey& survey) {
+void add_up_bytes(const LaunchProfile& profile, Survey& survey) {
   double needed = 0;
   bool is_known = true;
-  for (const auto& [zone, use] : behaviour.arrays) {
+  for (const auto& [segment, use] : profile.arrays) {
     const Footprint footprint(use);
     needed += footprint.read + footprint.written;
     survey.touched_bytes += std::max(footprint.read, footprint.written) * footprint.waste();
@@ -28,13 +26,13 @@ void add_up_bytes(const Behaviour& behaviour, Survey& survey) {
   if (is_known) survey.needed_bytes = needed;
 }
 
-void note_lines(const Kernel& kernel, const Behaviour& behaviour, Survey& survey) {
+void note_lines(const Kernel& kernel, const LaunchProfile& profile, Survey& survey) {
   double all = 0;
   for (const Instruction& instruction : instructions(*kernel.item)) {
     const std::string line = line_of(instruction).line;
     if (line.empty()) continue;
     const double weight =
-        behaviour.executions.lookup(instruction.getParent()) * weight_of(instruction);
+        profile.executions.lookup(instruction.getParent()) * weight_of(instruction);
     survey.line_shares[line] += weight;
     all += weight;
   }
@@ -42,16 +40,18 @@ void note_lines(const Kernel& kernel, const Behaviour& behaviour, Survey& survey
 }
 
 /// A variant without exact facts may have laid its lanes along a row that turns out to be short.
-void find_idle_lanes(const Kernel& kernel, const SampleLaunch& launch, Evidence& evidence) {
+void find_idle_lanes(const Kernel& kernel, const SampleLaunch& launch,
+                     ObstacleCollector& collector) {
   const std::uint64_t row = arguments_for(kernel.plan, launch.geometry).space[0];
   if (kernel.target.has_vector_lanes && !kernel.plan.tile_is_group && kernel.lanes > 2 && row == 1)
-    evidence.add(
+    collector.add(
         {.kind = Obstacle::Kind::scalar,
          .reason = "it was compiled for any range, and its lanes lie along a dimension of size 1"});
 }
 
 /// A GPU's threads are lanes already, so it only matters there that each moves few bytes.
-void find_missing_lanes(const Kernel& kernel, const Behaviour& behaviour, Evidence& evidence) {
+void find_missing_lanes(const Kernel& kernel, const LaunchProfile& profile,
+                        ObstacleCollector& collector) {
   if (kernel.lanes > 1) return;
   const auto refusal = find_if(kernel.remarks, [](const Remark& remark) {
     return remark.pass == Pass::widen && !remark.applied;
@@ -61,16 +61,16 @@ void find_missing_lanes(const Kernel& kernel, const Behaviour& behaviour, Eviden
       is_off ? "widening is switched off" : StringRef(refusal->message).split(": ").second.str();
   if (kernel.target.has_vector_lanes) {
     if (!StringRef(reason).contains("vectorised"))
-      evidence.add({.kind = Obstacle::Kind::scalar, .reason = reason},
-                   {is_off ? "" : refusal->location, ""});
+      collector.add({.kind = Obstacle::Kind::scalar, .reason = reason},
+                    {is_off ? "" : refusal->location, ""});
     return;
   }
   if (StringRef(reason).contains("small")) return;
-  for (const auto& [zone, use] : behaviour.arrays)
+  for (const auto& [segment, use] : profile.arrays)
     for (const Access& access : use.accesses)
       if (access.lane.typical() == access.size && access.size <= (is_off ? 4 : 2))
-        evidence.add({.kind = Obstacle::Kind::narrow, .bytes = access.size, .reason = reason},
-                     line_of(*access.instruction), 4 * access.distinct);
+        collector.add({.kind = Obstacle::Kind::narrow, .bytes = access.size, .reason = reason},
+                      line_of(*access.instruction), 4 * access.distinct);
 }
 
 } // namespace
@@ -82,23 +82,23 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts,
   const std::unique_ptr<Target> target = create_target(description);
   Kernel kernel(workspace.module(), prepared.signature, facts, *target, disabled);
   Survey survey;
-  Evidence evidence;
-  Behaviour behaviour;
+  ObstacleCollector collector;
+  LaunchProfile profile;
   Arithmetic arithmetic;
   run_pipeline_while(kernel, [&](std::string_view next) {
     if (next == "lanes") {
-      behaviour = observe(kernel, launch);
-      arithmetic = count_arithmetic(kernel, behaviour);
-      add_up_bytes(behaviour, survey);
-      note_lines(kernel, behaviour, survey);
+      profile = profile_launch(kernel, launch);
+      arithmetic = count_arithmetic(kernel, profile);
+      add_up_bytes(profile, survey);
+      note_lines(kernel, profile, survey);
     } else if (next == "coarsen") {
-      // The instructions that were observed are still there.
-      find_missing_lanes(kernel, behaviour, evidence);
-      find_idle_lanes(kernel, launch, evidence);
-      find_in_accesses(kernel, behaviour, evidence);
-      find_in_arithmetic(kernel, behaviour, evidence);
+      // The instructions that were profiled are still there.
+      find_missing_lanes(kernel, profile, collector);
+      find_idle_lanes(kernel, launch, collector);
+      find_in_accesses(kernel, profile, collector);
+      find_in_arithmetic(kernel, profile, collector);
     } else if (next == "widen") {
-      find_hidden_neighbours(kernel, evidence);
+      find_unproven_contiguity(kernel, collector);
     }
     return next != "math" || depth == SurveyDepth::complete;
   });
@@ -108,16 +108,16 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts,
     target->machine.Options.MCOptions.AsmVerbose = true;
     survey.assembly = target->emit(kernel.module, Target::Format::assembly);
     target->machine.Options.MCOptions.AsmVerbose = false;
-    if (target->vector_registers > 0) find_spills(survey.assembly, evidence);
+    if (target->vector_registers > 0) find_spills(survey.assembly, collector);
   }
 
-  if (behaviour.open_loop_executions <= most_assumed_share * arithmetic.instructions)
+  if (profile.data_dependent_executions <= most_assumed_share * arithmetic.instructions)
     survey.operations = arithmetic.operations;
   survey.private_bytes = kernel.plan.stack_bytes;
   for (std::size_t pass = 0; pass < std::size_t(Pass::count); ++pass)
     if (disabled.contains(Pass(pass))) survey.disabled_passes.emplace_back(name_of(Pass(pass)));
   survey.remarks = std::move(kernel.remarks);
-  survey.obstacles = evidence.obstacles(arithmetic.instructions);
+  survey.obstacles = collector.obstacles(arithmetic.instructions);
   return survey;
 }
 

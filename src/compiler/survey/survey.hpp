@@ -58,7 +58,7 @@ struct Obstacle {
 
 /// All figures are estimates, for the sample launch.
 struct Survey {
-  /// What it must read and write if each byte moves once. Unknown if it follows pointers, or walks
+  /// What it must read and write if each byte moves once. Unknown if it follows pointers, or reads
   /// memory of unknown size, for as long as its data says.
   std::optional<double> needed_bytes;
   double touched_bytes = 0; ///< The size of the cache that would hold all that it uses.

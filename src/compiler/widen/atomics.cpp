@@ -1,9 +1,10 @@
-// Lanes that update one variable agree on one atomic operation first.
+// Aggregates the lanes' updates of one variable into one atomic operation.
 //
 //   slot = count.fetch_add(n)     =>     slot = count.fetch_add(sum of all n) + sum of earlier n
 //
-// The result is always one that the lanes could have got by taking turns. So floating-point terms
-// are added to the old value one by one, inside a single compare-and-swap.
+// The result is always one that the lanes could have got one after the other. So floating-point
+// terms are added to the old value one by one, inside a single compare-and-swap.
+#include "compiler/analysis/accesses.hpp"
 #include "compiler/widen/widen.hpp"
 
 #include <llvm/Support/SaveAndRestore.h>
@@ -13,23 +14,6 @@ using namespace llvm;
 
 namespace cliffless {
 namespace {
-
-std::optional<RecurKind> order_free_kind(const AtomicRMWInst& update) {
-  switch (update.getOperation()) {
-  case AtomicRMWInst::Add:
-  case AtomicRMWInst::Sub: return RecurKind::Add;
-  case AtomicRMWInst::And: return RecurKind::And;
-  case AtomicRMWInst::Or: return RecurKind::Or;
-  case AtomicRMWInst::Xor: return RecurKind::Xor;
-  case AtomicRMWInst::Max: return RecurKind::SMax;
-  case AtomicRMWInst::Min: return RecurKind::SMin;
-  case AtomicRMWInst::UMax: return RecurKind::UMax;
-  case AtomicRMWInst::UMin: return RecurKind::UMin;
-  case AtomicRMWInst::FMax: return RecurKind::FMax;
-  case AtomicRMWInst::FMin: return RecurKind::FMin;
-  default: return std::nullopt;
-  }
-}
 
 /// The operands, with one that changes nothing in each inactive lane.
 Value* operands_of(LaneBuilder& b, AtomicRMWInst& update, RecurKind kind) {
@@ -43,7 +27,7 @@ Value* update_once(LaneBuilder& b, AtomicRMWInst& update, Value* total) {
   });
 }
 
-Value* add_and_share_out(LaneBuilder& b, AtomicRMWInst& update) {
+Value* add_with_prefix_sums(LaneBuilder& b, AtomicRMWInst& update) {
   Value* terms = operands_of(b, update, RecurKind::Add);
   Value* sums = terms;
   for (unsigned distance = 1; distance < b.lanes; distance *= 2) {
@@ -74,7 +58,7 @@ Value* update_where_needed(LaneBuilder& b, AtomicRMWInst& update, RecurKind kind
   return nullptr;
 }
 
-void add_floats_in_turn(LaneBuilder& b, AtomicRMWInst& update) {
+void add_floats_in_order(LaneBuilder& b, AtomicRMWInst& update) {
   Type* type = update.getType();
   Type* bits = b.getIntNTy(type->getPrimitiveSizeInBits());
   Value* address = b.first(update.getPointerOperand());
@@ -107,19 +91,19 @@ void add_floats_in_turn(LaneBuilder& b, AtomicRMWInst& update) {
 
 Value* widen_atomic_update(LaneBuilder& b, AtomicRMWInst& update) {
   if (update.isVolatile()) return b.replicate(update);
-  const std::optional<RecurKind> kind = order_free_kind(update);
+  const std::optional<RecurKind> kind = reduction_kind(update);
   if (!b.shapes[update.getPointerOperand()].is_uniform())
     return kind && may_change_nothing(update) ? update_where_needed(b, update, *kind)
                                               : b.replicate(update);
   if (!update.use_empty())
-    return kind == RecurKind::Add ? add_and_share_out(b, update) : b.replicate(update);
+    return kind == RecurKind::Add ? add_with_prefix_sums(b, update) : b.replicate(update);
 
   const bool adds_floats =
       is_contained({AtomicRMWInst::FAdd, AtomicRMWInst::FSub}, update.getOperation());
   if (kind)
     update_once(b, update, createSimpleReduction(b, operands_of(b, update, *kind), *kind));
   else if (adds_floats && update.getSyncScopeID() != SyncScope::SingleThread)
-    add_floats_in_turn(b, update);
+    add_floats_in_order(b, update);
   else
     b.replicate(update);
   return nullptr;

@@ -1,11 +1,12 @@
-// Lays a function's blocks out in one line, each under the mask of the lanes that reach it.
+// Linearises control flow: the blocks run in sequence, each masked to the lanes that reach it.
 //
-//   if (c) A; else B; C     =>     if (any(m & c)) A under m & c;  if (any(m & !c)) B ...;  C under
-//   m
+//   if (c) A;            if (any(m & c)) A under m & c;
+//   else B;       =>     if (any(m & !c)) B under m & !c;
+//   C                    C under m
 //
 // A mask has a vector part and a scalar part. A uniform branch changes only the scalar part, so it
 // stays a scalar branch, and a loop that all lanes leave together stays an ordinary loop. A
-// divergent loop goes round while any lane does, and collects the others' results as they leave.
+// divergent loop iterates while any lane does, and collects the others' results as they leave.
 //
 // A block's test encloses all the blocks that it dominates. So, with loops in LCSSA form, a value
 // only ever leaves a test or a loop as the operand of a phi, and travels with the phi's edge.
@@ -20,7 +21,7 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
-/// Up to this many harmless instructions cost less than a test that may be mispredicted.
+/// Up to this many speculatable instructions cost less than a test that may be mispredicted.
 constexpr unsigned most_untested_instructions = 12;
 
 struct Mask {
@@ -29,7 +30,7 @@ struct Mask {
   bool has_any_lane; ///< If taken.
 };
 
-/// A way into a block that is still to be emitted, with its operands for the block's phis.
+/// An edge into a block that is still to be emitted, with its operands for the block's phis.
 struct Edge {
   BasicBlock* to;
   Mask mask;
@@ -55,7 +56,7 @@ private:
     return parent;
   }
 
-  /// Whether every lane that runs `from` comes to `to` in the same round of their loop.
+  /// Whether every lane that runs `from` comes to `to` in the same iteration of their loop.
   bool always_reaches(BasicBlock& from, BasicBlock& to) const {
     const Loop* loop = shapes_.loops.getLoopFor(&from);
     SmallPtrSet<BasicBlock*, 16> visited{&to};
@@ -71,7 +72,7 @@ private:
   }
 
   /// Spends `budget` on the block and all that it encloses.
-  bool is_cheap_and_harmless(BasicBlock& block, unsigned& budget) const {
+  bool is_cheap_to_speculate(BasicBlock& block, unsigned& budget) const {
     if (shapes_.loops.isLoopHeader(&block)) return false;
     for (Instruction& instruction : block) {
       if (isa<PHINode>(instruction) || instruction.isTerminator()) continue;
@@ -82,7 +83,7 @@ private:
         return false;
     }
     return all_of(children_.lookup(&block),
-                  [&](BasicBlock* child) { return is_cheap_and_harmless(*child, budget); });
+                  [&](BasicBlock* child) { return is_cheap_to_speculate(*child, budget); });
   }
 
   Value* both(Value* a, Value* b) {
@@ -181,7 +182,7 @@ private:
 
   void emit_tested(BasicBlock& block, const Mask& mask) {
     unsigned budget = most_untested_instructions;
-    if ((mask.has_any_lane && mask.taken == b_.getTrue()) || is_cheap_and_harmless(block, budget))
+    if ((mask.has_any_lane && mask.taken == b_.getTrue()) || is_cheap_to_speculate(block, budget))
       return emit_block(block, mask);
 
     Value* condition = is_active(mask);

@@ -1,5 +1,4 @@
 // The wide form of each instruction that is neither control flow nor a memory access.
-#include "compiler/ir/item_function.hpp"
 #include "compiler/math/math.hpp"
 #include "compiler/widen/widen.hpp"
 

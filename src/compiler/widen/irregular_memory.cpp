@@ -1,13 +1,12 @@
-// Loads and stores whose addresses are not provably in step across the lanes.
+// Loads and stores whose addresses have no provable stride across the lanes.
 //
-// Many are in step all the same, at least piece by piece: the rows of a narrow work-group, or an
+// Many have one all the same, at least piece by piece: the rows of a narrow work-group, or an
 // index that is clamped to a length in memory. Where the address looks that way, a test at run time
 // chooses between one access for each piece and a gather.
 //
 //   tile[(x / 16) * 18 + x % 16], 32 lanes     =>     if (both halves are contiguous) two loads
 //                                                     else a gather
 #include "compiler/analysis/accesses.hpp"
-#include "compiler/ir/item_function.hpp"
 #include "compiler/widen/widen.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -103,11 +102,11 @@ public:
       if (guess_.stride == 0)
         return b_.CreateVectorSplat(
             guess_.length,
-            annotated(b_.CreateAlignedLoad(element, start(first), alignment()), access_));
+            with_alias_metadata(b_.CreateAlignedLoad(element, start(first), alignment()), access_));
       if (!is_masked())
-        return annotated(b_.CreateAlignedLoad(piece, start(first), alignment()), access_);
-      return annotated(b_.CreateMaskedLoad(piece, start(first), alignment(), slice(b_.mask, first)),
-                       access_);
+        return with_alias_metadata(b_.CreateAlignedLoad(piece, start(first), alignment()), access_);
+      return with_alias_metadata(
+          b_.CreateMaskedLoad(piece, start(first), alignment(), slice(b_.mask, first)), access_);
     };
     SmallVector<Value*> pieces;
     for (unsigned first = 0; first < b_.lanes; first += guess_.length)
@@ -122,10 +121,10 @@ public:
         Value* piece = slice(values, first);
         Value* address = start(first);
         if (masked)
-          annotated(b_.CreateMaskedStore(piece, address, alignment(), slice(b_.mask, first)),
-                    access_);
+          with_alias_metadata(
+              b_.CreateMaskedStore(piece, address, alignment(), slice(b_.mask, first)), access_);
         else
-          annotated(b_.CreateAlignedStore(piece, address, alignment()), access_);
+          with_alias_metadata(b_.CreateAlignedStore(piece, address, alignment()), access_);
       }
       return nullptr;
     };
@@ -154,14 +153,14 @@ private:
 
 Value* gather(LaneBuilder& b, LoadInst& load) {
   if (b.target.fast_gather && access_size(load) >= 4)
-    return annotated(b.CreateMaskedGather(b.wide_type(load.getType()),
-                                          b.wide(load.getPointerOperand()), load.getAlign(),
-                                          b.mask),
-                     load);
+    return with_alias_metadata(b.CreateMaskedGather(b.wide_type(load.getType()),
+                                                    b.wide(load.getPointerOperand()),
+                                                    load.getAlign(), b.mask),
+                               load);
   const IndexedAddress address(b, load);
   Value* indices = address.valid_indices();
   return b.for_all_lanes(load.getType(), [&](Value* lane) {
-    return annotated(
+    return with_alias_metadata(
         b.CreateAlignedLoad(load.getType(), address.of_lane(indices, lane), load.getAlign()), load);
   });
 }
@@ -169,10 +168,10 @@ Value* gather(LaneBuilder& b, LoadInst& load) {
 Value* scatter_by_indices(LaneBuilder& b, StoreInst& store) {
   const IndexedAddress address(b, store);
   const auto one = [&](Value* lane) {
-    return annotated(b.CreateAlignedStore(b.in_lane(store.getValueOperand(), lane),
-                                          address.of_lane(b.wide(address.index), lane),
-                                          store.getAlign()),
-                     store);
+    return with_alias_metadata(b.CreateAlignedStore(b.in_lane(store.getValueOperand(), lane),
+                                                    address.of_lane(b.wide(address.index), lane),
+                                                    store.getAlign()),
+                               store);
   };
   return b.if_all_active([&] { return b.for_all_lanes(store.getType(), one); },
                          [&] { return b.replicate(store); });

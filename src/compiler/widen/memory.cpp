@@ -4,7 +4,6 @@
 // On a SIMT target lanes make scalar accesses at constant distances, with all the alignment that is
 // known. LLVM then removes those that neighbours share and joins the rest.
 #include "compiler/analysis/accesses.hpp"
-#include "compiler/ir/item_function.hpp"
 #include "compiler/widen/widen.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -92,9 +91,9 @@ private:
                      commonAlignment(of_base, constant.getSExtValue() + offset)});
   }
 
-  Instruction* annotated(Instruction* access) const {
+  Instruction* with_alias_metadata(Instruction* access) const {
     if (isa<StoreInst>(access)) access->copyMetadata(instruction_, LLVMContext::MD_nontemporal);
-    return cliffless::annotated(access, instruction_);
+    return cliffless::with_alias_metadata(access, instruction_);
   }
 
   Value* at(std::int64_t offset) {
@@ -102,19 +101,20 @@ private:
   }
 
   Value* load_run(std::int64_t offset) {
-    return annotated(b_.CreateAlignedLoad(b_.wide_type(type_), at(offset), alignment_at(offset)));
+    return with_alias_metadata(
+        b_.CreateAlignedLoad(b_.wide_type(type_), at(offset), alignment_at(offset)));
   }
 
   Value* store_run(Value* values, std::int64_t offset) {
     Align alignment = alignment_at(offset);
     if (instruction_.hasMetadata(LLVMContext::MD_nontemporal))
       alignment = std::max(alignment, Align(16));
-    return annotated(b_.CreateAlignedStore(values, at(offset), alignment));
+    return with_alias_metadata(b_.CreateAlignedStore(values, at(offset), alignment));
   }
 
   Value* load_masked() {
     const auto masked = [&] {
-      return annotated(
+      return with_alias_metadata(
           b_.CreateMaskedLoad(b_.wide_type(type_), b_.first(address_), alignment_at(0), b_.mask));
     };
     // The CPUs whose gathers are slow also fetch nothing ahead for masked loads.
@@ -143,7 +143,8 @@ private:
   void store_contiguous(Value* values) {
     const auto masked = [&]() -> Value* {
       if (!has_masked_form()) return b_.replicate(instruction_);
-      return annotated(b_.CreateMaskedStore(values, b_.first(address_), alignment_at(0), b_.mask));
+      return with_alias_metadata(
+          b_.CreateMaskedStore(values, b_.first(address_), alignment_at(0), b_.mask));
     };
     // Without mask registers, a masked store is slow enough to be worth a branch.
     if (!b_.all_active() && b_.target.has_mask_registers &&
@@ -173,9 +174,9 @@ private:
 
   Value* scatter() {
     if (b_.target.fast_gather && b_.target.has_mask_registers && size_ >= 4)
-      return annotated(b_.CreateMaskedScatter(b_.wide(instruction_.getOperand(0)),
-                                              b_.wide(address_),
-                                              getLoadStoreAlignment(&instruction_), b_.mask));
+      return with_alias_metadata(
+          b_.CreateMaskedScatter(b_.wide(instruction_.getOperand(0)), b_.wide(address_),
+                                 getLoadStoreAlignment(&instruction_), b_.mask));
     if (shape_.is_regular() || !has_vector_lanes()) return lane_by_lane();
     return scatter_by_indices(b_, cast<StoreInst>(instruction_));
   }
@@ -190,7 +191,7 @@ private:
 
 } // namespace
 
-Instruction* annotated(Instruction* wide, const Instruction& scalar) {
+Instruction* with_alias_metadata(Instruction* wide, const Instruction& scalar) {
   wide->copyMetadata(scalar,
                      {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
   if (isa<LoadInst>(wide)) wide->copyMetadata(scalar, LLVMContext::MD_invariant_load);

@@ -1,12 +1,11 @@
-// Stores that fill neighbouring records between them become one contiguous store.
+// Interleaved stores: those that together fill neighbouring records become one contiguous store.
 //
 //   p[i].x = a;  p[i].y = b     =>     store <a0, b0, a1, b1, ...> p[i]
 //
 // The addresses must differ by exactly the fields' offsets, in all 64 bits, and nothing between the
-// first store and the last may touch a field that waits. A record with a field that is not written
-// keeps its scalar stores.
+// first store and the last may access a field whose store sinks past it. A record with a field that
+// is not written keeps its scalar stores.
 #include "compiler/analysis/linear_form.hpp"
-#include "compiler/ir/item_function.hpp"
 #include "compiler/widen/widen.hpp"
 
 #include <llvm/Analysis/ScopedNoAliasAA.h>
@@ -56,7 +55,7 @@ std::optional<std::int64_t> distance(Instruction& from, Instruction& to) {
   return std::nullopt;
 }
 
-bool may_pass(StoreInst& store, Instruction& later) {
+bool may_sink_past(StoreInst& store, Instruction& later) {
   if (!later.mayReadOrWriteMemory()) return true;
   if (!isa<LoadInst, StoreInst>(later) || later.isAtomic()) return false;
   if (const std::optional<std::int64_t> apart = distance(store, later))
@@ -66,12 +65,12 @@ bool may_pass(StoreInst& store, Instruction& later) {
                                                   later.getMetadata(LLVMContext::MD_noalias));
 }
 
-bool can_wait_for_last(const RecordStores& stores) {
+bool can_sink_to_last(const RecordStores& stores) {
   StoreInst* last =
       *max_element(stores, [](StoreInst* a, StoreInst* b) { return a->comesBefore(b); });
   return all_of(stores, [&](StoreInst* store) {
     return all_of(make_range(std::next(store->getIterator()), std::next(last->getIterator())),
-                  [&](Instruction& later) { return may_pass(*store, later); });
+                  [&](Instruction& later) { return may_sink_past(*store, later); });
   });
 }
 
@@ -105,7 +104,7 @@ SmallVector<RecordStores> find_record_stores(const LaneShapes& shapes, BasicBloc
       if (found == candidates.end()) break;
       stores.push_back(*found);
     }
-    if (std::ssize(stores) != field_count(*first) || !can_wait_for_last(stores)) continue;
+    if (std::ssize(stores) != field_count(*first) || !can_sink_to_last(stores)) continue;
     used.insert_range(stores);
     records.push_back(stores);
   }

@@ -26,13 +26,13 @@ llvm::Value* scatter_by_indices(LaneBuilder& builder, llvm::StoreInst& store);
 llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access,
                                  LaneBuilder::ValueEmitter otherwise);
 /// Gives a wide access what is known of the scalar one's aliases.
-llvm::Instruction* annotated(llvm::Instruction* wide, const llvm::Instruction& scalar);
+llvm::Instruction* with_alias_metadata(llvm::Instruction* wide, const llvm::Instruction& scalar);
 
 llvm::Value* widen_atomic_update(LaneBuilder& builder, llvm::AtomicRMWInst& update);
 llvm::Value* widen_division(LaneBuilder& builder, llvm::BinaryOperator& division);
 
 /// Stores of one block that together write whole neighbouring records, by rising address. All of
-/// them can wait for the last.
+/// them can sink to the last.
 using RecordStores = llvm::SmallVector<llvm::StoreInst*, 4>;
 llvm::SmallVector<RecordStores> find_record_stores(const LaneShapes& shapes,
                                                    llvm::BasicBlock& block);

@@ -15,14 +15,12 @@
 namespace cliffless::debug {
 namespace {
 
-using Hash = std::pair<std::uint64_t, std::uint64_t>;
+using Hash = std::array<std::uint64_t, 2>;
 
 /// Each is null if the image has none.
 struct EntryPoints {
   void *item, *begin, *combine, *finish;
 };
-
-Hash hash_of(const KernelImage& image) { return {image.hash[0], image.hash[1]}; }
 
 void* find_import(const KernelImage* image);
 
@@ -34,7 +32,8 @@ public:
     const cpu::Symbols symbols = load({unit.bitcode, unit.bitcode_size},
                                       {unit.imports, unit.import_count}, unit.images[0]->name);
     for (std::size_t i = 0; i < unit.image_count; ++i)
-      code_[hash_of(*unit.images[i])] = entry_points_in(symbols, "." + std::to_string(i));
+      code_[std::to_array(unit.images[i]->hash)] =
+          entry_points_in(symbols, "." + std::to_string(i));
   }
 
   void* function_for(const KernelImage& image) {
@@ -44,7 +43,7 @@ public:
 
   const Executable& executable_for(const KernelImage& image, std::size_t closure_size) {
     const std::lock_guard lock(mutex_);
-    std::unique_ptr<cpu::Kernel>& kernel = kernels_[{hash_of(image), closure_size}];
+    std::unique_ptr<cpu::Kernel>& kernel = kernels_[{std::to_array(image.hash), closure_size}];
     if (kernel) return *kernel;
     // Now, while a failure can still be thrown.
     for (const KernelImage* part : reached_images(image)) code_for(*part);
@@ -81,10 +80,11 @@ private:
 
   /// An image that is in no unit has source lines, but no variables.
   const EntryPoints& code_for(const KernelImage& image) {
-    if (const auto known = code_.find(hash_of(image)); known != code_.end()) return known->second;
+    if (const auto known = code_.find(std::to_array(image.hash)); known != code_.end())
+      return known->second;
     const cpu::Symbols symbols =
         load(bitcode_of(image), {image.imports, image.import_count}, readable_name(image));
-    return code_[hash_of(image)] = entry_points_in(symbols, "");
+    return code_[std::to_array(image.hash)] = entry_points_in(symbols, "");
   }
 
   std::mutex mutex_;

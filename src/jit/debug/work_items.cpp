@@ -3,15 +3,14 @@
 #include "jit/debug/work_items.hpp"
 
 #include "devices/common.hpp"
+#include "os/fiber.hpp"
+#include "os/mappings.hpp"
 
 #include <cassert>
 #include <cstdio>
 #include <deque>
 #include <mutex>
 #include <utility>
-
-#include <sys/mman.h>
-#include <ucontext.h>
 
 namespace cliffless::debug {
 namespace {
@@ -23,15 +22,13 @@ constexpr std::size_t stack_bytes = 8 * mebibyte, scratch_bytes = 64 * mebibyte;
 constexpr std::size_t guard_bytes = 64 * kibibyte;
 
 /// It costs only addresses until it is used, and stays for the life of the process.
-std::byte* reserve_guarded(std::size_t bytes) {
-  void* start = mmap(nullptr, guard_bytes + bytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (start == MAP_FAILED) {
+AddressRange reserve_guarded(std::size_t bytes) {
+  const AddressRange pages = os::map_stack(bytes, guard_bytes);
+  if (pages.empty()) {
     std::perror("cliffless: CLIFFLESS_DEBUG=1 cannot give a work-item its stack");
     std::abort();
   }
-  mprotect(start, guard_bytes, PROT_NONE);
-  return static_cast<std::byte*>(start) + guard_bytes;
+  return pages;
 }
 
 template <typename Visit> void for_each_id(const Axes& range, Visit visit) {
@@ -46,8 +43,8 @@ struct WorkItem {
   Axes global_id{}, local_id{};
   std::uint32_t lane = 0, offered = 0;
   State state = State::ready;
-  std::byte* stack = nullptr;
-  ucontext_t context{};
+  AddressRange stack;
+  os::Fiber fiber;
 };
 
 /// The launch that is running.
@@ -58,7 +55,7 @@ public:
   const void* closure = nullptr;
   const LaunchArguments* arguments = nullptr;
   void *local_memory = nullptr, *state = nullptr;
-  void* const scratch = reserve_guarded(scratch_bytes);
+  void* const scratch = reserve_guarded(scratch_bytes).data();
   Axes group_id{};
   WorkItem* current = nullptr;
 
@@ -91,9 +88,9 @@ public:
 
   /// Lets the others run. A work-item of a plain range has none.
   void wait(WorkItem::State reason) {
-    if (!current->stack) return;
+    if (current->stack.empty()) return;
     current->state = reason;
-    swapcontext(&current->context, &scheduler_);
+    current->fiber.switch_to(scheduler_);
   }
 
   /// What each lane of the sub-group has offered.
@@ -123,7 +120,7 @@ private:
       for (std::size_t index = first; index < end; ++index) {
         current = &items_[index];
         if (current->state != passed && current->state != State::ready) continue;
-        swapcontext(&scheduler_, &current->context);
+        scheduler_.switch_to(current->fiber);
         if (current->state == State::in_exchange) offers[current->lane] = current->offered;
         is_in_exchange |= current->state == State::in_exchange;
         is_at_barrier |= current->state == State::at_barrier;
@@ -135,7 +132,7 @@ private:
 
   std::deque<WorkItem> items_;
   std::array<std::uint32_t, widest_sub_group> offers_{};
-  ucontext_t scheduler_{};
+  os::Fiber scheduler_;
 };
 
 Machine& machine() {
@@ -154,14 +151,11 @@ std::size_t Machine::start_items() {
       item.global_id[axis] = group_id[axis] * arguments->local[axis] + id[axis];
     item.lane = count++ % sub_group_size();
     item.state = WorkItem::State::ready;
-    getcontext(&item.context);
-    item.context.uc_stack = {.ss_sp = item.stack, .ss_flags = 0, .ss_size = stack_bytes};
-    item.context.uc_link = &scheduler_;
     const auto body = [] {
       machine().run_item();
       machine().current->state = WorkItem::State::done;
     };
-    makecontext(&item.context, body, 0);
+    item.fiber.start(item.stack, body, scheduler_);
   });
   return count;
 }

@@ -6,7 +6,7 @@
 
 namespace cliffless::debug {
 
-/// A RunFunction that runs the whole launch as its first tile. Launches take turns.
+/// A RunFunction that runs the whole launch as its first tile. One launch runs at a time.
 struct Runner {
   void operator()(const void* closure, const LaunchArguments* arguments, std::uint64_t first,
                   std::uint64_t end, void* local_memory, void* state) const;

@@ -136,21 +136,22 @@ void print_offsets(const Signature& signature, const Facts& facts) {
   }
 }
 
-RecordStudy study(const llvm::Module& module, const Signature& signature, const Facts& facts) {
+RecordStudy analyze(const llvm::Module& module, const Signature& signature, const Facts& facts) {
   PreparedKernel kernel{{}, signature};
   llvm::raw_string_ostream stream(kernel.bitcode);
   llvm::WriteBitcodeToFile(module, stream);
-  return study_records(kernel, closure_for(signature, facts), geometry_for(facts),
-                       target_named(machine));
+  return analyze_records(kernel, closure_for(signature, facts), geometry_for(facts),
+                         target_named(machine));
 }
 
-void print(const Reach& reach, const RecordStudy& study) {
+void print(const Reach& reach, const RecordStudy& analysis) {
   llvm::raw_ostream& out = llvm::outs();
   out << "; reach:" << (reach.is_unbounded ? " unbounded" : "") << (reach.may_wait ? " waits" : "")
       << (reach.may_stride ? " strides" : "") << ".\n; bound:";
-  for (const Premises::Integer& integer : study.premises.integers) out << " " << integer.offset;
+  for (const Assumptions::Integer& integer : analysis.assumptions.integers)
+    out << " " << integer.offset;
   out << ".\n";
-  for (const RecordUse& use : study.uses) {
+  for (const RecordUse& use : analysis.uses) {
     out << "; pointer " << use.pointer << ": " << use.obstacle;
     if (use.obstacle.empty()) out << "stride " << use.stride;
     for (const FieldAccess& access : use.accesses)
@@ -161,11 +162,11 @@ void print(const Reach& reach, const RecordStudy& study) {
   }
 }
 
-void print_with_columns(const RecordStudy& study) {
-  ColumnMap map{study.uses.front().pointer, std::uint32_t(study.uses.front().stride), 0, {}};
+void print_with_columns(const RecordStudy& analysis) {
+  ColumnMap map{analysis.uses.front().pointer, std::uint32_t(analysis.uses.front().stride), 0, {}};
   for (std::size_t i = 0; i + 1 < columns.size(); i += 2)
     map.columns.push_back({columns[i], columns[i + 1]});
-  Workspace rewritten(with_columns(study, {&map, 1}));
+  Workspace rewritten(with_columns(analysis, {&map, 1}));
   print(rewritten.module());
 }
 
@@ -186,8 +187,8 @@ void optimize(llvm::Module& module) {
 
   const Facts facts = facts_for(signature);
   if (offsets) return print_offsets(signature, facts);
-  if (records) return print(signature.reach, study(module, signature, facts));
-  if (!columns.empty()) return print_with_columns(study(module, signature, facts));
+  if (records) return print(signature.reach, analyze(module, signature, facts));
+  if (!columns.empty()) return print_with_columns(analyze(module, signature, facts));
   const std::unique_ptr<Target> target = create_target(target_named(machine));
   Kernel kernel(module, signature, facts, *target, PassSet::parse(disable));
   run_pipeline(kernel, until);

@@ -1,6 +1,6 @@
 // The hot math functions for CPUs with FMA, as straight-line code that widens lane by lane.
 //
-// fit.py prints the coefficients, and tests/math measures the errors.
+// fit.py prints the coefficients, and tests/compiler/math measures the errors.
 #include "compiler/builtins/library/floating_point.hpp"
 
 #include <cstddef>

@@ -1,9 +1,5 @@
-#include "compiler/columns/places.hpp"
+#include "compiler/columns/stride_analysis.hpp"
 
-#include "compiler/ir/item_function.hpp"
-
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include <numeric>
@@ -18,33 +14,19 @@ namespace {
 constexpr std::uint64_t greatest_number = std::uint64_t{1} << 30;
 constexpr unsigned depth_limit = 8;
 
-constexpr Place anywhere{nullptr, 1, 0};
+constexpr StridedForm anywhere{nullptr, 1, 0};
 
 bool is_join(const Value* value) { return isa_and_present<PHINode, SelectInst>(value); }
 
-Place merged(const Place& a, const Place& b) {
+StridedForm merged(const StridedForm& a, const StridedForm& b) {
   if (a.root != b.root) return anywhere;
   const std::uint64_t apart = std::abs(a.offset - b.offset);
   return {a.root, std::gcd(std::gcd(a.stride, b.stride), apart), a.offset};
 }
 
-bool is_scattered(const Value* value, unsigned depth) {
-  const auto* instruction = dyn_cast<Instruction>(value);
-  if (!instruction || isa<PHINode>(instruction) || depth > depth_limit) return false;
-  if (instruction->mayReadFromMemory()) return true;
-  if (match(instruction, m_Xor(m_Value(), m_Value())))
-    return !isa<Constant>(instruction->getOperand(1));
-  const auto product =
-      m_CombineOr(m_Mul(m_Value(), m_Value()), m_Add(m_Mul(m_Value(), m_Value()), m_Constant()));
-  if (match(instruction, m_CombineOr(m_IRem(product, m_Value()), m_And(product, m_Value()))))
-    return true;
-  return any_of(drop_begin(instruction->operand_values(), isa<SelectInst>(instruction) ? 1 : 0),
-                [&](const Value* operand) { return is_scattered(operand, depth + 1); });
-}
-
 } // namespace
 
-Places::Places(Function& function) : layout_(function.getDataLayout()) {
+StrideAnalysis::StrideAnalysis(Function& function) : layout_(function.getDataLayout()) {
   for (const PointerOperand& operand : pointer_operands(function))
     collect_joins(form_of(operand.address, Extension::none));
   // A stride only ever shrinks to a divisor of itself, so this ends.
@@ -52,17 +34,17 @@ Places::Places(Function& function) : layout_(function.getDataLayout()) {
     for (const auto& [join, extension] : joins_) changed |= update(*join, extension);
 }
 
-LinearForm Places::form_of(Value* value, Extension extension) const {
+LinearForm StrideAnalysis::form_of(Value* value, Extension extension) const {
   if (value->getType()->isPointerTy()) return LinearForm::of(value, layout_);
   LinearForm form(64);
   form.add(value, extension, 1);
   return form;
 }
 
-void Places::collect_joins(const LinearForm& form) {
+void StrideAnalysis::collect_joins(const LinearForm& form) {
   const auto collect = [&](Value* value, Extension extension) {
     if (!is_join(value) || value->getType()->getScalarSizeInBits() > 64 ||
-        !places_.try_emplace({value, extension}).second)
+        !strides_.try_emplace({value, extension}).second)
       return;
     auto* join = cast<Instruction>(value);
     joins_.emplace_back(join, extension);
@@ -72,51 +54,51 @@ void Places::collect_joins(const LinearForm& form) {
   for (const Term& term : form.terms) collect(term.value, term.extension);
 }
 
-std::optional<Place> Places::evaluate(const LinearForm& form) const {
-  Place place{form.root, 0, 0};
-  if (const auto join = places_.find({form.root, Extension::none}); join != places_.end()) {
+std::optional<StridedForm> StrideAnalysis::evaluate(const LinearForm& form) const {
+  StridedForm strided{form.root, 0, 0};
+  if (const auto join = strides_.find({form.root, Extension::none}); join != strides_.end()) {
     if (!join->second) return std::nullopt;
-    place = *join->second;
+    strided = *join->second;
   }
   bool is_small = magnitude(form.constant) < greatest_number * greatest_number;
-  if (is_small) place.offset += static_cast<std::int64_t>(form.constant);
+  if (is_small) strided.offset += static_cast<std::int64_t>(form.constant);
   for (const Term& term : form.terms) {
-    Place inner = anywhere;
-    if (const auto join = places_.find({term.value, term.extension}); join != places_.end()) {
+    StridedForm inner = anywhere;
+    if (const auto join = strides_.find({term.value, term.extension}); join != strides_.end()) {
       if (!join->second) return std::nullopt;
       inner = *join->second;
     }
     is_small = is_small && magnitude(term.factor) < greatest_number &&
                inner.stride < greatest_number && magnitude(inner.offset) < greatest_number &&
-               magnitude(place.offset) < greatest_number * greatest_number;
+               magnitude(strided.offset) < greatest_number * greatest_number;
     if (!is_small) break;
-    place.stride = std::gcd(place.stride, magnitude(term.factor) * inner.stride);
-    place.offset += static_cast<std::int64_t>(term.factor) * inner.offset;
+    strided.stride = std::gcd(strided.stride, magnitude(term.factor) * inner.stride);
+    strided.offset += static_cast<std::int64_t>(term.factor) * inner.offset;
   }
-  if (is_small && magnitude(place.offset) < greatest_number * greatest_number) return place;
-  return Place{place.root, 1, 0};
+  if (is_small && magnitude(strided.offset) < greatest_number * greatest_number) return strided;
+  return StridedForm{strided.root, 1, 0};
 }
 
-bool Places::update(Instruction& join, Extension extension) {
-  std::optional<Place>& place = places_.at({&join, extension});
-  const std::optional<Place> before = place;
+bool StrideAnalysis::update(Instruction& join, Extension extension) {
+  std::optional<StridedForm>& strided = strides_.at({&join, extension});
+  const std::optional<StridedForm> before = strided;
   for (Value* choice : choices_of(join))
     if (!isa<UndefValue>(choice))
-      if (const std::optional<Place> chosen = evaluate(form_of(choice, extension)))
-        place = place ? merged(*place, *chosen) : *chosen;
-  return place != before;
+      if (const std::optional<StridedForm> chosen = evaluate(form_of(choice, extension)))
+        strided = strided ? merged(*strided, *chosen) : *chosen;
+  return strided != before;
 }
 
-Place Places::of(Value* address) const {
+StridedForm StrideAnalysis::of(Value* address) const {
   return evaluate(form_of(address, Extension::none)).value_or(anywhere);
 }
 
-std::optional<Place> Places::of_join(const Value* value, Extension extension) const {
-  const auto join = places_.find({value, extension});
-  return join == places_.end() ? std::nullopt : join->second;
+std::optional<StridedForm> StrideAnalysis::of_join(const Value* value, Extension extension) const {
+  const auto join = strides_.find({value, extension});
+  return join == strides_.end() ? std::nullopt : join->second;
 }
 
-Value* Places::emit_record(IRBuilderBase& builder, Value* address, std::uint64_t record) {
+Value* StrideAnalysis::emit_record(IRBuilderBase& builder, Value* address, std::uint64_t record) {
   const LinearForm form = form_of(address, Extension::none);
   Value* quotient = emit_quotient(builder, form, record, of(address).offset);
   // The address drops the high bits of an index with a tag, so the column's must not see them.
@@ -128,17 +110,17 @@ Value* Places::emit_record(IRBuilderBase& builder, Value* address, std::uint64_t
 }
 
 /// (form - root - offset) / divisor, which must be exact.
-Value* Places::emit_quotient(IRBuilderBase& builder, const LinearForm& form, std::uint64_t divisor,
-                             std::int64_t offset) {
+Value* StrideAnalysis::emit_quotient(IRBuilderBase& builder, const LinearForm& form,
+                                     std::uint64_t divisor, std::int64_t offset) {
   const auto by = static_cast<std::int64_t>(divisor);
   LinearForm quotient(64);
   std::int64_t rest = static_cast<std::int64_t>(form.constant) - offset;
   const auto add_join = [&](Value* join, Extension extension, std::int64_t factor) {
-    const Place place = *of_join(join, extension);
-    rest += factor * place.offset;
-    if (place.stride != 0)
+    const StridedForm strided = *of_join(join, extension);
+    rest += factor * strided.offset;
+    if (strided.stride != 0)
       quotient.terms.push_back({quotient_of(*cast<Instruction>(join), extension), Extension::none,
-                                std::uint64_t(factor * std::int64_t(place.stride) / by)});
+                                std::uint64_t(factor * std::int64_t(strided.stride) / by)});
   };
   if (is_join(form.root)) add_join(form.root, Extension::none, 1);
   for (const Term& term : form.terms) {
@@ -152,16 +134,16 @@ Value* Places::emit_quotient(IRBuilderBase& builder, const LinearForm& form, std
   return quotient.emit(builder);
 }
 
-/// (join - root - offset) / stride, for the join's own place.
-Value* Places::quotient_of(Instruction& join, Extension extension) {
+/// (join - root - offset) / stride, for the join's own strided form.
+Value* StrideAnalysis::quotient_of(Instruction& join, Extension extension) {
   Value*& quotient = quotients_[{&join, extension}];
   if (quotient) return quotient;
-  const Place place = *of_join(&join, extension);
+  const StridedForm strided = *of_join(&join, extension);
   IRBuilder<> builder(&join);
   const auto divided = [&](Value* choice) -> Value* {
     const LinearForm form = form_of(choice, extension);
     if (isa<UndefValue>(choice) || !evaluate(form)) return builder.getInt64(0);
-    return emit_quotient(builder, form, place.stride, place.offset);
+    return emit_quotient(builder, form, strided.stride, strided.offset);
   };
 
   // The new join is there before its operands, which may lead back to it.
@@ -188,6 +170,18 @@ SmallVector<Value*> choices_of(Instruction& join) {
   return SmallVector<Value*>(drop_begin(join.operand_values(), isa<SelectInst>(join) ? 1 : 0));
 }
 
-bool is_scattered(const Value* value) { return is_scattered(value, 0); }
+bool is_scattered(const Value* value, unsigned depth) {
+  const auto* instruction = dyn_cast<Instruction>(value);
+  if (!instruction || isa<PHINode>(instruction) || depth > depth_limit) return false;
+  if (instruction->mayReadFromMemory()) return true;
+  if (match(instruction, m_Xor(m_Value(), m_Value())))
+    return !isa<Constant>(instruction->getOperand(1));
+  const auto product =
+      m_CombineOr(m_Mul(m_Value(), m_Value()), m_Add(m_Mul(m_Value(), m_Value()), m_Constant()));
+  if (match(instruction, m_CombineOr(m_IRem(product, m_Value()), m_And(product, m_Value()))))
+    return true;
+  return any_of(drop_begin(instruction->operand_values(), isa<SelectInst>(instruction) ? 1 : 0),
+                [&](const Value* operand) { return is_scattered(operand, depth + 1); });
+}
 
 } // namespace cliffless

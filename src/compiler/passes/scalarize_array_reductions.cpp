@@ -2,8 +2,9 @@
 //
 //   bins[k] += v     =>     bins[0] = k == 0 ? bins[0] + v : bins[0];  bins[1] = k == 1 ? ...
 //
-// A longer array, or one whose accesses differ in type, stays in memory.
-#include "compiler/analysis/accesses.hpp"
+// All accesses are aligned and of one type, so an index within the array selects exactly one
+// element, and the others get their old values back. Other arrays, and long ones, stay in memory.
+#include "compiler/analysis/linear_form.hpp"
 #include "compiler/passes/passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -11,10 +12,9 @@
 using namespace llvm;
 
 namespace cliffless {
-
 namespace {
 
-constexpr std::uint64_t most_bins = 16;
+constexpr std::uint64_t most_elements = 16;
 
 /// The operand by which the stored value depends on what the store replaces, if that is simple.
 Use* updated_operand(StoreInst& store) {
@@ -40,7 +40,7 @@ Value* stored_value(IRBuilderBase& builder, StoreInst& store, Use* updated, Valu
 
 } // namespace
 
-void select_bins(Kernel& kernel) {
+void scalarize_array_reductions(Kernel& kernel) {
   Argument* state = argument(*kernel.item, Parameter::state);
   SmallVector<std::pair<Instruction*, LinearForm>> indexed;
   SmallPtrSet<Type*, 2> types;
@@ -50,7 +50,7 @@ void select_bins(Kernel& kernel) {
     types.insert(getLoadStoreType(access));
     const std::uint64_t size = access_size(*access);
     if (!isPowerOf2_64(size) || getLoadStoreAlignment(access).value() < size ||
-        kernel.plan.state_size > most_bins * size)
+        kernel.plan.state_size > most_elements * size)
       return;
     if (!address.terms.empty()) indexed.emplace_back(access, address);
   }
@@ -67,13 +67,13 @@ void select_bins(Kernel& kernel) {
     const std::uint64_t size = access_size(*access);
     Value* loaded = nullptr;
     for (std::uint64_t at = 0; at + size <= kernel.plan.state_size; at += size) {
-      Value* bin = builder.CreatePtrAdd(state, builder.getInt64(at));
+      Value* element = builder.CreatePtrAdd(state, builder.getInt64(at));
       Value* is_chosen = builder.CreateICmpEQ(offset, builder.getInt32(at));
-      Value* old = builder.CreateAlignedLoad(type, bin, Align(size));
+      Value* old = builder.CreateAlignedLoad(type, element, Align(size));
       if (store)
         builder.CreateAlignedStore(
-            builder.CreateSelect(is_chosen, stored_value(builder, *store, updated, old), old), bin,
-            Align(size));
+            builder.CreateSelect(is_chosen, stored_value(builder, *store, updated, old), old),
+            element, Align(size));
       else
         loaded = loaded ? builder.CreateSelect(is_chosen, old, loaded) : old;
     }

@@ -1,25 +1,25 @@
-// Lets each CPU thread collect the atomic updates that nobody watches, and deliver them at once.
+// Privatises atomic updates: each CPU thread accumulates them in a table, and merges that once.
 //
 //   bins[k].fetch_add(1)     =>     own[k] += 1;  ... and after the thread's tiles:
 //                                   for each k: if (own[k] != 0) bins[k].fetch_add(own[k])
 //
 // So a count, a maximum or a histogram costs what a reduction does, where the cores would otherwise
-// fight over one cache line. All accesses to the allocation must be relaxed updates of one kind
-// whose results are unused. Floating-point sums are left alone, as they would round differently. A
+// contend for one cache line. All accesses to the allocation must be updates of one commutative
+// kind whose results are unused, and the kernel may not synchronise with the host. Then neither can
+// tell when an update lands. Floating-point sums are left alone, as they would round differently. A
 // thread's table covers the start of the array only, and updates beyond it stay atomic.
-#include "compiler/analysis/linear_form.hpp"
+#include "compiler/analysis/accesses.hpp"
+#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/ir/control.hpp"
 #include "compiler/passes/passes.hpp"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
 
@@ -33,34 +33,20 @@ constexpr Align table_alignment = Align::Constant<64>();
 
 using Updates = SmallVector<AtomicRMWInst*>;
 
-/// What changes nothing. Null if the order of such updates matters.
 Constant* identity_of(const AtomicRMWInst& update) {
   Type* type = update.getType();
-  switch (update.getOperation()) {
-  case AtomicRMWInst::Add:
-  case AtomicRMWInst::Sub:
-  case AtomicRMWInst::Or:
-  case AtomicRMWInst::Xor:
-  case AtomicRMWInst::UMax: return Constant::getNullValue(type);
-  case AtomicRMWInst::And:
-  case AtomicRMWInst::UMin: return Constant::getAllOnesValue(type);
-  case AtomicRMWInst::Max: return ConstantExpr::getIntrinsicIdentity(Intrinsic::smax, type);
-  case AtomicRMWInst::Min: return ConstantExpr::getIntrinsicIdentity(Intrinsic::smin, type);
-  case AtomicRMWInst::FMax:
-  case AtomicRMWInst::FMin: return ConstantFP::getQNaN(type);
-  default: return nullptr;
-  }
+  if (type->isFPOrFPVectorTy()) return ConstantFP::getQNaN(type);
+  return cast<Constant>(getRecurrenceIdentity(*reduction_kind(update), type, {}));
 }
 
-/// How a total is delivered. That of subtractions is negative already.
-AtomicRMWInst::BinOp delivery_of(const AtomicRMWInst& update) {
+/// How a total is merged. That of subtractions is negative already.
+AtomicRMWInst::BinOp merge_operation(const AtomicRMWInst& update) {
   return update.getOperation() == AtomicRMWInst::Sub ? AtomicRMWInst::Add : update.getOperation();
 }
 
-/// Whether the kernel may tell another thread that its updates are done, or wait for one.
-bool signals(Function& item) {
-  const DominatorTree dominators(item);
-  const LoopInfo loops(dominators);
+/// Whether the kernel may tell the host that its updates are done, or wait for it.
+bool may_synchronize_with_host(Function& item) {
+  const LoopInfo loops{DominatorTree(item)};
   return any_of(instructions(item), [&](Instruction& instruction) {
     if (instruction.isVolatile()) return true;
     if (getAtomicSyncScopeID(&instruction) != SyncScope::System || !instruction.isAtomic())
@@ -71,13 +57,11 @@ bool signals(Function& item) {
   });
 }
 
-/// Whether anything but updates like `model` may touch the allocations of this group.
-bool is_watched(Kernel& kernel, std::uint16_t group, const AtomicRMWInst& model) {
+/// Whether anything but updates like `model` may access the allocations of this group.
+bool has_other_accesses(Kernel& kernel, std::uint16_t group, const AtomicRMWInst& model) {
   const auto may_reach = [&](const Use& operand) {
     if (!operand->getType()->isPointerTy()) return false;
-    SmallVector<const Value*> objects;
-    getUnderlyingObjects(operand, objects, nullptr, 0);
-    return any_of(objects, [&](const Value* object) {
+    return any_of(underlying_objects(operand), [&](const Value* object) {
       if (const PointerFact* fact = kernel.pointer_fact(*object))
         return fact->group.value_or(group) == group;
       const auto* parameter = dyn_cast<Argument>(object);
@@ -87,23 +71,23 @@ bool is_watched(Kernel& kernel, std::uint16_t group, const AtomicRMWInst& model)
   return any_of(instructions(*kernel.item), [&](Instruction& instruction) {
     const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
     const bool is_alike = update && update->use_empty() && update->getType() == model.getType() &&
-                          delivery_of(*update) == delivery_of(model);
+                          merge_operation(*update) == merge_operation(model);
     return !is_alike && instruction.mayReadOrWriteMemory() &&
            any_of(instruction.operands(), may_reach);
   });
 }
 
 /// By the captured pointer that they start from.
-MapVector<Argument*, Updates> unwatched_updates(Kernel& kernel) {
+MapVector<Argument*, Updates> privatizable_updates(Kernel& kernel) {
   MapVector<Argument*, Updates> found;
   for (Instruction& instruction : instructions(*kernel.item)) {
     auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-    if (!update || !identity_of(*update)) continue;
+    if (!update || !reduction_kind(*update)) continue;
     Value* root = LinearForm::of(update->getPointerOperand(), update->getDataLayout()).root;
     const PointerFact* fact = kernel.pointer_fact(*root);
     if (fact && fact->group &&
         cast<Argument>(root)->getParamAlign().valueOrOne() >= update->getAlign() &&
-        !is_watched(kernel, *fact->group, *update))
+        !has_other_accesses(kernel, *fact->group, *update))
       found[cast<Argument>(root)].push_back(update);
   }
   return found;
@@ -162,8 +146,7 @@ void for_each_entry(Kernel& kernel, Function*& function, std::uint64_t table, st
   builder.CreateRetVoid();
 }
 
-void give_a_table(Kernel& kernel, Argument& array, const Updates& updates,
-                  std::uint64_t affordable) {
+void privatize(Kernel& kernel, Argument& array, const Updates& updates, std::uint64_t affordable) {
   const SmallVector<Value*> offsets(map_range(updates, [](auto* at) { return emit_offset(*at); }));
   std::uint64_t size = 0;
   for (auto [update, offset] : zip(updates, offsets))
@@ -185,7 +168,7 @@ void give_a_table(Kernel& kernel, Argument& array, const Updates& updates,
         Value* is_set =
             type->isIntegerTy() ? b.CreateICmpNE(total, identity) : b.CreateFCmpORD(total, total);
         emit_if(b, is_set, [&] {
-          b.CreateAtomicRMW(delivery_of(*updates.front()),
+          b.CreateAtomicRMW(merge_operation(*updates.front()),
                             b.CreatePtrAdd(kernel.after_tiles->getArg(array.getArgNo()), offset),
                             total, {}, AtomicOrdering::Monotonic);
         });
@@ -199,8 +182,8 @@ void give_a_table(Kernel& kernel, Argument& array, const Updates& updates,
 
 } // namespace
 
-void collect_atomics(Kernel& kernel) {
-  if (kernel.signature.reach.is_unbounded || signals(*kernel.item)) return;
+void privatize_atomics(Kernel& kernel) {
+  if (kernel.signature.reach.is_unbounded || may_synchronize_with_host(*kernel.item)) return;
   // A work-item with a loop makes many updates.
   std::uint64_t items = std::clamp(kernel.plan.item_cost / 256, 1U, 64U);
   std::uint64_t exact = 1;
@@ -209,8 +192,8 @@ void collect_atomics(Kernel& kernel) {
   items = SaturatingMultiply(items, std::max(exact, kernel.facts.volume));
   const std::uint64_t affordable =
       std::clamp(bit_floor(items / items_per_table_byte), table_alignment.value(), largest_table);
-  for (const auto& [array, updates] : unwatched_updates(kernel))
-    give_a_table(kernel, *array, updates, affordable);
+  for (const auto& [array, updates] : privatizable_updates(kernel))
+    privatize(kernel, *array, updates, affordable);
   erase_dead_code(*kernel.item);
   normalize_control_flow(*kernel.item);
 }

@@ -1,4 +1,4 @@
-#include "compiler/survey/walk.hpp"
+#include "compiler/survey/item_trace.hpp"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ConstantFolding.h>
@@ -12,17 +12,18 @@ namespace {
 
 constexpr unsigned depth_limit = 2000;
 /// Enough to see a counter move in equal steps, and enough for one that doubles or halves.
-constexpr unsigned rounds_to_see_steps = 3, most_tried_rounds = 40;
-constexpr std::uint64_t assumed_rounds = 16;
+constexpr unsigned iterations_to_see_steps = 3, most_tried_iterations = 40;
+constexpr std::uint64_t assumed_trip_count = 16;
 
 Constant* address(LLVMContext& context, std::int64_t value) {
   return ConstantInt::getSigned(Type::getInt64Ty(context), value);
 }
 
-Known guess(Type* type, std::uint64_t seed) {
-  seed = mixed(seed, 0);
+TracedValue guess(Type* type, std::uint64_t seed) {
+  seed = hash_pair(seed, 0);
   if (type->isPointerTy())
-    return {address(type->getContext(), (first_loaded_zone + seed % 65536) << zone_bits), true};
+    return {address(type->getContext(), (first_loaded_segment + seed % 65536) << segment_bits),
+            true};
   // Large enough to lie far apart if they become indices.
   if (type->isFloatingPointTy()) return {ConstantFP::get(type, double(seed % 65536) / 16), true};
   if (!type->isIntegerTy()) return {PoisonValue::get(type), true};
@@ -43,20 +44,21 @@ std::optional<std::int64_t> equal_step(std::uint64_t first, std::uint64_t second
 
 } // namespace
 
-std::uint64_t mixed(std::uint64_t a, std::uint64_t b) {
+std::uint64_t hash_pair(std::uint64_t a, std::uint64_t b) {
   std::uint64_t bits = (a + 1) * 0x9e3779b97f4a7c15 + b;
-  for (int round = 0; round < 2; ++round) bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93;
+  for (int i = 0; i < 2; ++i) bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93;
   return bits ^ (bits >> 32);
 }
 
-std::int64_t Known::integer() const {
+std::int64_t TracedValue::integer() const {
   if (const auto* real = dyn_cast<ConstantFP>(constant))
     return real->getValue().bitcastToAPInt().sextOrTrunc(64).getSExtValue();
   const auto* number = dyn_cast<ConstantInt>(constant);
   return number ? number->getValue().sextOrTrunc(64).getSExtValue() : 0;
 }
 
-Walk::Walk(ArrayRef<BasicBlock*> blocks, const LoopInfo& loops, Bindings parameters, Choice choose)
+ItemTrace::ItemTrace(ArrayRef<BasicBlock*> blocks, const LoopInfo& loops, Bindings parameters,
+                     Choice choose)
     : loops_(loops), values_(std::move(parameters)) {
   frequencies_[blocks.front()] = 1;
   for (BasicBlock* block : blocks) {
@@ -65,7 +67,7 @@ Walk::Walk(ArrayRef<BasicBlock*> blocks, const LoopInfo& loops, Bindings paramet
   }
 }
 
-Known Walk::evaluate(Value* value, Trial* trial, unsigned depth) {
+TracedValue ItemTrace::evaluate(Value* value, Trial* trial, unsigned depth) {
   auto* instruction = dyn_cast<Instruction>(value);
   if (!instruction || (trial && !trial->loop->contains(instruction))) trial = nullptr;
   Bindings& values = trial ? trial->values : values_;
@@ -74,11 +76,11 @@ Known Walk::evaluate(Value* value, Trial* trial, unsigned depth) {
   if (value->getType()->isPointerTy() && (!instruction || isa<AllocaInst>(value)))
     return {address(value->getContext(), 0)};
   if (!instruction || depth > depth_limit) return guess(value->getType(), 0);
-  const Known result = compute(*instruction, trial, depth + 1);
+  const TracedValue result = compute(*instruction, trial, depth + 1);
   return values[value] = result;
 }
 
-Known Walk::compute(Instruction& instruction, Trial* trial, unsigned depth) {
+TracedValue ItemTrace::compute(Instruction& instruction, Trial* trial, unsigned depth) {
   Type* type = instruction.getType();
   const DataLayout& layout = instruction.getDataLayout();
   if (auto* phi = dyn_cast<PHINode>(&instruction))
@@ -86,7 +88,7 @@ Known Walk::compute(Instruction& instruction, Trial* trial, unsigned depth) {
 
   bool is_guess = false;
   const auto operand = [&](Value* value) {
-    const Known known = evaluate(value, trial, depth);
+    const TracedValue known = evaluate(value, trial, depth);
     is_guess |= known.is_guess;
     return known;
   };
@@ -109,9 +111,9 @@ Known Walk::compute(Instruction& instruction, Trial* trial, unsigned depth) {
   std::uint64_t seed = instruction.getOpcode();
   for (Value* value : instruction.operand_values()) {
     if (isa<MetadataAsValue>(value)) return guess(type, seed);
-    const Known known = operand(value);
+    const TracedValue known = operand(value);
     operands.push_back(known.constant);
-    seed = mixed(seed, known.integer());
+    seed = hash_pair(seed, known.integer());
   }
   Constant* result = nullptr;
   if (auto* comparison = dyn_cast<CmpInst>(&instruction))
@@ -125,35 +127,35 @@ Known Walk::compute(Instruction& instruction, Trial* trial, unsigned depth) {
     result = operands[0];
   else if (!instruction.mayReadOrWriteMemory() && !type->isPointerTy())
     result = ConstantFoldInstOperands(&instruction, operands, layout);
-  return isa_and_nonnull<ConstantInt, ConstantFP>(result) ? Known{result, is_guess}
+  return isa_and_nonnull<ConstantInt, ConstantFP>(result) ? TracedValue{result, is_guess}
                                                           : guess(type, seed);
 }
 
-/// Takes the likeliest way into the block.
-Known Walk::merge(PHINode& phi, unsigned depth) {
+/// Takes the likeliest edge into the block.
+TracedValue ItemTrace::merge(PHINode& phi, unsigned depth) {
   const BasicBlock* block = phi.getParent();
   const auto flow = [&](const BasicBlock* from) { return flows_.lookup({from, block}); };
   const BasicBlock* likeliest =
       *std::ranges::max_element(phi.block_begin(), phi.block_end(), {}, flow);
   if (flow(likeliest) == 0 || loops_.isLoopHeader(block)) return guess(phi.getType(), 0);
-  Known known = evaluate(phi.getIncomingValueForBlock(likeliest), nullptr, depth);
+  TracedValue known = evaluate(phi.getIncomingValueForBlock(likeliest), nullptr, depth);
   const Loop* loop = loops_.getLoopFor(likeliest);
   known.is_guess |= flow(likeliest) < frequency(block) || (loop && !loop->contains(block));
   return known;
 }
 
-void Walk::enter(const Loop& loop, Choice choose) {
-  SmallVector<Trial, rounds_to_see_steps> trials;
-  Visit visit = count_rounds(loop, trials);
+void ItemTrace::enter(const Loop& loop, Choice choose) {
+  SmallVector<Trial, iterations_to_see_steps> trials;
+  Visit visit = count_iterations(loop, trials);
   visit.entries = frequency(loop.getHeader());
-  visit.rounds.visited = choose(loop, visit.rounds.count);
+  visit.iterations.visited = choose(loop, visit.iterations.count);
   visits_[&loop] = visit;
-  frequencies_[loop.getHeader()] *= double(visit.rounds.count);
-  values_.insert_range(round_of(trials, visit.rounds.visited).values);
+  frequencies_[loop.getHeader()] *= double(visit.iterations.count);
+  values_.insert_range(iteration_of(trials, visit.iterations.visited).values);
 }
 
-Walk::Visit Walk::count_rounds(const Loop& loop, SmallVectorImpl<Trial>& trials) {
-  const auto try_next_round = [&] {
+ItemTrace::Visit ItemTrace::count_iterations(const Loop& loop, SmallVectorImpl<Trial>& trials) {
+  const auto try_next_iteration = [&] {
     Trial next{&loop, Bindings()};
     for (PHINode& phi : loop.getHeader()->phis()) {
       Value* incoming = phi.getIncomingValueForBlock(trials.empty() ? loop.getLoopPredecessor()
@@ -164,40 +166,41 @@ Walk::Visit Walk::count_rounds(const Loop& loop, SmallVectorImpl<Trial>& trials)
     }
     trials.push_back(std::move(next));
   };
-  while (trials.size() < rounds_to_see_steps) try_next_round();
+  while (trials.size() < iterations_to_see_steps) try_next_iteration();
 
   SmallVector<BasicBlock*> exits;
   loop.getExitingBlocks(exits);
   Visit visit{{UINT64_MAX}};
   for (BasicBlock* exiting : exits) {
-    std::optional<std::uint64_t> last = last_round(*exiting, trials);
-    for (std::uint64_t round = 0; !last && round < most_tried_rounds; ++round) {
-      if (round == trials.size()) try_next_round();
-      const std::optional<bool> ends = leaves(*exiting, trials[round]);
+    std::optional<std::uint64_t> last = last_iteration(*exiting, trials);
+    for (std::uint64_t iteration = 0; !last && iteration < most_tried_iterations; ++iteration) {
+      if (iteration == trials.size()) try_next_iteration();
+      const std::optional<bool> ends = leaves(*exiting, trials[iteration]);
       if (!ends) break;
-      if (*ends) last = round;
+      if (*ends) last = iteration;
     }
-    visit.rounds.is_guess |= !last;
-    if (last && *last < visit.rounds.count) {
-      visit.rounds.count = *last + 1;
+    visit.iterations.is_guess |= !last;
+    if (last && *last < visit.iterations.count) {
+      visit.iterations.count = *last + 1;
       visit.exit = exiting;
     }
   }
-  if (visit.rounds.is_guess || !visit.exit)
-    return {{std::min(visit.rounds.count, assumed_rounds), 0, true}};
+  if (visit.iterations.is_guess || !visit.exit)
+    return {{std::min(visit.iterations.count, assumed_trip_count), 0, true}};
   return visit;
 }
 
-std::optional<bool> Walk::leaves(BasicBlock& exiting, Trial& trial) {
+std::optional<bool> ItemTrace::leaves(BasicBlock& exiting, Trial& trial) {
   BranchInst* branch = conditional_branch(exiting);
   if (!branch) return std::nullopt;
-  const Known condition = evaluate(branch->getCondition(), &trial, 0);
+  const TracedValue condition = evaluate(branch->getCondition(), &trial, 0);
   if (condition.is_guess) return std::nullopt;
   return !trial.loop->contains(branch->getSuccessor(condition.integer() != 0 ? 0 : 1));
 }
 
-/// Solves for the round in which a counter meets its bound, if it comes closer in equal steps.
-std::optional<std::uint64_t> Walk::last_round(BasicBlock& exiting, MutableArrayRef<Trial> trials) {
+/// Solves for the iteration in which a counter meets its bound, if it comes closer in equal steps.
+std::optional<std::uint64_t> ItemTrace::last_iteration(BasicBlock& exiting,
+                                                       MutableArrayRef<Trial> trials) {
   BranchInst* branch = conditional_branch(exiting);
   auto* test = branch ? dyn_cast<ICmpInst>(branch->getCondition()) : nullptr;
   if (!test || leaves(exiting, trials[0]) != false) return std::nullopt;
@@ -208,32 +211,33 @@ std::optional<std::uint64_t> Walk::last_round(BasicBlock& exiting, MutableArrayR
   const std::int64_t start = distance(trials[0]);
   const std::int64_t step = equal_step(start, distance(trials[1]), distance(trials[2])).value_or(0);
   if (step == 0 || start == INT64_MIN || start / step > 0) return std::nullopt;
-  for (const std::uint64_t round : {-(start / step), -(start / step) + 1})
-    if (Trial trial = round_of(trials, round); leaves(exiting, trial) == true) return round;
+  for (const std::uint64_t iteration : {-(start / step), -(start / step) + 1})
+    if (Trial trial = iteration_of(trials, iteration); leaves(exiting, trial) == true)
+      return iteration;
   return std::nullopt;
 }
 
-/// The values with which a round starts.
-Walk::Trial Walk::round_of(ArrayRef<Trial> trials, std::uint64_t round) {
+/// The values with which an iteration starts.
+ItemTrace::Trial ItemTrace::iteration_of(ArrayRef<Trial> trials, std::uint64_t iteration) {
   Trial result{trials[0].loop, Bindings()};
   for (PHINode& phi : result.loop->getHeader()->phis()) {
     const auto in = [&](std::size_t index) { return trials[index].values.lookup(&phi); };
     const auto step = equal_step(in(0).integer(), in(1).integer(), in(2).integer());
-    Known& known = result.values[&phi];
-    if (round < trials.size()) {
-      known = in(round);
+    TracedValue& known = result.values[&phi];
+    if (iteration < trials.size()) {
+      known = in(iteration);
     } else if (auto* start = dyn_cast<ConstantInt>(in(0).constant); start && step) {
-      const APInt distance = APInt(64, round * *step).sextOrTrunc(start->getBitWidth());
+      const APInt distance = APInt(64, iteration * *step).sextOrTrunc(start->getBitWidth());
       known = {ConstantInt::get(start->getType(), start->getValue() + distance), in(2).is_guess};
     } else {
-      known = guess(phi.getType(), mixed(round, in(2).integer()));
+      known = guess(phi.getType(), hash_pair(iteration, in(2).integer()));
     }
   }
   return result;
 }
 
 /// Shares the block's frequency out among its successors.
-void Walk::leave(BasicBlock& block) {
+void ItemTrace::leave(BasicBlock& block) {
   const Loop* loop = loops_.getLoopFor(&block);
   const auto send = [&](BasicBlock* to, double flow) {
     if (loops_.isLoopHeader(to) && loops_.getLoopFor(to)->contains(&block)) return;
@@ -252,13 +256,13 @@ void Walk::leave(BasicBlock& block) {
     return;
   }
   if (flow == 0) return;
-  const Known condition = branch ? value(branch->getCondition()) : Known{};
+  const TracedValue condition = branch ? value(branch->getCondition()) : TracedValue{};
   if (branch && !condition.is_guess)
     return send(branch->getSuccessor(condition.integer() != 0 ? 0 : 1), flow);
-  // A way that ends the program, as a failed assertion does, is never taken.
-  SmallVector<BasicBlock*, 2> ways(successors(&block));
-  erase_if(ways, [](BasicBlock* to) { return isa<UnreachableInst>(to->getTerminator()); });
-  for (BasicBlock* to : ways) send(to, flow / ways.size());
+  // A path that ends the program, as a failed assertion does, is never taken.
+  SmallVector<BasicBlock*, 2> targets(successors(&block));
+  erase_if(targets, [](BasicBlock* to) { return isa<UnreachableInst>(to->getTerminator()); });
+  for (BasicBlock* to : targets) send(to, flow / targets.size());
 }
 
 } // namespace cliffless

@@ -1,8 +1,7 @@
-#include "compiler/survey/evidence.hpp"
+#include "compiler/survey/obstacles.hpp"
 
 #include "compiler/interface/source_marks.hpp"
 
-#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Instruction.h>
 
 using namespace llvm;
@@ -39,28 +38,28 @@ SourceLine line_of(const Instruction& instruction) {
   return {};
 }
 
-void Evidence::add(Obstacle obstacle, const SourceLine& line, double cost) {
-  std::vector<Exhibit>& exhibits = exhibits_[obstacle.kind];
+void ObstacleCollector::add(Obstacle obstacle, const SourceLine& line, double cost) {
+  std::vector<Occurrence>& occurrences = occurrences_[obstacle.kind];
   const auto known =
-      find_if(exhibits, [&](const Exhibit& other) { return other.line.line == line.line; });
-  if (known == exhibits.end())
-    exhibits.push_back({std::move(obstacle), line, cost});
+      find_if(occurrences, [&](const Occurrence& other) { return other.line.line == line.line; });
+  if (known == occurrences.end())
+    occurrences.push_back({std::move(obstacle), line, cost});
   else
     known->cost += cost;
 }
 
-std::vector<Obstacle> Evidence::obstacles(double instructions) const {
+std::vector<Obstacle> ObstacleCollector::obstacles(double instructions) const {
   std::multimap<double, Obstacle, std::greater<>> by_cost;
-  for (auto [kind, exhibits] : exhibits_) {
-    std::ranges::sort(exhibits, {},
-                      [](const Exhibit& one) { return std::pair(-one.cost, one.line.line); });
-    Obstacle obstacle = exhibits.front().obstacle;
+  for (auto [kind, occurrences] : occurrences_) {
+    std::ranges::sort(occurrences, {},
+                      [](const Occurrence& one) { return std::pair(-one.cost, one.line.line); });
+    Obstacle obstacle = occurrences.front().obstacle;
     double cost = 0;
-    for (const Exhibit& exhibit : exhibits) {
-      cost += exhibit.cost;
-      if (!exhibit.line.line.empty() && obstacle.lines.size() < most_lines &&
-          exhibit.cost >= least_share * exhibits.front().cost)
-        obstacle.lines.push_back(exhibit.line);
+    for (const Occurrence& occurrence : occurrences) {
+      cost += occurrence.cost;
+      if (!occurrence.line.line.empty() && obstacle.lines.size() < most_lines &&
+          occurrence.cost >= least_share * occurrences.front().cost)
+        obstacle.lines.push_back(occurrence.line);
     }
     if (cost >= least_share * instructions) by_cost.emplace(cost, std::move(obstacle));
   }

@@ -1,9 +1,6 @@
 #include "compiler/analysis/accesses.hpp"
-#include "compiler/survey/footprint.hpp"
 #include "compiler/survey/obstacles.hpp"
 #include "support/arithmetic.hpp"
-
-#include <llvm/IR/IntrinsicInst.h>
 
 #include <cmath>
 
@@ -25,16 +22,16 @@ constexpr std::uint64_t small_table_bytes = 32 * kibibyte;
 constexpr double least_waste = 1.5, least_remote_bytes = 256 * kibibyte;
 constexpr double least_contended_updates = 4096, least_updates_of_a_line = 256;
 
-constexpr StringRef neighbours_mark = "cliffless.neighbours";
+constexpr StringRef contiguous_mark = "cliffless.neighbours";
 
 bool is_near(const Step& step) { return step.typical() > 0 && step.typical() <= near_bytes; }
 bool is_far(const Step& step) { return step.typical() > near_bytes; }
 bool is_update(const Access& access) { return access.reads && access.writes; }
 
-class Search {
+class AccessSearch {
 public:
-  Search(const Kernel& kernel, const Behaviour& behaviour, Evidence& evidence)
-      : kernel_(kernel), behaviour_(behaviour), evidence_(evidence) {}
+  AccessSearch(const Kernel& kernel, const LaunchProfile& profile, ObstacleCollector& collector)
+      : kernel_(kernel), profile_(profile), collector_(collector) {}
 
   void in(const ArrayUse& use) {
     const Footprint footprint(use);
@@ -50,16 +47,16 @@ public:
 private:
   void add(Obstacle obstacle, const Access& access, double cost) {
     obstacle.writes = access.writes;
-    evidence_.add(obstacle, line_of(*access.instruction), cost * 0.8);
+    collector_.add(obstacle, line_of(*access.instruction), cost * 0.8);
     // The index may be written elsewhere, as in a function that returns a reference.
     const auto* address = dyn_cast<Instruction>(address_of(*access.instruction)->get());
-    evidence_.add(obstacle, line_of(address ? *address : *access.instruction), cost * 0.2);
+    collector_.add(obstacle, line_of(address ? *address : *access.instruction), cost * 0.2);
   }
 
   void note_remote(const ArrayUse& use, const Footprint& footprint, const Access& access) {
     if (footprint.read + footprint.written < least_remote_bytes) return;
     double bytes = 0;
-    for (const auto& [zone, other] : behaviour_.arrays)
+    for (const auto& [segment, other] : profile_.arrays)
       if (other.array.is_remote && other.array.is_shared == use.array.is_shared)
         bytes += Footprint(other).read + Footprint(other).written;
     add({.kind = use.array.is_shared ? Kind::pinned_shared : Kind::host_memory,
@@ -81,7 +78,7 @@ private:
       return;
     // One update for each work-group is the remedy, not the fault.
     if (kernel_.plan.tile_is_group &&
-        access.executions < behaviour_.executions.lookup(&kernel_.item->front()) / 8)
+        access.executions < profile_.executions.lookup(&kernel_.item->front()) / 8)
       return;
     add({.kind = Kind::contention,
          .bytes = std::uint64_t(bytes),
@@ -98,24 +95,24 @@ private:
                   .stride = footprint.record_bytes,
                   .bytes = footprint.used_bytes},
                  access, access.distinct * far_cost);
-    if (is_near(lane) && lane.is_regular()) return mark_neighbours(access);
+    if (is_near(lane) && lane.is_regular()) return mark_contiguous(access);
     if (!is_far(lane) || access.lane.times_seen() < 3) return;
 
     if (!lane.is_regular()) {
       const double reach =
           access.is_guess ? double(use.array.bytes) : footprint.read + footprint.written;
-      if (is_near(access.round) || (reach > 0 && reach <= small_table_bytes)) return;
+      if (is_near(access.iteration) || (reach > 0 && reach <= small_table_bytes)) return;
       return add({.kind = Kind::gather, .bytes = use.array.bytes}, access, cost);
     }
     // The stride itself may be one that was made up.
     if (access.is_guess || footprint.read + footprint.written <= small_table_bytes) return;
     const auto better = find_if(access.across, is_near);
-    if (better != access.across.end() && !is_near(access.round)) {
+    if (better != access.across.end() && !is_near(access.iteration)) {
       const bool suits_all = is_better_axis(better - access.across.begin());
       return add({.kind = suits_all ? Kind::transposed : Kind::crossed, .stride = stride}, access,
                  cost);
     }
-    if (!is_near(access.round) && stride != footprint.record_bytes)
+    if (!is_near(access.iteration) && stride != footprint.record_bytes)
       return add({.kind = Kind::strided, .stride = stride}, access, cost);
     if (!kernel_.target.has_vector_lanes || kernel_.lanes > 1)
       add({.kind = Kind::own_rows, .stride = stride}, access,
@@ -124,7 +121,7 @@ private:
 
   bool is_better_axis(std::size_t axis) const {
     double gained = 0, lost = 0;
-    for (const auto& [zone, use] : behaviour_.arrays)
+    for (const auto& [segment, use] : profile_.arrays)
       for (const Access& access : use.accesses) {
         if (is_far(access.lane) && !is_far(access.across[axis])) gained += access.executions;
         if (!is_far(access.lane) && is_far(access.across[axis])) lost += access.executions;
@@ -132,16 +129,16 @@ private:
     return gained >= 2 * lost;
   }
 
-  static void mark_neighbours(const Access& access) {
+  static void mark_contiguous(const Access& access) {
     LLVMContext& context = access.instruction->getContext();
     Constant* executions = ConstantFP::get(Type::getDoubleTy(context), access.executions);
-    access.instruction->setMetadata(neighbours_mark,
+    access.instruction->setMetadata(contiguous_mark,
                                     MDNode::get(context, ConstantAsMetadata::get(executions)));
   }
 
   const Kernel& kernel_;
-  const Behaviour& behaviour_;
-  Evidence& evidence_;
+  const LaunchProfile& profile_;
+  ObstacleCollector& collector_;
 };
 
 /// The operation in which regular values first turn into an irregular one.
@@ -159,17 +156,18 @@ Instruction* first_irregular(Instruction* instruction, const LaneShapes& shapes)
 
 } // namespace
 
-void find_in_accesses(const Kernel& kernel, const Behaviour& behaviour, Evidence& evidence) {
-  Search search(kernel, behaviour, evidence);
-  for (const auto& [zone, use] : behaviour.arrays) search.in(use);
+void find_in_accesses(const Kernel& kernel, const LaunchProfile& profile,
+                      ObstacleCollector& collector) {
+  AccessSearch search(kernel, profile, collector);
+  for (const auto& [segment, use] : profile.arrays) search.in(use);
 }
 
-void find_hidden_neighbours(const Kernel& kernel, Evidence& evidence) {
+void find_unproven_contiguity(const Kernel& kernel, ObstacleCollector& collector) {
   if (kernel.lanes == 1) return;
   Function& body = *kernel.bodies().back();
   const LaneShapes shapes(body, kernel.lanes);
   for (Instruction* access : loads_and_stores(body)) {
-    const MDNode* mark = access->getMetadata(neighbours_mark);
+    const MDNode* mark = access->getMetadata(contiguous_mark);
     auto* address = dyn_cast<Instruction>(address_of(*access)->get());
     if (!mark || !address || shapes[address].is_regular()) continue;
     // A test at run time comes close, but splitting would have done better.
@@ -185,8 +183,8 @@ void find_hidden_neighbours(const Kernel& kernel, Evidence& evidence) {
     const Obstacle obstacle{.kind = wraps ? Kind::wrapping : Kind::clamp,
                             .writes = isa<StoreInst>(access)};
     // The cause comes first, and the access that suffers from it next.
-    evidence.add(obstacle, line_of(*cause), cost * 0.8);
-    evidence.add(obstacle, line_of(*access), cost * 0.2);
+    collector.add(obstacle, line_of(*cause), cost * 0.8);
+    collector.add(obstacle, line_of(*access), cost * 0.2);
   }
 }
 

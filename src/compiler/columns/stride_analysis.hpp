@@ -1,4 +1,4 @@
-// Where addresses lie within records: each as  root + stride * i + offset,  for some integer i.
+// Congruence analysis of addresses: each as  root + stride * i + offset,  for some integer i.
 #pragma once
 
 #include "compiler/analysis/linear_form.hpp"
@@ -8,24 +8,24 @@
 
 namespace cliffless {
 
-struct Place {
+struct StridedForm {
   llvm::Value* root = nullptr; ///< Null for an integer, and for an address with several roots.
   std::uint64_t stride = 0;    ///< Zero for a constant.
   std::int64_t offset = 0;
 
-  bool operator==(const Place&) const = default;
+  bool operator==(const StridedForm&) const = default;
 };
 
 /// Follows sums, and the phis and selects that join them, so a pointer or an index that a loop
-/// steps by whole records keeps its place. The function may gain instructions meanwhile, but must
+/// steps by whole records keeps its form. The function may gain instructions meanwhile, but must
 /// lose none.
-class Places {
+class StrideAnalysis {
 public:
-  explicit Places(llvm::Function& function);
+  explicit StrideAnalysis(llvm::Function& function);
 
-  Place of(llvm::Value* address) const;
+  StridedForm of(llvm::Value* address) const;
   /// Of a phi or a select, or else nothing.
-  std::optional<Place> of_join(const llvm::Value* value, Extension extension) const;
+  std::optional<StridedForm> of_join(const llvm::Value* value, Extension extension) const;
 
   /// Computes (address - root - offset) / record, for a record size that divides the stride.
   llvm::Value* emit_record(llvm::IRBuilderBase& builder, llvm::Value* address,
@@ -36,8 +36,8 @@ private:
 
   LinearForm form_of(llvm::Value* value, Extension extension) const;
   void collect_joins(const LinearForm& form);
-  /// Nothing while a join that it depends on has no place yet.
-  std::optional<Place> evaluate(const LinearForm& form) const;
+  /// Nothing while a join that it depends on has no form yet.
+  std::optional<StridedForm> evaluate(const LinearForm& form) const;
   bool update(llvm::Instruction& join, Extension extension);
   llvm::Value* emit_quotient(llvm::IRBuilderBase& builder, const LinearForm& form,
                              std::uint64_t divisor, std::int64_t offset);
@@ -45,7 +45,7 @@ private:
 
   const llvm::DataLayout& layout_;
   llvm::SmallVector<std::pair<llvm::Instruction*, Extension>> joins_;
-  std::map<Join, std::optional<Place>> places_;
+  std::map<Join, std::optional<StridedForm>> strides_;
   std::map<Join, llvm::Value*> quotients_;
 };
 
@@ -53,6 +53,6 @@ private:
 llvm::SmallVector<llvm::Value*> choices_of(llvm::Instruction& join);
 
 /// Whether the value comes from memory or from a hash, so that neighbours have unrelated ones.
-bool is_scattered(const llvm::Value* value);
+bool is_scattered(const llvm::Value* value, unsigned depth = 0);
 
 } // namespace cliffless

@@ -1,0 +1,33 @@
+// Chooses the vectorisation factor: how many work-items run as one. Any number is correct.
+#pragma once
+
+#include "compiler/analysis/accesses.hpp"
+#include "compiler/ir/kernel.hpp"
+
+namespace cliffless {
+
+struct LaneChoice {
+  unsigned lanes;
+  const char* reason = ""; ///< For running scalar.
+  const llvm::Instruction* where = nullptr;
+};
+
+/// A load or a store that is not to private memory.
+struct SharedAccess {
+  llvm::Instruction* instruction;
+  std::uint64_t size;
+  std::optional<std::int64_t> stride;
+  const llvm::Loop* loop;
+
+  bool is_dense() const {
+    return stride && *stride != 0 && std::uint64_t(std::abs(*stride)) <= 4 * size;
+  }
+};
+
+llvm::SmallVector<SharedAccess> shared_accesses(llvm::Function& item, const LaneShapes& shapes);
+std::uint64_t private_bytes(const Kernel& kernel);
+
+LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes);
+LaneChoice choose_simt_lanes(const Kernel& kernel, const LaneShapes& shapes);
+
+} // namespace cliffless
