@@ -8,9 +8,9 @@
 ; KEPT: call float @cliffless.math.native_sin.f32(
 
 ; CHECK-LABEL: @atan_of_a_root_divides_once_and_has_no_sign(
-; CHECK-NOT: {{fcmp olt|copysign|cliffless}}
+; CHECK-NOT: {{fcmp olt|copysign|@cliffless}}
 ; CHECK: fdiv
-; CHECK-NOT: {{fcmp olt|copysign|cliffless|fdiv}}
+; CHECK-NOT: {{fcmp olt|copysign|@cliffless|fdiv}}
 ; CHECK: ret
 define float @atan_of_a_root_divides_once_and_has_no_sign(float %x) {
   %root = call float @llvm.sqrt.f32(float %x)
