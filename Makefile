@@ -18,12 +18,14 @@ test: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
 	ctest --test-dir $(BUILD) --parallel $(shell nproc) --output-on-failure
 
+# These builds also assert the order of locks, which src/os/lock_order.hpp states.
 # With address randomisation, some versions of Linux leave a sanitizer no room.
 sanitize: | setup
 	set -e; for kind in address,undefined thread; do \
 	  folder=$(BUILD)/sanitize-$${kind%,*}; \
 	  CXX= cmake -S . -B $$folder -G Ninja -DCMAKE_BUILD_TYPE=None $(CMAKE_FLAGS) \
-	    "-DCMAKE_CXX_FLAGS=-fsanitize=$$kind -fno-sanitize-recover=all -gline-tables-only"; \
+	    "-DCMAKE_CXX_FLAGS=-fsanitize=$$kind -fno-sanitize-recover=all -gline-tables-only \
+	      -DCLIFFLESS_CHECK_LOCK_ORDER"; \
 	  ninja -C $$folder runtime_tests jit_tests device_tests; \
 	  setarch -R ctest --test-dir $$folder -R '^(runtime$$|jit\.|devices\.)' --output-on-failure; \
 	done

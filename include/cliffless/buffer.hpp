@@ -47,13 +47,14 @@ public:
 };
 
 /// The reference for a sycl::buffer that is copied or moved from one that had `reference`.
-CLIFFLESS_API std::shared_ptr<Buffer> pass_on(std::shared_ptr<Buffer> reference) noexcept;
+CLIFFLESS_API std::shared_ptr<Buffer>
+reference_for_copy(std::shared_ptr<Buffer> reference) noexcept;
 
 /// What an accessor asks of its buffer.
 struct AccessRequest {
-  enum class Site : std::uint8_t { device, host_task, host };
+  enum class UsedBy : std::uint8_t { device, host_task, host };
 
-  Site site;
+  UsedBy used_by;
   bool writes;
   bool discards;      ///< By its mode. The no_init property has the same effect.
   bool whole;         ///< Its range is the buffer's.

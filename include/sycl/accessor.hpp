@@ -9,8 +9,8 @@ namespace detail {
 template <typename DataT, int Dimensions, access_mode Mode, target Target>
 using CommandAccessor =
     BufferAccessor<DataT, Dimensions, Mode,
-                   Target == target::host_task ? cliffless::AccessRequest::Site::host_task
-                                               : cliffless::AccessRequest::Site::device>;
+                   Target == target::host_task ? cliffless::AccessRequest::UsedBy::host_task
+                                               : cliffless::AccessRequest::UsedBy::device>;
 } // namespace detail
 
 template <typename DataT, int Dimensions = 1, access_mode AccessMode = detail::default_mode<DataT>,

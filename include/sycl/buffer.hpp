@@ -160,10 +160,10 @@ public:
   }
 
   buffer(const buffer& other)
-      : state_(cliffless::pass_on(other.state_)), range_(other.range_),
+      : state_(cliffless::reference_for_copy(other.state_)), range_(other.range_),
         allocator_(other.allocator_) {}
   buffer(buffer&& other) noexcept
-      : state_(cliffless::pass_on(std::move(other.state_))), range_(other.range_),
+      : state_(cliffless::reference_for_copy(std::move(other.state_))), range_(other.range_),
         allocator_(std::move(other.allocator_)) {}
   buffer& operator=(const buffer&) = default;
   buffer& operator=(buffer&&) noexcept = default;

@@ -7,7 +7,7 @@
 #include <sycl/kernel.hpp>
 
 namespace cliffless {
-struct InteropSite;
+struct InteropState;
 } // namespace cliffless
 
 CLIFFLESS_BEGIN_SYCL

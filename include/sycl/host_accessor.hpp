@@ -6,9 +6,9 @@ CLIFFLESS_BEGIN_SYCL
 
 template <typename DataT, int Dimensions = 1, access_mode AccessMode = detail::default_mode<DataT>>
 class host_accessor : public detail::BufferAccessor<DataT, Dimensions, AccessMode,
-                                                    cliffless::AccessRequest::Site::host> {
+                                                    cliffless::AccessRequest::UsedBy::host> {
   using Base =
-      detail::BufferAccessor<DataT, Dimensions, AccessMode, cliffless::AccessRequest::Site::host>;
+      detail::BufferAccessor<DataT, Dimensions, AccessMode, cliffless::AccessRequest::UsedBy::host>;
 
 public:
   CLIFFLESS_ACCESSOR_CONSTRUCTORS_WITHOUT_HANDLER(host_accessor)

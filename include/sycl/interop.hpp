@@ -100,14 +100,14 @@ public:
 private:
   friend struct detail::Internals;
 
-  interop_handle(detail::Internals, const cliffless::InteropSite* state) : state_(state) {}
+  interop_handle(detail::Internals, const cliffless::InteropState* state) : state_(state) {}
 
   device target_device() const;
   void* memory(backend expected, const cliffless::Binding* binding) const;
   CUstream_st* stream(backend expected) const;
   CUctx_st* device_context(backend expected) const;
 
-  const cliffless::InteropSite* state_;
+  const cliffless::InteropState* state_;
 };
 
 CLIFFLESS_END_SYCL

@@ -2,9 +2,7 @@
 
 #include "support/error.hpp"
 
-#include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace cliffless::check {
 namespace {
@@ -98,7 +96,7 @@ namespace {
 /// They are kept for another launch once the last pointer to them has gone.
 std::shared_ptr<CheckBuffers> acquire_buffers(const Device& device) {
   static auto& idle = *new std::multimap<const Device*, CheckBuffers*>;
-  static constinit std::mutex mutex;
+  static constinit os::LeafMutex mutex;
   std::unique_lock lock(mutex);
   const auto found = idle.extract(&device);
   lock.unlock();

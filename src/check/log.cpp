@@ -1,9 +1,11 @@
 #include "check/log.hpp"
 
+#include "os/lock_order.hpp"
+#include "support/settings.hpp"
+
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
-#include <mutex>
 #include <set>
 
 namespace cliffless::check {
@@ -16,7 +18,7 @@ struct Log {
   void append(Event event) const { std::ofstream(path, std::ios::app) << static_cast<char>(event); }
 
   const std::string path;
-  std::mutex mutex;
+  os::LeafMutex mutex;
   std::set<std::string> faults;
   std::set<const void*> kernels;
 };

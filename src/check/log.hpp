@@ -2,13 +2,9 @@
 // appends to a file. Any number of processes may share the file.
 #pragma once
 
-#include "support/settings.hpp"
-
 #include <string>
 
 namespace cliffless::check {
-
-inline constexpr const char* log_variable = check_log_variable;
 
 enum class Event : char {
   started = 's', ///< A process has loaded the runtime.

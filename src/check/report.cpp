@@ -3,8 +3,7 @@
 #include "check/log.hpp"
 #include "os/libraries.hpp"
 #include "os/threads.hpp"
-#include "support/arithmetic.hpp"
-#include "support/kernel_name.hpp"
+#include "support/kernel_parts.hpp"
 
 #include <sstream>
 

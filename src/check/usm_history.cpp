@@ -1,6 +1,6 @@
 #include "check/usm_history.hpp"
 
-#include "support/arithmetic.hpp"
+#include "os/lifecycle.hpp"
 
 namespace cliffless::check {
 namespace {
@@ -75,9 +75,6 @@ std::optional<UsmRecord> UsmHistory::find(std::uint64_t address, std::uint64_t d
   return closest;
 }
 
-UsmHistory& usm_history() {
-  static auto* const instance = new UsmHistory;
-  return *instance;
-}
+UsmHistory& usm_history() { return os::immortal<UsmHistory>(); }
 
 } // namespace cliffless::check

@@ -3,6 +3,7 @@
 
 #include "compiler/interface/check_faults.hpp"
 #include "memory/allocations.hpp"
+#include "os/lock_order.hpp"
 
 #include <deque>
 
@@ -35,7 +36,7 @@ public:
   std::optional<UsmRecord> find(std::uint64_t address, std::uint64_t distance = 0) const;
 
 private:
-  mutable std::mutex mutex_;
+  mutable os::LeafMutex mutex_;
   std::atomic<std::uint64_t> time_ = 1;
   std::uint64_t allocated_ = 0, quarantined_bytes_ = 0;
   std::map<std::uint64_t, UsmRecord> records_;

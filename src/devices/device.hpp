@@ -42,6 +42,11 @@ struct DeviceProperties {
   std::uint32_t max_work_group_size = 0;
   std::array<std::uint32_t, 3> max_work_item_sizes{}; ///< Fastest dimension first.
   std::vector<std::uint32_t> sub_group_sizes;
+  /// For a kernel that requires none.
+  std::uint32_t default_sub_group_size = cliffless::default_sub_group_size;
+  std::uint32_t cache_line_bytes = 64;
+  bool has_fp16 = true, has_fp64 = true, has_atomic64 = true;
+  bool has_dedicated_local_memory = false;
 };
 
 /// One variant of a kernel, loaded on a device. It lives as long as the process.
@@ -121,8 +126,8 @@ public:
   virtual std::unique_ptr<Stream> create_stream() = 0;
 
   /// Turns the optimizer's code into what load() takes fastest, to be kept in the kernel cache.
-  virtual std::string assemble(std::string code) = 0;
-  /// The symbol of a SIMT kernel must have been changed to symbol_for(name).
+  virtual std::string assemble(std::string code, const std::string& name) = 0;
+  /// `name` is the kernel's readable name, as it was given to assemble().
   virtual std::unique_ptr<Executable> load(const CompiledKernel& assembled,
                                            const std::string& name) = 0;
 };

@@ -5,7 +5,6 @@
 #include "os/libraries.hpp"
 #include "record/recorder.hpp"
 #include "support/error.hpp"
-#include "support/kernel_name.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <llvm/Support/FileSystem.h>
@@ -34,14 +33,6 @@ template <typename Work> auto naming_kernel_in_errors(const std::string& kernel_
   } catch (const Error& error) {
     throw Error(error.kind(), "kernel " + kernel_name + ": " + error.what());
   }
-}
-
-/// Profilers show a GPU kernel by its symbol.
-void rename_entry(std::string& text, const std::string& kernel_name) {
-  constexpr std::string_view entry = "cliffless_run";
-  const std::string symbol = symbol_for(kernel_name);
-  for (std::size_t at = 0; (at = text.find(entry, at)) != std::string::npos; at += symbol.size())
-    text.replace(at, entry.size(), symbol);
 }
 
 } // namespace
@@ -89,9 +80,7 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
     if (!dump_folder_.empty())
       dump_variant(dump_folder_, kernel.name, key, kernel.prepared.signature, facts, target,
                    compiled);
-    if (target.model == TargetDescription::Model::simt)
-      rename_entry(compiled.code, kernel.readable_name);
-    compiled.code = device.assemble(std::move(compiled.code));
+    compiled.code = device.assemble(std::move(compiled.code), kernel.readable_name);
     cache_.store(key, encode(compiled));
     return compiled;
   });

@@ -86,7 +86,7 @@ private:
 
   const CachingCompiler& compiler_;
   const KernelSource source_;
-  std::mutex mutex_;
+  os::Mutex<os::Rank::compilation> mutex_;
   std::atomic<Entry*> entries_ = nullptr;
 };
 

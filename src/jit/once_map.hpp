@@ -1,7 +1,8 @@
 #pragma once
 
+#include "os/lock_order.hpp"
+
 #include <map>
-#include <mutex>
 
 namespace cliffless {
 
@@ -9,7 +10,9 @@ namespace cliffless {
 /// holds up no other.
 template <typename Key, typename Value> class OnceMap {
 public:
-  std::pair<Value&, std::unique_lock<std::mutex>> lock(const Key& key) {
+  using ValueMutex = os::Mutex<os::Rank::derived_kernel>;
+
+  std::pair<Value&, std::unique_lock<ValueMutex>> lock(const Key& key) {
     std::unique_lock lock(mutex_);
     auto& [value, mutex] = entries_[key];
     lock.unlock();
@@ -17,8 +20,8 @@ public:
   }
 
 private:
-  std::mutex mutex_;
-  std::map<Key, std::pair<Value, std::mutex>> entries_;
+  os::LeafMutex mutex_;
+  std::map<Key, std::pair<Value, ValueMutex>> entries_;
 };
 
 } // namespace cliffless

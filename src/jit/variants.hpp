@@ -7,11 +7,11 @@
 #pragma once
 
 #include "jit/launch_facts.hpp"
+#include "os/lock_order.hpp"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
 #include <atomic>
-#include <mutex>
 
 namespace cliffless {
 
@@ -75,7 +75,7 @@ private:
   std::atomic<unsigned> added_for_repeats_ = 0;
   std::array<Repeats, 16> repeats_;
 
-  std::mutex mutex_; ///< Held while a variant is built. Guards what follows.
+  os::Mutex<os::Rank::compilation> mutex_; ///< Held while a variant is built. Guards what follows.
   std::array<Variant, max_variants> variants_;
   /// One for each number of variants, as a reader may still be in an old one.
   std::array<Ranking, max_variants + 1> rankings_{};

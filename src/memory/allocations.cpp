@@ -1,9 +1,9 @@
 #include "memory/allocations.hpp"
 
 #include "memory/shared/shared_memory.hpp"
+#include "os/lifecycle.hpp"
 #include "support/error.hpp"
 
-#include <algorithm>
 #include <cassert>
 
 namespace cliffless {
@@ -162,9 +162,6 @@ std::optional<std::uint64_t> AllocationTable::peek(const void* address, std::siz
   return shared::peek(address, bytes);
 }
 
-AllocationTable& allocations() {
-  static auto* const table = new AllocationTable;
-  return *table;
-}
+AllocationTable& allocations() { return os::immortal<AllocationTable>(); }
 
 } // namespace cliffless

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "jit/jit.hpp"
+#include "os/lock_order.hpp"
 #include "support/address_range.hpp"
 
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <set>
 
 namespace cliffless {
@@ -77,7 +77,7 @@ private:
   void remove_borrowed(AddressRange bytes);
   void join_group(Range range);
 
-  mutable std::mutex mutex_;
+  mutable os::LeafMutex mutex_;
   std::map<Address, Allocation> owned_;
   std::multiset<Range> borrowed_;
   std::map<Address, Group> groups_;

@@ -4,7 +4,8 @@
 
 #include "os/fault_ranges.hpp"
 #include "os/futex.hpp"
-#include "os/process.hpp"
+#include "os/lifecycle.hpp"
+#include "os/lock_order.hpp"
 #include "os/threads.hpp"
 
 #include <array>
@@ -12,7 +13,6 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
-#include <mutex>
 #include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
@@ -127,7 +127,7 @@ private:
 
   Resolver resolver_ = nullptr;
   std::atomic<Request*> requests_ = nullptr;
-  std::mutex pop_mutex_; ///< With one consumer at a time, no request is popped twice.
+  LeafMutex pop_mutex_; ///< With one consumer at a time, no request is popped twice.
   std::atomic<std::uint32_t> wakeups_ = 0;
   std::atomic<bool> is_spinning_ = false;
   std::atomic<int> free_threads_ = 0;
@@ -234,10 +234,11 @@ void on_fault(int, siginfo_t* info, void* untyped_context) {
 void start_serving_faults(Resolver resolver) {
   servers.start(resolver);
   serving_process = getpid();
-  at_fork(nullptr, nullptr, [] {
+  static constexpr ForkHandlers on_fork{.in_child = [] {
     is_forked = true;
     serving_process = getpid();
-  });
+  }};
+  at_fork(ForkPhase::faults, on_fork);
 
   SignalAction ours{}, theirs{};
   ours.sa_sigaction = on_fault;

@@ -19,4 +19,7 @@ bool is_serving_faults();
 /// They keep the program from displacing our handler, and from blocking its signal.
 std::vector<Redirect> signal_redirects();
 
+/// They replace the system calls that would fail on memory that faults.
+std::vector<Redirect> io_redirects();
+
 } // namespace cliffless::os

@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <fstream>
 
-#include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
@@ -84,10 +83,6 @@ std::optional<Limit> tightest_limit(const ControlGroups& groups, const std::stri
 int process_id() { return getpid(); }
 
 unsigned user_id() { return geteuid(); }
-
-void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
-  pthread_atfork(before, in_parent, in_child);
-}
 
 bool is_debugger_attached() { return value_after("/proc/self/status", "TracerPid:") != 0; }
 

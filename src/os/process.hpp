@@ -11,9 +11,6 @@ int process_id();
 /// The effective one.
 unsigned user_id();
 
-/// Registers handlers for every later fork. Any may be null.
-void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
-
 bool is_debugger_attached();
 /// Whether a page fault on some thread would kill the process, whatever its handler.
 bool any_thread_blocks_faults();

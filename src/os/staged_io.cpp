@@ -1,4 +1,9 @@
-#include "os/staged_io.hpp"
+// A system call does not fault on a protected page: it fails with EFAULT. So these replacements
+// give the system a staging buffer, and copy between that and a fault range like any other code.
+//
+// To hold the pages on the host for the call instead would stall every kernel that uses them, or a
+// neighbour in the same page, for as long as the call blocks.
+#include "os/faults.hpp"
 
 #include "os/fault_ranges.hpp"
 #include "os/mappings.hpp"

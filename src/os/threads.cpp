@@ -6,7 +6,6 @@
 #include <csignal>
 #include <memory>
 #include <system_error>
-#include <vector>
 
 #include <pthread.h>
 #include <unistd.h>
@@ -25,8 +24,6 @@ void set_up_thread(const char* name, std::initializer_list<int> unblocked) {
 } // namespace
 
 ThreadId thread_id() { return gettid(); }
-
-bool is_main_thread() { return gettid() == getpid(); }
 
 bool is_on_this_threads_stack(Address address) {
   pthread_attr_t attributes;
@@ -68,20 +65,6 @@ void start_worker_thread(const std::string& name, std::size_t stack_bytes,
 
 /// A thread that blocked SIGSEGV would make the process unfit for memory that faults.
 void become_service_thread(const char* name) { set_up_thread(name, {SIGSEGV}); }
-
-void at_thread_exit(void (*action)()) {
-  using Actions = std::vector<void (*)()>;
-  static const pthread_key_t key = [] {
-    pthread_key_t created{};
-    pthread_key_create(&created, [](void* value) {
-      const std::unique_ptr<Actions> actions(static_cast<Actions*>(value));
-      for (const auto each : *actions) each();
-    });
-    return created;
-  }();
-  if (!pthread_getspecific(key)) pthread_setspecific(key, new Actions);
-  static_cast<Actions*>(pthread_getspecific(key))->push_back(action);
-}
 
 /// glibc notes the owner of every kind of mutex.
 ThreadId owner_of(std::mutex& mutex) {

@@ -14,7 +14,6 @@ namespace cliffless::os {
 using ThreadId = int;
 
 ThreadId thread_id();
-bool is_main_thread();
 bool is_on_this_threads_stack(Address address);
 
 /// Starts a thread for the program's code, or throws std::system_error. It takes only the signals
@@ -23,8 +22,6 @@ void start_worker_thread(const std::string& name, std::size_t stack_bytes,
                          std::function<void()> body);
 /// Names this thread, and leaves all signals but SIGSEGV to the program's own threads.
 void become_service_thread(const char* name);
-/// Unlike the destructor of a thread_local, the action is not run by exit().
-void at_thread_exit(void (*action)());
 
 /// Zero if the mutex is free.
 ThreadId owner_of(std::mutex& mutex);

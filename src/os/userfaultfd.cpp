@@ -2,15 +2,13 @@
 // its number for one of the program's.
 #include "os/userfaultfd.hpp"
 
+#include "os/lock_order.hpp"
 #include "os/mappings.hpp"
 #include "os/threads.hpp"
 
-#include <condition_variable>
 #include <fcntl.h>
-#include <functional>
 #include <linux/close_range.h>
 #include <linux/userfaultfd.h>
-#include <mutex>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <thread>
@@ -67,14 +65,16 @@ private:
     become_service_thread("cliffless-uffd");
     for (std::unique_lock lock(mutex_); !is_stopped_;) {
       changed_.wait(lock, [&] { return job_; });
+      lock.unlock();
       (*job_)();
+      lock.lock();
       job_ = nullptr;
       changed_.notify_all();
     }
   }
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  LeafMutex mutex_;
+  ConditionVariable changed_;
   const std::function<void()>* job_ = nullptr;
   bool is_stopped_ = false;
   std::thread thread_;

@@ -28,7 +28,7 @@ bool make_room(std::size_t offset, std::size_t bytes) {
   if (!memory || !make_room(0, sizeof(Header))) return;
   detail::header = static_cast<Header*>(memory);
   header().used_bytes = round_up(sizeof(Header), entry_alignment);
-  header().mark = Header::expected_mark;
+  header().magic = Header::expected_magic;
 }
 
 } // namespace

@@ -32,14 +32,14 @@ struct Extent {
 /// timed.
 struct Bin {
   Counter count, amount; ///< The amount is in work-items or in bytes.
-  Counter watched;       ///< How many were to be timed.
+  Counter sampled;       ///< How many were to be timed.
   Counter timed, nanoseconds;
   Counter longest; ///< It is often the first, which pays for page faults.
 };
 
 inline constexpr std::size_t size_classes = 14;
 
-struct Tally {
+struct ActivityStats {
   std::array<Bin, size_classes> bins;
   /// After how many launches it came back to an address that it had moved before.
   Counter repeats;
@@ -48,8 +48,8 @@ struct Tally {
 };
 
 /// A variant's launches, and all else that happened while it was the latest to be submitted.
-struct Account {
-  std::array<Tally, activity_count> tallies;
+struct VariantStats {
+  std::array<ActivityStats, activity_count> activities;
   Counter awaited; ///< Launches after which the host waited before it launched again.
 };
 
@@ -81,7 +81,7 @@ struct Variant {
   Geometry geometry;
   Extent closure, arrays;
 
-  Account account;
+  VariantStats stats;
 };
 
 struct Remark {
@@ -104,14 +104,14 @@ using Timeline = std::array<Span, 32768>;
 
 struct Header {
   /// It changes with the layout of the file.
-  static constexpr std::uint64_t expected_mark = 0xc11ff1e5'00000000 + sizeof(Variant);
+  static constexpr std::uint64_t expected_magic = 0xc11ff1e5'00000000 + sizeof(Variant);
 
-  Counter mark;
+  Counter magic;
   Counter used_bytes;
   std::atomic<bool> is_incomplete; ///< There was no room for something.
   std::atomic<Offset> variants, remarks, timeline, latest_launched;
   Counter span_count;
-  Account before_any_kernel;
+  VariantStats before_any_kernel;
 };
 
 } // namespace cliffless::record

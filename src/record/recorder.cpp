@@ -1,5 +1,7 @@
 #include "record/recorder.hpp"
 
+#include "os/lifecycle.hpp"
+#include "os/lock_order.hpp"
 #include "os/process.hpp"
 #include "os/threads.hpp"
 #include "support/clock.hpp"
@@ -7,7 +9,6 @@
 #include <bit>
 #include <cstdlib>
 #include <map>
-#include <mutex>
 
 namespace cliffless::record {
 namespace {
@@ -31,15 +32,12 @@ constinit std::atomic<Variant*> latest_submitted = nullptr, not_yet_awaited = nu
 using Hash = std::array<std::uint64_t, 2>;
 
 /// The kernels that the runtime has made, each with the one that it replaces, if any.
-struct MadeKernels {
-  std::mutex mutex;
+struct GeneratedKernels {
+  os::LeafMutex mutex;
   std::map<Hash, std::optional<Hash>> originals;
 };
 
-MadeKernels& made_kernels() {
-  static auto* const instance = new MadeKernels;
-  return *instance;
-}
+GeneratedKernels& generated_kernels() { return os::immortal<GeneratedKernels>(); }
 
 /// Scatters the bits, so that a choice by it falls in step with no pattern of the program.
 std::uint64_t mix_bits(std::uint64_t value) {
@@ -47,9 +45,9 @@ std::uint64_t mix_bits(std::uint64_t value) {
   return ((value ^ (value >> 32)) * 0x9e3779b97f4a7c15) >> 32;
 }
 
-Tally& tally_of(Variant* variant, Activity activity) {
-  Account& account = variant ? variant->account : header().before_any_kernel;
-  return account.tallies[static_cast<std::size_t>(activity)];
+ActivityStats& stats_of(Variant* variant, Activity activity) {
+  VariantStats& stats = variant ? variant->stats : header().before_any_kernel;
+  return stats.activities[static_cast<std::size_t>(activity)];
 }
 
 std::size_t size_class(std::uint64_t amount) {
@@ -68,19 +66,19 @@ bool is_worth_timing(const Bin& bin, std::uint64_t number, TimingCost cost) {
   const std::uint64_t draw = mix_bits(number) % max_sampling_interval;
   const std::uint64_t timed = bin.timed.load(relaxed);
   // Until some have finished, they may be long ones.
-  if (timed < 2) return bin.watched.load(relaxed) < max_sampling_interval || draw == 0;
+  if (timed < 2) return bin.sampled.load(relaxed) < max_sampling_interval || draw == 0;
   const std::uint64_t others = bin.nanoseconds.load(relaxed) - bin.longest.load(relaxed);
   return draw * overhead_divisor * cost.nanoseconds * (timed - 1) <= others * max_sampling_interval;
 }
 
 void note_address(Variant* variant, Activity activity, std::uintptr_t address) {
   if (!variant || address == 0) return;
-  Tally& tally = tally_of(variant, activity);
-  if (tally.addresses[mix_bits(address) % tally.addresses.size()].exchange(address) != address)
+  ActivityStats& stats = stats_of(variant, activity);
+  if (stats.addresses[mix_bits(address) % stats.addresses.size()].exchange(address) != address)
     return;
   std::uint64_t launches = 0;
-  for (const Bin& bin : tally_of(variant, Activity::kernel).bins) launches += bin.count;
-  if (tally.launches_at_last_visit.exchange(launches) != launches) ++tally.repeats;
+  for (const Bin& bin : stats_of(variant, Activity::kernel).bins) launches += bin.count;
+  if (stats.launches_at_last_visit.exchange(launches) != launches) ++stats.repeats;
 }
 
 Timeline* timeline() {
@@ -95,7 +93,8 @@ Timeline* timeline() {
 /// A system call would double the cost of a span.
 std::uint32_t cached_process_id() {
   static std::uint32_t id = [] {
-    os::at_fork(nullptr, nullptr, [] { id = os::process_id(); });
+    static constexpr os::ForkHandlers on_fork{.in_child = [] { id = os::process_id(); }};
+    os::at_fork(os::ForkPhase::recorder, on_fork);
     return os::process_id();
   }();
   return id;
@@ -118,7 +117,7 @@ void add_time(Bin& bin, Span span) {
 
 void remark(std::string_view text) {
   if (!is_on()) return;
-  static constinit std::mutex mutex;
+  static constinit os::LeafMutex mutex;
   const std::lock_guard lock(mutex);
   unsigned count = 0;
   for (auto* known = at<Remark>(header().remarks); known; known = at<Remark>(known->next))
@@ -137,9 +136,9 @@ Scope::Scope(Activity activity, std::uint64_t bytes, std::uintptr_t address)
 Scope::~Scope() {
   if (!is_on()) return;
   Variant* variant = latest_submitted.load(relaxed);
-  Bin& bin = tally_of(variant, activity_).bins[size_class(bytes_)];
+  Bin& bin = stats_of(variant, activity_).bins[size_class(bytes_)];
   add_to(bin, bytes_);
-  ++bin.watched;
+  ++bin.sampled;
   note_address(variant, activity_, address_);
   add_time(bin, {start_, now_ns(), bytes_, 0, static_cast<std::uint32_t>(os::thread_id()),
                  offset_of(variant), activity_, /*is_on_host=*/true});
@@ -179,9 +178,9 @@ Command::Command(Variant& variant, const Stream& stream, std::uint64_t items) {
 
 void Command::count(Variant* variant, Activity activity, bool on_gpu, const Stream& stream,
                     std::uint64_t amount) {
-  Bin& bin = tally_of(variant, activity).bins[size_class(amount)];
+  Bin& bin = stats_of(variant, activity).bins[size_class(amount)];
   if (!is_worth_timing(bin, add_to(bin, amount), on_gpu ? cost_on_gpu : cost_on_cpu)) return;
-  bin.watched.fetch_add(1, relaxed);
+  bin.sampled.fetch_add(1, relaxed);
   const std::uint32_t track = mix_bits(reinterpret_cast<std::uintptr_t>(&stream));
   measurement_ = std::make_shared<Measurement>(
       bin, Span{0, 0, amount, 0, track, offset_of(variant), activity, /*is_on_host=*/false});
@@ -192,10 +191,10 @@ std::shared_ptr<Timing> Command::part(unsigned index, std::shared_ptr<Timing> pr
   return {measurement_, &measurement_->parts[index]};
 }
 
-void note_made_kernel(const KernelImage& made, const KernelImage* original) {
+void note_generated_kernel(const KernelImage& generated, const KernelImage* original) {
   if (!is_on()) return;
-  const std::lock_guard lock(made_kernels().mutex);
-  made_kernels().originals[std::to_array(made.hash)] =
+  const std::lock_guard lock(generated_kernels().mutex);
+  generated_kernels().originals[std::to_array(generated.hash)] =
       original ? std::optional(std::to_array(original->hash)) : std::nullopt;
 }
 
@@ -205,11 +204,11 @@ Variant* add_variant(const KernelImage& image, const Device& device, const Execu
   if (!variant) return nullptr;
   variant->hash = std::to_array(image.hash);
   {
-    const std::lock_guard lock(made_kernels().mutex);
-    if (const auto made = made_kernels().originals.find(variant->hash);
-        made != made_kernels().originals.end()) {
-      variant->role = made->second ? Role::on_columns : Role::internal;
-      variant->hash = made->second.value_or(variant->hash);
+    const std::lock_guard lock(generated_kernels().mutex);
+    if (const auto generated = generated_kernels().originals.find(variant->hash);
+        generated != generated_kernels().originals.end()) {
+      variant->role = generated->second ? Role::on_columns : Role::internal;
+      variant->hash = generated->second.value_or(variant->hash);
     }
   }
   variant->title = append(image.title);
@@ -242,14 +241,15 @@ void note_wait() {
   Variant* variant = not_yet_awaited.load(relaxed);
   if (!variant) return;
   not_yet_awaited.store(nullptr, relaxed);
-  variant->account.awaited.fetch_add(1, relaxed);
+  variant->stats.awaited.fetch_add(1, relaxed);
 }
 
 bool wants_sample(const Variant& variant, std::uint64_t items) {
   const std::uint64_t sampled = variant.sampled_items.load(relaxed);
   if (items != sampled) return items > sampled;
   // Its memory may have moved since.
-  const Tally& launches = variant.account.tallies[static_cast<std::size_t>(Activity::kernel)];
+  const ActivityStats& launches =
+      variant.stats.activities[static_cast<std::size_t>(Activity::kernel)];
   return std::has_single_bit(launches.bins[size_class(items)].count.load(relaxed));
 }
 

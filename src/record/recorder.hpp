@@ -64,7 +64,7 @@ private:
 
 /// Comes before the first launch of a kernel that the runtime has made. With an `original`, it does
 /// that one's work on columns. Without, it is internal, and no kernel of the program's.
-void note_made_kernel(const KernelImage& made, const KernelImage* original);
+void note_generated_kernel(const KernelImage& generated, const KernelImage* original);
 
 // These need is_on().
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <mutex>
+#include "os/lock_order.hpp"
+
 #include <string>
 #include <vector>
 
@@ -20,7 +21,7 @@ public:
 
 private:
   const char* file_;
-  std::mutex mutex_;
+  os::Mutex<os::Rank::remarks> mutex_;
   std::vector<std::string> all_;
 };
 

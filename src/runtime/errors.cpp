@@ -1,9 +1,10 @@
 #include "runtime/errors.hpp"
 
+#include "os/lifecycle.hpp"
+#include "os/lock_order.hpp"
 #include "support/error.hpp"
 
 #include <cstdio>
-#include <mutex>
 #include <set>
 #include <utility>
 
@@ -53,15 +54,12 @@ void print_unhandled(const std::exception_ptr& error) noexcept {
 }
 
 struct Undelivered {
-  std::mutex mutex;
+  os::LeafMutex mutex;
   std::set<std::shared_ptr<ErrorSink>> sinks;
   const std::shared_ptr<ErrorSink> of_no_queue = std::make_shared<ErrorSink>(nullptr);
 };
 
-Undelivered& undelivered() {
-  static auto* const instance = new Undelivered;
-  return *instance;
-}
+Undelivered& undelivered() { return os::immortal<Undelivered>(); }
 
 /// The size of `sinks`, so that a program without errors takes no lock.
 constinit std::atomic<std::size_t> sinks_with_errors = 0;

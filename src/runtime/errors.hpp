@@ -15,7 +15,7 @@ namespace cliffless {
 
 /// Runs `work`, from which only what the SYCL API may throw then escapes.
 template <typename Work> decltype(auto) translated(Work&& work) {
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   try {
     return work();
   } catch (...) {

@@ -1,25 +1,23 @@
 #include "runtime/kernel_registry.hpp"
 
+#include "os/lifecycle.hpp"
+#include "os/lock_order.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <algorithm>
 #include <list>
-#include <mutex>
 
 namespace cliffless {
 namespace {
 
 struct Registry {
-  std::mutex mutex;
+  os::LeafMutex mutex;
   std::list<KernelRecord> all;
   std::list<const KernelRecord*> loaded;
 };
 
 /// It is never destroyed, since registrations are globals.
-Registry& registry() {
-  static auto* const instance = new Registry;
-  return *instance;
-}
+Registry& registry() { return os::immortal<Registry>(); }
 
 } // namespace
 

@@ -4,8 +4,6 @@
 
 #include <cliffless/devices.hpp>
 
-#include <algorithm>
-
 namespace cliffless {
 namespace {
 
@@ -55,6 +53,9 @@ bool has_aspect(const Device& device, sycl::aspect feature) {
   switch (feature) {
   case cpu: return !own.is_gpu;
   case gpu: return own.is_gpu;
+  case fp16: return own.has_fp16;
+  case fp64: return own.has_fp64;
+  case atomic64: return own.has_atomic64;
   case usm_atomic_host_allocations:
   case usm_atomic_shared_allocations:
   case usm_system_allocations: return own.shares_host_memory;

@@ -1,7 +1,8 @@
 #include "streams/pooled_stream.hpp"
 
+#include "os/lock_order.hpp"
+
 #include <map>
-#include <mutex>
 
 namespace cliffless {
 namespace {
@@ -20,7 +21,7 @@ PooledStream& PooledStream::acquire(Device& device) {
 }
 
 PooledStream& PooledStream::internal(Device& device, Purpose purpose) {
-  static constinit std::mutex mutex;
+  static constinit os::Mutex<os::Rank::stream_pool> mutex;
   static auto* const streams = new std::map<std::pair<Device*, Purpose>, PooledStream*>;
   const std::lock_guard lock(mutex);
   PooledStream*& stream = (*streams)[{&device, purpose}];

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,13 @@ inline std::vector<const KernelImage*> reached_images(const KernelImage& kernel)
     for (const KernelImage* import : std::span(reached[next]->imports, reached[next]->import_count))
       if (std::ranges::count(reached, import) == 0) reached.push_back(import);
   return reached;
+}
+
+/// "Voltage (fdtd.cpp:49)", "lambda in main (copy.cpp:12)", or the place alone if the kernel has no
+/// title.
+inline std::string readable_name(const KernelImage& image) {
+  if (!*image.title) return image.name;
+  return std::string(image.title) + " (" + image.name + ")";
 }
 
 } // namespace cliffless

@@ -17,13 +17,13 @@ inline bool needs_annotations() { return !__has_feature(thread_sanitizer) && __t
 
 /// While it lives, none of this thread's accesses count. Events must be freed under one, since the
 /// program's own code counts their references too.
-class Unwatched {
+class IgnoreAccesses {
 public:
-  Unwatched() {
+  IgnoreAccesses() {
     if (needs_annotations()) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
   }
-  Unwatched(const Unwatched&) = delete;
-  ~Unwatched() {
+  IgnoreAccesses(const IgnoreAccesses&) = delete;
+  ~IgnoreAccesses() {
     if (needs_annotations()) AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
   }
 };

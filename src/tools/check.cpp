@@ -1,4 +1,5 @@
 #include "check/log.hpp"
+#include "support/settings.hpp"
 #include "tools/child_process.hpp"
 #include "tools/commands.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 std::pair<ExitStatus, std::string> run_checked(const std::vector<std::string>& command) {
   const TemporaryFolder folder;
   const std::filesystem::path log = folder.path() / "events";
-  const ExitStatus status = run_child(command, {{check::log_variable, log}});
+  const ExitStatus status = run_child(command, {{check_log_variable, log}});
   std::string events;
   std::ifstream(log) >> events;
   return {status, events};

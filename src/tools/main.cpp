@@ -1,9 +1,10 @@
+#include "support/arithmetic.hpp"
 #include "tools/commands.hpp"
 
-#include <exception>
+#include <cliffless/devices.hpp>
+#include <sycl/device.hpp>
+
 #include <iostream>
-#include <string>
-#include <vector>
 
 namespace {
 
@@ -28,6 +29,29 @@ int reject(const std::string& problem) {
   return 2;
 }
 
+void describe(const sycl::device& device, bool is_default) {
+  namespace info = sycl::info::device;
+  std::cout << (device.is_gpu() ? "gpu  " : "cpu  ") << device.get_info<info::name>()
+            << (is_default ? " (default)" : "") << "\n     "
+            << device.get_info<info::max_compute_units>()
+            << (device.is_gpu() ? " multiprocessors, " : " threads, ")
+            << device.get_info<info::global_mem_size>() / cliffless::mebibyte << " MiB of memory, "
+            << device.get_info<info::local_mem_size>() / cliffless::kibibyte
+            << " KiB of local memory";
+  if (device.is_gpu()) std::cout << ", " << device.get_info<info::driver_version>();
+  std::cout << "\n";
+}
+
+/// Fails if there is no device.
+int list_devices() {
+  const auto devices = sycl::device::get_devices();
+  for (const sycl::device& device : devices) describe(device, device == sycl::device());
+  if (devices.empty()) std::cout << "no device can be used\n";
+  for (const std::string& problem : cliffless::device_problems())
+    std::cout << "note: " << problem << "\n";
+  return devices.empty() ? 1 : 0;
+}
+
 int check(std::vector<std::string> command) {
   if (!command.empty() && command[0] == "--")
     command.erase(command.begin());
@@ -45,7 +69,7 @@ int main(int argc, char** argv) try {
   if (command == "explain") return cliffless::explain_program(arguments);
   if (command == "check") return check(arguments);
   if (argc > 2) return reject("unexpected argument \"" + std::string(argv[2]) + "\"");
-  if (command == "devices") return cliffless::list_devices();
+  if (command == "devices") return list_devices();
   if (command == "--help" || command == "-h") return print(usage);
   if (command == "--version") return print("cliffless " CLIFFLESS_VERSION "\n");
   return reject("unknown command \"" + command + "\"");

@@ -18,8 +18,3 @@ add_check_test(finds_each_planted_fault
 add_check_test(finds_nothing_in_the_tests_of_the_api
   ${tool} check ${PROJECT_BINARY_DIR}/tests/sycl/bin/sycl_tests --gtest_brief=1
   --gtest_filter=-Variants.*:MathAccuracy.*:MathExact.*:ShiftedPointers.*)
-
-add_tool_test(CheckPassesOutputAndStatusThrough "" "check;sh;-c;echo hello && exit 7"
-  "^hello\ncliffless check: sh was not built with Cliffless.*status 7")
-add_tool_test(CheckSaysThatAProgramIsMissing "" "check;./missing" "cannot run ./missing.*status 127")
-add_tool_test(CheckNeedsAProgram "" check "check needs a program.*status 2")

@@ -172,10 +172,18 @@ TEST_F(Cuda, AnyThreadCanCallAndKeepsItsOwnContext) {
 }
 
 TEST_F(Cuda, AssemblyGivesACubinOrTheDriversLog) {
-  EXPECT_EQ(device.assemble(".version 7.8"), "cubin of .version 7.8");
+  EXPECT_EQ(device.assemble(".version 7.8", "a"), "cubin of .version 7.8");
   EXPECT_TRUE(fails_with(Error::Kind::build, {"cuLinkAddData", "line 1: missing .version"},
-                         [&] { device.assemble("nonsense"); }));
+                         [&] { device.assemble("nonsense", "a"); }));
   EXPECT_EQ(gpu.calls["cuLinkDestroy"], 2);
+}
+
+TEST_F(Cuda, AssemblyNamesTheEntryAfterTheKernel) {
+  EXPECT_EQ(
+      device.assemble(".version 7.8 cliffless_run(cliffless_run_param_0)", "Sum<int> (a.cpp:3)"),
+      "cubin of .version 7.8 Sum_int_a_cpp_3(Sum_int_a_cpp_3_param_0)");
+  EXPECT_EQ(device.assemble(".version 7.8 cliffless_run", "3d.cpp:1"),
+            "cubin of .version 7.8 kernel_3d_cpp_1");
 }
 
 TEST_F(Cuda, FailedLoadIsABuildError) {

@@ -1,6 +1,6 @@
 // What is learnt from variables, files and the processor.
-#include "devices/cpu/host.hpp"
-#include "devices/cuda/libdevice.hpp"
+#include "devices/cpu/device.hpp"
+#include "devices/cuda/device.hpp"
 #include "helpers.hpp"
 
 #include <map>

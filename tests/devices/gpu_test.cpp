@@ -47,7 +47,7 @@ protected:
   /// Like all executables, it is never destroyed.
   const Executable& add_row() const {
     static const Executable* const kernel =
-        device->load({device->assemble(add_row_ptx), {}, {}}, "add_row").release();
+        device->load({device->assemble(add_row_ptx, "add_row"), {}, {}}, "add_row").release();
     return *kernel;
   }
 
@@ -112,7 +112,8 @@ TEST_F(Gpu, TimingStartsAfterSubmission) {
 TEST_F(Gpu, BadPtxGivesTheDriversLog) {
   std::string ptx = add_row_ptx;
   ptx.replace(ptx.find("ret;"), 3, "nonsense");
-  EXPECT_TRUE(fails_with(Error::Kind::build, {"nonsense"}, [&] { device->assemble(ptx); }));
+  EXPECT_TRUE(
+      fails_with(Error::Kind::build, {"nonsense"}, [&] { device->assemble(ptx, "add_row"); }));
 }
 
 } // namespace

@@ -7,7 +7,6 @@
 #include "jit/jit.hpp"
 #include "os/libraries.hpp"
 #include "support/arithmetic.hpp"
-#include "support/kernel_name.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <atomic>
@@ -172,7 +171,9 @@ struct FakeDevice final : Device {
   void* allocate(std::size_t, std::size_t, MemoryKind) override { return nullptr; }
   void free(void*, std::size_t, MemoryKind) override {}
   std::unique_ptr<Stream> create_stream() override { return nullptr; }
-  std::string assemble(std::string code) override { return "assembled " + code; }
+  std::string assemble(std::string code, const std::string&) override {
+    return "assembled " + code;
+  }
   std::unique_ptr<Executable> load(const CompiledKernel& assembled,
                                    const std::string& name) override {
     return std::make_unique<Loaded>(name + ": " + assembled.code);
@@ -288,11 +289,6 @@ TEST(DerivedImage, HasTheDevicesSubGroupSizeUnlessTheKernelRequiresOne) {
   EXPECT_EQ(bitcode_of(with_sub_group_size(any, 64)), "any size of 64");
   EXPECT_EQ(&with_sub_group_size(any, default_sub_group_size), &any);
   EXPECT_EQ(&with_sub_group_size(required, 64), &required);
-}
-
-TEST(KernelName, BecomesASymbolThatPtxAllows) {
-  EXPECT_EQ(symbol_for("Stencil<float> (fdtd.cpp:49)"), "Stencil_float_fdtd_cpp_49");
-  EXPECT_EQ(symbol_for("3d.cpp:1"), "kernel_3d_cpp_1");
 }
 
 TEST_F(Compiler, ErrorNamesTheKernel) {

@@ -1,3 +1,5 @@
+add_test(NAME lint.layers COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/layers.py)
+
 # For scripts/lint, which builds it.
 add_library(own-code-only MODULE EXCLUDE_FROM_ALL own_code_only.cpp)
 target_link_libraries(own-code-only PRIVATE llvm_headers)

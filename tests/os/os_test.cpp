@@ -3,11 +3,16 @@
 #include "os/fiber.hpp"
 #include "os/files.hpp"
 #include "os/libraries.hpp"
+#include "os/lifecycle.hpp"
+#include "os/lock_order.hpp"
 #include "os/mappings.hpp"
 #include "os/process.hpp"
 #include "os/threads.hpp"
 
 #include <future>
+
+#include <sys/wait.h>
+#include <unistd.h>
 
 namespace cliffless::test {
 namespace {
@@ -70,7 +75,6 @@ TEST(Threads, WorkerHasItsOwnStackAndRunsItsExitActions) {
   static std::promise<void> exited;
   const int on_main_stack = 0;
   os::start_worker_thread("test", 8 * mebibyte, [&] {
-    EXPECT_FALSE(os::is_main_thread());
     EXPECT_TRUE(os::is_on_this_threads_stack(address_of(__builtin_frame_address(0))));
     EXPECT_FALSE(os::is_on_this_threads_stack(address_of(&on_main_stack)));
     os::at_thread_exit([] { exited.set_value(); });
@@ -116,6 +120,39 @@ TEST(Files, AppendingFollowsNoLink) {
   os::append_to_own_file(file, "b");
   os::append_to_own_file(link, "c");
   EXPECT_EQ(read_file(file), "ab");
+}
+
+TEST(LockOrderDeathTest, AWrongOrderEndsTheProcess) {
+  os::CheckedMutex<os::Rank::queue> queue;
+  os::CheckedMutex<os::Rank::leaf> leaf, other_leaf;
+  const std::lock_guard lock(leaf);
+  EXPECT_DEATH(queue.lock(), "lock order");
+  EXPECT_DEATH(other_leaf.lock(), "lock order");
+}
+
+TEST(LockOrder, AllowsLaterRanksSeveralStoresAndScopedLocks) {
+  os::CheckedMutex<os::Rank::column_store> first_store, second_store;
+  os::CheckedMutex<os::Rank::device_state> first_stream, second_stream;
+  for (int round = 0; round < 2; ++round) {
+    const std::lock_guard first(first_store), second(second_store);
+    const std::scoped_lock both(first_stream, second_stream);
+  }
+}
+
+template <char letter> void print() { std::fputc(letter, stderr); }
+
+TEST(LifecycleDeathTest, PhasesRunInTheirOrderWhicheverRegistersFirst) {
+  const auto fork_and_exit = [] {
+    static constexpr os::ForkHandlers early{print<'a'>, print<'c'>}, late{print<'b'>, print<'d'>};
+    os::at_fork(os::ForkPhase::recorder, late);
+    os::at_fork(os::ForkPhase::columns, early);
+    os::at_exit(os::ExitPhase::finish_host_tasks, print<'e'>);
+    os::at_exit(os::ExitPhase::deliver_errors, print<'f'>);
+    const pid_t child = fork();
+    if (child != 0) waitpid(child, nullptr, 0);
+    std::exit(0);
+  };
+  EXPECT_EXIT(fork_and_exit(), testing::ExitedWithCode(0), "^abcdef$");
 }
 
 } // namespace

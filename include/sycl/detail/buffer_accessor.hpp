@@ -39,8 +39,8 @@ template <typename DataT, int Rank, access_mode Mode> struct Viewed {
   range<Rank> extent;
 };
 
-template <typename DataT, int Dimensions, access_mode Mode, cliffless::AccessRequest::Site Site,
-          typename Place = std::conditional_t<Site == cliffless::AccessRequest::Site::host,
+template <typename DataT, int Dimensions, access_mode Mode, cliffless::AccessRequest::UsedBy User,
+          typename Place = std::conditional_t<User == cliffless::AccessRequest::UsedBy::host,
                                               BufferPlace, CommandPlace>>
 class BufferAccessor : public AccessorBase<DataT, Dimensions, Mode, Place> {
   using Base = AccessorBase<DataT, Dimensions, Mode, Place>;
@@ -52,7 +52,7 @@ protected:
 
   BufferAccessor() = default;
   template <typename OtherT, access_mode OtherMode>
-  explicit BufferAccessor(const BufferAccessor<OtherT, Dimensions, OtherMode, Site>& other)
+  explicit BufferAccessor(const BufferAccessor<OtherT, Dimensions, OtherMode, User>& other)
       : Base(other) {}
 
   BufferAccessor(cliffless::CommandGroup* group, const property_list& properties,
@@ -75,7 +75,7 @@ private:
     if (!detail::box_fits(box, offset, source.extent))
       throw_error(errc::invalid, "the accessor's range and offset exceed the buffer's range");
     const cliffless::AccessRequest request{
-        Site, Mode != access_mode::read, Mode != without_discard(Mode), box == source.extent,
+        User, Mode != access_mode::read, Mode != without_discard(Mode), box == source.extent,
         detail::row_major_index(offset, source.extent) * sizeof(DataT)};
     return Place(cliffless::bind(source.state, request, properties, group));
   }

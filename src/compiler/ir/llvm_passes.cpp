@@ -1,5 +1,6 @@
 #include "compiler/ir/llvm_passes.hpp"
 
+#include "os/lock_order.hpp"
 #include "support/error.hpp"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -16,7 +17,6 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <map>
-#include <mutex>
 #include <thread>
 
 using namespace llvm;
@@ -118,7 +118,7 @@ TargetMachine& machine_for(const TargetDescription& target, void (*register_with
   // Machines are not thread-safe, and cost milliseconds to set up. They are never freed, since
   // kernels may be launched while a thread or the process ends.
   static auto& all = *new std::map<std::pair<std::thread::id, std::string>, TargetMachine*>;
-  static std::mutex mutex;
+  static os::LeafMutex mutex;
   const std::scoped_lock lock(mutex);
   TargetMachine*& machine = all[{std::this_thread::get_id(), target.cpu + target.features}];
   if (machine) return *machine;

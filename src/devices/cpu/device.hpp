@@ -9,4 +9,10 @@ namespace cliffless::cpu {
 /// stream.
 DeviceList find_devices(const Settings& settings);
 
+inline constexpr std::size_t local_memory_bytes = 256 * kibibyte;
+
+TargetDescription host_target(SimdLevel limit);
+
+DeviceProperties host_properties(unsigned threads);
+
 } // namespace cliffless::cpu

@@ -1,4 +1,4 @@
-#include "devices/cpu/host.hpp"
+#include "devices/cpu/device.hpp"
 
 #include "os/process.hpp"
 

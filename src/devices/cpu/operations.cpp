@@ -1,12 +1,9 @@
 #include "devices/cpu/operations.hpp"
 
 #include "devices/common.hpp"
-#include "devices/cpu/host.hpp"
+#include "devices/cpu/device.hpp"
 #include "devices/cpu/loader.hpp"
-#include "devices/cpu/memory.hpp"
-#include "devices/cpu/thread_pool.hpp"
-#include "os/processor.hpp"
-#include "os/threads.hpp"
+#include "os/lifecycle.hpp"
 #include "support/error.hpp"
 
 namespace cliffless::cpu {

@@ -1,6 +1,7 @@
 // The work of each kind of CPU command, cut into pieces that any threads may run in any order.
 #pragma once
 
+#include "devices/cpu/thread_pool.hpp"
 #include "devices/device.hpp"
 
 #include <atomic>
@@ -34,8 +35,6 @@ private:
   mutable std::atomic<std::int64_t> parallel_launches_ = 0;
   mutable std::atomic<unsigned> untimed_launches_ = 0;
 };
-
-using Kernel = CpuExecutable;
 
 /// Bytes that an operation needs until it has run. Kept from one command to the next.
 class Payload {
@@ -112,5 +111,9 @@ private:
   std::size_t period_;
   bool non_temporal_;
 };
+
+/// A stream has no thread of its own. Whoever ends a command starts the next: by running it if it
+/// is small, and otherwise by posting it to the pool.
+std::unique_ptr<Stream> create_stream(ThreadPool& pool, const Machine& machine);
 
 } // namespace cliffless::cpu

@@ -1,8 +1,7 @@
-#include "devices/cpu/stream.hpp"
+#include "devices/cpu/operations.hpp"
 
 #include "devices/common.hpp"
 
-#include <condition_variable>
 #include <list>
 #include <map>
 #include <utility>
@@ -89,7 +88,7 @@ public:
   }
 
 private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<os::Mutex<os::Rank::device_state>>;
 
   struct Dependent {
     CpuStream* stream;
@@ -186,13 +185,13 @@ private:
   ThreadPool& pool_;
   const Machine machine_;
 
-  std::mutex mutex_;
+  os::Mutex<os::Rank::device_state> mutex_;
   std::list<Command> pending_, spare_;
   Command* current_ = nullptr; ///< The first of `pending_`, once it has been started.
   std::uint64_t submitted_ = 0;
   std::multimap<std::uint64_t, Dependent> dependents_; ///< By the ticket that each waits for.
   std::uint64_t earliest_awaited_ = never;             ///< By a thread that sleeps on `progress_`.
-  std::condition_variable progress_;
+  os::ConditionVariable progress_;
   alignas(64) std::atomic<std::uint64_t> completed_ = 0;
 };
 

@@ -2,7 +2,6 @@
 
 #include "os/futex.hpp"
 #include "os/process.hpp"
-#include "os/processor.hpp"
 #include "os/threads.hpp"
 #include "support/clock.hpp"
 #include "support/error.hpp"
@@ -51,20 +50,6 @@ std::size_t stack_bytes_for(unsigned threads) {
 
 } // namespace
 
-void spin_then_lock(std::unique_lock<std::mutex>& lock) {
-  for (int attempt = 0; attempt < 200; ++attempt) {
-    if (lock.try_lock()) return;
-    os::spin_hint();
-  }
-  lock.lock();
-}
-
-std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex) {
-  std::unique_lock lock(mutex, std::defer_lock);
-  spin_then_lock(lock);
-  return lock;
-}
-
 // Threads
 
 ThreadPool::ThreadPool(unsigned worker_count)
@@ -80,7 +65,7 @@ ThreadPool::ThreadPool(unsigned worker_count)
 
 void ThreadPool::start_thread(unsigned worker_index) {
   const auto body = [this, worker_index] {
-    const tsan::Unwatched unwatched;
+    const tsan::IgnoreAccesses ignored;
     if (worker_index == 0) backup_loop();
     worker_loop(worker_index);
   };

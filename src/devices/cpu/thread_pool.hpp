@@ -8,12 +8,14 @@
 // wake-up and takes no core from another worker. If no thread waits, a backup thread acts as it.
 #pragma once
 
+#include "os/lock_order.hpp"
+#include "os/processor.hpp"
+
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <mutex>
 #include <vector>
 
 namespace cliffless::cpu {
@@ -115,7 +117,7 @@ private:
   alignas(128) std::atomic<std::uint32_t> posts_ = 0; ///< Idle threads watch this count.
   std::atomic<std::uint64_t> busy_slots_ = 0;         ///< One bit each. Changes under `mutex_`.
 
-  alignas(128) std::mutex mutex_;
+  alignas(128) os::LeafMutex mutex_;
   std::deque<Job> backlog_; ///< The jobs that found no slot.
   std::atomic<unsigned> sleeping_workers_ = 0, blocked_waiters_ = 0;
   std::atomic<bool> worker_zero_busy_ = false;
@@ -124,7 +126,18 @@ private:
 };
 
 /// Spins before it blocks, for a mutex that is only ever held for a moment.
-void spin_then_lock(std::unique_lock<std::mutex>& lock);
-std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex);
+template <typename Mutex> void spin_then_lock(std::unique_lock<Mutex>& lock) {
+  for (int attempt = 0; attempt < 200; ++attempt) {
+    if (lock.try_lock()) return;
+    os::spin_hint();
+  }
+  lock.lock();
+}
+
+template <typename Mutex> std::unique_lock<Mutex> spin_then_lock(Mutex& mutex) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  spin_then_lock(lock);
+  return lock;
+}
 
 } // namespace cliffless::cpu

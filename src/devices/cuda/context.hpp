@@ -2,11 +2,12 @@
 #pragma once
 
 #include "devices/cuda/driver.hpp"
+#include "devices/device.hpp"
+#include "os/lock_order.hpp"
 
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 namespace cliffless::cuda {
@@ -78,13 +79,19 @@ private:
   std::atomic<const std::string*> latest_kernel_ = nullptr;
   mutable std::atomic<bool> is_loss_known_ = false;
 
-  std::mutex events_mutex_;
+  os::LeafMutex events_mutex_;
   std::vector<EventHandle> spare_timed_events_, spare_untimed_events_;
 
-  std::mutex mutex_; ///< Guards what follows, and the creation of the context.
+  os::Mutex<os::Rank::device_state>
+      mutex_; ///< Guards what follows, and the creation of the context.
   StreamHandle clock_stream_ = nullptr;
   ClockReading clock_reading_;
   std::vector<std::pair<const char*, FunctionHandle>> builtins_;
 };
+
+std::unique_ptr<Stream> create_stream(Context& context);
+
+/// Null if the GPU or its driver cannot map host memory in the place of device memory.
+std::unique_ptr<OverlayMemory> create_overlay_memory(Context& context, DeviceHandle device);
 
 } // namespace cliffless::cuda

@@ -2,11 +2,10 @@
 
 #include "devices/common.hpp"
 #include "devices/cuda/executable.hpp"
-#include "devices/cuda/libdevice.hpp"
-#include "devices/cuda/overlay.hpp"
-#include "devices/cuda/stream.hpp"
 #include "support/error.hpp"
 
+#include <filesystem>
+#include <fstream>
 #include <map>
 
 namespace cliffless::cuda {
@@ -62,6 +61,8 @@ DeviceProperties properties_of(const Context& context, DeviceHandle handle) {
   properties.max_work_item_sizes = {context.attribute(max_block_x), context.attribute(max_block_y),
                                     context.attribute(max_block_z)};
   properties.sub_group_sizes = {32};
+  properties.cache_line_bytes = 128;
+  properties.has_dedicated_local_memory = true;
   return properties;
 }
 
@@ -151,9 +152,9 @@ public:
 
   std::unique_ptr<Stream> create_stream() override { return cuda::create_stream(context_); }
 
-  std::string assemble(std::string code) override {
+  std::string assemble(std::string code, const std::string& name) override {
     const Context::Current current(context_);
-    return cuda::assemble(context_, std::move(code));
+    return cuda::assemble(context_, std::move(code), name);
   }
 
   std::unique_ptr<Executable> load(const CompiledKernel& assembled,
@@ -168,11 +169,29 @@ private:
   const DeviceProperties properties_;
   const TargetDescription target_;
   const std::unique_ptr<OverlayMemory> overlay_memory_;
-  std::mutex mutex_;
+  os::LeafMutex mutex_;
   std::map<void*, void*> shifted_blocks_; ///< The driver's block for each address within one.
 };
 
 } // namespace
+
+std::string find_libdevice(const Settings::Environment& environment) {
+  std::vector<std::string> toolkits = {environment("CUDA_HOME"), environment("CUDA_PATH"),
+                                       "/usr/local/cuda"};
+  const std::size_t unversioned = toolkits.size();
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/usr/local", error), end; entry != end;
+       entry.increment(error))
+    if (entry->path().filename().string().starts_with("cuda-")) toolkits.push_back(entry->path());
+  // The last in the alphabet tends to be the newest.
+  std::sort(toolkits.begin() + unversioned, toolkits.end(), std::greater());
+  toolkits.insert(toolkits.end(), {"/usr/lib/nvidia-cuda-toolkit", "/usr/lib/cuda", "/opt/cuda",
+                                   environment("CONDA_PREFIX")});
+  for (const std::string& toolkit : toolkits)
+    for (const char* file : {"/nvvm/libdevice/libdevice.10.bc", "/libdevice/libdevice.10.bc"})
+      if (!toolkit.empty() && std::ifstream(toolkit + file)) return toolkit + file;
+  return {};
+}
 
 DeviceList find_devices(const Settings& settings) {
   return find_devices("libcuda.so.1", settings.libdevice.empty()

@@ -2,9 +2,9 @@
 
 #include "devices/common.hpp"
 #include "support/error.hpp"
-#include "support/kernel_name.hpp"
 
 #include <bit>
+#include <cctype>
 #include <utility>
 
 namespace cliffless::cuda {
@@ -23,6 +23,19 @@ template <typename Axes> std::string extent_text(const Axes& axes) {
          std::to_string(axes[0]);
 }
 
+/// What tools that show a GPU kernel's symbol call it: "Voltage_fdtd_cpp_49".
+std::string symbol_for(std::string_view readable_name) {
+  std::string symbol;
+  for (const unsigned char c : readable_name) {
+    if (c < 128 && std::isalnum(c))
+      symbol += static_cast<char>(c);
+    else if (!symbol.empty() && symbol.back() != '_')
+      symbol += '_';
+  }
+  if (!symbol.empty() && symbol.back() == '_') symbol.pop_back();
+  return symbol.empty() || std::isdigit(symbol.front()) ? "kernel_" + symbol : symbol;
+}
+
 FunctionHandle load_kernel(const Context& context, const std::string& cubin,
                            const std::string& name) {
   try {
@@ -33,9 +46,17 @@ FunctionHandle load_kernel(const Context& context, const std::string& cubin,
   }
 }
 
+/// Profilers show a GPU kernel by its symbol.
+void rename_entry(std::string& ptx, const std::string& symbol) {
+  constexpr std::string_view entry = "cliffless_run";
+  for (std::size_t at = 0; (at = ptx.find(entry, at)) != std::string::npos; at += symbol.size())
+    ptx.replace(at, entry.size(), symbol);
+}
+
 } // namespace
 
-std::string assemble(const Context& context, std::string ptx) {
+std::string assemble(const Context& context, std::string ptx, const std::string& name) {
+  rename_entry(ptx, symbol_for(name));
   const Driver& driver = context.driver;
   // The driver writes to the log and to these values for as long as the link exists.
   std::string log(16 * kibibyte, '\0');

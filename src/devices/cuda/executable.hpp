@@ -8,7 +8,7 @@
 namespace cliffless::cuda {
 
 /// Turns PTX into a cubin.
-std::string assemble(const Context& context, std::string ptx);
+std::string assemble(const Context& context, std::string ptx, const std::string& name);
 
 /// Device memory that the commands of one stream use one after another.
 class Scratch {

@@ -1,8 +1,7 @@
 // The driver keeps the addresses of device memory reserved and inaccessible on the host. With its
 // virtual memory functions, what lies behind an address can also be exchanged.
-#include "devices/cuda/overlay.hpp"
 
-#include "devices/cuda/stream.hpp"
+#include "devices/cuda/context.hpp"
 #include "support/error.hpp"
 
 namespace cliffless::cuda {

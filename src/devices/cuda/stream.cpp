@@ -2,7 +2,7 @@
 // a count, and a command is known to be done once the stream is idle or a later marker has passed.
 // A marker is an event that goes in ahead of a command when waiting for the unmarked ones before it
 // would otherwise take long. A program that waits for each command records none.
-#include "devices/cuda/stream.hpp"
+#include "devices/cuda/context.hpp"
 
 #include "devices/common.hpp"
 #include "devices/cuda/executable.hpp"
@@ -216,12 +216,12 @@ private:
   const StreamHandle handle_;
 
   /// Held across calls that may block, so done() and wait() never take it.
-  std::mutex submission_mutex_;
+  os::Mutex<os::Rank::submission> submission_mutex_;
   std::optional<LaunchBuffers> buffers_;
   std::uint64_t marked_ = 0, unmarked_work_ = 0;
   std::atomic<std::uint64_t> submitted_ = 0;
 
-  std::mutex progress_mutex_;
+  os::Mutex<os::Rank::device_state> progress_mutex_;
   std::deque<Marker> markers_;
   std::deque<Profile> profiles_;
   std::uint64_t latest_end_ns_ = 0;

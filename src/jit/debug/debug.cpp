@@ -2,15 +2,14 @@
 
 #include "compiler/interface/debug_unit.hpp"
 #include "compiler/interface/debuggable.hpp"
-#include "devices/cpu/host.hpp"
+#include "devices/cpu/device.hpp"
 #include "devices/cpu/operations.hpp"
 #include "jit/debug/gdb.hpp"
 #include "jit/debug/work_items.hpp"
-#include "support/kernel_name.hpp"
+#include "os/lifecycle.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <cstdio>
-#include <mutex>
 
 namespace cliffless::debug {
 namespace {
@@ -43,13 +42,14 @@ public:
 
   const Executable& executable_for(const KernelImage& image, std::size_t closure_size) {
     const std::lock_guard lock(mutex_);
-    std::unique_ptr<cpu::Kernel>& kernel = kernels_[{std::to_array(image.hash), closure_size}];
+    std::unique_ptr<cpu::CpuExecutable>& kernel =
+        kernels_[{std::to_array(image.hash), closure_size}];
     if (kernel) return *kernel;
     // Now, while a failure can still be thrown.
     for (const KernelImage* part : reached_images(image)) code_for(*part);
 
     const EntryPoints& code = code_for(image);
-    kernel = std::make_unique<cpu::Kernel>(plan_for_debugger(bitcode_of(image)), image.name);
+    kernel = std::make_unique<cpu::CpuExecutable>(plan_for_debugger(bitcode_of(image)), image.name);
     kernel->run =
         Runner{reinterpret_cast<ItemFunction*>(code.item), closure_size, image.sub_group_size};
     kernel->begin = reinterpret_cast<BeginFunction*>(code.begin);
@@ -87,15 +87,12 @@ private:
     return code_[std::to_array(image.hash)] = entry_points_in(symbols, "");
   }
 
-  std::mutex mutex_;
+  os::Mutex<os::Rank::compilation> mutex_;
   std::map<Hash, EntryPoints> code_;
-  std::map<std::pair<Hash, std::size_t>, std::unique_ptr<cpu::Kernel>> kernels_;
+  std::map<std::pair<Hash, std::size_t>, std::unique_ptr<cpu::CpuExecutable>> kernels_;
 };
 
-Library& library() {
-  static auto* const instance = new Library;
-  return *instance;
-}
+Library& library() { return os::immortal<Library>(); }
 
 void* find_import(const KernelImage* image) { return library().function_for(*image); }
 

@@ -1,6 +1,6 @@
 #include "jit/debug/gdb.hpp"
 
-#include <mutex>
+#include "os/lock_order.hpp"
 
 #include <elf.h>
 
@@ -52,7 +52,7 @@ void announce_to_debugger(std::string object, const cpu::Symbols& addresses) {
   set_section_addresses(object, addresses);
   auto* kept = new Kept{{}, std::move(object)};
 
-  static constinit std::mutex mutex;
+  static constinit os::LeafMutex mutex;
   const std::lock_guard lock(mutex);
   JitDescriptor& list = __jit_debug_descriptor;
   kept->entry = {list.first, nullptr, kept->object.data(), kept->object.size()};

@@ -4,12 +4,13 @@
 
 #include "devices/common.hpp"
 #include "os/fiber.hpp"
+#include "os/lifecycle.hpp"
+#include "os/lock_order.hpp"
 #include "os/mappings.hpp"
 
 #include <cassert>
 #include <cstdio>
 #include <deque>
-#include <mutex>
 #include <utility>
 
 namespace cliffless::debug {
@@ -50,7 +51,7 @@ struct WorkItem {
 /// The launch that is running.
 class Machine {
 public:
-  std::mutex mutex;
+  os::Mutex<os::Rank::debugger> mutex;
   const Runner* runner = nullptr;
   const void* closure = nullptr;
   const LaunchArguments* arguments = nullptr;
@@ -135,10 +136,7 @@ private:
   os::Fiber scheduler_;
 };
 
-Machine& machine() {
-  static auto* const instance = new Machine;
-  return *instance;
-}
+Machine& machine() { return os::immortal<Machine>(); }
 
 /// Returns how many there are.
 std::size_t Machine::start_items() {

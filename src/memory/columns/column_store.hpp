@@ -11,8 +11,7 @@
 #include "memory/columns/conversion_order.hpp"
 #include "memory/columns/hidden_pages.hpp"
 #include "memory/columns/policy.hpp"
-
-#include <mutex>
+#include "os/lock_order.hpp"
 
 namespace cliffless::columns {
 
@@ -75,7 +74,7 @@ public:
   bool is_disabled() const { return is_disabled_; }
 
   const RecordArray array;
-  std::mutex mutex;
+  os::Mutex<os::Rank::column_store> mutex;
   ConversionOrder order;
 
 private:

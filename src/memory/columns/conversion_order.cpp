@@ -1,7 +1,5 @@
 #include "memory/columns/conversion_order.hpp"
 
-#include <algorithm>
-
 namespace cliffless::columns {
 
 void PendingCommands::add(PooledStream& stream, Ticket ticket) {

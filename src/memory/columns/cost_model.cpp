@@ -2,9 +2,7 @@
 
 #include "support/arithmetic.hpp"
 
-#include <algorithm>
 #include <bit>
-#include <bitset>
 #include <set>
 
 namespace cliffless::columns {

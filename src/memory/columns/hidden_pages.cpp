@@ -4,7 +4,6 @@
 #include "os/mappings.hpp"
 #include "support/error.hpp"
 
-#include <cstdio>
 #include <cstring>
 
 namespace cliffless::columns {

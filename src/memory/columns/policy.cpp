@@ -1,6 +1,5 @@
 #include "memory/columns/policy.hpp"
 
-#include <algorithm>
 #include <numeric>
 #include <utility>
 

@@ -3,7 +3,7 @@
 #include "memory/columns/columns.hpp"
 #include "memory/columns/store_table.hpp"
 #include "memory/shared/shared_memory.hpp"
-#include "os/process.hpp"
+#include "os/lifecycle.hpp"
 #include "record/remarks.hpp"
 #include "support/error.hpp"
 #include "support/settings.hpp"
@@ -22,20 +22,17 @@ constinit std::atomic<unsigned> forks = 0;
 constinit std::atomic<bool> is_child = false;
 
 struct Process {
-  std::mutex mutex;                                     ///< Taken after any store's.
+  os::Mutex<os::Rank::column_tables> mutex;
   std::string usm_disabled_reason, all_disabled_reason; ///< Empty unless they are.
   PendingCommands waiting_kernels;
   Remarks remarks{"layout.txt"};
 };
 
-Process& process() {
-  static auto* const instance = new Process;
-  return *instance;
-}
+Process& process() { return os::immortal<Process>(); }
 
 /// One at a time, so that it waits for no store while it holds another.
 template <typename Filter, typename Action> void for_stores(Filter filter, Action action) {
-  for (const StorePtr& store : stores_of(all_memory)) {
+  for (const StorePtr& store : stores_of(all_addresses)) {
     if (!std::invoke(filter, store->array)) continue;
     const StoreLocks locks({store});
     action(*store);
@@ -78,10 +75,7 @@ void before_fork() noexcept {
              [](ColumnStore& store) { store.restore_layout(nullptr, "the process forks"); });
 }
 
-void prepare_for_forks() {
-  static std::once_flag once;
-  std::call_once(once, [] { os::at_fork(before_fork, [] { --forks; }, [] { is_child = true; }); });
-}
+constexpr os::ForkHandlers on_fork{before_fork, [] { --forks; }, [] { is_child = true; }};
 
 [[noreturn]] void refuse(const std::string& reason) {
   throw Error(Error::Kind::unsupported, reason);
@@ -99,13 +93,13 @@ os::Userfaultfd* userfaultfd() {
 }
 
 bool process_allows_columns(const RecordArray& array) {
-  prepare_for_forks();
+  os::at_fork(os::ForkPhase::columns, on_fork);
   const bool is_usm = array.is_usm();
   if (array.visibility == Visibility::direct && array.is_shared && !userfaultfd())
     refuse("system calls could use it unnoticed, as the process may not use userfaultfd");
   if (array.visibility == Visibility::libraries && !array.device->overlay_memory())
     refuse("other users of the device's driver could not be told");
-  if (array.visibility == Visibility::mirrored && shared::own_mirror(array.bytes).empty())
+  if (array.visibility == Visibility::mirrored && shared::unpooled_pages(array.bytes).empty())
     refuse("it has moved to pinned host memory");
 
   // A watch sets the reason that it finds before it counts as started.
@@ -124,7 +118,7 @@ void before_submission() {
   for (Device* device : available_devices().devices)
     if (const OverlayMemory* memory = device->overlay_memory()) driver = memory->driver();
   static constexpr shared::FaultListener listener{before_host_access, on_fallback};
-  if (const std::optional<std::string> reason = shared::watch_for(listener, driver))
+  if (const std::optional<std::string> reason = shared::set_fault_listener(listener, driver))
     disable_columns(*reason, true);
   watch = Watch::started;
 }

@@ -151,11 +151,11 @@ private:
   }
 
   Ticket run_in_declared_layout(const char* reason) {
-    const StoreLocks locks(stores_of(all_memory));
+    const StoreLocks locks(stores_of(all_addresses));
     if (!locks.stores().empty())
       remark(kernel_name() + reason + ", so it needs all arrays in their declared layout");
     for (const StorePtr& store : locks.stores())
-      store->use_declared_layout(&stream_, all_memory, Access::write, true);
+      store->use_declared_layout(&stream_, all_addresses, Access::write, true);
     const Ticket ticket = put_in_order(locks, operation_, stream_, profile_);
     if (reach_.may_wait) note_waiting_kernel(stream_, ticket);
     return ticket;

@@ -1,12 +1,9 @@
 #include "memory/columns/store_table.hpp"
 
-#include "memory/allocations.hpp"
 #include "memory/columns/columns.hpp"
 #include "memory/columns/process_state.hpp"
 #include "memory/shared/shared_memory.hpp"
-
-#include <algorithm>
-#include <set>
+#include "os/lifecycle.hpp"
 
 namespace cliffless::columns {
 namespace {
@@ -14,18 +11,14 @@ namespace {
 using Access = ColumnStore::Access;
 using Visibility = RecordArray::Visibility;
 
-/// Its lock is taken last, after any store's.
 struct Table {
-  std::mutex mutex;
+  os::Mutex<os::Rank::column_tables> mutex;
   std::map<Address, StorePtr> stores; ///< By the start of their pages, which never overlap.
   std::vector<AddressRange> buffers, host_writes;
   std::set<Address> seen_once; ///< The allocations that get a store at their next launch.
 };
 
-Table& table() {
-  static auto* const instance = new Table;
-  return *instance;
-}
+Table& table() { return os::immortal<Table>(); }
 
 /// Until this is true, the end of an allocation is of no interest.
 constinit std::atomic<bool> is_in_use = false;
@@ -72,7 +65,7 @@ const char* classify(RecordArray& array) {
     array.pages = AddressRange::of(pages.data(), pages.size());
   } else if (array.is_shared) {
     array.visibility = Visibility::mirrored;
-    array.pages = shared::own_mirror(array.bytes);
+    array.pages = shared::unpooled_pages(array.bytes);
   }
   return array.pages.empty() ? "the host could use its pages unnoticed" : nullptr;
 }

@@ -7,8 +7,6 @@ namespace cliffless::columns {
 
 using StorePtr = std::shared_ptr<ColumnStore>;
 
-inline constexpr AddressRange all_memory{0, UINTPTR_MAX};
-
 namespace detail {
 inline constinit std::atomic<bool> has_stores = false;
 }

@@ -1,6 +1,6 @@
 // Each kind of call has a function here that takes the call's arguments, and says which of them are
 // sent and received. Its blocking and non-blocking replacements are both made from that.
-#include "memory/mpi/calls.hpp"
+#include "memory/mpi/imports.hpp"
 
 #include "memory/mpi/requests.hpp"
 

@@ -1,6 +1,5 @@
 #include "memory/mpi/imports.hpp"
 
-#include "memory/mpi/calls.hpp"
 #include "memory/mpi/staging.hpp"
 
 #include <array>

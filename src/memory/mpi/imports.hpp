@@ -5,7 +5,7 @@
 // back when it is called. That it is imported says little: mpi.h makes C++ code import dozens.
 #pragma once
 
-#include "os/loaded_objects.hpp"
+#include "os/redirect.hpp"
 
 namespace cliffless::mpi {
 
@@ -22,5 +22,8 @@ std::optional<std::string> inspect(const os::LoadedObject& object);
 
 /// Guards its calls to all the functions that need it, or says why it cannot. One thread at a time.
 std::optional<std::string> guard_calls(const os::LoadedObject& object);
+
+/// The functions that work on copies of shared memory: messages, collectives and their requests.
+std::vector<os::Redirect> staged_calls();
 
 } // namespace cliffless::mpi

@@ -1,9 +1,10 @@
 #include "memory/mpi/requests.hpp"
 
+#include "os/lifecycle.hpp"
+#include "os/lock_order.hpp"
+
 #include <atomic>
 #include <list>
-#include <mutex>
-#include <unordered_map>
 #include <utility>
 
 namespace cliffless::mpi {
@@ -12,7 +13,7 @@ namespace {
 using Stagings = std::unordered_map<Request, Staging>;
 
 struct Pending {
-  std::mutex mutex;
+  os::LeafMutex mutex;
   Stagings stagings;
   /// Those that the program has freed while MPI may still be using their copies.
   std::list<std::pair<Request, Staging>> abandoned;
@@ -21,10 +22,7 @@ struct Pending {
 /// Of the requests with copies that the program has yet to end.
 constinit std::atomic<std::size_t> open_requests = 0;
 
-Pending& pending() {
-  static auto* const instance = new Pending;
-  return *instance;
-}
+Pending& pending() { return os::immortal<Pending>(); }
 
 /// MPI reuses the handle of a request that has ended, perhaps at once and for another thread. So
 /// this takes the copies out of the table for as long as a call may end their requests.

@@ -12,7 +12,7 @@ constexpr std::size_t faults_between_counts = 64;
 /// lock.
 class PageReservation {
 public:
-  PageReservation(std::list<AddressRange>& reservations, std::condition_variable& changed,
+  PageReservation(std::list<AddressRange>& reservations, os::ConditionVariable& changed,
                   AddressRange pages)
       : reservations_(reservations), changed_(changed),
         entry_(reservations.insert(reservations.end(), pages)) {}
@@ -24,7 +24,7 @@ public:
 
 private:
   std::list<AddressRange>& reservations_;
-  std::condition_variable& changed_;
+  os::ConditionVariable& changed_;
   std::list<AddressRange>::iterator entry_;
 };
 

@@ -1,10 +1,9 @@
 #pragma once
 
 #include "memory/shared/region.hpp"
+#include "os/lock_order.hpp"
 
-#include <condition_variable>
 #include <list>
-#include <mutex>
 
 namespace cliffless::shared {
 
@@ -50,7 +49,7 @@ public:
   void download_up_to(std::size_t bytes);
 
 private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<os::Mutex<os::Rank::page_directory>>;
 
   RegionPtr find(Address address) const;
   /// Null unless the region has two copies.
@@ -61,8 +60,8 @@ private:
   void limit_runs();
 
   const std::size_t most_runs_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  os::Mutex<os::Rank::page_directory> mutex_;
+  os::ConditionVariable changed_;
   std::map<Address, RegionPtr> regions_;
   /// The pages that the host is waiting for. Commands may not take them, or it might wait for ever.
   std::list<AddressRange> reservations_;

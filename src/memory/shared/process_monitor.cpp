@@ -1,14 +1,13 @@
 #include "memory/shared/process_monitor.hpp"
 
-#include "memory/mpi/calls.hpp"
 #include "memory/mpi/imports.hpp"
 #include "memory/mpi/library.hpp"
 #include "memory/mpi/requests.hpp"
+#include "os/lifecycle.hpp"
+#include "os/lock_order.hpp"
 #include "os/process.hpp"
-#include "os/staged_io.hpp"
 
 #include <atomic>
-#include <mutex>
 #include <set>
 #include <utility>
 
@@ -134,7 +133,7 @@ private:
                                  has_open_mpi_ ? mpi::staged_calls() : std::vector<os::Redirect>()};
   std::atomic<std::uint64_t> safe_load_count_ = 0;
 
-  std::mutex mutex_; ///< Guards what follows.
+  os::LeafMutex mutex_; ///< Guards what follows.
   std::optional<DriverIdentity> driver_;
   bool stages_mpi_ = false;
   std::set<Address> seen_;
@@ -142,10 +141,7 @@ private:
   FallbackReason reason_;
 };
 
-ProcessMonitor& monitor() {
-  static auto* const instance = new ProcessMonitor;
-  return *instance;
-}
+ProcessMonitor& monitor() { return os::immortal<ProcessMonitor>(); }
 
 void demand_fallback(std::string reason) {
   monitor().report(std::move(reason));

@@ -1,8 +1,5 @@
 #include "memory/shared/region.hpp"
 
-#include "record/recorder.hpp"
-#include "support/read_integer.hpp"
-
 namespace cliffless::shared {
 namespace {
 

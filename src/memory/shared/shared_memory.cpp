@@ -8,10 +8,9 @@
 #include "memory/shared/process_monitor.hpp"
 #include "os/fault_ranges.hpp"
 #include "os/faults.hpp"
-#include "os/process.hpp"
+#include "os/lifecycle.hpp"
 #include "record/remarks.hpp"
 #include "support/error.hpp"
-#include "support/read_integer.hpp"
 #include "support/settings.hpp"
 
 namespace cliffless::shared {
@@ -31,16 +30,17 @@ struct State {
   Directory directory{os::mapping_limit() / 4};
   Remarks remarks{"shared-memory.txt"};
   std::atomic<bool> has_fallen_back = false, is_forked = false;
-  std::mutex pools_mutex; ///< Taken before the directory's.
+  os::Mutex<os::Rank::shared_pools> pools_mutex;
   std::map<Device*, Pool> pools;
 };
 
 State& state() {
   static State* const instance = [] {
-    os::at_fork(nullptr, nullptr, [] {
+    static constexpr os::ForkHandlers on_fork{.in_child = [] {
       state().is_forked = true;
       detail::has_mirrors = false;
-    });
+    }};
+    os::at_fork(os::ForkPhase::shared_memory, on_fork);
     return new State;
   }();
   return *instance;
@@ -234,7 +234,8 @@ void notice_new_libraries() {
   if (reason && notify_of_fallback(*reason) && is_active()) fall_back(*reason);
 }
 
-std::optional<std::string> watch_for(const FaultListener& listener, const DriverIdentity& driver) {
+std::optional<std::string> set_fault_listener(const FaultListener& listener,
+                                              const DriverIdentity& driver) {
   // We stage shared memory for MPI, but it reads all other memory as it lies.
   if (mpi::library()) return "the program uses MPI";
   fault_listener = &listener;
@@ -243,7 +244,7 @@ std::optional<std::string> watch_for(const FaultListener& listener, const Driver
   return reason;
 }
 
-AddressRange own_mirror(AddressRange bytes) {
+AddressRange unpooled_pages(AddressRange bytes) {
   const Directory::RegionPtr region = state().directory.mirror_at(bytes.begin);
   return region && bytes.size() >= Heap::greatest_pooled_bytes ? region->range() : AddressRange{};
 }

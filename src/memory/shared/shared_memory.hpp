@@ -66,11 +66,12 @@ struct FaultListener {
 
 /// Starts to serve faults and to watch for libraries, as the first shared allocation does. Returns
 /// the fallback reason if there is one. No lock should be held. There is one listener at most.
-std::optional<std::string> watch_for(const FaultListener& listener, const DriverIdentity& driver);
+std::optional<std::string> set_fault_listener(const FaultListener& listener,
+                                              const DriverIdentity& driver);
 
 /// The pages of a shared allocation that lives on its device, if they move to the host apart
 /// from all others. Otherwise empty.
-AddressRange own_mirror(AddressRange bytes);
+AddressRange unpooled_pages(AddressRange bytes);
 
 /// An aligned integer in memory that the host can use, unless to read it would fault.
 std::optional<std::uint64_t> peek(const void* address, std::size_t bytes);

@@ -15,13 +15,15 @@ namespace {
 using cliffless::Device;
 
 std::uint32_t vector_width(const Device& device, std::uint32_t element_size) {
+  if (element_size == 0) return 0; // The device lacks the type.
   const cliffless::TargetDescription& target = device.target();
   return target.model == cliffless::TargetDescription::Model::simd
              ? target.vector_bytes / element_size
              : 1;
 }
 
-std::vector<info::fp_config> floating_point(const Device& device) {
+std::vector<info::fp_config> floating_point(const Device& device, bool has_type = true) {
+  if (!has_type) return {};
   using enum info::fp_config;
   std::vector features{denorm,        inf_nan,      round_to_nearest,
                        round_to_zero, round_to_inf, correctly_rounded_divide_sqrt};
@@ -102,24 +104,24 @@ CLIFFLESS_VECTOR_WIDTHS(short, 2)
 CLIFFLESS_VECTOR_WIDTHS(int, 4)
 CLIFFLESS_VECTOR_WIDTHS(long, 8)
 CLIFFLESS_VECTOR_WIDTHS(long_long, 8)
-CLIFFLESS_VECTOR_WIDTHS(half, 2)
+CLIFFLESS_VECTOR_WIDTHS(half, own.has_fp16 ? 2 : 0)
 CLIFFLESS_VECTOR_WIDTHS(float, 4)
-CLIFFLESS_VECTOR_WIDTHS(double, 8)
-CLIFFLESS_ANSWER(half_fp_config, floating_point(*state_))
+CLIFFLESS_VECTOR_WIDTHS(double, own.has_fp64 ? 8 : 0)
+CLIFFLESS_ANSWER(half_fp_config, floating_point(*state_, own.has_fp16))
 CLIFFLESS_ANSWER(single_fp_config, floating_point(*state_))
-CLIFFLESS_ANSWER(double_fp_config, floating_point(*state_))
+CLIFFLESS_ANSWER(double_fp_config, floating_point(*state_, own.has_fp64))
 
 CLIFFLESS_ANSWER(address_bits, 64)
 CLIFFLESS_ANSWER(global_mem_size, own.memory_bytes)
 CLIFFLESS_ANSWER(max_mem_alloc_size, own.memory_bytes)
 CLIFFLESS_ANSWER(mem_base_addr_align, CHAR_BIT* cliffless::sub_buffer_alignment)
 CLIFFLESS_ANSWER(global_mem_cache_type, info::global_mem_cache_type::read_write)
-CLIFFLESS_ANSWER(global_mem_cache_line_size, own.is_gpu ? 128 : 64)
+CLIFFLESS_ANSWER(global_mem_cache_line_size, own.cache_line_bytes)
 CLIFFLESS_ANSWER(global_mem_cache_size, state_->target().cache_bytes)
 CLIFFLESS_ANSWER(max_constant_buffer_size, own.memory_bytes)
 CLIFFLESS_ANSWER(max_constant_args, 64)
-CLIFFLESS_ANSWER(local_mem_type,
-                 own.is_gpu ? info::local_mem_type::local : info::local_mem_type::global)
+CLIFFLESS_ANSWER(local_mem_type, own.has_dedicated_local_memory ? info::local_mem_type::local
+                                                                : info::local_mem_type::global)
 CLIFFLESS_ANSWER(local_mem_size, own.local_memory_bytes)
 CLIFFLESS_ANSWER(error_correction_support, false)
 CLIFFLESS_ANSWER(host_unified_memory, own.shares_host_memory)

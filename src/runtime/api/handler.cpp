@@ -1,4 +1,5 @@
 #include "check/report.hpp"
+#include "jit/derived_image.hpp"
 #include "runtime/submission/command_group.hpp"
 #include "runtime/submission/launch_checks.hpp"
 
@@ -104,6 +105,8 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
   cliffless::KernelImage* image = launch.image;
   if (!state_->constants.empty())
     image = cliffless::translated([&] { return &with_constants(*image, state_->constants); });
+  if (const auto size = state_->queue().sub_group_size; size != cliffless::default_sub_group_size)
+    image = cliffless::translated([&] { return &with_sub_group_size(*image, size); });
   state_->set_operation<cliffless::Launch>(*image, launch.closure, launch.closure_size, geometry);
   if (cliffless::check::is_on())
     cliffless::translated([&] {

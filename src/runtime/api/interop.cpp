@@ -128,12 +128,12 @@ CUctx_st* interop_handle::device_context(backend expected) const {
 
 void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work) {
   cliffless::translated([] { note_native_handle("an interop_handle"); });
-  auto site = std::make_shared<cliffless::InteropSite>(&state_->queue().stream);
-  set_host_task(cliffless::make_host_work([site, work = std::move(work)] {
-    const auto handle = Internals::wrap<interop_handle>(site.get());
+  auto interop = std::make_shared<cliffless::InteropState>(&state_->queue().stream);
+  set_host_task(cliffless::make_host_work([interop, work = std::move(work)] {
+    const auto handle = Internals::wrap<interop_handle>(interop.get());
     std::exception_ptr failure;
     cliffless::translated([&] {
-      site->stream->device_stream().run_native([&] {
+      interop->stream->device_stream().run_native([&] {
         try {
           work->run(handle);
         } catch (...) {
@@ -144,7 +144,7 @@ void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> 
     // The program's own exception goes to its handler as it was thrown.
     if (failure) std::rethrow_exception(failure);
   }));
-  state_->set_interop_site(std::move(site));
+  state_->set_interop_state(std::move(interop));
 }
 
 CLIFFLESS_END_SYCL

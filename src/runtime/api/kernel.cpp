@@ -94,7 +94,7 @@ std::uint32_t kernel::query(specific::compile_num_sub_groups, const device&) con
 std::uint32_t kernel::query(specific::max_sub_group_size, const device& target) const {
   const std::uint32_t required = query(specific::compile_sub_group_size{}, target);
   return required != 0 ? required
-                       : std::ranges::max(target.get_info<info::device::sub_group_sizes>());
+                       : detail::Internals::state(target)->properties().default_sub_group_size;
 }
 
 std::uint32_t kernel::query(specific::compile_sub_group_size, const device&) const {

@@ -1,3 +1,4 @@
+#include "os/lock_order.hpp"
 #include "runtime/submission/command_group.hpp"
 
 #include <sycl/handler.hpp>
@@ -58,7 +59,7 @@ struct detail::Bundle {
   const Images<bundle_state::executable> executables = images_of<bundle_state::executable>(kernels);
 
 private:
-  mutable std::mutex mutex_;
+  mutable cliffless::os::LeafMutex mutex_;
   cliffless::ConstantValues constants_;
 };
 

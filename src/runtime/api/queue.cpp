@@ -46,11 +46,11 @@ const property_list& queue::properties() const noexcept { return state_->propert
 
 event queue::submit_group(void* function, void (*call)(void*, handler&)) {
   // It outlasts the group, which may hold the last reference to an event of another thread.
-  std::optional<cliffless::tsan::Unwatched> unwatched;
+  std::optional<cliffless::tsan::IgnoreAccesses> ignored;
   cliffless::CommandGroup group(*state_);
   auto collector = Internals::wrap<handler>(&group);
   call(function, collector);
-  unwatched.emplace();
+  ignored.emplace();
   return Internals::wrap<event>(translated([&] { return group.submit(); }));
 }
 

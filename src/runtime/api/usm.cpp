@@ -37,7 +37,7 @@ std::optional<Allocation> allocation_in(const context& owner, const void* addres
 
 void free_usm(void* address) {
   if (!address) return;
-  const cliffless::tsan::Unwatched unwatched;
+  const cliffless::tsan::IgnoreAccesses ignored;
   const std::optional<Allocation> found = allocations().owner_of(address);
   const bool is_usm = found && found->context != cliffless::ContextId{};
   const std::optional<Allocation> allocation =
@@ -78,7 +78,7 @@ void* detail::allocate_usm(std::size_t alignment, std::size_t count, std::size_t
   if (count == 0 || __builtin_mul_overflow(count, element_size, &bytes) ||
       !std::has_single_bit(alignment))
     return nullptr;
-  const cliffless::tsan::Unwatched unwatched;
+  const cliffless::tsan::IgnoreAccesses ignored;
   try {
     void* address = allocations().allocate(allocator, bytes, alignment, memory, state.id);
     if (cliffless::check::is_on()) usm_history().note_allocation(address, bytes, memory);

@@ -5,8 +5,6 @@
 #include <sycl/exception.hpp>
 #include <sycl/properties.hpp>
 
-#include <cstring>
-
 namespace cliffless {
 namespace {
 
@@ -60,7 +58,7 @@ void retain(Binding& binding) noexcept {
 }
 
 void release(Binding& binding) noexcept {
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   auto& accessor = static_cast<AccessorState&>(binding);
   if (accessor.references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete &accessor;
 }

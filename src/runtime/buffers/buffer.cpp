@@ -7,8 +7,6 @@
 
 #include <sycl/buffer.hpp>
 
-#include <algorithm>
-
 namespace cliffless {
 namespace {
 
@@ -37,12 +35,12 @@ std::mutex* mutex_of(const HostData& host, const sycl::property_list& properties
 } // namespace
 
 void Buffer::finish() noexcept {
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   for (const auto step : {&Buffer::write_back, &Buffer::release_storage}) {
     try {
       (this->*step)();
     } catch (...) {
-      std::unique_lock lock(buffer_graph_mutex());
+      std::unique_lock lock(buffer_graph_mutex);
       const std::shared_ptr<ErrorSink> errors = storage->errors;
       lock.unlock();
       report_current_exception(errors.get());
@@ -55,7 +53,7 @@ void Buffer::write_back() {
   BufferUse read = use(false, false);
   std::vector<EventPtr> users_of_mutex;
   {
-    const std::lock_guard lock(buffer_graph_mutex());
+    const std::lock_guard lock(buffer_graph_mutex);
     if (!writes_back_) return;
     if (std::exchange(writes_delivered_, storage->writes()) == storage->writes()) return;
     // Nobody could see memory of which this is the last owner.
@@ -76,7 +74,7 @@ void Buffer::write_back() {
 
 void Buffer::release_storage() {
   if (parent) return;
-  std::unique_lock lock(buffer_graph_mutex());
+  std::unique_lock lock(buffer_graph_mutex);
   std::vector<EventPtr> users = storage->users();
   const std::shared_ptr<ErrorSink> errors = storage->errors;
   lock.unlock();
@@ -111,7 +109,7 @@ std::shared_ptr<Buffer> create_sub_buffer(const std::shared_ptr<Buffer>& parent,
 HostTaskCapture::HostTaskCapture() noexcept { ++host_tasks_being_stored; }
 HostTaskCapture::~HostTaskCapture() { --host_tasks_being_stored; }
 
-std::shared_ptr<Buffer> pass_on(std::shared_ptr<Buffer> reference) noexcept {
+std::shared_ptr<Buffer> reference_for_copy(std::shared_ptr<Buffer> reference) noexcept {
   // A program that moves its last copy into a task has handed the buffer over.
   if (host_tasks_being_stored == 0 || reference.use_count() <= 1) return reference;
   return reference->shared_from_this();
@@ -122,13 +120,13 @@ void* initial_contents(Buffer& buffer) {
 }
 
 void set_final_data(Buffer& buffer, std::function<void(const void*)> deliver) {
-  const std::lock_guard lock(buffer_graph_mutex());
+  const std::lock_guard lock(buffer_graph_mutex);
   buffer.final_data_ = std::move(deliver);
   if (!buffer.parent) buffer.storage->set_ends_in_user_memory(buffer.ends_in_user_memory());
 }
 
 void set_write_back(Buffer& buffer, bool enabled) {
-  const std::lock_guard lock(buffer_graph_mutex());
+  const std::lock_guard lock(buffer_graph_mutex);
   buffer.writes_back_ = enabled;
   if (!buffer.parent) buffer.storage->set_ends_in_user_memory(buffer.ends_in_user_memory());
 }

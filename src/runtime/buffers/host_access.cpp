@@ -10,7 +10,7 @@ HostAccess::HostAccess(Storage& storage, BufferUse use)
   event_->accessing_thread = std::this_thread::get_id();
   std::vector<EventPtr> dependencies;
   {
-    const std::lock_guard lock(buffer_graph_mutex());
+    const std::lock_guard lock(buffer_graph_mutex);
     if (!use.replica) use.replica = &storage.replica_for(nullptr, use.writes);
     storage.prepare(use, nullptr, dependencies);
     event_->host_accesses = host_accesses_behind(dependencies);

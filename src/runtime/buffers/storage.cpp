@@ -5,8 +5,6 @@
 #include "runtime/platforms.hpp"
 #include "runtime/scheduler/scheduler.hpp"
 
-#include <algorithm>
-
 namespace cliffless {
 namespace {
 
@@ -31,11 +29,6 @@ PooledStream& stream_between(const Replica& to, const Replica& from, PooledStrea
 
 } // namespace
 
-std::mutex& buffer_graph_mutex() {
-  static constinit std::mutex mutex;
-  return mutex;
-}
-
 Storage::Storage(std::size_t bytes, std::size_t alignment, HostData host, bool in_place,
                  std::mutex* host_mutex)
     : host_mutex(host_mutex), bytes_(bytes), alignment_(alignment), host_(std::move(host)),
@@ -50,7 +43,7 @@ Storage::Storage(std::size_t bytes, std::size_t alignment, HostData host, bool i
 }
 
 Storage::~Storage() {
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   segments_.clear();
   run_and_report(errors.get(), [&] { release_user_memory(); });
   for (const Replica& replica : owned_)

@@ -3,17 +3,17 @@
 #pragma once
 
 #include "memory/allocations.hpp"
+#include "os/lock_order.hpp"
 #include "runtime/scheduler/event.hpp"
 
 #include <cliffless/buffer.hpp>
 
 #include <list>
-#include <mutex>
 
 namespace cliffless {
 
 /// Guards every Storage, so that a command takes its place in all of its buffers at once.
-std::mutex& buffer_graph_mutex();
+inline constinit os::Mutex<os::Rank::buffer_graph> buffer_graph_mutex;
 
 /// Memory for a whole buffer.
 struct Replica {
@@ -32,7 +32,7 @@ struct BufferUse {
 };
 
 /// The caller of any member but the constructor, the destructor and release_user_memory() holds
-/// buffer_graph_mutex().
+/// buffer_graph_mutex.
 class Storage {
 public:
   /// With `in_place`, the host's memory is never replaced by a faster replica.

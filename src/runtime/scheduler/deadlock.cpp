@@ -1,6 +1,5 @@
 #include "runtime/scheduler/deadlock.hpp"
 
-#include <algorithm>
 #include <cstdio>
 #include <set>
 

@@ -6,12 +6,10 @@
 #include "runtime/scheduler/scheduler.hpp"
 #include "support/thread_sanitizer.hpp"
 
-#include <algorithm>
-
 namespace cliffless {
 
 Event::~Event() {
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   wait_list.clear();
   host_accesses.clear();
 }

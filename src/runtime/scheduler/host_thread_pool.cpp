@@ -57,7 +57,7 @@ void HostThreadPool::work() {
     if (!jobs_.empty()) wake_or_start_thread();
     lock.unlock();
     job();
-    const tsan::Unwatched unwatched;
+    const tsan::IgnoreAccesses ignored;
     job = nullptr;
     lock.lock();
     if (--running_ == 0) idle_.notify_all();

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <condition_variable>
+#include "os/lock_order.hpp"
+
 #include <deque>
 #include <functional>
-#include <mutex>
 
 namespace cliffless {
 
@@ -20,8 +20,8 @@ private:
   void wake_or_start_thread();
   void work();
 
-  std::mutex mutex_;
-  std::condition_variable posted_, idle_;
+  os::LeafMutex mutex_;
+  os::ConditionVariable posted_, idle_;
   std::deque<std::function<void()>> jobs_;
   std::size_t running_ = 0, sleeping_ = 0;
   bool starting_ = false;

@@ -1,8 +1,8 @@
 #include "runtime/scheduler/mutex_delegation.hpp"
 
+#include "os/lifecycle.hpp"
 #include "runtime/scheduler/scheduler.hpp"
 
-#include <condition_variable>
 #include <map>
 #include <set>
 
@@ -18,15 +18,12 @@ struct Delegations {
     std::set<std::mutex*> in_use;
   };
 
-  std::mutex mutex;
-  std::condition_variable unlocked;
+  os::Mutex<os::Rank::delegations> mutex;
+  os::ConditionVariable unlocked;
   std::map<os::ThreadId, Delegation> by_thread;
 };
 
-Delegations& delegations() {
-  static auto* const instance = new Delegations;
-  return *instance;
-}
+Delegations& delegations() { return os::immortal<Delegations>(); }
 
 /// Until this is true, a wait takes no lock.
 constinit std::atomic<bool> is_ever_needed = false;

@@ -3,13 +3,11 @@
 #include "jit/derived_image.hpp"
 #include "memory/columns/columns.hpp"
 #include "memory/shared/shared_memory.hpp"
-#include "os/process.hpp"
+#include "os/lifecycle.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/scheduler/deadlock.hpp"
 #include "runtime/scheduler/mutex_delegation.hpp"
 
-#include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 namespace cliffless {
@@ -39,19 +37,20 @@ bool is_met(const Event& dependency, const Command& command) {
          dependency.is_done();
 }
 
-/// A driver's compiler is gone before the exit handlers that were registered ahead of its first
-/// use. But exit() destroys the calling thread's own objects before it runs any handler.
-struct MainThreadEnd {
-  ~MainThreadEnd() {
-    try {
-      if (os::is_main_thread()) columns::prepare_for_exit();
-    } catch (...) {
-      warn_of_current_exception();
-    }
+/// For the phases of exit, which cannot throw.
+template <void (*action)()> void warning_of_failure() {
+  try {
+    action();
+  } catch (...) {
+    warn_of_current_exception();
   }
-};
+}
 
-[[gnu::constructor]] void watch_for_exit() { thread_local const MainThreadEnd end; }
+void restore_memory() {
+  if (!run_and_report(nullptr, PooledStream::drain_all)) return;
+  columns::prepare_for_exit();
+  shared::prepare_for_exit();
+}
 
 } // namespace
 
@@ -130,7 +129,7 @@ void Scheduler::block_on(Event& dependency, const DeferredPtr& deferred) {
 }
 
 void Scheduler::watch(PooledStream& stream) {
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   Lock lock(mutex_);
   for (auto& waiting = watched_[&stream]; !waiting.empty();) {
     auto next = waiting.extract(waiting.begin());
@@ -148,7 +147,7 @@ void Scheduler::watch(PooledStream& stream) {
 
 /// Starts commands that have no dependency left, and those that this frees in turn.
 void Scheduler::start(std::deque<DeferredPtr> ready) {
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   for (; !ready.empty(); ready.pop_front()) {
     const DeferredPtr deferred = ready.front();
     Command& command = deferred->command;
@@ -242,7 +241,7 @@ void Scheduler::retire(Deferred& deferred, State state, std::deque<DeferredPtr>&
     due.push_back(std::move(postponed_.front().second));
   if (!due.empty())
     threads_.post([due = std::move(due)] {
-      const tsan::Unwatched unwatched;
+      const tsan::IgnoreAccesses ignored;
       run_and_report(nullptr, PooledStream::drain_all);
       for (const auto& work : due) run_and_report(nullptr, work);
     });
@@ -251,7 +250,7 @@ void Scheduler::retire(Deferred& deferred, State state, std::deque<DeferredPtr>&
 }
 
 void Scheduler::after_all_commands(std::function<void()> work) {
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   Lock lock(mutex_);
   if (!unretired_.empty()) {
     postponed_.emplace_back(deferred_count_, std::move(work));
@@ -262,31 +261,16 @@ void Scheduler::after_all_commands(std::function<void()> work) {
   run_and_report(nullptr, work);
 }
 
-/// What a live host accessor holds back can never run, and is left alone.
-void Scheduler::finish_at_exit() {
-  const tsan::Unwatched unwatched;
-  {
-    const MutexDelegation delegation(nullptr);
-    threads_.wait_until_idle();
-  }
-  try {
-    if (run_and_report(nullptr, PooledStream::drain_all)) {
-      columns::prepare_for_exit();
-      shared::prepare_for_exit();
-    }
-  } catch (...) {
-    warn_of_current_exception();
-  }
-  deliver_errors_at_exit();
-}
-
 Scheduler& scheduler() {
   static Scheduler* const instance = [] {
-    // A forked child has none of the threads that would do the work.
-    static const int process = os::process_id();
-    std::atexit([] {
-      if (os::process_id() == process) scheduler().finish_at_exit();
+    os::at_exit(os::ExitPhase::free_columns, warning_of_failure<columns::prepare_for_exit>);
+    os::at_exit(os::ExitPhase::finish_host_tasks, [] {
+      // What a live host accessor holds back can never run, and is left alone.
+      const MutexDelegation delegation(nullptr);
+      scheduler().threads_.wait_until_idle();
     });
+    os::at_exit(os::ExitPhase::restore_memory, warning_of_failure<restore_memory>);
+    os::at_exit(os::ExitPhase::deliver_errors, deliver_errors_at_exit);
     columns::set_error_handler([] { report_current_exception(nullptr); });
     return new Scheduler;
   }();

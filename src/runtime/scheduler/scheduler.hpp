@@ -59,7 +59,7 @@ private:
   friend Scheduler& scheduler();
 
   using DeferredPtr = std::shared_ptr<Deferred>;
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<os::Mutex<os::Rank::scheduler>>;
 
   Scheduler() = default;
 
@@ -71,15 +71,14 @@ private:
   void run_host_task(const DeferredPtr& deferred);
   void complete(Deferred& deferred);
   void retire(Deferred& deferred, Event::State state, std::deque<DeferredPtr>& ready);
-  void finish_at_exit();
 
-  std::mutex mutex_;
+  os::Mutex<os::Rank::scheduler> mutex_;
   HostThreadPool threads_;
   /// Commands that wait for a ticket on the host. Each stream in here has a thread that watches it.
   std::map<PooledStream*, std::multimap<Ticket, DeferredPtr>> watched_;
   std::vector<const Event*> completed_early_;
   std::atomic<bool> has_completed_early_ = false;
-  std::condition_variable captures_destroyed_;
+  os::ConditionVariable captures_destroyed_;
   std::uint64_t deferred_count_ = 0;
   std::set<std::uint64_t> unretired_; ///< The serial numbers of deferred commands.
   /// The work of after_all_commands(), each with the last serial number that it waits for.

@@ -1,20 +1,17 @@
 #include "runtime/submission/command_group.hpp"
 
 #include "jit/debug/debug.hpp"
-#include "memory/columns/columns.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "runtime/submission/host_mutex_section.hpp"
 #include "support/settings.hpp"
 
 #include <sycl/buffer.hpp>
 
-#include <algorithm>
-
 namespace cliffless {
 namespace {
 
 using sycl::errc;
-using Site = AccessRequest::Site;
+using UsedBy = AccessRequest::UsedBy;
 
 /// Programs view local memory as wider types than they declare.
 constexpr std::size_t least_local_alignment = 16;
@@ -22,7 +19,7 @@ constexpr std::size_t greatest_local_alignment = 128;
 
 /// The Khronos suite uses a `context_bound` buffer from another context of the same device, so only
 /// the device counts.
-void check_usable(const Buffer& buffer, Site site, const Device& device) {
+void check_usable(const Buffer& buffer, UsedBy used_by, const Device& device) {
   using Bound = sycl::property::buffer::context_bound;
   if (buffer.properties.has_property<Bound>()) {
     const sycl::context bound = buffer.properties.get_property<Bound>().get_context();
@@ -30,7 +27,7 @@ void check_usable(const Buffer& buffer, Site site, const Device& device) {
       throw sycl::exception(errc::invalid,
                             "the buffer is bound to another context, without the queue's device");
   }
-  if (site == Site::device && buffer.offset % sub_buffer_alignment != 0)
+  if (used_by == UsedBy::device && buffer.offset % sub_buffer_alignment != 0)
     throw sycl::exception(errc::invalid,
                           "the sub-buffer starts at byte " + std::to_string(buffer.offset) +
                               ", which is no multiple of the device's mem_base_addr_align, " +
@@ -52,15 +49,15 @@ void CommandGroup::claim_operation() {
 CommandGroup::Requirement& CommandGroup::add_requirement(AccessorState& accessor) {
   std::shared_ptr<Buffer> buffer = accessor.buffer.lock();
   if (!buffer) throw sycl::exception(errc::invalid, "the accessor's buffer has been destroyed");
-  check_usable(*buffer, accessor.request.site, device());
+  check_usable(*buffer, accessor.request.used_by, device());
   const BufferUse use = buffer->use(accessor.request.writes, accessor.discards);
   return requirements_.emplace_back(share(accessor), std::move(buffer), use, accessor.address);
 }
 
 void CommandGroup::require_new(AccessorState& accessor) {
   Requirement& requirement = add_requirement(accessor);
-  const std::lock_guard lock(buffer_graph_mutex());
-  Device* accessing = accessor.request.site == Site::device ? &device() : nullptr;
+  const std::lock_guard lock(buffer_graph_mutex);
+  Device* accessing = accessor.request.used_by == UsedBy::device ? &device() : nullptr;
   const Replica& likely =
       requirement.buffer->storage->replica_for(accessing, accessor.request.writes);
   accessor.address = requirement.address = first_element(likely, *requirement.buffer, accessor);
@@ -131,7 +128,7 @@ bool CommandGroup::place_buffers() {
     const bool writes = std::ranges::any_of(requirements_, [&](const Requirement& other) {
       return other.use.writes && other.buffer->storage.get() == &storage;
     });
-    const bool is_native = interop_ && requirement.accessor->request.site == Site::device;
+    const bool is_native = interop_ && requirement.accessor->request.used_by == UsedBy::device;
     Device* accessing = on_host && !is_native ? nullptr : &device();
     const Replica* replica = updates_host_ ? storage.writable_user_memory() : nullptr;
     if (!replica) replica = &storage.replica_for(accessing, writes);
@@ -177,7 +174,7 @@ void CommandGroup::bind_host_task(HostTask& task) {
   task.work = make_host_work(
       [addresses = std::move(addresses), uses = std::move(uses), work = std::move(task.work)] {
         {
-          const std::lock_guard lock(buffer_graph_mutex());
+          const std::lock_guard lock(buffer_graph_mutex);
           for (const auto& [accessor, address] : addresses)
             if (accessor->host_address != address) accessor->host_address = address;
         }
@@ -195,7 +192,7 @@ EventPtr CommandGroup::enqueue() {
 }
 
 EventPtr CommandGroup::submit_with_buffers() {
-  std::unique_lock lock(buffer_graph_mutex());
+  std::unique_lock lock(buffer_graph_mutex);
   place_buffers();
   if (std::holds_alternative<Launch>(command_.operation)) {
     lock.unlock();
@@ -249,7 +246,7 @@ BoundAddress bind(const std::shared_ptr<Buffer>& buffer, const AccessRequest& re
                   const sycl::property_list& properties, CommandGroup* group) {
   return translated([&] {
     AccessorPtr accessor(new AccessorState(buffer, request, properties));
-    if (request.site == AccessRequest::Site::host) {
+    if (request.used_by == AccessRequest::UsedBy::host) {
       accessor->held_buffer = buffer;
       accessor->host_access.emplace(*buffer->storage,
                                     buffer->use(request.writes, accessor->discards));

@@ -8,7 +8,7 @@
 namespace cliffless {
 
 /// What a host task with an interop_handle may ask for.
-struct InteropSite {
+struct InteropState {
   PooledStream* stream;
   std::map<const Binding*, void*> buffers{}; ///< Where each accessor's buffer starts on the device.
 };
@@ -54,7 +54,7 @@ public:
     barrier_ = barrier;
   }
   /// The host task needs the buffers of the device's accessors on the device, and finds them here.
-  void set_interop_site(std::shared_ptr<InteropSite> site) { interop_ = std::move(site); }
+  void set_interop_state(std::shared_ptr<InteropState> interop) { interop_ = std::move(interop); }
   /// Runs on the host after the operation, and before the command counts as complete.
   void add_epilogue(std::function<void()> work) { epilogues_.push_back(std::move(work)); }
 
@@ -78,7 +78,7 @@ private:
   Command command_;
   std::vector<Requirement> requirements_;
   std::shared_ptr<const void> kept_alive_;
-  std::shared_ptr<InteropSite> interop_;
+  std::shared_ptr<InteropState> interop_;
   std::vector<std::function<void()>> epilogues_;
   std::size_t local_bytes_ = 0;
   Barrier barrier_ = Barrier::none;

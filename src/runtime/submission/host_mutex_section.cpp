@@ -2,9 +2,6 @@
 
 #include "runtime/scheduler/deadlock.hpp"
 #include "runtime/scheduler/mutex_delegation.hpp"
-#include "runtime/scheduler/scheduler.hpp"
-
-#include <set>
 
 namespace cliffless {
 namespace {

@@ -15,7 +15,7 @@ struct GuardedUse {
 /// written under them, and the program sees its results once they are free again.
 ///
 /// A thread must unlock what it has locked, so a host task holds them, from when the command has
-/// nothing else to wait for. The caller holds buffer_graph_mutex() for the object's whole life.
+/// nothing else to wait for. The caller holds buffer_graph_mutex for the object's whole life.
 class HostMutexSection {
 public:
   HostMutexSection(Queue& queue, std::vector<GuardedUse> uses)

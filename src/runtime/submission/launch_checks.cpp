@@ -4,7 +4,6 @@
 #include "runtime/platforms.hpp"
 #include "support/other_target.hpp"
 
-#include <algorithm>
 #include <bit>
 
 namespace cliffless {

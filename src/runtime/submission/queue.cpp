@@ -15,7 +15,7 @@ Queue::Queue(std::shared_ptr<Context> owner, Device& device, const sycl::async_h
 Queue::~Queue() {
   errors->close();
   stream.release();
-  const tsan::Unwatched unwatched;
+  const tsan::IgnoreAccesses ignored;
   pending_.clear();
   barrier_.reset();
 }

@@ -26,6 +26,8 @@ public:
 
   const std::shared_ptr<Context> context;
   Device& device;
+  /// The device's default, which every launch asks for.
+  const std::uint32_t sub_group_size = device.properties().default_sub_group_size;
   const sycl::property_list properties;
   const std::shared_ptr<ErrorSink> errors;
   PooledStream& stream;
@@ -34,7 +36,7 @@ public:
 
 private:
   const bool in_order_, profiled_;
-  std::mutex mutex_; ///< Taken after buffer_graph_mutex().
+  os::Mutex<os::Rank::queue> mutex_;
   EventSet pending_; ///< In order, only the last command.
   EventPtr barrier_; ///< The latest, if the queue is out of order.
 };

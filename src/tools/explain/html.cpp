@@ -3,7 +3,6 @@
 #include "tools/explain/source_files.hpp"
 #include "tools/explain/style_sheet.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <ostream>
 #include <set>

@@ -1,4 +1,4 @@
-// The formats for other programs. docs/explain.md describes them.
+// The formats for other programs. docs/guide/performance.md describes them.
 #include "tools/explain/phrases.hpp"
 
 #include <llvm/Support/JSON.h>

@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 

@@ -4,7 +4,6 @@
 
 #include <llvm/Support/MemoryBuffer.h>
 
-#include <algorithm>
 #include <sstream>
 
 namespace cliffless::explain {
@@ -24,7 +23,8 @@ public:
 
   const record::Header* header() const {
     const std::span<const record::Header> found = all<record::Header>({0, sizeof(record::Header)});
-    return found.empty() || found[0].mark != record::Header::expected_mark ? nullptr : found.data();
+    return found.empty() || found[0].magic != record::Header::expected_magic ? nullptr
+                                                                             : found.data();
   }
 
   /// Empty if the extent is not in the file.
@@ -61,19 +61,19 @@ double seconds_each(const record::Bin& bin) {
   return double(bin.nanoseconds - bin.longest) * nanosecond / double(bin.timed - 1);
 }
 
-Costs costs_in(const record::Account& account) {
+Costs costs_in(const record::VariantStats& stats) {
   Costs costs;
   for (std::size_t index = 0; index < record::activity_count; ++index) {
     Cost& cost = costs[static_cast<Activity>(index)];
-    cost.repeats = account.tallies[index].repeats;
-    for (const record::Bin& bin : account.tallies[index].bins) {
-      const std::uint64_t untimed = bin.count - std::min<std::uint64_t>(bin.watched, bin.count);
+    cost.repeats = stats.activities[index].repeats;
+    for (const record::Bin& bin : stats.activities[index].bins) {
+      const std::uint64_t untimed = bin.count - std::min<std::uint64_t>(bin.sampled, bin.count);
       cost +=
           {.count = bin.count,
            .amount = bin.amount,
            .seconds = double(bin.nanoseconds) * nanosecond + double(untimed) * seconds_each(bin),
            .timed = bin.timed,
-           .unfinished = bin.watched - std::min<std::uint64_t>(bin.timed, bin.watched)};
+           .unfinished = bin.sampled - std::min<std::uint64_t>(bin.timed, bin.sampled)};
     }
   }
   return costs;
@@ -95,10 +95,10 @@ VariantRecord read_variant(const RecordFile& file, const record::Variant& stored
   variant.sample = {stored.geometry, file.text(stored.closure), {}};
   for (const record::Array& array : file.all<record::Array>(stored.arrays))
     variant.sample.arrays.push_back({array.start, array.bytes, array.is_shared, array.is_remote});
-  variant.costs = costs_in(stored.account);
-  variant.awaited = stored.account.awaited;
+  variant.costs = costs_in(stored.stats);
+  variant.awaited = stored.stats.awaited;
   for (const record::Bin& bin :
-       stored.account.tallies[static_cast<std::size_t>(Activity::kernel)].bins) {
+       stored.stats.activities[static_cast<std::size_t>(Activity::kernel)].bins) {
     if (bin.timed == 0 || bin.count == 0) continue;
     variant.items_each = double(bin.amount) / double(bin.count);
     variant.seconds_each = seconds_each(bin);

@@ -10,7 +10,7 @@
 namespace cliffless::explain {
 
 struct Finding {
-  std::string kind; ///< For scripts: "gather". docs/explain.md lists them.
+  std::string kind; ///< For scripts: "gather". docs/guide/performance.md lists them.
   std::string headline, detail, remedy;
   std::vector<SourceLine> lines{}; ///< At least one.
   bool is_minor = false;           ///< It is there, but cost little in this run.

@@ -195,7 +195,7 @@ public:
   void free(void* address, std::size_t bytes, MemoryKind) override { munmap(address, bytes); }
 
   std::unique_ptr<Stream> create_stream() override { return std::make_unique<FakeStream>(); }
-  std::string assemble(std::string code) override { return code; }
+  std::string assemble(std::string code, const std::string&) override { return code; }
   std::unique_ptr<Executable> load(const CompiledKernel&, const std::string&) override {
     return nullptr;
   }

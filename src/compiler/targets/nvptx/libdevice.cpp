@@ -2,6 +2,7 @@
 // allowed, and else to a body from libdevice.
 #include "compiler/math/calls.hpp"
 #include "compiler/targets/nvptx/lowering.hpp"
+#include "os/lock_order.hpp"
 #include "support/error.hpp"
 
 #include <llvm/Analysis/InstructionSimplify.h>
@@ -10,7 +11,6 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include <map>
-#include <mutex>
 #include <numbers>
 
 namespace cliffless::nvptx {
@@ -51,7 +51,7 @@ Value* lower_scalar(IRBuilderBase& builder, const MathFunction& function, Values
 
 /// The file's content, which stays for the life of the process.
 std::string_view read_once(const std::string& path) {
-  static std::mutex mutex;
+  static os::LeafMutex mutex;
   // Never destroyed, as a kernel may be compiled while the process exits.
   static auto& files = *new std::map<std::string, std::unique_ptr<MemoryBuffer>>;
   const std::scoped_lock lock(mutex);

@@ -1,0 +1,47 @@
+// What happens at a fork and at exit, in the order of the phases here. A part registers when it is
+// first used, and the first to do so registers this file with the system.
+//
+// Nothing of ours ends by a static destructor, as the destructors of the program's globals may
+// still use SYCL: see runtime/library/immortal_statics.cpp and Library::discard_exit_handlers.
+#pragma once
+
+namespace cliffless::os {
+
+/// The one object of its type, which is made at the first call and never destroyed.
+template <typename T> T& immortal() {
+  static auto* const instance = new T;
+  return *instance;
+}
+
+enum class ForkPhase {
+  columns,       ///< Restores the layout of the host's memory first. The child makes no columns.
+  faults,        ///< The child has no threads to serve them.
+  shared_memory, ///< The child leaves its parent's device alone.
+  recorder,      ///< The child has another process id.
+};
+
+struct ForkHandlers {
+  void (*before)() = nullptr, (*in_parent)() = nullptr, (*in_child)() = nullptr;
+};
+
+/// For every fork that begins later. The handlers must live as long as the process.
+void at_fork(ForkPhase phase, const ForkHandlers& handlers);
+
+enum class ExitPhase {
+  /// As the main thread ends, which is before any exit handler runs. A driver's compiler is gone
+  /// before the handlers that were registered ahead of its first use.
+  free_columns,
+  // The rest are one exit handler, so globals that were made after the first at_exit() are gone. A
+  // child that was forked after that call skips them, as it has no threads to do the work.
+  finish_host_tasks, ///< They may still issue commands.
+  restore_memory,    ///< Streams drain, and the host gets its data while the driver still works.
+  deliver_errors,    ///< Last, since each phase may add some.
+};
+
+/// The action must not throw.
+void at_exit(ExitPhase phase, void (*action)());
+
+/// Unlike the destructor of a thread_local, the action is not run by exit().
+void at_thread_exit(void (*action)());
+
+} // namespace cliffless::os
