@@ -60,7 +60,8 @@ public:
     fields_.others = others_.upload(stream, others);
     fields_.other_count = others.size();
     fields_.submitted_at = launch.submitted_at;
-    fields_.tallies = tallies_.upload(stream, std::vector<Tally>(launch.kernel.code.sites.size()));
+    fields_.counters =
+        counters_.upload(stream, std::vector<SiteCounters>(launch.kernel.code.sites.size()));
     fields_.log = log_.reserve(stream.device(), log_capacity);
     return context_.upload(stream, {fields_});
   }
@@ -70,14 +71,14 @@ public:
     const std::uint64_t logged =
         std::min(context_.download(stream, 1).front().logged, log_capacity);
     if (logged == 0) return {};
-    const std::vector<Tally> tallies = tallies_.download(stream, sites.size());
+    const std::vector<SiteCounters> counters = counters_.download(stream, sites.size());
     std::vector<Fault> faults = log_.download(stream, logged);
     std::ranges::sort(faults, {},
                       [](const Fault& fault) { return std::tie(fault.site, fault.item); });
     std::vector<Finding> findings;
     for (const Fault& fault : faults)
       if (findings.empty() || findings.back().fault.site != fault.site)
-        findings.push_back({sites.at(fault.site), fault, tallies.at(fault.site).faults});
+        findings.push_back({sites.at(fault.site), fault, counters.at(fault.site).faults});
     return findings;
   }
 
@@ -87,7 +88,7 @@ private:
   DeviceArray<Context> context_;
   DeviceArray<Region> regions_;
   DeviceArray<Bounds> others_;
-  DeviceArray<Tally> tallies_;
+  DeviceArray<SiteCounters> counters_;
   DeviceArray<Fault> log_;
 };
 

@@ -123,7 +123,7 @@ Diagnosis diagnose_access(const Fault& fault, const std::string& verb,
 Diagnosis diagnose(const Finding& finding, const CheckedLaunch& launch) {
   const Action action = finding.site.action;
   if (action == Action::barrier || action == Action::sub_group_function) {
-    const auto [arrived, expected] = finding.fault.meeting;
+    const auto [arrived, expected] = finding.fault.arrivals;
     const bool is_barrier = action == Action::barrier;
     return {std::string(is_barrier ? "a barrier" : "a sub-group barrier or function") +
                 " that only some work-items reach",

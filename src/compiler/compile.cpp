@@ -4,6 +4,7 @@
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/prepare/prepare.hpp"
+#include "compiler/target_list.hpp"
 
 #include <llvm/Linker/Linker.h>
 

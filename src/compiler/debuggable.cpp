@@ -1,9 +1,10 @@
 #include "compiler/interface/debuggable.hpp"
 
 #include "compiler/builtins/math_functions.hpp"
+#include "compiler/ir/kernel.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/math/math.hpp"
-#include "compiler/pipeline.hpp"
+#include "compiler/target_list.hpp"
 #include "support/arithmetic.hpp"
 
 #include <llvm/ADT/SetVector.h>

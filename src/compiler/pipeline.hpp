@@ -4,8 +4,6 @@
 
 namespace cliffless {
 
-std::unique_ptr<Target> create_target(const TargetDescription& description);
-
 /// Runs the steps up to and including `last`, or all of them.
 void run_pipeline(Kernel& kernel, std::string_view last = {});
 /// Asks before each step, by its name, whether to go on.

@@ -1,5 +1,4 @@
-// The one list of targets.
-#include "compiler/pipeline.hpp"
+#include "compiler/target_list.hpp"
 
 #include "compiler/targets/nvptx/target.hpp"
 #include "compiler/targets/x86/target.hpp"

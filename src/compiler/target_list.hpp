@@ -1,11 +1,17 @@
-// The predefined macros of each target, for the plug-in, which links nothing of the compiler.
+// The one list of targets. The plug-in uses their macros, and links nothing of the compiler.
 #pragma once
 
 #include "compiler/targets/nvptx/macros.hpp"
 
+#include <memory>
 #include <span>
 
 namespace cliffless {
+
+class Target;
+struct TargetDescription;
+
+std::unique_ptr<Target> create_target(const TargetDescription& description);
 
 /// The definitions by which a program recognises a target. The first is a bare name.
 using TargetMacros = std::span<const std::string_view>;

@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t most_analyses = 16, most_images = 64;
 
 struct Analyses {
-  std::list<RecordStudy> all;
+  std::list<RecordAnalysis> all;
   double benefit = 0;
   bool has_failed = false;
 };
@@ -28,14 +28,14 @@ bool may_change_layouts() {
   return may;
 }
 
-const RecordStudy* study_of(KernelImage& image, const TargetDescription& target,
-                            std::span<const std::byte> closure, const Geometry& geometry,
-                            double benefit) {
+const RecordAnalysis* record_analysis_of(KernelImage& image, const TargetDescription& target,
+                                         std::span<const std::byte> closure,
+                                         const Geometry& geometry, double benefit) {
   const PreparedKernel& kernel = prepared_kernel_of(image);
   static auto& all =
       *new OnceMap<std::pair<const PreparedKernel*, const TargetDescription*>, Analyses>;
   const auto [analyses, lock] = all.lock({&kernel, &target});
-  for (const RecordStudy& analysis : analyses.all)
+  for (const RecordAnalysis& analysis : analyses.all)
     if (analysis.assumptions.hold_for(closure, geometry)) return &analysis;
   analyses.benefit += benefit;
   if (analyses.benefit < 1 || analyses.has_failed || analyses.all.size() == most_analyses)
@@ -49,10 +49,10 @@ const RecordStudy* study_of(KernelImage& image, const TargetDescription& target,
   }
 }
 
-KernelImage& image_with_columns(const KernelImage& image, const RecordStudy& analysis,
+KernelImage& image_with_columns(const KernelImage& image, const RecordAnalysis& analysis,
                                 std::span<const ColumnMap> maps) {
   KernelImage& derived = derived_image(image, Derivation::columns, encode(&analysis, maps), [&] {
-    static auto& counts = *new OnceMap<const RecordStudy*, std::size_t>;
+    static auto& counts = *new OnceMap<const RecordAnalysis*, std::size_t>;
     if (counts.lock(&analysis).first++ >= most_images)
       throw Error(Error::Kind::build, std::string("kernel ") + image.name + " has met " +
                                           std::to_string(most_images) + " layouts already");

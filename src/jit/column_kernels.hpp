@@ -12,12 +12,12 @@ bool may_change_layouts();
 
 /// An analysis that holds for this launch, or null. It takes milliseconds, so a kernel gets a few
 /// at most, and none until the `benefit` of its launches adds up to 1.
-const RecordStudy* study_of(KernelImage& image, const TargetDescription& target,
-                            std::span<const std::byte> closure, const Geometry& geometry,
-                            double benefit);
+const RecordAnalysis* record_analysis_of(KernelImage& image, const TargetDescription& target,
+                                         std::span<const std::byte> closure,
+                                         const Geometry& geometry, double benefit);
 
 /// The kernel of with_columns(). Throws if the analysis has had too many.
-KernelImage& image_with_columns(const KernelImage& image, const RecordStudy& analysis,
+KernelImage& image_with_columns(const KernelImage& image, const RecordAnalysis& analysis,
                                 std::span<const ColumnMap> maps);
 
 /// The kernel of conversion_kernel().

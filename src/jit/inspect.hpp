@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/survey/survey.hpp"
+#include "compiler/interface/survey.hpp"
 
 #include <cliffless/export.hpp>
 

@@ -67,7 +67,7 @@ struct Variant {
   Role role;
   std::array<std::uint64_t, 2> hash; ///< Of the kernel as it was written.
   Extent title, place, sources;      ///< As in KernelImage.
-  Extent recipe;                     ///< What the optimizer needs to compile it again.
+  Extent encoded_inputs;             ///< What the optimizer needs to compile it again.
   std::uint32_t registers, stack_bytes;
 
   Extent device_name;

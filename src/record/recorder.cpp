@@ -199,7 +199,7 @@ void note_generated_kernel(const KernelImage& generated, const KernelImage* orig
 }
 
 Variant* add_variant(const KernelImage& image, const Device& device, const Executable& executable,
-                     std::string_view recipe) {
+                     std::string_view encoded_inputs) {
   auto* variant = at<Variant>(append(sizeof(Variant)).offset);
   if (!variant) return nullptr;
   variant->hash = std::to_array(image.hash);
@@ -217,7 +217,7 @@ Variant* add_variant(const KernelImage& image, const Device& device, const Execu
   for (const KernelImage* import : std::span(image.imports, image.import_count))
     sources.append("\n").append(import->sources);
   variant->sources = append(sources);
-  variant->recipe = append(recipe);
+  variant->encoded_inputs = append(encoded_inputs);
   const Executable::Resources resources = executable.resources();
   variant->registers = resources.registers;
   variant->stack_bytes = resources.stack_bytes;

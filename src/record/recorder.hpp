@@ -68,9 +68,9 @@ void note_generated_kernel(const KernelImage& generated, const KernelImage* orig
 
 // These need is_on().
 
-/// Null if there is no room. `recipe` is kept for the tool.
+/// Null if there is no room. `encoded_inputs` is kept for the tool.
 Variant* add_variant(const KernelImage& image, const Device& device, const Executable& executable,
-                     std::string_view recipe);
+                     std::string_view encoded_inputs);
 /// A launch is being submitted. Until the next, all activities count toward this variant.
 void note_submission(Variant* variant);
 /// The host waits for a command.

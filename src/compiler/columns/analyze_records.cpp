@@ -85,11 +85,11 @@ bool Assumptions::hold_for(std::span<const std::byte> closure, const Geometry& g
          });
 }
 
-RecordStudy analyze_records(const PreparedKernel& kernel, std::span<const std::byte> closure,
-                            const Geometry& geometry, const TargetDescription& target) {
+RecordAnalysis analyze_records(const PreparedKernel& kernel, std::span<const std::byte> closure,
+                               const Geometry& geometry, const TargetDescription& target) {
   Workspace workspace(kernel.bitcode);
   Function& item = *workspace.module().getFunction("cliffless.item");
-  RecordStudy analysis{assumptions_for(kernel.signature, closure.size(), geometry), {}, {}};
+  RecordAnalysis analysis{assumptions_for(kernel.signature, closure.size(), geometry), {}, {}};
 
   const auto integer_of = [&](const Value* value) -> std::optional<Assumptions::Integer> {
     const auto* parameter = dyn_cast<Argument>(value);

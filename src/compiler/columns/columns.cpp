@@ -135,7 +135,7 @@ std::map<std::uint32_t, Table> add_tables(Function*& item, std::span<const Colum
 
 } // namespace
 
-std::string with_columns(const RecordStudy& analysis, std::span<const ColumnMap> maps) {
+std::string with_columns(const RecordAnalysis& analysis, std::span<const ColumnMap> maps) {
   Workspace workspace(analysis.bitcode);
   Function* item = workspace.module().getFunction("cliffless.item");
   const std::map<std::uint32_t, Table> tables =

@@ -1,6 +1,7 @@
 // Lists the fields that a kernel uses through each pointer of its closure.
 //
-//   p[3 * i + 1] += p[3 * index[i]]     =>     stride 12: bytes 4..7 swept, bytes 0..3 scattered
+//   p[3 * i + 1] += p[3 * index[i]]     =>     stride 12: bytes 4..7 sequential, bytes 0..3
+//   scattered
 //
 // It gives up on a pointer that is passed to a call, or that shares an access with another pointer.
 #include "compiler/analysis/slice.hpp"
@@ -110,14 +111,14 @@ private:
     add_once(field);
 
     use.stride = std::gcd(use.stride, strided.stride);
-    use.meets_the_host |=
+    use.is_host_visible |=
         access.isVolatile() || getAtomicSyncScopeID(&access) == SyncScope::ID{SyncScope::System};
     std::uint64_t iterations = 1;
     for (const Loop* loop = loops_.getLoopFor(access.getParent()); loop;
          loop = loop->getParentLoop())
       if (!loop->isLoopInvariant(operand.address))
         iterations = SaturatingMultiply(iterations, estimate_trip_count(*loop));
-    use.rounds = std::max(use.rounds, iterations);
+    use.iterations = std::max(use.iterations, iterations);
   }
 
   /// The greatest number that goes into the test for the loop's end.

@@ -35,7 +35,7 @@ void choose_block(Kernel& kernel) {
     const std::uint64_t step = axis == 0 ? kernel.lanes : 1;
     const std::uint64_t extent = divideCeil(kernel.extents[axis].value.value_or(1 << 16), step);
     std::uint64_t threads = std::min({left, bit_ceil(extent), axis == 2 ? 64 : left});
-    if (axis == 0 && kernel.extents[1].value != 1 && !kernel.disabled.contains(Pass::shape)) {
+    if (axis == 0 && kernel.extents[1].value != 1 && !kernel.disabled.contains(Pass::axes)) {
       if (is_long || !kernel.extents[0].value)
         threads = std::min<std::uint64_t>(threads, is_long ? 32 : 64);
       while (threads > 32 && alignTo(extent, threads) * 16 > extent * 17) threads /= 2;

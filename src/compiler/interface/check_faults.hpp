@@ -59,11 +59,11 @@ struct Fault {
   } subscript;
   struct {
     std::uint64_t arrived, expected;
-  } meeting;
+  } arrivals;
 };
 
 /// What has happened at one site in this launch. It starts as zeros.
-struct Tally {
+struct SiteCounters {
   std::uint64_t faults;
   std::uint64_t lowest_item_inverted;
 };
@@ -79,7 +79,7 @@ struct Context {
   const Bounds* others;
   std::uint64_t foreign_count, other_count;
   std::uint64_t submitted_at;
-  Tally* tallies; ///< One for each site.
+  SiteCounters* counters; ///< One for each site.
   Fault* log;
   std::uint64_t logged; ///< Those beyond the capacity are lost.
 };

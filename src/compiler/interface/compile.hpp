@@ -23,7 +23,10 @@ enum class Pass : std::uint8_t {
   widen,
   math,
   stream,
-  shape,
+  axes,
+  coarsen,
+  interleave,
+  privatize,
   atomics,
   layout,
   count
@@ -31,7 +34,8 @@ enum class Pass : std::uint8_t {
 
 class PassSet {
 public:
-  /// Reads "name,name" or "all". An unknown name is an error that lists the known ones.
+  /// Reads "name,name". `shape` names the four from axes to privatize, and `all` every pass. An
+  /// unknown name is an error that lists the known ones.
   static PassSet parse(std::string_view names);
 
   bool contains(Pass pass) const { return members_[static_cast<std::size_t>(pass)]; }

@@ -7,7 +7,8 @@ namespace cliffless {
 namespace {
 
 constexpr std::array<llvm::StringRef, static_cast<std::size_t>(Pass::count)> names = {
-    "specialize", "narrow", "split", "widen", "math", "stream", "shape", "atomics", "layout"};
+    "specialize", "narrow",  "split",      "widen",     "math",    "stream",
+    "axes",       "coarsen", "interleave", "privatize", "atomics", "layout"};
 
 } // namespace
 
@@ -22,10 +23,15 @@ PassSet PassSet::parse(std::string_view list) {
       set.members_.set();
       continue;
     }
+    if (name == "shape") {
+      set.members_ |= parse("axes,coarsen,interleave,privatize").members_;
+      continue;
+    }
     const auto* found = std::ranges::find(names, name);
     if (found == names.end())
       throw Error(Error::Kind::invalid, "CLIFFLESS_DISABLE: there is no pass named '" + name.str() +
-                                            "'; choose from " + llvm::join(names, ", ") + ", all");
+                                            "'; choose from " + llvm::join(names, ", ") +
+                                            ", shape, all");
     set.members_.set(found - names.begin());
   }
   return set;

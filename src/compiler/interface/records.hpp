@@ -17,16 +17,16 @@ struct Column {
 struct FieldAccess {
   /// What it costs. This guides choices and proves nothing.
   enum class Traffic : std::uint8_t {
-    none,      ///< All work-items use the same record, or the value is never needed.
-    swept,     ///< Neighbouring work-items use neighbouring records.
-    scattered, ///< The index comes from memory or from a hash.
+    none,       ///< All work-items use the same record, or the value is never needed.
+    sequential, ///< Neighbouring work-items use neighbouring records.
+    scattered,  ///< The index comes from memory or from a hash.
   };
 
   std::int64_t offset = 0;
   std::uint32_t size = 0;
   bool writes = false;
   bool indivisible = false; ///< It is atomic, so it cannot span columns.
-  Traffic traffic = Traffic::swept;
+  Traffic traffic = Traffic::sequential;
 
   bool operator==(const FieldAccess&) const = default;
 };
@@ -40,8 +40,8 @@ struct RecordUse {
 
   std::uint64_t stride = 0; ///< Zero if every address is at a fixed distance from the pointer.
   std::vector<FieldAccess> accesses{};
-  std::uint64_t rounds = 1;    ///< A guess at how many records a work-item visits.
-  bool meets_the_host = false; ///< An access is volatile, or atomic for the whole system.
+  std::uint64_t iterations = 1; ///< A guess at how many records a work-item visits.
+  bool is_host_visible = false; ///< An access is volatile, or atomic for the whole system.
 };
 
 /// What an analysis of records takes for granted of a launch.
@@ -60,7 +60,7 @@ struct Assumptions {
   std::optional<std::array<std::uint64_t, 3>> local;
 };
 
-struct RecordStudy {
+struct RecordAnalysis {
   Assumptions assumptions;
   std::vector<RecordUse> uses;
   std::string bitcode; ///< The kernel, simplified by the assumptions.
@@ -68,8 +68,8 @@ struct RecordStudy {
 
 /// Finds the records from the kernel's addresses, with the help of as few of the launch's integers
 /// as it can. The kernel may not have an unbounded Reach.
-RecordStudy analyze_records(const PreparedKernel& kernel, std::span<const std::byte> closure,
-                            const Geometry& geometry, const TargetDescription& target);
+RecordAnalysis analyze_records(const PreparedKernel& kernel, std::span<const std::byte> closure,
+                               const Geometry& geometry, const TargetDescription& target);
 
 /// Where the bytes behind one pointer of a closure are kept.
 struct ColumnMap {
@@ -90,7 +90,7 @@ constexpr std::size_t first_added_pointer(std::size_t closure_size) {
 /// The bitcode of a KernelImage that does what the analysed kernel does. For each map, its closure
 /// has these pointers more: the map's own as it is now, and in each column the element of the
 /// record that this points into.
-std::string with_columns(const RecordStudy& study, std::span<const ColumnMap> maps);
+std::string with_columns(const RecordAnalysis& analysis, std::span<const ColumnMap> maps);
 
 enum class Conversion : bool { to_columns, to_records };
 

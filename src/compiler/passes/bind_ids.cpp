@@ -28,7 +28,7 @@ bool has_loops(const Function& function) {
 bool needs_groups(const Kernel& kernel) {
   Function& item = *kernel.item;
   if (!kernel.signature.uses_groups) return false;
-  if (has_barriers(item) || uses_sub_groups(item) || kernel.disabled.contains(Pass::shape) ||
+  if (has_barriers(item) || uses_sub_groups(item) || kernel.disabled.contains(Pass::axes) ||
       !argument(item, Parameter::local_memory)->use_empty() ||
       !argument(item, Parameter::group_scratch)->use_empty())
     return true;

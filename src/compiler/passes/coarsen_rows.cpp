@@ -138,7 +138,7 @@ void coarsen_rows(Kernel& kernel) {
              &kernel.target.machine);
   for (BasicBlock& block : *coarse) hoist_loads(block);
   normalize_control_flow(*coarse);
-  kernel.remark(Pass::shape, true, nullptr, "each thread runs " + Twine(rows) + " rows");
+  kernel.remark(Pass::coarsen, true, nullptr, "each thread runs " + Twine(rows) + " rows");
 }
 
 } // namespace cliffless

@@ -134,7 +134,7 @@ void interleave_loops(Kernel& kernel) {
     mark_yield(*emit_call(builder, "__cliffless_group_barrier", builder.getVoidTy()));
     if (!kernel.plan.tile_is_group) kernel.runs_in_tile = runs;
     kernel.remark(
-        Pass::shape, true, *strided,
+        Pass::interleave, true, *strided,
         "this loop is interleaved across work-items, so that together they stream through memory");
   }
 }

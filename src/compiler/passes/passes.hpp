@@ -11,7 +11,7 @@ void privatize_reductions(Kernel& kernel);
 void bind_facts(Kernel& kernel);
 void simplify(Kernel& kernel);
 void narrow_counters(Kernel& kernel);
-void shape_range(Kernel& kernel);
+void arrange_axes(Kernel& kernel);
 void scalarize_array_reductions(Kernel& kernel);
 void privatize_atomics(Kernel& kernel);
 void choose_lanes(Kernel& kernel);

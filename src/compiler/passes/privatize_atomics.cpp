@@ -5,9 +5,10 @@
 //
 // So a count, a maximum or a histogram costs what a reduction does, where the cores would otherwise
 // contend for one cache line. All accesses to the allocation must be updates of one commutative
-// kind whose results are unused, and the kernel may not synchronise with the host. Then neither can
-// tell when an update lands. Floating-point sums are left alone, as they would round differently. A
-// thread's table covers the start of the array only, and updates beyond it stay atomic.
+// kind whose results are unused, and the kernel may not synchronise with any other thread. Then
+// none can tell when an update lands. Floating-point sums are left alone, as they would round
+// differently. A thread's table covers the start of the array only, and updates beyond it stay
+// atomic.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/ir/control.hpp"
@@ -44,8 +45,8 @@ AtomicRMWInst::BinOp merge_operation(const AtomicRMWInst& update) {
   return update.getOperation() == AtomicRMWInst::Sub ? AtomicRMWInst::Add : update.getOperation();
 }
 
-/// Whether the kernel may tell the host that its updates are done, or wait for it.
-bool may_synchronize_with_host(Function& item) {
+/// On a CPU every scope that is wider than a work-group has become that of the system.
+bool may_synchronize(Function& item) {
   const LoopInfo loops{DominatorTree(item)};
   return any_of(instructions(item), [&](Instruction& instruction) {
     if (instruction.isVolatile()) return true;
@@ -183,7 +184,7 @@ void privatize(Kernel& kernel, Argument& array, const Updates& updates, std::uin
 } // namespace
 
 void privatize_atomics(Kernel& kernel) {
-  if (kernel.signature.reach.is_unbounded || may_synchronize_with_host(*kernel.item)) return;
+  if (kernel.signature.reach.is_unbounded || may_synchronize(*kernel.item)) return;
   // A work-item with a loop makes many updates.
   std::uint64_t items = std::clamp(kernel.plan.item_cost / 256, 1U, 64U);
   std::uint64_t exact = 1;

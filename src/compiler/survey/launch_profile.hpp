@@ -1,8 +1,8 @@
 // How often a launch runs each instruction, and where its accesses go, from a few hundred traces.
 #pragma once
 
+#include "compiler/interface/survey.hpp"
 #include "compiler/ir/kernel.hpp"
-#include "compiler/survey/survey.hpp"
 
 #include <map>
 

@@ -1,8 +1,9 @@
-#include "compiler/survey/survey.hpp"
+#include "compiler/interface/survey.hpp"
 
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/survey/obstacles.hpp"
+#include "compiler/target_list.hpp"
 
 #include <llvm/IR/InstIterator.h>
 

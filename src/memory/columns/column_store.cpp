@@ -40,7 +40,7 @@ ColumnStore::ColumnStore(const RecordArray& array)
     : array(array), policy_(array.bytes.size(), Costs::of(array.device->target()), is_eager()) {}
 
 bool ColumnStore::note_launch(const RecordUse& use, Address pointer, std::uint64_t items) {
-  if (is_disabled_ || (use.meets_the_host && array.visibility == Visibility::direct)) return false;
+  if (is_disabled_ || (use.is_host_visible && array.visibility == Visibility::direct)) return false;
   if (has_host_faulted_.exchange(false) && !has_columns_)
     policy_.note_declared_access(array.bytes.size(), true);
   return policy_.note_launch(use, pointer - array.bytes.begin, items);

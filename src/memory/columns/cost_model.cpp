@@ -64,8 +64,10 @@ double traffic_of_kind(Traffic kind, const Pattern& pattern, const Layout& layou
     fields.insert(first);
     for (std::uint64_t byte = first; byte < first + access.size; ++byte) {
       if (const Column* column = column_at(layout, byte % layout.record)) {
-        const std::uint64_t swept = std::min(line_bytes, column->width * (stride / layout.record));
-        columns.add(column->offset, access.writes, is_scattered ? scattered_column_bytes : swept);
+        const std::uint64_t sequential =
+            std::min(line_bytes, column->width * (stride / layout.record));
+        columns.add(column->offset, access.writes,
+                    is_scattered ? scattered_column_bytes : sequential);
       } else {
         const std::uint64_t line = round_down(byte % stride, line_bytes);
         lines.add(line, access.writes,
@@ -149,7 +151,7 @@ Layout layout_for(std::span<const Pattern> patterns, std::uint32_t record) {
 
 double traffic(const Pattern& pattern, const Layout& layout, const Costs& costs) {
   if (pattern.use->stride == 0) return 0;
-  return traffic_of_kind(Traffic::swept, pattern, layout, costs) +
+  return traffic_of_kind(Traffic::sequential, pattern, layout, costs) +
          traffic_of_kind(Traffic::scattered, pattern, layout, costs);
 }
 

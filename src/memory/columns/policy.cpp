@@ -61,7 +61,7 @@ bool Policy::note_launch(const RecordUse& use, std::size_t offset, std::uint64_t
   if (!profile.fits) return false;
 
   const double steps =
-      use.stride == 0 ? 0 : std::min(double(items) * use.rounds, double(bytes_) / use.stride);
+      use.stride == 0 ? 0 : std::min(double(items) * use.iterations, double(bytes_) / use.stride);
   profile.steps += steps;
   loop_start_ = profile.before_latest = std::exchange(profile.latest, ++launches_);
   is_dirty_ |= std::ranges::any_of(use.accesses, &FieldAccess::writes);

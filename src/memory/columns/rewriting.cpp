@@ -81,8 +81,8 @@ public:
   Ticket run() {
     if (const char* reason = find_pointees()) return run_in_declared_layout(reason);
     if (benefit_ > 0)
-      study_ = study_of(*launch_.image, stream_.device().target(), launch_.closure.span(),
-                        launch_.geometry, benefit_);
+      analysis_ = record_analysis_of(*launch_.image, stream_.device().target(),
+                                     launch_.closure.span(), launch_.geometry, benefit_);
     std::vector<StorePtr> stores;
     for (Pointee& pointee : pointees_) find_use(pointee);
     // A store that one pointer has made is there for the others too.
@@ -116,8 +116,8 @@ private:
 
   std::string kernel_name() const { return std::string("kernel ") + launch_.image->name; }
 
-  /// A study is due once launches may have wasted half of what the kernels for columns would cost,
-  /// at a cache line for each access. A kernel that runs once gets none.
+  /// An analysis is due once launches may have wasted half of what the kernels for columns would
+  /// cost, at a cache line for each access. A kernel that runs once gets none.
   double benefit_in(std::size_t bytes) const {
     const Costs costs = Costs::of(stream_.device().target());
     const double waste = std::min(
@@ -162,9 +162,10 @@ private:
   }
 
   void find_use(Pointee& pointee) const {
-    if (!study_ || pointee.pointer->in_reduction || pointee.is_shifted) return;
-    const auto use = std::ranges::find(study_->uses, pointee.pointer->offset, &RecordUse::pointer);
-    if (use == study_->uses.end()) return;
+    if (!analysis_ || pointee.pointer->in_reduction || pointee.is_shifted) return;
+    const auto use =
+        std::ranges::find(analysis_->uses, pointee.pointer->offset, &RecordUse::pointer);
+    if (use == analysis_->uses.end()) return;
     pointee.use = &*use;
     if (!pointee.store && holds_records(*use))
       pointee.store = make_store(stream_.device(), pointee.allocation.start);
@@ -196,11 +197,11 @@ private:
     if (pointee.store->array.device != &stream_.device()) return "it runs on another device";
     if (pointee.pointer->in_reduction) return "a reduction's result goes there";
     if (pointee.is_shifted) return "its pointer is shifted out of it";
-    if (!pointee.use) return "its records could not be studied";
+    if (!pointee.use) return "its records could not be analysed";
     const RecordUse& use = *pointee.use;
     const std::string place = use.location.empty() ? "" : "at " + use.location + ", ";
     if (!use.obstacle.empty()) return place + use.obstacle;
-    if (use.meets_the_host) return "the host may be watching its atomic or volatile accesses";
+    if (use.is_host_visible) return "the host may be watching its atomic or volatile accesses";
     return place + "its addresses step by " + std::to_string(use.stride) +
            " bytes, which does not suit the columns";
   }
@@ -213,7 +214,8 @@ private:
       if (pointee.store && pointee.use)
         pointee.store->map(*pointee.use, pointee.address, maps, pointers);
     if (maps.empty()) return std::nullopt;
-    return launch_with_pointers(stream_.device(), image_with_columns(*launch_.image, *study_, maps),
+    return launch_with_pointers(stream_.device(),
+                                image_with_columns(*launch_.image, *analysis_, maps),
                                 launch_.closure.span(), pointers, launch_.geometry);
   }
 
@@ -225,7 +227,7 @@ private:
   const std::uint64_t items_;
   std::vector<Pointee> pointees_;
   double benefit_ = 0;
-  const RecordStudy* study_ = nullptr;
+  const RecordAnalysis* analysis_ = nullptr;
 };
 
 } // namespace

@@ -94,7 +94,7 @@ void analyse(Report& report) {
     const bool may_spill = !device.is_gpu && is_significant(report, kernel);
     try {
       if (++surveys <= max_surveys)
-        kernel.survey = inspect_variant(kernel.main.recipe, kernel.main.sample,
+        kernel.survey = inspect_variant(kernel.main.encoded_inputs, kernel.main.sample,
                                         may_spill ? SurveyDepth::complete : SurveyDepth::brief);
     } catch (const std::exception& error) {
       add_note(report, std::string("some kernels could not be examined: ") + error.what());

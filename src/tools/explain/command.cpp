@@ -156,7 +156,7 @@ bool show(const Report& report, const Options& options) try {
                            ? "there is no kernel to show"
                            : "no kernel matches \"" + options.kernel + "\"; the report lists them");
   const Survey survey =
-      inspect_variant(kernel->main.recipe, kernel->main.sample, SurveyDepth::complete);
+      inspect_variant(kernel->main.encoded_inputs, kernel->main.sample, SurveyDepth::complete);
   const char* comment = options.listing == Listing::ir ? "; "
                         : kernel->main.device.is_gpu   ? "// "
                                                        : "# ";

@@ -131,7 +131,7 @@ std::vector<std::string> passes_against(Kind kind) {
   switch (kind) {
   case Kind::unused_fields:
   case Kind::own_rows: return {"layout"};
-  case Kind::transposed: return {"shape"};
+  case Kind::transposed: return {"axes"};
   case Kind::clamp: return {"split"};
   case Kind::wrapping: return {"narrow", "specialize", "split"};
   case Kind::scalar:
@@ -184,6 +184,7 @@ private:
       return std::ranges::count(kernel_.survey->disabled_passes, pass) == 0;
     });
     if (!passes.empty()) {
+      if (passes.back() == "axes") passes.emplace_back("shape"); // That name covers it too.
       if (!finding.remedy.empty())
         finding.remedy = " Or " + std::string(1, char(std::tolower(finding.remedy[0]))) +
                          finding.remedy.substr(1);

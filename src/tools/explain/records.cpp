@@ -85,7 +85,7 @@ VariantRecord read_variant(const RecordFile& file, const record::Variant& stored
   variant.is_on_columns = stored.role == record::Role::on_columns;
   variant.title = file.text(stored.title);
   variant.place = file.text(stored.place);
-  variant.recipe = file.text(stored.recipe);
+  variant.encoded_inputs = file.text(stored.encoded_inputs);
   std::istringstream sources(file.text(stored.sources));
   for (std::string path; std::getline(sources, path);) variant.sources.emplace_back(path);
   variant.registers = stored.registers;

@@ -1,7 +1,7 @@
 // What the processes of one run have recorded.
 #pragma once
 
-#include "compiler/survey/survey.hpp"
+#include "compiler/interface/survey.hpp"
 #include "record/activity.hpp"
 
 #include <filesystem>
@@ -46,7 +46,7 @@ struct DeviceRecord {
 struct VariantRecord {
   std::array<std::uint64_t, 2> hash{};
   bool is_on_columns = false;
-  std::string title, place, recipe;
+  std::string title, place, encoded_inputs;
   std::vector<std::filesystem::path> sources;
   std::uint32_t registers = 0, stack_bytes = 0;
   DeviceRecord device;

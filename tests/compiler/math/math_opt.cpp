@@ -2,7 +2,7 @@
 //
 // Usage: math-opt TARGET [--libdevice=PATH] [canonicalize] [inline] [lower]
 #include "compiler/math/math.hpp"
-#include "compiler/pipeline.hpp"
+#include "compiler/target_list.hpp"
 #include "targets.hpp"
 
 #include <llvm/IR/Module.h>

@@ -2,7 +2,7 @@
 
 #include "compiler/math/calls.hpp"
 #include "compiler/math/math.hpp"
-#include "compiler/pipeline.hpp"
+#include "compiler/target_list.hpp"
 
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>

@@ -3,6 +3,7 @@
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/prepare/prepare.hpp"
+#include "compiler/target_list.hpp"
 #include "jit/formulas.hpp"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -136,7 +137,7 @@ void print_offsets(const Signature& signature, const Facts& facts) {
   }
 }
 
-RecordStudy analyze(const llvm::Module& module, const Signature& signature, const Facts& facts) {
+RecordAnalysis analyze(const llvm::Module& module, const Signature& signature, const Facts& facts) {
   PreparedKernel kernel{{}, signature};
   llvm::raw_string_ostream stream(kernel.bitcode);
   llvm::WriteBitcodeToFile(module, stream);
@@ -144,7 +145,7 @@ RecordStudy analyze(const llvm::Module& module, const Signature& signature, cons
                          target_named(machine));
 }
 
-void print(const Reach& reach, const RecordStudy& analysis) {
+void print(const Reach& reach, const RecordAnalysis& analysis) {
   llvm::raw_ostream& out = llvm::outs();
   out << "; reach:" << (reach.is_unbounded ? " unbounded" : "") << (reach.may_wait ? " waits" : "")
       << (reach.may_stride ? " strides" : "") << ".\n; bound:";
@@ -162,7 +163,7 @@ void print(const Reach& reach, const RecordStudy& analysis) {
   }
 }
 
-void print_with_columns(const RecordStudy& analysis) {
+void print_with_columns(const RecordAnalysis& analysis) {
   ColumnMap map{analysis.uses.front().pointer, std::uint32_t(analysis.uses.front().stride), 0, {}};
   for (std::size_t i = 0; i + 1 < columns.size(); i += 2)
     map.columns.push_back({columns[i], columns[i + 1]});

@@ -13,7 +13,7 @@ constexpr std::size_t bytes = 512 * mebibyte;
 
 /// A kernel that updates fields of four bytes.
 RecordUse updating(std::uint64_t stride, std::initializer_list<int> offsets,
-                   Traffic traffic = Traffic::swept) {
+                   Traffic traffic = Traffic::sequential) {
   RecordUse use;
   use.stride = stride;
   for (const int offset : offsets) use.accesses.push_back({offset, 4, true, false, traffic});

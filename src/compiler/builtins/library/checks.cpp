@@ -43,9 +43,9 @@ bool may_be_shifted(const Context& context, Bounds bounds, Tag tag) {
 
 /// Null if there is nothing to record.
 Fault* record(Context& context, uint64_t site, uint64_t item) {
-  Tally& tally = context.tallies[site];
-  __atomic_fetch_add(&tally.faults, 1, __ATOMIC_RELAXED);
-  if (__atomic_fetch_max(&tally.lowest_item_inverted, ~item, __ATOMIC_RELAXED) >= ~item)
+  SiteCounters& counters = context.counters[site];
+  __atomic_fetch_add(&counters.faults, 1, __ATOMIC_RELAXED);
+  if (__atomic_fetch_max(&counters.lowest_item_inverted, ~item, __ATOMIC_RELAXED) >= ~item)
     return nullptr;
   const uint64_t place = __atomic_fetch_add(&context.logged, 1, __ATOMIC_RELAXED);
   if (place >= log_capacity) return nullptr;
@@ -90,6 +90,6 @@ void cliffless_check_subscript(Context* context, uint64_t site, uint64_t item, u
 
 void cliffless_check_meeting(Context* context, uint64_t site, uint64_t item, uint64_t arrived,
                              uint64_t expected) {
-  if (Fault* fault = record(*context, site, item)) fault->meeting = {arrived, expected};
+  if (Fault* fault = record(*context, site, item)) fault->arrivals = {arrived, expected};
 }
 }

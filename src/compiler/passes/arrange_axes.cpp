@@ -130,13 +130,13 @@ void order_axes(Kernel& kernel) {
     }
   if (best == 0) return;
   for (unsigned axis = best; axis > 0; --axis) swap_axes(kernel, axis, axis - 1);
-  kernel.remark(Pass::shape, true, nullptr,
+  kernel.remark(Pass::axes, true, nullptr,
                 "neighbouring work-items differ in an earlier index than the last");
 }
 
 } // namespace
 
-void shape_range(Kernel& kernel) {
+void arrange_axes(Kernel& kernel) {
   const auto is_one_row = [&] {
     return kernel.extents[1].value == 1 && kernel.extents[2].value == 1;
   };
@@ -146,7 +146,7 @@ void shape_range(Kernel& kernel) {
   while (kernel.plan.merged < 3 && !is_one_row() && merge_next_axis(kernel)) {
   }
   if (kernel.plan.merged > 1)
-    kernel.remark(Pass::shape, true, nullptr,
+    kernel.remark(Pass::axes, true, nullptr,
                   Twine(unsigned{kernel.plan.merged}) + " dimensions are walked as one");
   normalize_control_flow(*kernel.item);
 }
