@@ -20,7 +20,7 @@ BATCH = 20
 #: With optimisation, Clang's IR also says which types may alias and how long variables live.
 LEVELS = ("-O0", "-O0", "-O1", "-O0", "-O0")
 SECONDS_FOR_A_PROGRAM = 300
-PASSES = ("specialize", "narrow", "split", "widen", "math", "stream", "shape", "atomics", "all")
+PASSES = ("specialize", "narrow", "split", "widen", "math", "stream", "axes", "coarsen", "interleave", "privatize", "atomics", "all")
 
 
 @dataclass(frozen=True)
