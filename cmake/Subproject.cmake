@@ -20,7 +20,7 @@ ExternalProject_Add(cliffless_build
     -DCMAKE_PREFIX_PATH:STRING=${CMAKE_PREFIX_PATH}
   BUILD_COMMAND ${CMAKE_COMMAND} --build <BINARY_DIR> --config Release
   BUILD_ALWAYS ON
-  BUILD_BYPRODUCTS ${tree}/lib/libcliffless.so
+  BUILD_BYPRODUCTS ${tree}/lib/libcliffless.so.1
   USES_TERMINAL_BUILD ON
   INSTALL_COMMAND "")
 

@@ -56,7 +56,8 @@ function(_cliffless_import root headers)
   add_library(SYCL::SYCL SHARED IMPORTED GLOBAL)
   set_target_properties(SYCL::SYCL PROPERTIES
     CLIFFLESS_DRIVER "${root}/bin/cliffless++"
-    IMPORTED_LOCATION "${root}/lib/libcliffless.so"
+    IMPORTED_LOCATION "${root}/lib/libcliffless.so.1"
+    IMPORTED_SONAME libcliffless.so.1
     INTERFACE_COMPILE_DEFINITIONS "SYCL_LANGUAGE_VERSION=202012L;__SYCL_SINGLE_SOURCE__=1"
     INTERFACE_COMPILE_FEATURES cxx_std_17
     INTERFACE_INCLUDE_DIRECTORIES "${headers}")
