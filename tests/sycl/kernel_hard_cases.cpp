@@ -203,6 +203,14 @@ TEST_F(HardCases, TheUpperPartOfAWideProductKeepsItsSign) {
   for (int i = 0; i < count; ++i) b[i] = 15 * i - 30000;
   queue.parallel_for(count, [=](std::size_t i) { a[i] = std::int64_t{a[i]} * b[i] >> 32; }).wait();
   EXPECT_TRUE(holds(a, count, [](int i) { return 15 * i > 30000 ? -1 : 0; }));
+  // One factor is the same in all lanes.
+  const auto* factor = filled<std::int16_t>(1, -3);
+  auto* sparse = filled<std::int16_t>(7 * count, 5);
+  queue
+      .parallel_for(count,
+                    [=](std::size_t i) { a[i] += sycl::mul_hi(int{sparse[7 * i]}, int{*factor}); })
+      .wait();
+  EXPECT_TRUE(holds(a, count, [](int i) { return 15 * i > 30000 ? -2 : -1; }));
 }
 
 TEST_F(HardCases, AValueMayComeFromAConstantTableOrFromAnArray) {

@@ -1,5 +1,8 @@
 #include "compiler/columns/stride_analysis.hpp"
 
+#include "compiler/analysis/slice.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include <numeric>
@@ -101,11 +104,22 @@ std::optional<StridedForm> StrideAnalysis::of_join(const Value* value, Extension
 Value* StrideAnalysis::emit_record(IRBuilderBase& builder, Value* address, std::uint64_t record) {
   const LinearForm form = form_of(address, Extension::none);
   Value* quotient = emit_quotient(builder, form, record, of(address).offset);
-  // The address drops the high bits of an index with a tag, so the column's must not see them.
+  // The address drops an index's highest bits, so the column's must not see them. They may hold a
+  // tag. And as they do not count, LLVM may have cleared them in a constant or a shift: `i - 1`
+  // becomes `i + 2^57 - 1`.
+  const int unused = std::countr_zero(record);
   const auto may_be_tagged = [](const Term& term) {
     return term.extension == Extension::none && is_scattered(term.value);
   };
-  const int dropped = any_of(form.terms, may_be_tagged) ? std::countr_zero(record) : 0;
+  const auto may_have_lost_its_sign = [&](const Value& part) {
+    const APInt* number = nullptr;
+    if (match(&part, m_APInt(number))) return number->getSignificantBits() > 34;
+    return part.getType()->isIntegerTy(64) && match(&part, m_LShr(m_Value(), m_APInt(number))) &&
+           number->ule(unused) && !isKnownNonNegative(cast<User>(part).getOperand(0), layout_);
+  };
+  const bool is_in_doubt =
+      any_of(form.terms, may_be_tagged) || depends_on(*address, may_have_lost_its_sign);
+  const int dropped = is_in_doubt ? unused : 0;
   return dropped ? builder.CreateAShr(builder.CreateShl(quotient, dropped), dropped) : quotient;
 }
 

@@ -1,8 +1,10 @@
 #include "compiler/entry/simd_target.hpp"
 
+#include "compiler/analysis/evolution.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/ir/output.hpp"
 
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
@@ -39,6 +41,20 @@ void wrap_narrow_conversions(Function& item) {
   }
 }
 
+/// LLVM 22's loop vectoriser keeps the constant distance between two accesses in 32 bits, and so
+/// takes those that are 4 GiB apart for neighbours. Such a distance is made of large constants.
+bool has_far_offsets(Function& function) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  Evolution evolution(function, dominators, loops);
+  return any_of(loads_and_stores(function), [&](Instruction* access) {
+    return SCEVExprContains(evolution->getSCEV(*address_of(*access)), [](const SCEV* part) {
+      const auto* number = dyn_cast<SCEVConstant>(part);
+      return number && number->getAPInt().getSignificantBits() > 29;
+    });
+  });
+}
+
 } // namespace
 
 void SimdTarget::adapt(Kernel& kernel) const {
@@ -52,11 +68,19 @@ void SimdTarget::lower_output(Module& module) const {
 }
 
 void SimdTarget::polish(Kernel& kernel) const {
-  std::string passes = cleanup_passes.str() + ",loop-mssa(loop-rotate,licm),early-cse<memssa>,";
-  if (kernel.lanes == 1 && !kernel.disabled.contains(Pass::widen))
-    passes += "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,";
-  for (Function& function : kernel.module)
-    if (!function.isDeclaration()) run_passes(function, passes + "adce", &machine);
+  const bool vectorizes_loops = kernel.lanes == 1 && !kernel.disabled.contains(Pass::widen);
+  for (Function& function : kernel.module) {
+    if (function.isDeclaration()) continue;
+    run_passes(function,
+               cleanup_passes.str() + ",loop-mssa(loop-rotate,licm),early-cse<memssa>" +
+                   (vectorizes_loops ? ",loop(indvars)" : ""),
+               &machine);
+    run_passes(function,
+               vectorizes_loops && !has_far_offsets(function)
+                   ? "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,adce"
+                   : "adce",
+               &machine);
+  }
 }
 
 std::string SimdTarget::emit(Module& module, Format format) const {

@@ -69,8 +69,8 @@ Value* widen_group_operation(LaneBuilder& b, CallInst& call, GroupOperation oper
   AllocaInst* table = emit_variable(b, values->getType(), "shuffled");
   b.CreateStore(values, table);
   if (b.target.fast_gather)
-    return b.CreateMaskedGather(values->getType(), b.CreateGEP(call.getType(), table, lanes),
-                                Align(4));
+    return b.load_lanes(values->getType(), b.CreateGEP(call.getType(), table, lanes), Align(4),
+                        b.mask);
   return b.for_all_lanes(call.getType(), [&](Value* lane) {
     return b.CreateLoad(call.getType(),
                         b.CreateGEP(call.getType(), table, b.CreateExtractElement(lanes, lane)));

@@ -106,7 +106,7 @@ public:
       if (!is_masked())
         return with_alias_metadata(b_.CreateAlignedLoad(piece, start(first), alignment()), access_);
       return with_alias_metadata(
-          b_.CreateMaskedLoad(piece, start(first), alignment(), slice(b_.mask, first)), access_);
+          b_.load_lanes(piece, start(first), alignment(), slice(b_.mask, first)), access_);
     };
     SmallVector<Value*> pieces;
     for (unsigned first = 0; first < b_.lanes; first += guess_.length)
@@ -153,9 +153,9 @@ private:
 
 Value* gather(LaneBuilder& b, LoadInst& load) {
   if (b.target.fast_gather && access_size(load) >= 4)
-    return with_alias_metadata(b.CreateMaskedGather(b.wide_type(load.getType()),
-                                                    b.wide(load.getPointerOperand()),
-                                                    load.getAlign(), b.mask),
+    return with_alias_metadata(b.load_lanes(b.wide_type(load.getType()),
+                                            b.wide(load.getPointerOperand()), load.getAlign(),
+                                            b.mask),
                                load);
   const IndexedAddress address(b, load);
   Value* indices = address.valid_indices();

@@ -125,6 +125,13 @@ Value* LaneBuilder::insert_lane(Value* wide, Value* scalar, Value* lane) {
   });
 }
 
+CallInst* LaneBuilder::load_lanes(Type* type, Value* address, Align alignment, Value* lanes) {
+  Value* zeros = Constant::getNullValue(type);
+  return address->getType()->isVectorTy()
+             ? CreateMaskedGather(type, address, alignment, lanes, zeros)
+             : CreateMaskedLoad(type, address, alignment, lanes, zeros);
+}
+
 Value* LaneBuilder::blend(Value* condition, Value* if_true, Value* if_false) {
   if (const auto* known = dyn_cast<Constant>(condition); known && known->isAllOnesValue())
     return if_true;

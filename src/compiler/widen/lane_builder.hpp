@@ -44,6 +44,10 @@ public:
   llvm::Type* wide_type(llvm::Type* scalar) const;
   /// <0, stride, 2 * stride, ...>
   llvm::Constant* steps(llvm::Type* element, std::int64_t stride) const;
+  /// A masked load from one address, or a gather from a vector of them. The other lanes are zero:
+  /// LLVM 22's code generator loses a freeze of such a load, so they would not keep one value.
+  llvm::CallInst* load_lanes(llvm::Type* type, llvm::Value* address, llvm::Align alignment,
+                             llvm::Value* lanes);
   /// A select of wide values of any type.
   llvm::Value* blend(llvm::Value* condition, llvm::Value* if_true, llvm::Value* if_false);
 

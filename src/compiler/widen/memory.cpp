@@ -115,7 +115,7 @@ private:
   Value* load_masked() {
     const auto masked = [&] {
       return with_alias_metadata(
-          b_.CreateMaskedLoad(b_.wide_type(type_), b_.first(address_), alignment_at(0), b_.mask));
+          b_.load_lanes(b_.wide_type(type_), b_.first(address_), alignment_at(0), b_.mask));
     };
     // The CPUs whose gathers are slow also fetch nothing ahead for masked loads.
     const auto* array = dyn_cast<Argument>(getUnderlyingObject(address_));

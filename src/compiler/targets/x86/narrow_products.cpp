@@ -17,18 +17,29 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 
 namespace cliffless::x86 {
+namespace {
+
+/// The code generator sees through a splat and through a vector that is built lane by lane, and
+/// LLVM's count of sign bits does not.
+bool fits_16_bits(Value* factor, const DataLayout& layout) {
+  if (isa<PoisonValue>(factor)) return true;
+  if (isa<ShuffleVectorInst, InsertElementInst>(factor))
+    return all_of(seq(2),
+                  [&](int i) { return fits_16_bits(cast<User>(factor)->getOperand(i), layout); });
+  return ComputeMaxSignificantBits(factor, layout) <= 16;
+}
+
+} // namespace
 
 void narrow_products(Kernel& kernel) {
-  const auto fits_16_bits = [&](const Value* factor) {
-    return ComputeMaxSignificantBits(factor, kernel.module.getDataLayout()) <= 16;
-  };
+  const DataLayout& layout = kernel.module.getDataLayout();
   for (Function& function : kernel.module)
     for (Instruction& shift : instructions(function)) {
       Value *left = nullptr, *right = nullptr;
       Type* type = shift.getType();
       if (!type->isVectorTy() || type->getScalarSizeInBits() <= 32 ||
           !match(&shift, m_Shr(m_Mul(m_Value(left), m_Value(right)), m_Value())) ||
-          !fits_16_bits(left) || !fits_16_bits(right))
+          !fits_16_bits(left, layout) || !fits_16_bits(right, layout))
         continue;
       IRBuilder<> builder(&shift);
       Type* narrow = type->getWithNewBitWidth(32);
