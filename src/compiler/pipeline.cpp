@@ -65,18 +65,9 @@ void run_step(const Step& step, Kernel& kernel) {
 
 } // namespace
 
-void run_pipeline(Kernel& kernel, std::string_view last) {
+void run_pipeline(Kernel& kernel, llvm::function_ref<bool(std::string_view next)> goes_on) {
   for (const Step& step : steps) {
-    run_step(step, kernel);
-    if (step.name == last) return;
-  }
-  if (!last.empty())
-    throw Error(Error::Kind::invalid, "there is no step named '" + std::string(last) + "'");
-}
-
-void run_pipeline_while(Kernel& kernel, llvm::function_ref<bool(std::string_view next)> goes_on) {
-  for (const Step& step : steps) {
-    if (!goes_on(step.name)) return;
+    if (goes_on && !goes_on(step.name)) return;
     run_step(step, kernel);
   }
 }

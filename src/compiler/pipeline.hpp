@@ -4,9 +4,8 @@
 
 namespace cliffless {
 
-/// Runs the steps up to and including `last`, or all of them.
-void run_pipeline(Kernel& kernel, std::string_view last = {});
-/// Asks before each step, by its name, whether to go on.
-void run_pipeline_while(Kernel& kernel, llvm::function_ref<bool(std::string_view next)> goes_on);
+/// Runs the steps in order. Before each, `goes_on` is given its name, and may stop the pipeline.
+void run_pipeline(Kernel& kernel,
+                  llvm::function_ref<bool(std::string_view next)> goes_on = nullptr);
 
 } // namespace cliffless

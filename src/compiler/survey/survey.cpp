@@ -86,7 +86,7 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts,
   ObstacleCollector collector;
   LaunchProfile profile;
   Arithmetic arithmetic;
-  run_pipeline_while(kernel, [&](std::string_view next) {
+  run_pipeline(kernel, [&](std::string_view next) {
     if (next == "lanes") {
       profile = profile_launch(kernel, launch);
       arithmetic = count_arithmetic(kernel, profile);

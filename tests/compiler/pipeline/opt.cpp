@@ -192,7 +192,11 @@ void optimize(llvm::Module& module) {
   if (!columns.empty()) return print_with_columns(analyze(module, signature, facts));
   const std::unique_ptr<Target> target = create_target(target_named(machine));
   Kernel kernel(module, signature, facts, *target, PassSet::parse(disable));
-  run_pipeline(kernel, until);
+  bool is_done = false;
+  run_pipeline(kernel, [&](std::string_view next) {
+    return !std::exchange(is_done, is_done || next == until);
+  });
+  if (!until.empty() && !is_done) throw std::invalid_argument("there is no step named " + until);
   for (const Remark& remark : kernel.remarks)
     llvm::outs() << "; " << name_of(remark.pass) << (remark.applied ? " + " : " - ")
                  << remark.location << " " << remark.message << "\n";

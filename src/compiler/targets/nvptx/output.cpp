@@ -2,6 +2,7 @@
 //
 //   __cliffless_printf("%zu %f", i, x)     =>     values = {i, x};  vprintf("%lu %f", &values)
 #include "compiler/ir/output.hpp"
+#include "compiler/analysis/named_calls.hpp"
 #include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -24,15 +25,6 @@ std::string with_plain_lengths(StringRef format) {
   return result;
 }
 
-Value* call_driver(IRBuilderBase& builder, StringRef name, Type* result,
-                   ArrayRef<Value*> operands) {
-  SmallVector<Type*> types;
-  for (const Value* operand : operands) types.push_back(operand->getType());
-  Module& module = *builder.GetInsertBlock()->getModule();
-  return builder.CreateCall(
-      module.getOrInsertFunction(name, FunctionType::get(result, types, false)), operands);
-}
-
 Value* print_with_driver(CallInst& call) {
   IRBuilder<> builder(&call);
   Value* format = call.getArgOperand(0);
@@ -52,14 +44,14 @@ Value* print_with_driver(CallInst& call) {
     for (const auto [index, value] : enumerate(drop_begin(call.args())))
       builder.CreateStore(value, builder.CreateStructGEP(record, values, index));
   }
-  return call_driver(builder, "vprintf", builder.getInt32Ty(), {format, values});
+  return emit_call(builder, "vprintf", builder.getInt32Ty(), {format, values});
 }
 
 Value* fail_with_driver(CallInst& call) {
   IRBuilder<> builder(&call);
   SmallVector<Value*> operands(call.args());
   operands.push_back(builder.getInt64(sizeof(char)));
-  call_driver(builder, "__assertfail", builder.getVoidTy(), operands);
+  emit_call(builder, "__assertfail", builder.getVoidTy(), operands);
   return nullptr;
 }
 
