@@ -15,6 +15,7 @@ build: $(BUILD)/build.ninja
 	ninja -C $(BUILD) bin/cliffless++ bin/cliffless lib/libcliffless.so
 
 test: $(BUILD)/build.ninja
+	@scripts/setup-opencl $(abspath $(BUILD))/opencl
 	ninja -C $(BUILD)
 	ctest --test-dir $(BUILD) --parallel $(shell nproc) --output-on-failure
 

@@ -23,6 +23,7 @@ dependencies:
   - pyflakes
   - shellcheck
   - gtest
+  - spirv-tools
   - openmpi
   - sleef
   - zlib

@@ -32,7 +32,7 @@ void* __cliffless_group_scratch(std::size_t bytes) noexcept;
 void* __cliffless_group_variable(std::size_t bytes, std::size_t alignment) noexcept;
 
 /// A sub-group is a run of this many work-items in the order of their linear local ids; the last
-/// of a work-group may be shorter. A power of two, at most 32, and a constant in the kernel.
+/// of a work-group may be shorter. A power of two, at most 64, and a constant in the kernel.
 std::uint32_t __cliffless_sub_group_size() noexcept;
 /// The linear local id modulo the sub-group size.
 std::uint32_t __cliffless_sub_group_lane() noexcept;

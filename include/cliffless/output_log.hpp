@@ -11,7 +11,8 @@ struct OutputRecord {
     text, ///< Up to eight characters, the first in the lowest byte.
     signed_integer,
     unsigned_integer,
-    floating_point, ///< The bits of a double.
+    single_precision, ///< The bits of a float, as a device may have no doubles.
+    double_precision,
     address,
     manipulator,
     precision,

@@ -32,9 +32,6 @@ enum class Support { no_device, some_devices, all_devices };
 
 constexpr Support support_for(aspect feature) {
   switch (feature) {
-  case aspect::fp16:
-  case aspect::fp64:
-  case aspect::atomic64:
   case aspect::online_compiler:
   case aspect::online_linker:
   case aspect::queue_profiling:
@@ -43,6 +40,9 @@ constexpr Support support_for(aspect feature) {
   case aspect::usm_shared_allocations: return Support::all_devices;
   case aspect::cpu:
   case aspect::gpu:
+  case aspect::fp16:
+  case aspect::fp64:
+  case aspect::atomic64:
   case aspect::usm_atomic_host_allocations:
   case aspect::usm_atomic_shared_allocations:
   case aspect::usm_system_allocations: return Support::some_devices;

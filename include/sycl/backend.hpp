@@ -11,7 +11,7 @@
 CLIFFLESS_BEGIN_SYCL
 
 /// NVIDIA GPUs have the name that existing programs use.
-enum class backend { ext_cliffless_cpu, ext_oneapi_cuda };
+enum class backend { ext_cliffless_cpu, ext_oneapi_cuda, opencl };
 
 CLIFFLESS_API std::ostream& operator<<(std::ostream& out, backend which);
 

@@ -12,6 +12,10 @@ class Device;
 CLIFFLESS_BEGIN_SYCL
 
 namespace detail {
+/// The base of the specification's selectors. They take a device of a back end that no hardware has
+/// run only if they accept no other, so they need not start its driver.
+struct StandardSelector {};
+
 template <typename T>
 using IfSelector = std::enable_if_t<std::is_invocable_r_v<int, const T&, const device&>, int>;
 } // namespace detail
@@ -23,10 +27,12 @@ public:
 
   template <typename Selector, detail::IfSelector<Selector> = 0>
   explicit device(const Selector& selector)
-      : device(select(static_cast<const void*>(std::addressof(selector)),
-                      [](const void* erased, const device& candidate) -> int {
-                        return (*static_cast<const Selector*>(erased))(candidate);
-                      })) {}
+      : device(select(
+            static_cast<const void*>(std::addressof(selector)),
+            [](const void* erased, const device& candidate) -> int {
+              return (*static_cast<const Selector*>(erased))(candidate);
+            },
+            std::is_base_of_v<detail::StandardSelector, Selector>)) {}
   explicit device(int (&selector)(const device&)) : device(&selector) {}
 
   backend get_backend() const noexcept;
@@ -63,7 +69,8 @@ private:
 
   device(detail::Internals, cliffless::Device* state) : Handle(state) {}
 
-  static device select(const void* selector, int (*score)(const void*, const device&));
+  static device select(const void* selector, int (*score)(const void*, const device&),
+                       bool is_standard);
   [[noreturn]] static void refuse_partition();
 
 #define CLIFFLESS_QUERY(name, Result) Result query(info::device::name) const;

@@ -15,20 +15,22 @@ public:
 
 namespace detail {
 
-struct DefaultScore {
-  int operator()(const device& candidate) const { return candidate.is_gpu() ? 2 : 1; }
+struct DefaultScore : StandardSelector {
+  int operator()(const device& candidate) const {
+    return candidate.is_gpu() + (candidate.get_backend() == backend::opencl ? 0 : 2);
+  }
 };
 
-template <aspect Kind> struct KindScore {
+template <aspect Kind> struct KindScore : StandardSelector {
   int operator()(const device& candidate) const { return candidate.has(Kind) ? 1 : -1; }
 };
 
-template <typename Score> class LegacySelector : public device_selector {
+template <typename Score> class LegacySelector : public device_selector, StandardSelector {
 public:
   int operator()(const device& candidate) const override { return Score{}(candidate); }
 };
 
-struct AspectScore {
+struct AspectScore : StandardSelector {
   std::vector<aspect> required, denied;
 
   int operator()(const device& candidate) const {
@@ -54,14 +56,16 @@ using accelerator_selector = detail::LegacySelector<detail::KindScore<aspect::ac
 
 inline detail::AspectScore aspect_selector(const std::vector<aspect>& required,
                                            const std::vector<aspect>& denied = {}) {
-  return {required, denied};
+  return {{}, required, denied};
 }
 
 template <typename... More, std::enable_if_t<(std::is_same_v<More, aspect> && ...), int> = 0>
 detail::AspectScore aspect_selector(aspect first, More... more) {
-  return {{first, more...}, {}};
+  return {{}, {first, more...}, {}};
 }
 
-template <aspect... Required> detail::AspectScore aspect_selector() { return {{Required...}, {}}; }
+template <aspect... Required> detail::AspectScore aspect_selector() {
+  return {{}, {Required...}, {}};
+}
 
 CLIFFLESS_END_SYCL

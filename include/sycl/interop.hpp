@@ -1,6 +1,7 @@
 // The native objects behind SYCL's: get_native, make_*, and the interop_handle of a host task.
 #pragma once
 
+#include <cliffless/opencl_handles.hpp>
 #include <sycl/accessor.hpp>
 #include <sycl/queue.hpp>
 
@@ -31,14 +32,39 @@ template <> struct Native<backend::ext_oneapi_cuda, queue> {
   using Type = CUstream_st*;
 };
 
+template <> struct Native<backend::opencl, platform> {
+  using Type = _cl_platform_id*;
+};
+template <> struct Native<backend::opencl, device> {
+  using Type = _cl_device_id*;
+};
+template <> struct Native<backend::opencl, context> {
+  using Type = _cl_context*;
+};
+template <> struct Native<backend::opencl, queue> {
+  using Type = _cl_command_queue*;
+};
+
+/// A handle travels as an integer, whether it is a number or a pointer.
+template <typename Handle> Handle as_handle(std::intptr_t bits) {
+  if constexpr (std::is_pointer_v<Handle>)
+    return reinterpret_cast<Handle>(bits);
+  else
+    return static_cast<Handle>(bits);
+}
+
 // These throw errc::backend_mismatch unless the object belongs to `expected`.
-CLIFFLESS_API int native(backend expected, const device& object);
-CLIFFLESS_API CUctx_st* native(backend expected, const context& object);
-CLIFFLESS_API CUstream_st* native(backend expected, const queue& object);
+CLIFFLESS_API std::intptr_t native(backend expected, const platform& object);
+CLIFFLESS_API std::intptr_t native(backend expected, const device& object);
+CLIFFLESS_API std::intptr_t native(backend expected, const context& object);
+CLIFFLESS_API std::intptr_t native(backend expected, const queue& object);
 
 /// Throws errc::invalid unless the object is one of our devices, or the primary context of one.
 CLIFFLESS_API device device_of(int native_device);
 CLIFFLESS_API device device_of(CUctx_st* native_context);
+CLIFFLESS_API device device_of(_cl_platform_id* native_platform);
+CLIFFLESS_API device device_of(_cl_device_id* native_device);
+CLIFFLESS_API device device_of(_cl_context* native_context);
 
 } // namespace detail
 
@@ -53,10 +79,15 @@ using backend_input_t = typename backend_traits<Backend>::template input_type<Ob
 template <backend Backend, typename Object>
 using backend_return_t = typename backend_traits<Backend>::template return_type<Object>;
 
-/// For a device, a context or a queue.
+/// The caller releases an OpenCL context or queue, as the specification says.
 template <backend Backend, typename Object>
 backend_return_t<Backend, Object> get_native(const Object& object) {
-  return detail::native(Backend, object);
+  return detail::as_handle<backend_return_t<Backend, Object>>(detail::native(Backend, object));
+}
+
+template <backend Backend>
+platform make_platform(const backend_input_t<Backend, platform>& object) {
+  return detail::device_of(object).get_platform();
 }
 
 template <backend Backend> device make_device(const backend_input_t<Backend, device>& object) {
@@ -88,13 +119,13 @@ public:
   }
 
   template <backend Backend> backend_return_t<Backend, queue> get_native_queue() const {
-    return stream(Backend);
+    return static_cast<backend_return_t<Backend, queue>>(stream(Backend));
   }
   template <backend Backend> backend_return_t<Backend, device> get_native_device() const {
-    return detail::native(Backend, target_device());
+    return get_native<Backend>(target_device());
   }
   template <backend Backend> backend_return_t<Backend, context> get_native_context() const {
-    return device_context(Backend);
+    return static_cast<backend_return_t<Backend, context>>(device_context(Backend));
   }
 
 private:
@@ -104,8 +135,8 @@ private:
 
   device target_device() const;
   void* memory(backend expected, const cliffless::Binding* binding) const;
-  CUstream_st* stream(backend expected) const;
-  CUctx_st* device_context(backend expected) const;
+  void* stream(backend expected) const;
+  void* device_context(backend expected) const;
 
   const cliffless::InteropState* state_;
 };

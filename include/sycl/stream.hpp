@@ -69,8 +69,10 @@ public:
       write(number ? "true" : "false");
     else if constexpr (std::is_same_v<T, char>)
       append(Kind::text, static_cast<unsigned char>(number), 1);
+    else if constexpr (std::is_same_v<T, float>)
+      append(Kind::single_precision, sycl::bit_cast<std::uint32_t>(number));
     else if constexpr (std::is_floating_point_v<T>)
-      append(Kind::floating_point, sycl::bit_cast<std::uint64_t>(static_cast<double>(number)));
+      append(Kind::double_precision, sycl::bit_cast<std::uint64_t>(static_cast<double>(number)));
     else
       append(std::is_signed_v<decltype(+number)> ? Kind::signed_integer : Kind::unsigned_integer,
              static_cast<std::uint64_t>(+number), sizeof number);

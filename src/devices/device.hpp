@@ -3,6 +3,7 @@
 
 #include "compiler/interface/compile.hpp"
 #include "devices/overlay_memory.hpp"
+#include "support/error.hpp"
 
 #include <cliffless/kernel_image.hpp>
 
@@ -23,29 +24,41 @@ struct Variant;
 enum class MemoryKind : std::uint8_t { host, device, shared };
 
 /// The API through which programs can share a device with Cliffless.
-enum class NativeApi : std::uint8_t { none, cuda };
+enum class NativeApi : std::uint8_t { none, cuda, opencl };
+
+/// Who serves shared USM to a device that does not share the host's memory.
+enum class SharedMemory : std::uint8_t {
+  ours,
+  drivers_in_place,  ///< The host and the device use the same pages.
+  drivers_migrating, ///< A touch by the host moves the whole allocation there.
+};
 
 struct NativeHandles {
-  int device = 0;
+  std::intptr_t device = 0; ///< A number or a pointer.
   void* context = nullptr;
   void* stream = nullptr;
+  void* platform = nullptr;
 };
 
 struct DeviceProperties {
   bool is_gpu = false;
   /// The host can use the device's memory directly, and kernels can use any host memory.
   bool shares_host_memory = false;
+  /// Other users of the driver reach its memory only with a native handle that we have given out.
+  bool has_private_context = false;
+  SharedMemory shared_memory = SharedMemory::ours;
   NativeApi native_api = NativeApi::none;
   std::string name, vendor, driver_version, platform_name;
   std::uint32_t vendor_id = 0, compute_units = 0, clock_mhz = 0;
   std::uint64_t memory_bytes = 0, local_memory_bytes = 0;
+  std::uint64_t largest_allocation = UINT64_MAX;
   std::uint32_t max_work_group_size = 0;
   std::array<std::uint32_t, 3> max_work_item_sizes{}; ///< Fastest dimension first.
   std::vector<std::uint32_t> sub_group_sizes;
   /// For a kernel that requires none.
   std::uint32_t default_sub_group_size = cliffless::default_sub_group_size;
   std::uint32_t cache_line_bytes = 64;
-  bool has_fp16 = true, has_fp64 = true, has_atomic64 = true;
+  bool has_atomic64 = true;
   bool has_dedicated_local_memory = false;
 };
 
@@ -120,6 +133,8 @@ public:
   virtual std::span<std::byte> own_pages(void* /*address*/, std::size_t /*bytes*/) { return {}; }
   /// The allocation that an address is in, if anyone made it through the native API. Else empty.
   virtual std::span<const std::byte> native_allocation(const void*) { return {}; }
+  /// Gives the program a reference to the context or the stream, if the native API counts them.
+  virtual void retain_native(const NativeHandles&) {}
   /// Null if the device has none.
   virtual OverlayMemory* overlay_memory() { return nullptr; }
 
@@ -133,12 +148,29 @@ public:
 };
 
 struct DeviceList {
+  void append(const DeviceList& more) {
+    devices.insert(devices.end(), more.devices.begin(), more.devices.end());
+    problems.insert(problems.end(), more.problems.begin(), more.problems.end());
+  }
+  /// Runs a step of the search, whose Error becomes a problem.
+  void noting_problem(const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+
   std::vector<Device*> devices; ///< They live as long as the process.
   /// Why a kind of device is missing or limited: "no NVIDIA driver: libcuda.so.1 was not found".
   std::vector<std::string> problems;
 };
 
-/// The devices that CLIFFLESS_DEVICE allows, GPUs first. Looks for them on the first call.
+// Together, these two are the devices that CLIFFLESS_DEVICE allows. Each looks on its first call.
+
+/// Those that the default selector may choose, the best first.
 const DeviceList& available_devices();
+/// Those of back ends that no real hardware has run yet. Only a program that asks starts them.
+const DeviceList& further_devices();
 
 } // namespace cliffless

@@ -13,7 +13,16 @@ namespace {
 constexpr std::size_t most_live_per_ended = 8;
 
 bool needs_migration(const Device& device, MemoryKind kind) {
-  return kind == MemoryKind::shared && !device.properties().shares_host_memory;
+  return kind == MemoryKind::shared && !device.properties().shares_host_memory &&
+         device.properties().shared_memory == SharedMemory::ours;
+}
+
+/// Whether the host can read it, at least at times, and move nothing by that.
+bool is_host_accessible(const Allocation& allocation) {
+  const DeviceProperties& device = allocation.device->properties();
+  if (allocation.kind == MemoryKind::shared)
+    return device.shared_memory != SharedMemory::drivers_migrating;
+  return allocation.kind == MemoryKind::host || device.shares_host_memory;
 }
 
 void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind,
@@ -126,9 +135,8 @@ const AllocationTable::Entry* AllocationTable::look_up(Address address) const {
     return &(recent.entries[recent.added++ % recent.entries.size()] = entry);
   };
   if (const Allocation* allocation = find_owned(address))
-    return remember({{address_of(allocation->address), allocation->bytes},
-                     allocation->kind != MemoryKind::device ||
-                         allocation->device->properties().shares_host_memory});
+    return remember(
+        {{address_of(allocation->address), allocation->bytes}, is_host_accessible(*allocation)});
   // A borrowed range has no padding: one past its end may be the start of some other object.
   if (const auto next = groups_.upper_bound(address); next != groups_.begin())
     if (const auto& [start, group] = *std::prev(next); address < group.end)

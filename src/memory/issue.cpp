@@ -19,7 +19,9 @@ record::Array array_at(const void* address, const Device& device) {
   record::Array array{extent->start, extent->bytes};
   if (const std::optional<Allocation> owner = allocations().owner_of(address)) {
     array.is_shared = owner->kind == MemoryKind::shared;
-    const bool is_mirrored = shared::is_active() && os::in_fault_range(address);
+    const bool is_mirrored =
+        (shared::is_active() && os::in_fault_range(address)) ||
+        (array.is_shared && device.properties().shared_memory != SharedMemory::ours);
     array.is_remote = !device.properties().shares_host_memory &&
                       owner->kind != MemoryKind::device && !is_mirrored;
   }

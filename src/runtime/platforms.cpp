@@ -13,9 +13,9 @@ bool share_platform(const Device& first, const Device& second) {
   return first.properties().platform_name == second.properties().platform_name;
 }
 
-std::vector<Platform> find_platforms() {
+std::vector<Platform> find_platforms(const DeviceList& list) {
   std::vector<Platform> found;
-  for (Device* device : device_list().devices) {
+  for (Device* device : list.devices) {
     const auto own = std::ranges::find_if(found, [&](const Platform& platform) {
       return share_platform(*platform.devices.front(), *device);
     });
@@ -25,6 +25,11 @@ std::vector<Platform> find_platforms() {
     platform.default_context =
         std::make_shared<Context>(platform.devices, nullptr, sycl::property_list{});
   return found;
+}
+
+template <auto devices> const std::vector<Platform>& platforms_among() {
+  static const auto* const all = new std::vector(find_platforms(translated(devices)));
+  return *all;
 }
 
 constinit std::atomic<std::uint64_t> contexts_made = 0;
@@ -53,8 +58,8 @@ bool has_aspect(const Device& device, sycl::aspect feature) {
   switch (feature) {
   case cpu: return !own.is_gpu;
   case gpu: return own.is_gpu;
-  case fp16: return own.has_fp16;
-  case fp64: return own.has_fp64;
+  case fp16: return device.target().has_fp16;
+  case fp64: return device.target().has_fp64;
   case atomic64: return own.has_atomic64;
   case usm_atomic_host_allocations:
   case usm_atomic_shared_allocations:
@@ -63,11 +68,15 @@ bool has_aspect(const Device& device, sycl::aspect feature) {
   }
 }
 
-std::vector<std::string> device_problems() { return device_list().problems; }
+std::vector<std::string> device_problems() {
+  DeviceList all = device_list();
+  all.append(translated(further_devices));
+  return all.problems;
+}
 
 std::string explain_missing_devices() {
   std::string explanation;
-  for (const std::string& problem : device_list().problems) explanation += "; " + problem;
+  for (const std::string& problem : device_problems()) explanation += "; " + problem;
   return explanation;
 }
 
@@ -77,15 +86,18 @@ const std::vector<Device*>& usable_devices() {
   return device_list().devices;
 }
 
-const std::vector<Platform>& platforms() {
-  static const auto* const all = new std::vector(find_platforms());
-  return *all;
+std::vector<const Platform*> platforms() {
+  std::vector<const Platform*> all;
+  for (const auto among : {platforms_among<available_devices>, platforms_among<further_devices>})
+    for (const Platform& platform : among()) all.push_back(&platform);
+  return all;
 }
 
 const Platform& platform_of(const Device& device) {
-  return *std::ranges::find_if(platforms(), [&](const Platform& platform) {
-    return share_platform(*platform.devices.front(), device);
-  });
+  const bool is_further = std::ranges::count(device_list().devices, &device) == 0;
+  return *std::ranges::find_if(
+      is_further ? platforms_among<further_devices>() : platforms_among<available_devices>(),
+      [&](const Platform& platform) { return share_platform(*platform.devices.front(), device); });
 }
 
 } // namespace cliffless

@@ -31,9 +31,10 @@ struct Context {
   const sycl::property_list properties;
 };
 
-/// All devices, GPUs first. If there is none, throws an exception that says why.
+/// As available_devices(). If there is none, throws an exception that says why.
 const std::vector<Device*>& usable_devices();
-const std::vector<Platform>& platforms();
+/// Of all devices, which starts every back end.
+std::vector<const Platform*> platforms();
 const Platform& platform_of(const Device& device);
 
 /// It must agree with any_device_has and all_devices_have, which programs are compiled with.

@@ -82,7 +82,8 @@ std::string libdevice(const Variable& variable) {
 Settings Settings::read(const Environment& environment) {
   const auto variable = [&](const char* name) { return Variable(environment, name); };
   const auto flag = [&](const char* name) { return choice<bool>(variable(name), {"0", "1"}); };
-  const auto device = choice<DeviceKind>(variable("CLIFFLESS_DEVICE"), {"cpu", "gpu"});
+  const auto device =
+      choice<DeviceKind>(variable("CLIFFLESS_DEVICE"), {"cpu", "gpu", "cuda", "opencl"});
   const bool is_checked = !environment(check_log_variable).empty();
   const bool debug = flag("CLIFFLESS_DEBUG").value_or(false) && !is_checked;
   return {

@@ -11,7 +11,8 @@ namespace cliffless {
 /// Names the file in which `cliffless check` collects events. Kernels are checked if it is set.
 inline constexpr const char* check_log_variable = "CLIFFLESS_CHECK_LOG";
 
-enum class DeviceKind : std::uint8_t { cpu, gpu };
+/// `gpu` stands for those of every back end.
+enum class DeviceKind : std::uint8_t { cpu, gpu, cuda, opencl };
 enum class SimdLevel : std::uint8_t { sse2, avx2, avx512 };
 enum class SharedPlacement : std::uint8_t { automatic, host };
 enum class LayoutPolicy : std::uint8_t { automatic, eager };

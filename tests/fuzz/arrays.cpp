@@ -74,7 +74,9 @@ void fill(std::byte* begin, std::byte* end, Contents contents, Random& random) {
 /// Only the pages that are touched take memory on a CPU. Its host USM never gets columns, which
 /// would touch them all.
 std::byte* allocate_far(sycl::queue& queue) {
-  const auto kind = queue.get_device().is_gpu() ? sycl::usm::alloc::device : sycl::usm::alloc::host;
+  const auto kind = queue.get_backend() != sycl::backend::ext_cliffless_cpu
+                        ? sycl::usm::alloc::device
+                        : sycl::usm::alloc::host;
   auto* memory = sycl::malloc<std::byte>(far_bytes, queue, kind);
   if (!memory) throw std::bad_alloc();
   return memory;
@@ -156,14 +158,15 @@ std::ptrdiff_t Arrays::shift(Side side, const ArrayRequest& request) {
 }
 
 void Arrays::allocate() {
-  const bool is_gpu = queue_.get_device().is_gpu();
+  const bool has_own_memory = queue_.get_backend() != sycl::backend::ext_cliffless_cpu;
   const std::size_t page = sysconf(_SC_PAGESIZE);
   std::vector<Stretch*> together;
   const auto place = [&](const std::vector<Stretch*>& stretches, sycl::usm::alloc kind) {
     std::size_t bytes = 0;
     for (const Stretch* stretch : stretches) bytes += round_up(stretch->initial.size(), 64);
     // On a CPU, only USM with pages of its own gets columns.
-    if (!is_gpu && std::getenv("CLIFFLESS_LAYOUT")) bytes = std::max<std::size_t>(bytes, 2 << 20);
+    if (!has_own_memory && std::getenv("CLIFFLESS_LAYOUT"))
+      bytes = std::max<std::size_t>(bytes, 2 << 20);
     auto* memory =
         sycl::malloc<std::byte>(bytes, queue_, executes_ ? kind : sycl::usm::alloc::device);
     releases_.emplace_back([this, memory] { sycl::free(memory, queue_); });
@@ -180,7 +183,7 @@ void Arrays::allocate() {
     stretch.device = pages + bytes - stretch.initial.size();
   };
 
-  const bool is_guarded = !is_gpu && seed_ % 8 == 0;
+  const bool is_guarded = !has_own_memory && seed_ % 8 == 0;
   for (Stretch& stretch : stretches_) {
     const std::uint64_t choice = seed_of("place of " + stretch.name) % 8;
     if (stretch.placement == Placement::buffer)

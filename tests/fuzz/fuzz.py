@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--device",
         nargs="+",
-        choices=("cpu", "gpu", "mock"),
+        choices=("cpu", "gpu", "opencl", "mock"),
         default=["cpu", "mock"],
         help="mock compiles each kernel for a GPU, and runs nothing",
     )

@@ -20,7 +20,9 @@ BATCH = 20
 #: With optimisation, Clang's IR also says which types may alias and how long variables live.
 LEVELS = ("-O0", "-O0", "-O1", "-O0", "-O0")
 SECONDS_FOR_A_PROGRAM = 300
-PASSES = ("specialize", "narrow", "split", "widen", "math", "stream", "axes", "coarsen", "interleave", "privatize", "atomics", "all")
+PASSES = (
+    "specialize narrow split widen math stream axes coarsen interleave privatize atomics all"
+).split()
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,7 @@ class Runner:
         dumps = binary.with_name("dumps")
         environment = os.environ | setup.settings
         environment |= {"CLIFFLESS_CACHE": "off", "CLIFFLESS_DUMP": str(dumps)}
-        environment["CLIFFLESS_DEVICE"] = "cpu" if setup.device == "cpu" else "gpu"
+        environment["CLIFFLESS_DEVICE"] = "cuda" if setup.device == "mock" else setup.device
         command = ["timeout", str(SECONDS_FOR_A_PROGRAM), str(binary)]
         if setup.device == "mock":
             environment["LD_LIBRARY_PATH"] = str(self.folder)

@@ -32,7 +32,9 @@ static_assert(sycl::is_device_copyable_v<std::pair<int, const NotTriviallyCopyab
 static_assert(!sycl::is_device_copyable_v<std::string>);
 static_assert(sycl::is_property_of_v<sycl::property::queue::in_order, sycl::queue>);
 static_assert(!sycl::is_property_of_v<sycl::property::no_init, sycl::queue>);
-static_assert(sycl::all_devices_have_v<sycl::aspect::fp64> &&
+static_assert(sycl::all_devices_have_v<sycl::aspect::queue_profiling> &&
+              sycl::any_device_has_v<sycl::aspect::fp64> &&
+              !sycl::all_devices_have_v<sycl::aspect::fp64> &&
               !sycl::any_device_has_v<sycl::aspect::image>);
 
 int accept_any(const sycl::device&) { return 0; }

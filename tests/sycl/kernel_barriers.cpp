@@ -158,9 +158,11 @@ TEST_F(PrivateArrays, LargeOnesFitInARangeKernel) {
 }
 
 TEST_F(PrivateArrays, LargeOnesLastAcrossABarrier) {
+  // An OpenCL driver has a limit on the private memory of a whole group.
+  const std::size_t group = queue.get_backend() == sycl::backend::opencl ? 256 : 1024;
   unsigned* results = filled(2048, 0U);
   queue
-      .parallel_for(sycl::nd_range<1>(2048, 1024),
+      .parallel_for(sycl::nd_range<1>(2048, group),
                     [=](sycl::nd_item<1> at) {
                       const auto i = static_cast<unsigned>(at.get_global_id(0));
                       results[i] = walk(i, [&] { at.barrier(); });

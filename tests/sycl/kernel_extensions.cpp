@@ -96,6 +96,7 @@ void fill_natively(const sycl::interop_handle& handle, const Accessor& data, std
 }
 
 TEST_F(Extensions, AHostTaskHandsABufferToNativeCode) {
+  if (queue.get_backend() == backend::opencl) GTEST_SKIP() << "a buffer has no cl_mem";
   std::vector<char> data(100, 5);
   {
     sycl::buffer buffer(data);
@@ -112,17 +113,47 @@ TEST_F(Extensions, AHostTaskHandsABufferToNativeCode) {
 }
 
 TEST_F(Extensions, NativeHandlesAreOnlyForTheObjectsOwnBackEnd) {
-  const bool is_gpu = queue.get_device().is_gpu();
-  EXPECT_EQ(queue.get_backend(), is_gpu ? backend::ext_oneapi_cuda : backend::ext_cliffless_cpu);
+  const bool is_cuda = queue.get_device().get_info<sycl::info::device::vendor>() == "NVIDIA";
+  EXPECT_EQ(queue.get_backend() == backend::ext_oneapi_cuda, is_cuda);
   EXPECT_EQ(queue.ext_oneapi_submit_barrier().get_backend(), queue.get_context().get_backend());
   try {
     EXPECT_NE(sycl::get_native<backend::ext_oneapi_cuda>(queue), nullptr);
     EXPECT_NE(sycl::get_native<backend::ext_oneapi_cuda>(queue.get_context()), nullptr);
-    EXPECT_TRUE(is_gpu);
+    EXPECT_TRUE(is_cuda);
   } catch (const sycl::exception& error) {
-    EXPECT_FALSE(is_gpu);
+    EXPECT_FALSE(is_cuda);
     EXPECT_EQ(error.code(), sycl::errc::backend_mismatch);
   }
+}
+
+TEST_F(Extensions, OpenclHandlesLeadBackToTheirObjectsAndAreTheCallersToRelease) {
+  constexpr backend opencl = backend::opencl;
+  if (queue.get_backend() != opencl) GTEST_SKIP();
+  const sycl::device device = queue.get_device();
+  EXPECT_EQ(sycl::make_device<opencl>(sycl::get_native<opencl>(device)), device);
+  EXPECT_EQ(sycl::make_platform<opencl>(sycl::get_native<opencl>(device.get_platform())),
+            device.get_platform());
+  EXPECT_TRUE(
+      fails_with(sycl::errc::invalid, "cl_context", [] { sycl::make_context<opencl>(nullptr); }));
+
+  const auto call = [](const char* name, void* handle) {
+    return reinterpret_cast<int (*)(void*)>(dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), name))(
+        handle);
+  };
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_EQ(call("clReleaseCommandQueue", sycl::get_native<opencl>(queue)), 0);
+    EXPECT_EQ(call("clReleaseContext", sycl::get_native<opencl>(queue.get_context())), 0);
+  }
+  int* status = filled(1, -1);
+  queue
+      .submit([&](sycl::handler& group) {
+        group.host_task([=](sycl::interop_handle handle) {
+          *status = call("clFinish", handle.get_native_queue<opencl>());
+        });
+      })
+      .wait();
+  queue.single_task([=] { *status += 5; }).wait();
+  EXPECT_EQ(*status, 5);
 }
 
 TEST_F(Extensions, DevicesAndContextsAreMadeFromNativeOnes) {
@@ -132,7 +163,7 @@ TEST_F(Extensions, DevicesAndContextsAreMadeFromNativeOnes) {
       fails_with(sycl::errc::invalid, "primary", [] { sycl::make_context<cuda>(nullptr); }));
 
   const sycl::device device = queue.get_device();
-  if (!device.is_gpu()) return;
+  if (device.get_backend() != cuda) return;
   EXPECT_EQ(sycl::make_device<cuda>(sycl::get_native<cuda>(device)), device);
   const auto made = sycl::make_context<cuda>(sycl::get_native<cuda>(sycl::context(device)));
   EXPECT_EQ(made.get_devices(), std::vector{device});

@@ -70,6 +70,8 @@ template <typename T, typename Holds> void check_reals(int unit, Holds holds) {
   holds(sycl::maxmag(-two, one) == -2 && sycl::minmag(-two, one) == 1);
   holds(sycl::maxmag(-one, one) == 1 && sycl::minmag(one, -one) == -1);
   holds(sycl::mad(two, two, one) == 5 && sycl::fma(two, two, one) == 5);
+  // The product lies midway between two halves, and a float has no room for what is added.
+  holds(sycl::fma(sycl::half(3), sycl::half(683.0F / 2048), sycl::half(0x1p-24F)) == 1 + 0x1p-10F);
   holds(sycl::mix(one, two, of(0.25F)) == 1.25F && sycl::smoothstep(zero, two, one) == 0.5F);
   holds(sycl::step(one, one) == 1 && sycl::step(one, zero) == 0);
   holds(sycl::sign(-two) == -1 && sycl::sign(nan) == 0 && sycl::signbit(sycl::sign(-zero)));

@@ -175,10 +175,17 @@ template <typename T> T nextafter(T x, T y) {
 }
 
 template <typename T> T fma(T a, T b, T c) {
-  if constexpr (std::is_same_v<T, half>)
-    return T(double{promote(a)} * promote(b) + promote(c));
-  else
+  if constexpr (std::is_same_v<T, half>) {
+    // A device may have no doubles. The product is exact as a float, and so is the error of the
+    // sum. An inexact sum is made odd, so that it is never taken for a tie between two halves.
+    const float product = promote(a) * promote(b), addend = promote(c), sum = product + addend;
+    const float part = sum - product, error = (product - (sum - part)) + (addend - part);
+    const auto bits = sycl::bit_cast<std::uint32_t>(sum);
+    if (bits % 2 == 1 || !(error < 0 || error > 0)) return T(sum);
+    return T(sycl::bit_cast<float>((error > 0) == (sum > 0) ? bits + 1 : bits - 1));
+  } else {
     return sycl::fma(a, b, c);
+  }
 }
 
 // The functions with a second result, which take halves too.

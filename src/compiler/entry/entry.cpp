@@ -26,7 +26,7 @@ EntryBuilder::EntryBuilder(Kernel& kernel, Function& entry, Value* closure, Valu
     if (stored != type) value = CreateAddrSpaceCast(value, type);
     parameters.push_back(value);
   }
-  parameters[index_of(Parameter::closure)] = closure;
+  parameters[index_of(Parameter::closure)] = CreateAddrSpaceCast(closure, getPtrTy());
 
   const LaunchPlan& plan = kernel.plan;
   const auto known_or = [&](const IntegerFact& fact, std::size_t member, unsigned axis) {

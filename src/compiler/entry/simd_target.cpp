@@ -74,17 +74,19 @@ void SimdTarget::polish(Kernel& kernel) const {
     run_passes(function,
                cleanup_passes.str() + ",loop-mssa(loop-rotate,licm),early-cse<memssa>" +
                    (vectorizes_loops ? ",loop(indvars)" : ""),
-               &machine);
+               machine);
     run_passes(function,
                vectorizes_loops && !has_far_offsets(function)
                    ? "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,adce"
                    : "adce",
-               &machine);
+               machine);
   }
 }
 
 std::string SimdTarget::emit(Module& module, Format format) const {
-  return generate_code(module, machine,
+  // The comments tell a reader, and the survey, of loops and spills.
+  machine->Options.MCOptions.AsmVerbose = format == Format::assembly;
+  return generate_code(module, *machine,
                        format == Format::assembly ? CodeGenFileType::AssemblyFile
                                                   : CodeGenFileType::ObjectFile);
 }

@@ -30,7 +30,10 @@ void choose_block(Kernel& kernel) {
   const bool wants_large_blocks = is_long && kernel.facts.volume >= 1 << 22 &&
                                   plan.state_size == 0 && kernel.lanes == 1 &&
                                   kernel.item->getInstructionCount() < 100;
-  std::uint64_t left = wants_small_blocks ? 128 : wants_large_blocks ? 512 : 256;
+  std::uint64_t left = std::min(wants_small_blocks   ? 128U
+                                : wants_large_blocks ? 512U
+                                                     : 256U,
+                                bit_floor(kernel.target.most_threads));
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t step = axis == 0 ? kernel.lanes : 1;
     const std::uint64_t extent = divideCeil(kernel.extents[axis].value.value_or(1 << 16), step);
@@ -50,14 +53,11 @@ const SimtTarget& target_of(const EntryBuilder& b) {
   return static_cast<const SimtTarget&>(b.kernel.target);
 }
 
-/// Without a size, it is as large as the launch asks for.
-Value* local_memory(EntryBuilder& b, std::optional<std::uint64_t> bytes, const Twine& name) {
-  Type* type = ArrayType::get(b.getInt8Ty(), bytes.value_or(0));
-  auto* area =
-      new GlobalVariable(b.kernel.module, type, false,
-                         bytes ? GlobalValue::InternalLinkage : GlobalValue::ExternalLinkage,
-                         bytes ? UndefValue::get(type) : nullptr, name, nullptr,
-                         GlobalValue::NotThreadLocal, target_of(b).local_address_space);
+Value* local_memory(EntryBuilder& b, std::uint64_t bytes, const Twine& name) {
+  Type* type = ArrayType::get(b.getInt8Ty(), bytes);
+  auto* area = new GlobalVariable(b.kernel.module, type, false, GlobalValue::InternalLinkage,
+                                  UndefValue::get(type), name, nullptr, GlobalValue::NotThreadLocal,
+                                  target_of(b).local_address_space);
   area->setAlignment(Align(128));
   return b.CreateAddrSpaceCast(area, b.getPtrTy());
 }
@@ -66,10 +66,17 @@ Value* local_memory(EntryBuilder& b, std::optional<std::uint64_t> bytes, const T
 Value* read_register(EntryBuilder& b, Register id, unsigned axis, Value* limit) {
   if (limit == b.getInt64(1)) return b.getInt64(0);
   CallInst* value = target_of(b).read(b, id, axis);
+  // Or a loop that steps by it might never end, and Intel's CPU driver then drops the sub-groups.
+  if (id == Register::block_count)
+    value->addRangeRetAttr(ConstantRange(APInt(32, 1), APInt::getSignedMinValue(32)));
   if (const auto* known = dyn_cast_or_null<ConstantInt>(limit);
       known && !known->isZero() && known->getValue().isIntN(31))
     value->addRangeRetAttr(ConstantRange(APInt(32, 0), known->getValue().trunc(32)));
   return b.CreateZExt(value, b.getInt64Ty());
+}
+
+Value* volume(EntryBuilder& b, const Axes& sizes) {
+  return b.CreateMul(b.CreateMul(sizes[0], sizes[1]), sizes[2]);
 }
 
 struct Threads {
@@ -102,9 +109,10 @@ void run_own_tile(EntryBuilder& b, const Threads& threads) {
   for (unsigned axis = 0; axis < 3; ++axis) {
     tile[axis] = read_register(b, Register::block_id, axis, b.tiles[axis]);
     const auto* count = dyn_cast<ConstantInt>(b.tiles[axis]);
-    const bool fits =
-        count ? count->getZExtValue() <= target_of(b).largest_grid[axis]
-              : !b.kernel.plan.tile_is_group && axis == 0 && b.kernel.extents[0].bits <= 31;
+    const std::uint64_t most = target_of(b).largest_grid[axis];
+    const bool fits = count ? count->getZExtValue() <= most
+                            : !b.kernel.plan.tile_is_group && axis == 0 &&
+                                  b.kernel.extents[0].bits <= Log2_64(most + 1);
     if (!fits)
       tile[axis] =
           b.CreateNUWAdd(tile[axis], b.launch_member(offsetof(LaunchArguments, first_tile), axis));
@@ -138,12 +146,9 @@ void run_all_tiles_and_reduce(EntryBuilder& b, const Threads& threads) {
   Kernel& kernel = b.kernel;
   Value* block = read_register(b, Register::block_id, 0, nullptr);
   Value* blocks = read_register(b, Register::block_count, 0, nullptr);
-  const auto volume = [&](const Axes& sizes) {
-    return b.CreateMul(b.CreateMul(sizes[0], sizes[1]), sizes[2]);
-  };
   const bool reuses_local_memory = has_barriers(*kernel.item);
   b.begin_reductions();
-  emit_for(b, block, volume(b.tiles), blocks, [&](Value* tile) {
+  emit_for(b, block, volume(b, b.tiles), blocks, [&](Value* tile) {
     run_tile(b, b.split(tile, b.tiles), threads);
     if (reuses_local_memory) b.CreateCall(kernel.module.getFunction("__cliffless_group_barrier"));
   });
@@ -163,14 +168,14 @@ void run_all_tiles_and_reduce(EntryBuilder& b, const Threads& threads) {
   b.CreateCall(link_grid_reduction(kernel.module),
                {b.parameters[index_of(Parameter::closure)], total, spare, b.getInt32(size / 4),
                 b.getInt32(module_flag(kernel.module, "cliffless.sub_group_size", 1)), word(thread),
-                word(volume(threads.count)), word(block), word(blocks), memory,
+                word(volume(b, threads.count)), word(block), word(blocks), memory,
                 local_memory(b, is_small ? 8 + size : 4, "block_total"), b.getInt1(is_small)});
 }
 
 } // namespace
 
 void SimtTarget::build_entry_points(Kernel& kernel) const {
-  const LaunchPlan& plan = kernel.plan;
+  LaunchPlan& plan = kernel.plan;
   if (plan.stack_bytes > most_private_bytes)
     throw cliffless::Error(cliffless::Error::Kind::out_of_memory,
                            "it needs " + std::to_string(plan.stack_bytes) +
@@ -181,19 +186,23 @@ void SimtTarget::build_entry_points(Kernel& kernel) const {
   EntryBuilder b(kernel, run, run.getArg(0), run.getArg(1));
 
   if (!argument(*kernel.item, Parameter::local_memory)->use_empty())
-    b.parameters[index_of(Parameter::local_memory)] = local_memory(b, std::nullopt, "local_memory");
+    b.parameters[index_of(Parameter::local_memory)] =
+        b.CreateAddrSpaceCast(local_memory_of_launch(run), b.getPtrTy());
   if (const std::uint64_t size = module_flag(kernel.module, "cliffless.scratch_size", 0))
     b.parameters[index_of(Parameter::group_scratch)] = local_memory(b, size, "scratch");
 
+  plan.has_flat_blocks =
+      !sub_groups_span_rows && (plan.state_size > 0 || uses_sub_groups(*kernel.item));
   Threads threads{};
-  std::uint64_t most_threads = 1;
-  for (unsigned axis = 0; axis < 3; ++axis) {
+  for (unsigned axis = 0; axis < 3; ++axis)
     threads.count[axis] = plan.tile_is_group ? b.extents[axis] : b.getInt64(plan.threads[axis]);
-    threads.id[axis] = read_register(b, Register::thread_id, axis, threads.count[axis]);
-    const auto* count = dyn_cast<ConstantInt>(threads.count[axis]);
-    most_threads *= count ? count->getZExtValue() : 1024;
-  }
-  limit_block(run, std::clamp<std::uint64_t>(most_threads, 1, 1024));
+  const Axes block = plan.has_flat_blocks
+                         ? Axes{volume(b, threads.count), b.getInt64(1), b.getInt64(1)}
+                         : threads.count;
+  for (unsigned axis = 0; axis < 3; ++axis)
+    threads.id[axis] = read_register(b, Register::thread_id, axis, block[axis]);
+  if (plan.has_flat_blocks) threads.id = b.split(threads.id[0], threads.count);
+  describe_block(run, block);
 
   if (plan.state_size > 0)
     run_all_tiles_and_reduce(b, threads);

@@ -28,6 +28,8 @@ struct LaunchPlan {
   bool tile_is_group = false;
   /// The SIMT kernel takes a pointer to the closure in device memory, as it is too large to pass.
   bool closure_by_address = false;
+  /// All threads of a SIMT block lie along its first axis, whatever the shape of the tile.
+  bool has_flat_blocks = false;
   std::array<std::uint32_t, 3> tile{1, 1, 1};    ///< In work-items, unless it is a group.
   std::array<std::uint32_t, 3> threads{1, 1, 1}; ///< Of a SIMT block, unless the tile is a group.
   std::uint32_t state_size = 0;                  ///< Zero without reductions.

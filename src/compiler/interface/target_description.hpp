@@ -23,6 +23,9 @@ struct TargetDescription {
   std::uint64_t cache_bytes = 0;   ///< The last level of cache.
   bool has_fma = true;
   bool fast_gather = false; ///< A gather instruction beats scalar loads.
+  bool has_fp64 = true, has_fp16 = true;
+  std::uint32_t most_threads = 1024;         ///< In a SIMT block.
+  std::uint32_t most_parameter_bytes = 4096; ///< Of a SIMT kernel.
 };
 
 } // namespace cliffless

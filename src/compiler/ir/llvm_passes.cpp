@@ -14,6 +14,7 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Scalar/InferAddressSpaces.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <map>
@@ -85,6 +86,12 @@ void run_passes(Function& function, StringRef pipeline, TargetMachine* machine) 
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
 
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, FunctionPassManager& passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name == infer_address_spaces_pass) passes.addPass(InferAddressSpacesPass(0));
+        return name == infer_address_spaces_pass;
+      });
+
   FunctionPassManager passes;
   cantFail(builder.parsePassPipeline(passes, pipeline));
   passes.run(function, functions);
@@ -108,7 +115,7 @@ void inline_everything(Module& module) {
       }
 }
 
-TargetMachine& machine_for(const TargetDescription& target, void (*register_with_llvm)()) {
+TargetMachine* machine_for(const TargetDescription& target, void (*register_with_llvm)()) {
   static std::once_flag handlers;
   std::call_once(handlers, [] {
     install_fatal_error_handler(throw_fatal_error);
@@ -121,7 +128,7 @@ TargetMachine& machine_for(const TargetDescription& target, void (*register_with
   static os::LeafMutex mutex;
   const std::scoped_lock lock(mutex);
   TargetMachine*& machine = all[{std::this_thread::get_id(), target.cpu + target.features}];
-  if (machine) return *machine;
+  if (machine) return machine;
 
   register_with_llvm();
   const Triple triple(target.triple);
@@ -132,7 +139,7 @@ TargetMachine& machine_for(const TargetDescription& target, void (*register_with
   options.AllowFPOpFusion = FPOpFusion::Strict;
   machine = found->createTargetMachine(triple, target.cpu, target.features, options, Reloc::PIC_,
                                        CodeModel::Small, CodeGenOptLevel::Default);
-  return *machine;
+  return machine;
 }
 
 std::string generate_code(Module& module, TargetMachine& machine, CodeGenFileType type) {

@@ -25,6 +25,9 @@ inline constexpr llvm::StringRef cleanup_passes =
     "sroa<modify-cfg>,early-cse,simplifycfg,jump-threading,instcombine<no-verify-fixpoint>,"
     "simplifycfg";
 
+/// LLVM's InferAddressSpaces, for which 0 is the generic address space.
+inline constexpr llvm::StringRef infer_address_spaces_pass = "infer-from-generic";
+
 /// Inlines every call of a function that has a body, then erases the internal ones.
 void inline_everything(llvm::Module& module);
 /// Makes a kernel's other functions internal, so that they go once they are inlined.
@@ -32,7 +35,7 @@ void hide_all_but_entry_points(llvm::Module& module);
 
 /// The calling thread's own machine for this target. `register_with_llvm` is called before a new
 /// one is made.
-llvm::TargetMachine& machine_for(const TargetDescription& target, void (*register_with_llvm)());
+llvm::TargetMachine* machine_for(const TargetDescription& target, void (*register_with_llvm)());
 
 std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine,
                           llvm::CodeGenFileType type);

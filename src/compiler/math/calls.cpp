@@ -36,11 +36,11 @@ std::string math_symbol(StringRef name, Type* type) {
   return symbol + "f" + std::to_string(type->getScalarSizeInBits());
 }
 
+} // namespace
+
 StringRef math_name(const Function& function) {
   return function.getName().drop_front(prefix.size()).split('.').first;
 }
-
-} // namespace
 
 bool is_math_function(const Function& function) { return function.getName().starts_with(prefix); }
 

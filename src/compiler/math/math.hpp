@@ -15,6 +15,8 @@ namespace cliffless {
 void canonicalize_math(llvm::Module& module);
 
 bool is_math_function(const llvm::Function& function);
+/// The NAME of a math function.
+llvm::StringRef math_name(const llvm::Function& function);
 bool is_math_call(const llvm::Instruction& instruction);
 
 /// Declares the form of a math function that takes and returns vectors.

@@ -37,7 +37,7 @@ void linearize_group(Kernel& kernel) {
   kernel.walks_group_linearly = true;
   bound_position(*linear, total);
   // That folds `y * width + x` back into the position.
-  run_passes(item, "instcombine<no-verify-fixpoint>", &kernel.target.machine);
+  run_passes(item, "instcombine<no-verify-fixpoint>", kernel.target.machine);
   normalize_control_flow(item);
 }
 

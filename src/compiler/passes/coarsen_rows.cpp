@@ -135,7 +135,7 @@ void coarsen_rows(Kernel& kernel) {
   kernel.rows = rows;
   inline_everything(kernel.module);
   run_passes(*coarse, "simplifycfg,instcombine<no-verify-fixpoint>,early-cse<memssa>",
-             &kernel.target.machine);
+             kernel.target.machine);
   for (BasicBlock& block : *coarse) hoist_loads(block);
   normalize_control_flow(*coarse);
   kernel.remark(Pass::coarsen, true, nullptr, "each thread runs " + Twine(rows) + " rows");

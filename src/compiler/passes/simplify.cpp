@@ -20,7 +20,7 @@ void normalize_control_flow(Function& function) {
 
 void simplify(Kernel& kernel) {
   Function& item = *kernel.item;
-  run_passes(item, "sccp,simplifycfg,instcombine<no-verify-fixpoint>", &kernel.target.machine);
+  run_passes(item, "sccp,simplifycfg,instcombine<no-verify-fixpoint>", kernel.target.machine);
   if (item.size() > 1)
     run_passes(
         item,
@@ -29,7 +29,7 @@ void simplify(Kernel& kernel) {
         "loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
         "sroa<modify-cfg>,simplifycfg,instcombine<no-verify-fixpoint>,gvn<no-pre;no-load-pre>,dse,"
         "loop-mssa(licm),adce,simplifycfg",
-        &kernel.target.machine);
+        kernel.target.machine);
   kernel.plan.item_cost = estimate_cost(item);
 
   if (!kernel.disabled.contains(Pass::math)) inline_math(kernel.module, kernel.target);
@@ -37,7 +37,7 @@ void simplify(Kernel& kernel) {
   expand_copies(item, kernel.target.has_vector_lanes ? most_pieces_to_widen : UINT64_MAX);
   run_passes(item,
              "scalarizer<load-store>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>",
-             &kernel.target.machine);
+             kernel.target.machine);
   normalize_control_flow(item);
 }
 

@@ -106,9 +106,7 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts,
 
   if (depth == SurveyDepth::complete) {
     raw_string_ostream(survey.ir) << kernel.module;
-    target->machine.Options.MCOptions.AsmVerbose = true;
     survey.assembly = target->emit(kernel.module, Target::Format::assembly);
-    target->machine.Options.MCOptions.AsmVerbose = false;
     if (target->vector_registers > 0) find_spills(survey.assembly, collector);
   }
 

@@ -19,7 +19,8 @@ public:
 
   bool is_simd() const { return model == Model::simd; }
 
-  llvm::TargetMachine& machine;
+  /// Null if LLVM does not generate the code. The IR then keeps the data layout of the host.
+  llvm::TargetMachine* const machine;
 
   /// Widened lanes compute and access memory as vectors, and masks switch some off. Otherwise each
   /// lane has scalar instructions of its own.
@@ -58,7 +59,7 @@ public:
   virtual std::string emit(llvm::Module& module, Format format) const = 0;
 
 protected:
-  Target(const TargetDescription& description, llvm::TargetMachine& machine)
+  Target(const TargetDescription& description, llvm::TargetMachine* machine)
       : TargetDescription(description), machine(machine) {}
 };
 

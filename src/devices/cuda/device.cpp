@@ -201,20 +201,13 @@ DeviceList find_devices(const Settings& settings) {
 
 DeviceList find_devices(const std::string& library, const std::string& libdevice) {
   DeviceList list;
-  const auto noting_problems = [&](const auto& step) {
-    try {
-      step();
-    } catch (const Error& error) {
-      list.problems.emplace_back(error.what());
-    }
-  };
-  noting_problems([&] {
+  list.noting_problem([&] {
     const Driver driver(library);
     int count = 0;
     driver.check(driver.cuDeviceGetCount(&count));
     if (count == 0) list.problems.emplace_back("the NVIDIA driver sees no GPU");
     for (int ordinal = 0; ordinal < count; ++ordinal)
-      noting_problems([&] {
+      list.noting_problem([&] {
         DeviceHandle handle{};
         driver.check(driver.cuDeviceGet(&handle, ordinal));
         list.devices.push_back(new CudaDevice(driver, handle, libdevice));

@@ -15,14 +15,6 @@ constexpr std::array<std::uint64_t, 3> max_grid = {(1U << 31) - 1, 65535, 65535}
 /// A function must ask for any shared memory beyond this.
 constexpr std::uint64_t default_shared_bytes = 48 * kibibyte;
 
-/// Large states make a reduction use fewer blocks, not more memory than this.
-constexpr std::uint64_t max_reduction_bytes = 256 * mebibyte;
-
-template <typename Axes> std::string extent_text(const Axes& axes) {
-  return std::to_string(axes[2]) + " x " + std::to_string(axes[1]) + " x " +
-         std::to_string(axes[0]);
-}
-
 /// What tools that show a GPU kernel's symbol call it: "Voltage_fdtd_cpp_49".
 std::string symbol_for(std::string_view readable_name) {
   std::string symbol;
@@ -100,15 +92,15 @@ void* Scratch::reserve(std::size_t bytes) {
 
 CudaExecutable::CudaExecutable(Context& context, const DeviceProperties& device,
                                const CompiledKernel& assembled, std::string name)
-    : context_(context), device_(device), name_(std::move(name)), plan_(assembled.plan),
-      function_(load_kernel(context, assembled.code, name_)),
-      max_threads_(attribute(FunctionAttribute::max_threads_per_block)),
-      max_local_bytes_(device.local_memory_bytes -
-                       attribute(FunctionAttribute::static_shared_bytes)) {
+    : context_(context), device_(device), plan_(assembled.plan),
+      function_(load_kernel(context, assembled.code, name)),
+      limits_{std::move(name), device.max_work_item_sizes,
+              attribute(FunctionAttribute::max_threads_per_block),
+              device.local_memory_bytes - attribute(FunctionAttribute::static_shared_bytes)} {
   // This only raises a limit. A launch takes no more than it names.
   if (device.local_memory_bytes > default_shared_bytes)
     context.check(context.driver.cuFuncSetAttribute(
-        function_, FunctionAttribute::max_dynamic_shared_bytes, max_local_bytes_));
+        function_, FunctionAttribute::max_dynamic_shared_bytes, limits_.local_bytes));
 }
 
 Executable::Resources CudaExecutable::resources() const {
@@ -120,32 +112,6 @@ unsigned CudaExecutable::attribute(FunctionAttribute attribute) const {
   int value = 0;
   context_.check(context_.driver.cuFuncGetAttribute(&value, attribute, function_));
   return value;
-}
-
-CudaExecutable::Extent CudaExecutable::block_for(const Geometry& geometry) const {
-  if (geometry.local_bytes > max_local_bytes_)
-    throw Error(Error::Kind::out_of_memory, "kernel " + name_ + " needs " +
-                                                std::to_string(geometry.local_bytes) +
-                                                " bytes of local memory, but the GPU offers it " +
-                                                std::to_string(max_local_bytes_));
-  if (!plan_.tile_is_group) return plan_.threads;
-
-  const auto& local = geometry.local;
-  const auto refuse = [&](const std::string& reason) {
-    throw Error(Error::Kind::nd_range, "kernel " + name_ + " cannot run in work-groups of " +
-                                           extent_text(local) + ": " + reason);
-  };
-  Extent block{};
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    if (local[axis] > device_.max_work_item_sizes[axis])
-      refuse("the GPU allows at most " + extent_text(device_.max_work_item_sizes));
-    block[axis] = local[axis];
-  }
-  if (const std::uint32_t threads = block[0] * block[1] * block[2]; threads > max_threads_)
-    refuse("that is " + std::to_string(threads) + " work-items, and with " +
-           std::to_string(attribute(FunctionAttribute::registers)) +
-           " registers each the GPU allows at most " + std::to_string(max_threads_));
-  return block;
 }
 
 std::uint32_t CudaExecutable::resident_blocks(std::uint32_t threads,
@@ -163,7 +129,7 @@ std::uint32_t CudaExecutable::resident_blocks(std::uint32_t threads,
 void CudaExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> closure,
                             const Geometry& geometry) const {
   const Driver& driver = context_.driver;
-  const Extent block = block_for(geometry);
+  const Block block = block_for(plan_, geometry, limits_);
   LaunchArguments arguments = arguments_for(plan_, geometry);
 
   // The driver reads as much as the code declares, which may be rounded up.
@@ -178,39 +144,23 @@ void CudaExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> c
     parameters[0] = static_cast<void*>(&closure_address);
   }
 
-  const auto start_grid = [&](std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+  const auto start_grid = [&](const Block& grid) {
     const Result result =
-        driver.cuLaunchKernel(function_, x, y, z, block[0], block[1], block[2],
+        driver.cuLaunchKernel(function_, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                               geometry.local_bytes, buffers.stream, parameters.data(), nullptr);
     try {
       context_.check(result);
     } catch (const Error& error) {
-      throw Error(error.kind(), "cannot launch kernel " + name_ + ": " + error.what());
+      throw Error(error.kind(),
+                  "cannot launch kernel " + limits_.kernel_name + ": " + error.what());
     }
-    context_.note_launch(name_);
+    context_.note_launch(limits_.kernel_name);
   };
 
-  if (plan_.state_size > 0) {
-    const std::uint64_t stride = round_up(plan_.state_size, plan_.state_alignment);
-    const std::uint64_t resident =
-        resident_blocks(block[0] * block[1] * block[2], geometry.local_bytes);
-    const std::uint64_t blocks = std::max<std::uint64_t>(
-        std::min({tile_count(arguments), resident, max_reduction_bytes / stride}), 1);
-    arguments.reduction_memory = buffers.reduction.reserve(reduction_header + blocks * stride);
-    start_grid(blocks, 1, 1);
-    return;
-  }
-
-  if (tile_count(arguments) == 0) return;
-  const auto& tiles = arguments.tiles;
-  auto& first = arguments.first_tile;
-  const auto blocks = [&](unsigned axis) {
-    return std::min(tiles[axis] - first[axis], max_grid[axis]);
-  };
-  for (first[2] = 0; first[2] < tiles[2]; first[2] += max_grid[2])
-    for (first[1] = 0; first[1] < tiles[1]; first[1] += max_grid[1])
-      for (first[0] = 0; first[0] < tiles[0]; first[0] += max_grid[0])
-        start_grid(blocks(0), blocks(1), blocks(2));
+  if (plan_.state_size == 0) return for_each_grid(arguments, max_grid, start_grid);
+  const ReductionGrid grid(plan_, arguments, resident_blocks(volume(block), geometry.local_bytes));
+  arguments.reduction_memory = buffers.reduction.reserve(grid.memory_bytes);
+  start_grid({grid.blocks, 1, 1});
 }
 
 } // namespace cliffless::cuda

@@ -4,6 +4,7 @@
 
 #include "devices/cuda/context.hpp"
 #include "devices/device.hpp"
+#include "devices/grid.hpp"
 
 namespace cliffless::cuda {
 
@@ -50,19 +51,14 @@ public:
               const Geometry& geometry) const;
 
 private:
-  using Extent = std::array<std::uint32_t, 3>;
-
   unsigned attribute(FunctionAttribute attribute) const;
-  /// Throws if the kernel cannot run with this geometry.
-  Extent block_for(const Geometry& geometry) const;
   std::uint32_t resident_blocks(std::uint32_t threads, std::uint32_t shared_bytes) const;
 
   Context& context_;
   const DeviceProperties& device_;
-  const std::string name_;
   const LaunchPlan plan_;
   const FunctionHandle function_;
-  const std::uint32_t max_threads_, max_local_bytes_;
+  const BlockLimits limits_;
 
   /// The driver's latest answer about occupancy.
   struct Occupancy {

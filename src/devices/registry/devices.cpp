@@ -1,5 +1,7 @@
 #include "devices/cpu/device.hpp"
 #include "devices/cuda/device.hpp"
+#include "devices/opencl/discovery.hpp"
+#include "os/lifecycle.hpp"
 
 namespace cliffless {
 namespace {
@@ -7,34 +9,54 @@ namespace {
 struct Backend {
   DeviceKind kind;
   DeviceList (*find_devices)(const Settings&);
+  bool has_run_on_hardware;
 };
 
 /// One line for each folder of devices/, in the order of preference.
 constexpr Backend backends[] = {
-    {DeviceKind::gpu, cuda::find_devices},
-    {DeviceKind::cpu, cpu::find_devices},
+    {DeviceKind::cuda, cuda::find_devices, true},
+    {DeviceKind::opencl, opencl::find_devices, false},
+    {DeviceKind::cpu, cpu::find_devices, true},
 };
 
-DeviceList find_devices(const Settings& settings) {
+bool is_allowed(const Backend& backend) {
+  const std::optional<DeviceKind> wanted = settings().device;
+  return !wanted || wanted == backend.kind ||
+         (wanted == DeviceKind::gpu && backend.kind != DeviceKind::cpu);
+}
+
+DeviceList find_devices(bool has_run_on_hardware) {
   DeviceList all;
-  for (const Backend& backend : backends) {
-    if (settings.device && settings.device != backend.kind) continue;
-    const auto [devices, problems] = backend.find_devices(settings);
-    all.devices.insert(all.devices.end(), devices.begin(), devices.end());
-    all.problems.insert(all.problems.end(), problems.begin(), problems.end());
-  }
-  if (settings.device == DeviceKind::cpu)
-    all.problems.emplace_back(settings.debug ? "GPUs are hidden by CLIFFLESS_DEBUG=1"
-                                             : "GPUs are hidden by CLIFFLESS_DEVICE=cpu");
-  if (settings.device == DeviceKind::gpu)
-    all.problems.emplace_back("the CPU is hidden by CLIFFLESS_DEVICE=gpu");
+  for (const Backend& backend : backends)
+    if (is_allowed(backend) && backend.has_run_on_hardware == has_run_on_hardware)
+      all.append(backend.find_devices(settings()));
   return all;
 }
 
+struct Defaults {
+  Defaults() {
+    if (has_all) list.append(find_devices(false));
+    if (!settings().device) return;
+    using enum DeviceKind;
+    list.problems.emplace_back(
+        settings().debug && settings().device == cpu ? "GPUs are hidden by CLIFFLESS_DEBUG=1"
+        : settings().device == cpu                   ? "GPUs are hidden by CLIFFLESS_DEVICE=cpu"
+        : settings().device == gpu                   ? "the CPU is hidden by CLIFFLESS_DEVICE=gpu"
+                                   : "other back ends are hidden by CLIFFLESS_DEVICE");
+  }
+
+  DeviceList list = find_devices(true);
+  /// The setting has hidden all devices that would come first.
+  const bool has_all = list.devices.empty();
+};
+
 } // namespace
 
-const DeviceList& available_devices() {
-  static const auto* const list = new DeviceList(find_devices(settings()));
+const DeviceList& available_devices() { return os::immortal<Defaults>().list; }
+
+const DeviceList& further_devices() {
+  static const auto* const list =
+      new DeviceList(os::immortal<Defaults>().has_all ? DeviceList{} : find_devices(false));
   return *list;
 }
 

@@ -97,7 +97,8 @@ bool process_allows_columns(const RecordArray& array) {
   const bool is_usm = array.is_usm();
   if (array.visibility == Visibility::direct && array.is_shared && !userfaultfd())
     refuse("system calls could use it unnoticed, as the process may not use userfaultfd");
-  if (array.visibility == Visibility::libraries && !array.device->overlay_memory())
+  if (array.visibility == Visibility::libraries && !array.device->overlay_memory() &&
+      !array.device->properties().has_private_context)
     refuse("other users of the device's driver could not be told");
   if (array.visibility == Visibility::mirrored && shared::unpooled_pages(array.bytes).empty())
     refuse("it has moved to pinned host memory");

@@ -15,12 +15,17 @@ using detail::Internals;
 namespace {
 
 backend backend_of(const cliffless::Device& device) {
-  return device.properties().native_api == cliffless::NativeApi::cuda ? backend::ext_oneapi_cuda
-                                                                      : backend::ext_cliffless_cpu;
+  switch (device.properties().native_api) {
+  case cliffless::NativeApi::none: return backend::ext_cliffless_cpu;
+  case cliffless::NativeApi::cuda: return backend::ext_oneapi_cuda;
+  case cliffless::NativeApi::opencl: return backend::opencl;
+  }
 }
 
 std::string name_of(backend which) {
-  return which == backend::ext_oneapi_cuda ? "ext_oneapi_cuda" : "ext_cliffless_cpu";
+  return which == backend::opencl            ? "opencl"
+         : which == backend::ext_oneapi_cuda ? "ext_oneapi_cuda"
+                                             : "ext_cliffless_cpu";
 }
 
 void expect_backend(backend expected, const cliffless::Device& device) {
@@ -41,7 +46,7 @@ void note_native_handle(const std::string& what) {
 cliffless::NativeHandles take_handles(backend expected, PooledStream& stream) {
   expect_backend(expected, stream.device());
   return cliffless::translated([&] {
-    note_native_handle("a CUDA handle");
+    note_native_handle(expected == backend::opencl ? "an OpenCL handle" : "a CUDA handle");
     return stream.device_stream().native_handles();
   });
 }
@@ -53,11 +58,14 @@ cliffless::NativeHandles take_handles(backend expected, cliffless::Device& devic
 }
 
 template <typename Handle>
-device find_device(Handle cliffless::NativeHandles::* kind, Handle wanted, const char* otherwise) {
-  constexpr backend cuda = backend::ext_oneapi_cuda;
-  for (cliffless::Device* candidate : cliffless::available_devices().devices)
-    if (backend_of(*candidate) == cuda && take_handles(cuda, *candidate).*kind == wanted)
-      return Internals::wrap<device>(candidate);
+device find_device(backend which, Handle cliffless::NativeHandles::* kind, Handle wanted,
+                   const char* otherwise) {
+  for (const auto devices : {cliffless::available_devices, cliffless::further_devices}) {
+    for (cliffless::Device* candidate : cliffless::translated(devices).devices)
+      if (backend_of(*candidate) == which && take_handles(which, *candidate).*kind == wanted)
+        return Internals::wrap<device>(candidate);
+    if (which != backend::opencl) break;
+  }
   throw exception(errc::invalid, otherwise);
 }
 
@@ -75,31 +83,56 @@ backend event::get_backend() const noexcept {
   return all.empty() ? backend::ext_cliffless_cpu : backend_of(*all.front());
 }
 
-int detail::native(backend expected, const device& object) {
+std::intptr_t detail::native(backend expected, const platform& object) {
+  return std::bit_cast<std::intptr_t>(
+      take_handles(expected, *Internals::state(object)->devices.front()).platform);
+}
+
+std::intptr_t detail::native(backend expected, const device& object) {
   return take_handles(expected, *Internals::state(object)).device;
 }
 
-CUctx_st* detail::native(backend expected, const context& object) {
+std::intptr_t detail::native(backend expected, const context& object) {
   cliffless::Device& first = *Internals::state(object)->devices.front();
-  return static_cast<CUctx_st*>(take_handles(expected, first).context);
+  void* context = take_handles(expected, first).context;
+  cliffless::translated([&] { first.retain_native({.context = context}); });
+  return std::bit_cast<std::intptr_t>(context);
 }
 
-CUstream_st* detail::native(backend expected, const queue& object) {
+std::intptr_t detail::native(backend expected, const queue& object) {
   cliffless::Queue& state = *Internals::state(object);
   void* stream = take_handles(expected, state.stream).stream;
   state.shares_stream = true;
-  return static_cast<CUstream_st*>(stream);
+  cliffless::translated([&] { state.device.retain_native({.stream = stream}); });
+  return std::bit_cast<std::intptr_t>(stream);
 }
 
 device detail::device_of(int native_device) {
-  return find_device(&cliffless::NativeHandles::device, native_device,
-                     "the CUdevice is none of the devices that Cliffless can use");
+  return find_device<std::intptr_t>(backend::ext_oneapi_cuda, &cliffless::NativeHandles::device,
+                                    native_device,
+                                    "the CUdevice is none of the devices that Cliffless can use");
 }
 
 device detail::device_of(CUctx_st* native_context) {
   return find_device<void*>(
-      &cliffless::NativeHandles::context, native_context,
+      backend::ext_oneapi_cuda, &cliffless::NativeHandles::context, native_context,
       "the CUcontext is not the primary context of a device that Cliffless can use");
+}
+
+device detail::device_of(_cl_platform_id* native_platform) {
+  return find_device<void*>(backend::opencl, &cliffless::NativeHandles::platform, native_platform,
+                            "the cl_platform_id has none of the devices that Cliffless can use");
+}
+
+device detail::device_of(_cl_device_id* native_device) {
+  return find_device(backend::opencl, &cliffless::NativeHandles::device,
+                     std::bit_cast<std::intptr_t>(native_device),
+                     "the cl_device_id is none of the devices that Cliffless can use");
+}
+
+device detail::device_of(_cl_context* native_context) {
+  return find_device<void*>(backend::opencl, &cliffless::NativeHandles::context, native_context,
+                            "the cl_context is not one that Cliffless has made");
 }
 
 backend interop_handle::get_backend() const noexcept {
@@ -118,12 +151,12 @@ void* interop_handle::memory(backend expected, const cliffless::Binding* binding
   return found->second;
 }
 
-CUstream_st* interop_handle::stream(backend expected) const {
-  return static_cast<CUstream_st*>(take_handles(expected, *state_->stream).stream);
+void* interop_handle::stream(backend expected) const {
+  return take_handles(expected, *state_->stream).stream;
 }
 
-CUctx_st* interop_handle::device_context(backend expected) const {
-  return static_cast<CUctx_st*>(take_handles(expected, *state_->stream).context);
+void* interop_handle::device_context(backend expected) const {
+  return take_handles(expected, *state_->stream).context;
 }
 
 void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work) {

@@ -1,4 +1,5 @@
 // Platforms, contexts, and the choice of a device.
+#include "runtime/errors.hpp"
 #include "runtime/platforms.hpp"
 
 #include <sycl/context.hpp>
@@ -43,17 +44,22 @@ typename Param::return_type common_to(const std::vector<device>& devices) {
 
 device::device() : Handle(cliffless::usable_devices().front()) {}
 
-device device::select(const void* selector, int (*score)(const void*, const device&)) {
+device device::select(const void* selector, int (*score)(const void*, const device&),
+                      bool is_standard) {
   cliffless::Device* best = nullptr;
   int best_score = -1;
   std::string rejected;
-  for (cliffless::Device* state : cliffless::usable_devices()) {
-    if (const int own = score(selector, Internals::wrap<device>(state)); own > best_score) {
-      best = state;
-      best_score = own;
+  const auto consider = [&](const std::vector<cliffless::Device*>& states) {
+    for (cliffless::Device* state : states) {
+      if (const int own = score(selector, Internals::wrap<device>(state)); own > best_score) {
+        best = state;
+        best_score = own;
+      }
+      rejected += (rejected.empty() ? "" : ", ") + state->properties().name;
     }
-    rejected += (rejected.empty() ? "" : ", ") + state->properties().name;
-  }
+  };
+  consider(cliffless::usable_devices());
+  if (!best || !is_standard) consider(cliffless::translated(cliffless::further_devices).devices);
   if (!best)
     throw exception(errc::runtime, "the selector accepts none of the devices (" + rejected + ")" +
                                        cliffless::explain_missing_devices());
@@ -62,8 +68,8 @@ device device::select(const void* selector, int (*score)(const void*, const devi
 
 std::vector<device> device::get_devices(info::device_type type) {
   std::vector<cliffless::Device*> states;
-  for (const cliffless::Platform& owner : cliffless::platforms())
-    states.insert(states.end(), owner.devices.begin(), owner.devices.end());
+  for (const cliffless::Platform* owner : cliffless::platforms())
+    states.insert(states.end(), owner->devices.begin(), owner->devices.end());
   return of_type(states, type);
 }
 
@@ -77,8 +83,8 @@ void device::refuse_partition() {
 
 std::vector<platform> platform::get_platforms() {
   std::vector<platform> all;
-  for (const cliffless::Platform& state : cliffless::platforms())
-    all.push_back(Internals::wrap<platform>(&state));
+  for (const cliffless::Platform* state : cliffless::platforms())
+    all.push_back(Internals::wrap<platform>(state));
   return all;
 }
 

@@ -43,7 +43,8 @@ public:
         number() << (record.value & UINT64_MAX >> (64 - 8 * record.size));
       break;
     case unsigned_integer: number() << record.value; break;
-    case floating_point: number() << std::bit_cast<double>(record.value); break;
+    case double_precision: number() << std::bit_cast<double>(record.value); break;
+    case single_precision: number() << std::bit_cast<float>(std::uint32_t(record.value)); break;
     case address: number() << std::bit_cast<const void*>(record.value); break;
     case precision: text_.precision(digits()); break;
     case width: width_ = digits(); break;

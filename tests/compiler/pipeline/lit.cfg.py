@@ -1,6 +1,7 @@
 """Tests of the optimizer's IR. Run them with -Dbuild=<build tree> -Dllvm=<LLVM's bin>."""
 
 import os
+import shutil
 
 import lit.formats
 from lit.TestingConfig import SubstituteCaptures
@@ -16,6 +17,8 @@ config.test_exec_root = os.path.join(build, "tests", "compiler", "pipeline")
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(build, "bin"), lit_config.params["llvm"], os.environ["PATH"]]
 )
+if shutil.which("spirv-val"):
+    config.available_features.add("spirv-tools")
 config.substitutions += [
     # Unoptimised IR of a file that split-file wrote, on standard output.
     (

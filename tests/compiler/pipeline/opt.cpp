@@ -22,7 +22,10 @@ namespace cl = llvm::cl;
 namespace {
 
 cl::opt<std::string> input(cl::Positional, cl::desc("<.ll or .bc>"), cl::init("-"));
-cl::opt<std::string> machine("target", cl::desc("sse2, avx2, avx512 or sm_NN"), cl::init("avx2"));
+cl::opt<std::string> machine("target", cl::desc("sse2, avx2, avx512, sm_NN or spirv"),
+                             cl::init("avx2"));
+cl::opt<bool> has_fp64("fp64", cl::desc("The SPIR-V device has doubles"), cl::init(true));
+cl::opt<bool> binary("binary", cl::desc("Print only the code that a device loads"));
 cl::opt<std::string> until("until",
                            cl::desc("Print the IR after 'prepare' or this step, not the assembly"));
 cl::opt<std::string> disable("disable", cl::desc("As CLIFFLESS_DISABLE"));
@@ -43,6 +46,15 @@ cl::list<std::uint32_t> columns("columns", cl::CommaSeparated,
                                 cl::desc("Offset, width, ...: of the first pointer's records"));
 
 TargetDescription target_named(const std::string& name) {
+  if (name == "spirv")
+    return {.model = TargetDescription::Model::simt,
+            .triple = "spirv64",
+            .cpu = "generic",
+            .features = "",
+            .math_library = "",
+            .has_fp64 = has_fp64,
+            .most_threads = 256,
+            .most_parameter_bytes = 2048};
   if (name.starts_with("sm_"))
     return {TargetDescription::Model::simt,
             "nvptx64-nvidia-cuda",
@@ -172,18 +184,19 @@ void print_with_columns(const RecordAnalysis& analysis) {
 }
 
 void optimize(llvm::Module& module) {
+  llvm::raw_ostream& notes = binary ? llvm::nulls() : llvm::outs();
   if (state_size)
     module.setModuleFlag(llvm::Module::Override, "cliffless.state_size", std::uint32_t{state_size});
   const Signature signature = prepare_module(module);
   for (const auto& [offset, size, kind] : signature.fields) {
-    llvm::outs() << "; field " << offset;
+    notes << "; field " << offset;
     if (kind == ClosureField::Kind::pointer)
-      llvm::outs() << " pointer" << (signature.reach.may_read(offset) ? " read" : "")
-                   << (signature.reach.may_write(offset) ? " written" : "") << "\n";
+      notes << " pointer" << (signature.reach.may_read(offset) ? " read" : "")
+            << (signature.reach.may_write(offset) ? " written" : "") << "\n";
     else
-      llvm::outs() << " integer\n";
+      notes << " integer\n";
   }
-  llvm::outs() << "; hidden pointers: " << signature.reach.is_unbounded << "\n";
+  notes << "; hidden pointers: " << signature.reach.is_unbounded << "\n";
   if (until == "prepare") return print(module);
 
   const Facts facts = facts_for(signature);
@@ -198,12 +211,13 @@ void optimize(llvm::Module& module) {
   });
   if (!until.empty() && !is_done) throw std::invalid_argument("there is no step named " + until);
   for (const Remark& remark : kernel.remarks)
-    llvm::outs() << "; " << name_of(remark.pass) << (remark.applied ? " + " : " - ")
-                 << remark.location << " " << remark.message << "\n";
+    notes << "; " << name_of(remark.pass) << (remark.applied ? " + " : " - ") << remark.location
+          << " " << remark.message << "\n";
   const LaunchPlan& plan = kernel.plan;
-  llvm::outs() << "; tile " << plan.tile[0] << "x" << plan.tile[1] << "x" << plan.tile[2] << "\n";
+  notes << "; tile " << plan.tile[0] << "x" << plan.tile[1] << "x" << plan.tile[2] << "\n";
   if (until.empty())
-    llvm::outs() << target->emit(module, Target::Format::assembly);
+    llvm::outs() << target->emit(module,
+                                 binary ? Target::Format::loadable : Target::Format::assembly);
   else
     print(module);
 }

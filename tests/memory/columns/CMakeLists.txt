@@ -8,3 +8,4 @@ foreach(device cpu gpu)
     ENVIRONMENT "CLIFFLESS_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache;CLIFFLESS_DEVICE=${device}"
     TIMEOUT 600 SKIP_RETURN_CODE 77)
 endforeach()
+add_opencl_test(layout ${CMAKE_CURRENT_BINARY_DIR}/bin/layout_tests --gtest_brief=1)

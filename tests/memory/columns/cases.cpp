@@ -157,7 +157,7 @@ public:
     queue.copy(&records[size / 2].count, &count, 1).wait();
     return count;
   }
-  bool is_on_cpu() const { return queue.get_device().is_cpu(); }
+  bool is_on_cpu() const { return queue.get_backend() == sycl::backend::ext_cliffless_cpu; }
 
   sycl::queue queue = in_order_queue();
   const std::size_t size;
@@ -326,7 +326,8 @@ TEST_APART(WithoutUserfaultfdOnlyDeviceUsmOfACpuGetsColumns) {
                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
   const sock_fprog filter{std::size(refusal), refusal};
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0 || !sycl::device().is_cpu())
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0 ||
+      sycl::device().get_backend() != sycl::backend::ext_cliffless_cpu)
     return;
   Counters device(alloc::device, 15), shared(alloc::shared, 16);
   EXPECT_TRUE(has_remark("15 MiB " + counted));

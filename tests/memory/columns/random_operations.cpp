@@ -413,9 +413,9 @@ void play_round(std::size_t seed, std::size_t operations) {
     const std::size_t spare = random() % shape.record;
     Byte* block = blocks.emplace_back(sycl::malloc<Byte>(each * count + spare, queue, kind));
     for (std::size_t i = 0; i < count; ++i)
-      parts[first + i].push_back({&shape, Bytes(each + (i + 1 == count ? spare : 0)),
-                                  block + each * i,
-                                  kind == alloc::shared || queue.get_device().is_cpu()});
+      parts[first + i].push_back(
+          {&shape, Bytes(each + (i + 1 == count ? spare : 0)), block + each * i,
+           kind == alloc::shared || queue.get_backend() == sycl::backend::ext_cliffless_cpu});
   };
   share_out(alloc::device, 0, threads);
   share_out(alloc::shared, 0, threads);

@@ -79,7 +79,8 @@ TEST_IN_FRESH_PROCESS(SharedMemory, NothingIsLostWhenAnotherUserOfTheDriverIsLoa
 TEST(SharedMemory, GpuDoesNotClaimAtomicAccessBesideTheHost) {
   const sycl::device device;
   EXPECT_TRUE(device.has(sycl::aspect::usm_shared_allocations));
-  EXPECT_EQ(device.has(sycl::aspect::usm_atomic_shared_allocations), device.is_cpu());
+  EXPECT_EQ(device.has(sycl::aspect::usm_atomic_shared_allocations),
+            device.get_backend() == sycl::backend::ext_cliffless_cpu);
 }
 
 TEST_IN_FRESH_PROCESS(SharedMemory, NothingIsLostWhenAHostTaskTakesAnInteropHandle) {
@@ -129,7 +130,8 @@ TEST(SharedMemory, BufferMayLieInIt) {
 
 TEST(SharedMemory, HostWorksOnOneAllocationWhileAKernelRunsOnAnother) {
   Queue own;
-  if (own.queue.get_device().is_cpu()) GTEST_SKIP() << "a small kernel runs inside its submission";
+  if (own.queue.get_backend() == sycl::backend::ext_cliffless_cpu)
+    GTEST_SKIP() << "a small kernel runs inside its submission";
   constexpr std::size_t many = 8 << 20;
   Word *busy = own.computed(1, 1), *small = own.computed(1, 2), *large = own.computed(many, 3);
   volatile Word* signal = sycl::malloc_host<Word>(1, own.queue);

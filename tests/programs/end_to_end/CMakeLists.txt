@@ -22,6 +22,9 @@ function(add_program_test name source)
               ${arg_ARGUMENTS})
     endif()
   endforeach()
+  if(arg_ALSO_PLAIN)
+    add_opencl_test(end_to_end.${name} ${programs}/${name} ${arg_ARGUMENTS})
+  endif()
 endfunction()
 
 # Sizes that no vector width divides, where the program takes any.

@@ -59,7 +59,8 @@ template <typename Function> float on_device(const Function& function) {
 #define ERROR_OF(...) on_device([](float x, float square) -> float { return __VA_ARGS__; })
 
 int main() {
-  const bool fuses = sycl::device().is_gpu() || __builtin_cpu_supports("fma");
+  const bool fuses = sycl::device().get_backend() != sycl::backend::ext_cliffless_cpu ||
+                     __builtin_cpu_supports("fma");
   require((ERROR_OF(by_default(x, square)) != 0) == fuses, "statements are fused by default");
   require((ERROR_OF(calling_the_default(x, square)) != 0) == fuses, "a pragma ends at a call");
 

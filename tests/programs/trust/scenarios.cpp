@@ -119,11 +119,12 @@ SCENARIO(main_returns_with_work_pending) {
       exiting.wait();
       queue other(q.get_context(), q.get_device());
       // A GPU's driver has lost its compiler by now.
-      (other.get_device().is_cpu() ? add<3> : add<1>)(other, data).wait();
+      (other.get_backend() == sycl::backend::ext_cliffless_cpu ? add<3> : add<1>)(other, data)
+          .wait();
     });
   });
   add<1>(q, data);
-  const int sum = q.get_device().is_cpu() ? 5 : 3;
+  const int sum = q.get_backend() == sycl::backend::ext_cliffless_cpu ? 5 : 3;
   q.submit([&](handler& h) { h.host_task([=] { report(data[n - 1] == sum); }); });
 }
 
@@ -226,7 +227,7 @@ void exhaust(queue& q, std::size_t block) {
 
 SCENARIO(memory_runs_out) {
   queue q;
-  if (q.get_device().is_cpu()) {
+  if (q.get_backend() == sycl::backend::ext_cliffless_cpu) {
     constexpr rlimit addresses{8192 * mebibyte, 8192 * mebibyte};
     setrlimit(RLIMIT_AS, &addresses);
   }

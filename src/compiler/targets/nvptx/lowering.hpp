@@ -12,16 +12,6 @@ void lower_output(llvm::Module& module);
 /// Gives atomic operations the order, the scope and the arithmetic that the IR asks for.
 void lower_atomics(llvm::Function& kernel);
 
-void place_constants_in_global_memory(llvm::Module& module);
-/// Must directly precede each run of LLVM's InferAddressSpaces, as InstCombine undoes it.
-void freeze_constant_addresses(llvm::Function& function);
-
-/// Turns each memmove into loops. Must come before address spaces are inferred.
-void expand_moves(llvm::Function& function);
-
-/// Spells out conversions between floating-point numbers and integers of 65 to 128 bits.
-void expand_wide_conversions(llvm::Function& function);
-
 void test_after_step(Kernel& kernel);
 /// Must be the last change to the IR.
 void freeze_wrapping_indices(llvm::Function& function);

@@ -3,6 +3,7 @@
 //   __cliffless_printf("%zu %f", i, x)     =>     values = {i, x};  vprintf("%lu %f", &values)
 #include "compiler/ir/output.hpp"
 #include "compiler/analysis/named_calls.hpp"
+#include "compiler/lowering/lowering.hpp"
 #include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -14,22 +15,11 @@ using namespace llvm;
 namespace cliffless::nvptx {
 namespace {
 
-/// The driver knows no length modifiers but h, l and ll. The others mean 64 bits, as l does.
-std::string with_plain_lengths(StringRef format) {
-  std::string result = format.str();
-  for (std::size_t at = 0; (at = format.find('%', at)) != StringRef::npos; ++at) {
-    at = format.find_first_not_of("-+ #0123456789.*", at + 1);
-    if (at == StringRef::npos) break;
-    if (StringRef("jtz").contains(format[at])) result[at] = 'l';
-  }
-  return result;
-}
-
 Value* print_with_driver(CallInst& call) {
   IRBuilder<> builder(&call);
   Value* format = call.getArgOperand(0);
   if (StringRef text; getConstantStringInfo(format, text))
-    if (const std::string plain = with_plain_lengths(text); plain != text)
+    if (const std::string plain = portable_format(text).text; plain != text)
       format = builder.CreateGlobalString(plain, "format");
 
   SmallVector<Type*> types;

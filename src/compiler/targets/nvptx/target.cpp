@@ -2,6 +2,7 @@
 
 #include "compiler/entry/simt_target.hpp"
 #include "compiler/ir/llvm_passes.hpp"
+#include "compiler/lowering/lowering.hpp"
 #include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/IR/IntrinsicsNVPTX.h>
@@ -13,8 +14,8 @@ using namespace llvm;
 namespace cliffless::nvptx {
 namespace {
 
-/// With LaunchArguments, this stays within the 4 KiB that every card allows for parameters.
-constexpr std::uint32_t largest_passed_closure = 3840;
+/// Of the parameters beside the closure.
+constexpr std::uint32_t room_for_launch_arguments = 256;
 
 void register_with_llvm() {
   LLVMInitializeNVPTXTargetInfo();
@@ -31,7 +32,6 @@ public:
     local_address_space = NVPTXAS::ADDRESS_SPACE_SHARED;
     closure_alignment = Align(16);
     code_extension = "ptx";
-    most_private_bytes = 512 * 1024;
     largest_grid = {INT32_MAX, 65535, 65535};
   }
 
@@ -44,21 +44,29 @@ public:
     return builder.CreateIntrinsic(registers[static_cast<unsigned>(id)][axis], {});
   }
 
+  Value* local_memory_of_launch(Function& run) const override {
+    auto* area =
+        new GlobalVariable(*run.getParent(), ArrayType::get(Type::getInt8Ty(run.getContext()), 0),
+                           false, GlobalValue::ExternalLinkage, nullptr, "local_memory", nullptr,
+                           GlobalValue::NotThreadLocal, local_address_space);
+    area->setAlignment(Align(128));
+    return area;
+  }
+
   void lower_output(Module& module) const override { nvptx::lower_output(module); }
   void lower_math(Module& module) const override { lower_math_to_libdevice(module, *this); }
 
   void polish(Kernel& kernel) const override {
-    place_constants_in_global_memory(kernel.module);
+    place_constants_in_global_memory(kernel.module, global_address_space);
     for (Function& function : kernel.module) {
       if (function.isDeclaration()) continue;
-      run_passes(function, cleanup_passes, &machine);
-      expand_moves(function);
-      freeze_constant_addresses(function);
+      run_passes(function, cleanup_passes, machine);
+      infer_address_spaces(function);
       run_passes(function,
-                 "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+                 "loop-mssa(loop-rotate,licm),early-cse<memssa>,"
                  "infer-alignment,load-store-vectorizer,loop(indvars),loop-unroll<O3>,"
                  "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,adce",
-                 &machine);
+                 machine);
       freeze_constant_addresses(function); // The code generator infers address spaces again.
       expand_wide_conversions(function);
     }
@@ -69,8 +77,9 @@ public:
     for_each(kernel.module, freeze_wrapping_indices);
   }
 
-  std::string emit(Module& module, Format) const override {
-    return truncate_before_stores(generate_code(module, machine, CodeGenFileType::AssemblyFile));
+  std::string emit(Module& module, Format format) const override {
+    machine->Options.MCOptions.AsmVerbose = format == Format::assembly;
+    return truncate_before_stores(generate_code(module, *machine, CodeGenFileType::AssemblyFile));
   }
 
 private:
@@ -87,15 +96,19 @@ private:
                                   context, ArrayType::get(Type::getInt8Ty(context), size)));
       run.addParamAttr(index, Attribute::getWithAlignment(context, alignment));
     };
-    kernel.plan.closure_by_address = kernel.facts.closure_size > largest_passed_closure;
+    kernel.plan.closure_by_address =
+        kernel.facts.closure_size > most_parameter_bytes - room_for_launch_arguments;
     if (!kernel.plan.closure_by_address)
       by_value(0, std::max(kernel.facts.closure_size, 1U), closure_alignment);
     by_value(1, sizeof(LaunchArguments), Align(8));
     return run;
   }
 
-  void limit_block(Function& run, std::uint64_t threads) const override {
-    run.addFnAttr("nvvm.maxntid", std::to_string(threads));
+  void describe_block(Function& run, const std::array<Value*, 3>& threads) const override {
+    std::uint64_t most = 1;
+    for (const Value* count : threads)
+      most *= isa<ConstantInt>(count) ? cast<ConstantInt>(count)->getZExtValue() : most_threads;
+    run.addFnAttr("nvvm.maxntid", std::to_string(std::clamp<std::uint64_t>(most, 1, most_threads)));
   }
 
   void lower_synchronization(Function& run) const override {

@@ -10,26 +10,27 @@
 //
 // The code generator cannot compare addresses of two spaces, and drops such a call. So it becomes a
 // loop while both are generic.
-#include "compiler/targets/nvptx/lowering.hpp"
+#include "compiler/lowering/lowering.hpp"
+
+#include "compiler/ir/llvm_passes.hpp"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Transforms/Utils/LowerMemIntrinsics.h>
 
 using namespace llvm;
 
-namespace cliffless::nvptx {
+namespace cliffless {
 
-void place_constants_in_global_memory(Module& module) {
+void place_constants_in_global_memory(Module& module, unsigned global_address_space) {
   for (GlobalVariable* generic : to_vector(make_pointer_range(module.globals()))) {
-    if (generic->getAddressSpace() != NVPTXAS::ADDRESS_SPACE_GENERIC) continue;
+    if (generic->getAddressSpace() != 0) continue;
     auto* placed = new GlobalVariable(module, generic->getValueType(), generic->isConstant(),
                                       generic->getLinkage(), nullptr, "", generic,
-                                      GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_GLOBAL);
+                                      GlobalValue::NotThreadLocal, global_address_space);
     if (generic->hasInitializer()) placed->setInitializer(generic->getInitializer());
     placed->copyAttributesFrom(generic);
     placed->takeName(generic);
@@ -55,11 +56,13 @@ void freeze_constant_addresses(Function& function) {
   }
 }
 
-void expand_moves(Function& function) {
+void infer_address_spaces(Function& function) {
   const TargetTransformInfo costs(function.getDataLayout());
   for (Instruction* instruction : to_vector(make_pointer_range(instructions(function))))
     if (auto* move = dyn_cast<MemMoveInst>(instruction); move && expandMemMoveAsLoop(move, costs))
       move->eraseFromParent();
+  freeze_constant_addresses(function);
+  run_passes(function, infer_address_spaces_pass, nullptr);
 }
 
-} // namespace cliffless::nvptx
+} // namespace cliffless

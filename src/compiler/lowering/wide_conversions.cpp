@@ -1,13 +1,13 @@
 // LLVM converts 128-bit integers to and from floating point with library calls, and a GPU has no
 // such library. These forms round as the library does.
-#include "compiler/targets/nvptx/lowering.hpp"
+#include "compiler/lowering/lowering.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
 using namespace llvm;
 
-namespace cliffless::nvptx {
+namespace cliffless {
 namespace {
 
 /// LLVM expands the conversions of still wider integers itself.
@@ -74,4 +74,4 @@ void expand_wide_conversions(Function& function) {
   }
 }
 
-} // namespace cliffless::nvptx
+} // namespace cliffless

@@ -1,0 +1,115 @@
+// Hands what a kernel prints to OpenCL's printf, and ends a work-item that fails.
+//
+//   __cliffless_printf("%zu %s", i, name)     =>     printf("%lu %s", i, name), all strings
+//   constant
+//   __cliffless_assert_fail(...)              =>     printf(...);  *failed = 1;  return
+//
+// OpenCL has no trap. The device tells of the failure when it sees the flag.
+#include "compiler/ir/output.hpp"
+#include "compiler/lowering/lowering.hpp"
+#include "compiler/targets/spirv/lowering.hpp"
+#include "support/error.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/ConstantFold.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+using namespace llvm;
+
+namespace cliffless::spirv {
+namespace {
+
+StringRef literal_text(const Value* string) {
+  StringRef text;
+  if (!getConstantStringInfo(string->stripPointerCasts(), text))
+    throw cliffless::Error(
+        cliffless::Error::Kind::unsupported,
+        "OpenCL's printf needs string literals for its format and for %s; use a sycl::stream");
+  return text;
+}
+
+Value* print(IRBuilderBase& b, StringRef format, ArrayRef<Value*> values) {
+  const auto constant = [&](StringRef text) {
+    return b.CreateGlobalString(text, "", constant_space);
+  };
+  const PortableFormat portable = portable_format(format);
+  SmallVector<Value*> operands{constant(portable.text)};
+  for (const auto [conversion, value] : zip(portable.conversions, values))
+    operands.push_back(conversion == 's' ? constant(literal_text(value)) : value);
+  Module& module = *b.GetInsertBlock()->getModule();
+  return b.CreateCall(module.getOrInsertFunction(
+                          constant_printf_name,
+                          FunctionType::get(b.getInt32Ty(), b.getPtrTy(constant_space), true)),
+                      operands);
+}
+
+/// The float that a double was promoted from, wherever LLVM has moved the promotion.
+Value* unpromoted(Value& number, DenseMap<Value*, Value*>& known) {
+  if (Value* result = known.lookup(&number)) return result;
+  Type* type = Type::getFloatTy(number.getContext());
+  if (auto* constant = dyn_cast<Constant>(&number))
+    return ConstantFoldCastInstruction(Instruction::FPTrunc, constant, type);
+  if (!isa<FPExtInst, SIToFPInst, UIToFPInst, SelectInst, PHINode>(number)) return &number;
+  auto& source = cast<Instruction>(number);
+  IRBuilder<> b(&source);
+  if (isa<CastInst>(source))
+    return known[&number] =
+               b.CreateCast(cast<CastInst>(source).getOpcode(), source.getOperand(0), type);
+  Instruction* choice = b.Insert(source.clone());
+  choice->mutateType(type);
+  known[&number] = choice;
+  for (Use& way : drop_begin(choice->operands(), isa<SelectInst>(choice))) {
+    // A true double stays, and is refused later.
+    IRBuilder<> before(isa<PHINode>(choice)
+                           ? cast<PHINode>(choice)->getIncomingBlock(way)->getTerminator()
+                           : choice);
+    way.set(before.CreateFPTrunc(unpromoted(*way, known), type));
+  }
+  return choice;
+}
+
+void fail_at(Instruction& place) {
+  IRBuilder<> b(&place);
+  b.CreateStore(b.getInt32(1), place.getFunction()->getArg(opencl_abi::failure_flag),
+                /*isVolatile=*/true);
+  BasicBlock* block = place.getParent();
+  changeToUnreachable(place.getNextNode());
+  block->getTerminator()->eraseFromParent();
+  ReturnInst::Create(place.getContext(), block);
+}
+
+} // namespace
+
+void print_floats_unpromoted(Function& item) {
+  DenseMap<Value*, Value*> narrowed;
+  for (Instruction& call : instructions(item)) {
+    if (!is_output(call)) continue;
+    for (Use& value : cast<CallInst>(call).args())
+      if (value->getType()->isDoubleTy()) value.set(unpromoted(*value, narrowed));
+  }
+  erase_dead_code(item);
+}
+
+void lower_output(Module& module) {
+  lower_calls(module, printf_name, [](CallInst& call) {
+    IRBuilder<> b(&call);
+    return print(b, literal_text(call.getArgOperand(0)),
+                 SmallVector<Value*>(drop_begin(call.args())));
+  });
+  lower_calls(module, assert_fail_name, [](CallInst& call) {
+    IRBuilder<> b(&call);
+    const SmallVector<Value*> operands(call.args());
+    print(b, "%s:%u: %s: Assertion `%s` failed.\n",
+          {operands[1], operands[2], operands[3], operands[0]});
+    fail_at(call);
+    return nullptr;
+  });
+  for (const StringRef trap : {"llvm.trap", "llvm.debugtrap", "llvm.ubsantrap"})
+    lower_calls(module, trap, [](CallInst& call) {
+      fail_at(call);
+      return nullptr;
+    });
+}
+
+} // namespace cliffless::spirv
