@@ -4,6 +4,7 @@
 #include <cliffless/devices.hpp>
 #include <sycl/device.hpp>
 
+#include <charconv>
 #include <iostream>
 
 namespace {
@@ -13,6 +14,9 @@ constexpr const char* usage = R"(Usage: cliffless COMMAND
   devices     List the SYCL devices, and say why any cannot be used
   explain     Run a program, and say where its time went and what to fix
   check       Run a program, and report the faults of its kernels
+  selftest    Test each device against the host, time it, and print a report
+                --seed N      Choose other sizes and data
+                --no-timing   Leave out the timings
   --help      Show this text
   --version   Show the version
 
@@ -31,14 +35,17 @@ int reject(const std::string& problem) {
 
 void describe(const sycl::device& device, bool is_default) {
   namespace info = sycl::info::device;
+  const bool is_opencl = device.get_backend() == sycl::backend::opencl;
   std::cout << (device.is_gpu() ? "gpu  " : "cpu  ") << device.get_info<info::name>()
-            << (is_default ? " (default)" : "") << "\n     "
-            << device.get_info<info::max_compute_units>()
-            << (device.is_gpu() ? " multiprocessors, " : " threads, ")
+            << (is_opencl ? ", through OpenCL" : "") << (is_default ? " (default)" : "")
+            << "\n     " << device.get_info<info::max_compute_units>()
+            << (is_opencl         ? " compute units, "
+                : device.is_gpu() ? " multiprocessors, "
+                                  : " threads, ")
             << device.get_info<info::global_mem_size>() / cliffless::mebibyte << " MiB of memory, "
             << device.get_info<info::local_mem_size>() / cliffless::kibibyte
             << " KiB of local memory";
-  if (device.is_gpu()) std::cout << ", " << device.get_info<info::driver_version>();
+  if (device.is_gpu() || is_opencl) std::cout << ", " << device.get_info<info::driver_version>();
   std::cout << "\n";
 }
 
@@ -60,6 +67,23 @@ int check(std::vector<std::string> command) {
   return command.empty() ? reject("check needs a program") : cliffless::check_program(command);
 }
 
+int selftest(const std::vector<std::string>& arguments) {
+  cliffless::SelftestOptions options;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i] == "--help") return print(usage);
+    if (arguments[i] == "--no-timing") {
+      options.timing = false;
+      continue;
+    }
+    if (arguments[i] != "--seed") return reject("unknown option \"" + arguments[i] + "\"");
+    const std::string text = ++i < arguments.size() ? arguments[i] : "";
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), options.seed);
+    if (error != std::errc() || end != text.data() + text.size())
+      return reject("--seed needs a number from 0 to 4294967295, not \"" + text + "\"");
+  }
+  return cliffless::run_selftest(options);
+}
+
 } // namespace
 
 int main(int argc, char** argv) try {
@@ -68,6 +92,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 2, argv + argc);
   if (command == "explain") return cliffless::explain_program(arguments);
   if (command == "check") return check(arguments);
+  if (command == "selftest") return selftest(arguments);
   if (argc > 2) return reject("unexpected argument \"" + std::string(argv[2]) + "\"");
   if (command == "devices") return list_devices();
   if (command == "--help" || command == "-h") return print(usage);

@@ -24,3 +24,8 @@ add_tool_test(CheckPassesOutputAndStatusThrough "" "check;sh;-c;echo hello && ex
   "^hello\ncliffless check: sh was not built with Cliffless.*status 7")
 add_tool_test(CheckSaysThatAProgramIsMissing "" "check;./missing" "cannot run ./missing.*status 127")
 add_tool_test(CheckNeedsAProgram "" check "check needs a program.*status 2")
+
+add_tool_test(SelftestPassesOnTheCpu CLIFFLESS_DEVICE=cpu "selftest;--no-timing"
+  "seed 1\n.*CLIFFLESS_DEVICE=cpu\n.*clamped stencil +ok\n.*all passed\nstatus 0")
+add_tool_test(SelftestRejectsABadSeed "" "selftest;--seed;12x"
+  "--seed needs a number [^\n]*12x.*status 2")
