@@ -44,7 +44,7 @@ TEST(Settings, BadValueNamesTheVariableAndWhatItAccepts) {
     return fails_with(Error::Kind::invalid, {name, value, expected},
                       [&] { settings_of({{name, value}}); });
   };
-  EXPECT_TRUE(rejects("CLIFFLESS_DEVICE", "fpga", "cpu or gpu"));
+  EXPECT_TRUE(rejects("CLIFFLESS_DEVICE", "fpga", "cpu, gpu, cuda or opencl"));
   EXPECT_TRUE(rejects("CLIFFLESS_SIMD", "neon", "sse2, avx2 or avx512"));
   EXPECT_TRUE(rejects("CLIFFLESS_SHARED", "managed", "auto or host"));
   EXPECT_TRUE(rejects("CLIFFLESS_LIBDEVICE", "/no/such/file", "libdevice.10.bc"));
