@@ -215,6 +215,14 @@ TEST_F(HardCases, TheUpperPartOfAWideProductKeepsItsSign) {
   EXPECT_TRUE(holds(a, count, [](int i) { return 15 * i > 30000 ? -2 : -1; }));
 }
 
+TEST_F(HardCases, AChoiceBetweenOneAndANegativeZeroKeepsTheSign) {
+  auto* a = filled<float>(2, 3);
+  a[1] = -3;
+  queue.parallel_for(2, [=](std::size_t i) { a[i] = a[i] > 2 ? -0.0F : 1.0F; }).wait();
+  EXPECT_EQ(sycl::bit_cast<std::uint32_t>(a[0]), 0x80000000);
+  EXPECT_EQ(a[1], 1);
+}
+
 TEST_F(HardCases, AValueMayComeFromAConstantTableOrFromAnArray) {
   constexpr std::size_t count = 256;
   static constexpr int table[] = {1, 2, 3, 4, 5, 6, 7, 8};

@@ -19,4 +19,7 @@ void freeze_wrapping_indices(llvm::Function& function);
 /// Makes the truncation explicit in each store of fewer bits than its register has.
 std::string truncate_before_stores(std::string_view ptx);
 
+/// Selects floats as bits, if the code has a constant -0.
+std::string keep_negative_zeros(std::string ptx);
+
 } // namespace cliffless::nvptx

@@ -79,7 +79,8 @@ public:
 
   std::string emit(Module& module, Format format) const override {
     machine->Options.MCOptions.AsmVerbose = format == Format::assembly;
-    return truncate_before_stores(generate_code(module, *machine, CodeGenFileType::AssemblyFile));
+    return keep_negative_zeros(
+        truncate_before_stores(generate_code(module, *machine, CodeGenFileType::AssemblyFile)));
   }
 
 private:
