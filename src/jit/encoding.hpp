@@ -68,7 +68,7 @@ template <typename T> void write(std::string& bytes, const T& value) {
     for (const auto& element : value) write(bytes, element);
   } else {
     static_assert(std::is_trivially_copyable_v<T>, "list the members above");
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
   }
 }
 

@@ -122,6 +122,7 @@ public:
   }
 };
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): InstVisitor dispatches by name.
 class Legalizer : public InstVisitor<Legalizer, Parts> {
 public:
   Legalizer(Function& kernel, const TargetDescription& target)
@@ -391,6 +392,7 @@ private:
   WordBuilder b_;
   DenseMap<Value*, Parts> parts_;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 } // namespace
 

@@ -131,6 +131,7 @@ StringRef extended_name(const Function& callee) {
       .Default(name);
 }
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): InstVisitor dispatches by name.
 class Writer : public InstVisitor<Writer> {
 public:
   explicit Writer(Function& kernel)
@@ -395,6 +396,7 @@ private:
   ModuleBuilder module_;
   DenseMap<const Value*, Id> ids_;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 } // namespace
 
