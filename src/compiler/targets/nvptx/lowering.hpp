@@ -20,6 +20,6 @@ void freeze_wrapping_indices(llvm::Function& function);
 std::string truncate_before_stores(std::string_view ptx);
 
 /// Selects floats as bits, if the code has a constant -0.
-std::string keep_negative_zeros(std::string ptx);
+std::string keep_negative_zeros(llvm::StringRef ptx);
 
 } // namespace cliffless::nvptx
