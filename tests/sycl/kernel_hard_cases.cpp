@@ -232,6 +232,35 @@ TEST_F(HardCases, AValueMayComeFromAConstantTableOrFromAnArray) {
   EXPECT_TRUE(holds(data, count, [](std::size_t i) { return i & 64 ? -2 : 2 * table[i % 8]; }));
 }
 
+TEST_F(HardCases, AnArrayMayHoldTheAddressesOfPrivateVariables) {
+  int* data = filled(256, 0);
+  std::iota(data, data + 256, 0);
+  queue.parallel_for(256, [=](sycl::id<1> i) {
+    int own = data[i], other = -1;
+    int* const choices[] = {&own, &other};
+    data[i] = *choices[data[i] & 1];
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(data, 256, [](int i) { return i % 2 == 0 ? i : -1; }));
+}
+
+TEST_F(HardCases, AConstantTableMayHoldAddresses) {
+  static constexpr char letters[] = "abcdef";
+  static constexpr const char* words[] = {letters + 3, "xyz", letters};
+  int* data = filled(9, 0);
+  std::iota(data, data + 9, 0);
+  queue.parallel_for(9, [=](sycl::id<1> i) { data[i] = words[data[i] / 3][data[i] % 3]; }).wait();
+  EXPECT_TRUE(holds(data, 9, [](int i) { return "defxyzabc"[i]; }));
+}
+
+TEST_F(HardCases, ClangsVectorsMayBeReduced) {
+  using Four = int __attribute__((vector_size(16)));
+  Four* vector = filled(1, Four{1, 20, 300, 4000});
+  int* sum = filled(1, 0);
+  queue.single_task([=] { *sum = __builtin_reduce_add(*vector); }).wait();
+  EXPECT_EQ(*sum, 4321);
+}
+
 TEST_F(HardCases, ACopyOfAnyLengthReachesLocalAndPrivateMemory) {
   constexpr std::size_t count = 64, width = 8;
   int *in = filled<int>(count * width, 3), *out = filled<int>(count, 0);

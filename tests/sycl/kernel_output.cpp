@@ -43,6 +43,11 @@ TEST_F(Output, PrintfFormatsItsArguments) {
             "-3  1.50 text x 1099511627776%z|0.5|end\n");
 }
 
+TEST_F(Output, PrintfTakesWidthsAndPrecisionsFromItsArguments) {
+  const auto kernel = [] { std::printf("[%*d] [%.*f] [%*d] %d*\n", 3, 2, 2, 1.25F, -2, 4, 7); };
+  EXPECT_EQ(printed_by([&] { return queue.single_task(kernel); }), "[  2] [1.25] [4 ] 7*\n");
+}
+
 TEST_F(Output, PrintfRunsOnceForEachWorkItemThatReachesIt) {
   const auto kernel = [](sycl::id<1> i) {
     if (i % 30 == 7) std::printf("%d\n", static_cast<int>(i));

@@ -16,6 +16,13 @@ bool is_wide(const Type* type) {
   return type->isIntOrIntVectorTy() && bits > 64 && bits <= 128;
 }
 
+/// A float will do for any narrower type, and some devices have no doubles.
+Type* working_type(Type* real) {
+  return real->getScalarType()->isDoubleTy()
+             ? real
+             : real->getWithNewType(Type::getFloatTy(real->getContext()));
+}
+
 /// Converts the leading 64 bits and scales them. Their last bit lies below the place of rounding,
 /// so it can stand for all that were dropped.
 Value* unsigned_to_floating_point(IRBuilderBase& b, Value* value, Type* result) {
@@ -28,16 +35,21 @@ Value* unsigned_to_floating_point(IRBuilderBase& b, Value* value, Type* result) 
   Value* is_inexact = b.CreateICmpNE(b.CreateShl(leading, b.CreateZExt(dropped, wide)), value);
   Value* rounded = b.CreateUIToFP(
       b.CreateOr(b.CreateTrunc(leading, word), b.CreateZExt(is_inexact, word)), result);
+  Type* real = working_type(result);
+  const fltSemantics& format = real->getScalarType()->getFltSemantics();
+  Value* exponent =
+      b.CreateAdd(dropped, ConstantInt::get(word, APFloat::semanticsMaxExponent(format)));
   Value* scale =
-      b.CreateBitCast(b.CreateShl(b.CreateAdd(dropped, ConstantInt::get(word, 1023)), 52),
-                      word->getWithNewType(b.getDoubleTy()));
+      b.CreateBitCast(b.CreateTrunc(b.CreateShl(exponent, APFloat::semanticsPrecision(format) - 1),
+                                    word->getWithNewBitWidth(real->getScalarSizeInBits())),
+                      real);
   return b.CreateFMul(rounded, b.CreateFPCast(scale, result));
 }
 
-/// A double splits exactly into a multiple of 2^64 and a rest.
+/// A number splits exactly into a multiple of 2^64 and a rest.
 Value* magnitude_to_integer(IRBuilderBase& b, Value* value, Type* result) {
   Type* word = result->getWithNewBitWidth(64);
-  Type* real = result->getWithNewType(b.getDoubleTy());
+  Type* real = working_type(value->getType());
   Value* whole = b.CreateUnaryIntrinsic(Intrinsic::fabs, b.CreateFPCast(value, real));
   Value* high = b.CreateFPToUI(b.CreateFMul(whole, ConstantFP::get(real, 0x1p-64)), word);
   Value* rest =

@@ -71,6 +71,9 @@ add_loader_test(strict.double_is_refused_with_its_line passed ${scenario} double
 add_loader_test(strict.doubles_are_copied_without_fp64 passed ${scenario} double_moves)
 add_loader_test(strict.floats_are_printed_without_fp64 "printf 1.50\nstream 1.5\npassed"
   ${scenario} float_output)
+add_loader_test(strict.a_true_double_is_not_printed_as_a_float passed ${scenario} inexact_output)
+add_loader_test(strict.floats_and_wide_integers_convert_without_fp64 passed
+  ${scenario} wide_conversions)
 add_loader_test(strict.float_math_needs_no_fp64 passed ${scenario} float_math)
 add_loader_test(strict.groups_have_the_sizes_of_the_card passed ${scenario} groups)
 add_loader_test(strict.reductions_are_right_with_small_groups passed ${scenario} reductions)

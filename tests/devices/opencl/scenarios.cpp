@@ -130,6 +130,21 @@ void float_output() {
   queue.wait();
 }
 
+void wide_conversions() {
+  sycl::queue queue = card();
+  auto* number = sycl::malloc_shared<unsigned __int128>(1, queue);
+  *number = (static_cast<unsigned __int128>(3) << 100) + 1;
+  queue.single_task([=] { *number = static_cast<unsigned __int128>(float(*number) / 2); }).wait();
+  CHECK(*number == static_cast<unsigned __int128>(3) << 99);
+}
+
+void inexact_output() {
+  sycl::queue queue = card();
+  int* number = sycl::malloc_shared<int>(1, queue);
+  CHECK(throws(sycl::errc::kernel_not_supported, "fp64",
+               [&] { queue.single_task([=] { std::printf("%f\n", double(*number)); }); }));
+}
+
 void float_math() {
   sycl::queue queue = card();
   auto* x = sycl::malloc_shared<float>(2, queue);
@@ -255,7 +270,7 @@ int main(int, char** arguments) {
       SCENARIO(gpu_setting),  SCENARIO(double_arithmetic), SCENARIO(double_moves),
       SCENARIO(float_output), SCENARIO(float_math),        SCENARIO(groups),
       SCENARIO(reductions),   SCENARIO(large_closures),    SCENARIO(large_allocations),
-      SCENARIO(assertion)};
+      SCENARIO(assertion),    SCENARIO(wide_conversions),  SCENARIO(inexact_output)};
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   scenarios.at(arguments[1])();
   std::puts("passed");

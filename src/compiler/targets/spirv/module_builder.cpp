@@ -136,12 +136,15 @@ Id ModuleBuilder::address(Constant& pointer, Type* word, const DataLayout& layou
   offset = APInt(64, 0);
   base = dyn_cast<GlobalVariable>(bare->stripAndAccumulateConstantOffsets(layout, offset, true));
   if (!base) refuse("a constant that is computed from addresses");
-  const Id start =
-      declare(Op::SpecConstantOp, type(word), {Word(Op::ConvertPtrToU), constant(*base)});
-  const Id sum = declare(Op::SpecConstantOp, type(word),
-                         {Word(Op::IAdd), start, constant(*ConstantInt::get(word, offset))});
-  computed_.insert(sum);
-  return sum;
+  // Intel's compiler for GPUs can relocate a step from a pointer, and aborts on a sum of integers.
+  const Id bytes = pointer_type(Type::getInt8Ty(word->getContext()), base->getAddressSpace());
+  const Id start = declare(Op::SpecConstantOp, bytes, {Word(Op::Bitcast), constant(*base)});
+  const Id place =
+      declare(Op::SpecConstantOp, bytes,
+              {Word(Op::InBoundsPtrAccessChain), start, constant(*ConstantInt::get(word, offset))});
+  const Id number = declare(Op::SpecConstantOp, type(word), {Word(Op::ConvertPtrToU), place});
+  computed_.insert(number);
+  return number;
 }
 
 Id ModuleBuilder::contents(const GlobalVariable& global, Type* part, std::uint64_t offset) {

@@ -13,6 +13,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/ConstantFold.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/NoFolder.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 using namespace llvm;
@@ -29,11 +30,34 @@ StringRef literal_text(const Value* string) {
   return text;
 }
 
-Value* print(IRBuilderBase& b, StringRef format, ArrayRef<Value*> values) {
+/// OpenCL's printf has no `*`, so each is replaced by its number, which leaves `values`.
+std::string without_stars(StringRef format, SmallVectorImpl<Value*>& values) {
+  std::string text;
+  for (const char letter : format) {
+    text += letter;
+    const std::string conversions = letter == '*' ? portable_format(text).conversions : "";
+    if (!conversions.ends_with('*') || conversions.size() > values.size()) continue;
+    auto* const place = &values[conversions.size() - 1];
+    const auto* number = dyn_cast<ConstantInt>(*place);
+    if (!number)
+      throw cliffless::Error(cliffless::Error::Kind::unsupported,
+                             "OpenCL's printf needs a constant for each * of its format");
+    values.erase(place);
+    text.pop_back();
+    // A negative precision counts as none.
+    if (text.ends_with('.') && number->isNegative())
+      text.pop_back();
+    else if (text.ends_with('.') || !number->isZero())
+      text += std::to_string(number->getSExtValue());
+  }
+  return text;
+}
+
+Value* print(IRBuilderBase& b, StringRef format, SmallVector<Value*> values) {
   const auto constant = [&](StringRef text) {
     return b.CreateGlobalString(text, "", constant_space);
   };
-  const PortableFormat portable = portable_format(format);
+  const PortableFormat portable = portable_format(without_stars(format, values));
   SmallVector<Value*> operands{constant(portable.text)};
   for (const auto [conversion, value] : zip(portable.conversions, values))
     operands.push_back(conversion == 's' ? constant(literal_text(value)) : value);
@@ -44,13 +68,24 @@ Value* print(IRBuilderBase& b, StringRef format, ArrayRef<Value*> values) {
                       operands);
 }
 
+bool is_exact_as_float(const Value& number) {
+  if (const auto* constant = dyn_cast<ConstantFP>(&number))
+    return ConstantFP::isValueValidForType(Type::getFloatTy(number.getContext()),
+                                           constant->getValue());
+  if (!isa<SIToFPInst, UIToFPInst>(number)) return isa<UndefValue, FPExtInst>(number);
+  const auto& cast = llvm::cast<CastInst>(number);
+  return ComputeMaxSignificantBits(cast.getOperand(0), cast.getDataLayout()) <= 25 &&
+         (isa<SIToFPInst>(cast) || cast.getSrcTy()->getScalarSizeInBits() <= 24 ||
+          isKnownNonNegative(cast.getOperand(0), cast.getDataLayout()));
+}
+
 /// The float that a double was promoted from, wherever LLVM has moved the promotion.
 Value* unpromoted(Value& number, DenseMap<Value*, Value*>& known) {
   if (Value* result = known.lookup(&number)) return result;
   Type* type = Type::getFloatTy(number.getContext());
+  if (!isa<SelectInst, PHINode>(number) && !is_exact_as_float(number)) return &number;
   if (auto* constant = dyn_cast<Constant>(&number))
     return ConstantFoldCastInstruction(Instruction::FPTrunc, constant, type);
-  if (!isa<FPExtInst, SIToFPInst, UIToFPInst, SelectInst, PHINode>(number)) return &number;
   auto& source = cast<Instruction>(number);
   IRBuilder<> b(&source);
   if (isa<CastInst>(source))
@@ -61,9 +96,9 @@ Value* unpromoted(Value& number, DenseMap<Value*, Value*>& known) {
   known[&number] = choice;
   for (Use& way : drop_begin(choice->operands(), isa<SelectInst>(choice))) {
     // A true double stays, and is refused later.
-    IRBuilder<> before(isa<PHINode>(choice)
-                           ? cast<PHINode>(choice)->getIncomingBlock(way)->getTerminator()
-                           : choice);
+    IRBuilder<NoFolder> before(isa<PHINode>(choice)
+                                   ? cast<PHINode>(choice)->getIncomingBlock(way)->getTerminator()
+                                   : choice);
     way.set(before.CreateFPTrunc(unpromoted(*way, known), type));
   }
   return choice;

@@ -41,6 +41,19 @@ void place_variables_in_private_memory(Function& function) {
   }
 }
 
+/// Stores of pointers stay as they are. Intel's driver for CPUs loses track of a private variable
+/// whose address is stored as an integer.
+void vectorize_accesses(Function& function) {
+  SmallVector<StoreInst*> of_pointers;
+  for (Instruction& instruction : instructions(function))
+    if (auto* store = dyn_cast<StoreInst>(&instruction);
+        store && store->isSimple() && store->getValueOperand()->getType()->isPointerTy())
+      of_pointers.push_back(store);
+  for (StoreInst* store : of_pointers) store->setVolatile(true);
+  run_passes(function, "infer-alignment,load-store-vectorizer", nullptr);
+  for (StoreInst* store : of_pointers) store->setVolatile(false);
+}
+
 class SpirvTarget final : public SimtTarget {
 public:
   explicit SpirvTarget(const TargetDescription& description) : SimtTarget(description, nullptr) {
@@ -88,12 +101,12 @@ public:
     Function& run = *kernel.module.getFunction("cliffless_run");
     run_passes(run, cleanup_passes, nullptr);
     infer_address_spaces(run);
-    run_passes(
-        run,
-        "loop-mssa(loop-rotate,licm),early-cse<memssa>,infer-alignment,load-store-vectorizer,"
-        "loop(indvars),loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<modify-cfg>,"
-        "instcombine<no-verify-fixpoint>,simplifycfg,adce",
-        nullptr);
+    run_passes(run, "loop-mssa(loop-rotate,licm),early-cse<memssa>", nullptr);
+    vectorize_accesses(run);
+    run_passes(run,
+               "loop(indvars),loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<modify-cfg>,"
+               "instcombine<no-verify-fixpoint>,simplifycfg,adce",
+               nullptr);
   }
 
   void run_late_passes(Kernel& kernel) const override {
@@ -101,7 +114,8 @@ public:
     inline_everything(kernel.module);
     place_constants_in_global_memory(kernel.module, global_space);
     Function& run = *kernel.module.getFunction("cliffless_run");
-    run_passes(run, "sroa<modify-cfg>,scalarizer", nullptr);
+    run_passes(run, "sroa<modify-cfg>,lower-constant-intrinsics,expand-reductions,scalarizer",
+               nullptr);
     place_variables_in_private_memory(run);
     infer_address_spaces(run);
     lower_atomics(run, *this);
