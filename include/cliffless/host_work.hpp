@@ -13,6 +13,8 @@ template <typename... Arguments> class CLIFFLESS_API Work {
 public:
   virtual ~Work() = default;
   virtual void run(const Arguments&... arguments) = 0;
+  /// The address and the size of the callable.
+  virtual std::pair<const void*, std::size_t> callable() const = 0;
 };
 
 using HostWork = Work<>;
@@ -22,6 +24,9 @@ std::unique_ptr<Work<Arguments...>> make_host_work(Callable&& callable) {
   struct Stored final : Work<Arguments...> {
     explicit Stored(Callable&& source) : stored(std::forward<Callable>(source)) {}
     void run(const Arguments&... arguments) override { stored(arguments...); }
+    std::pair<const void*, std::size_t> callable() const override {
+      return {std::addressof(stored), sizeof stored};
+    }
 
     std::decay_t<Callable> stored;
   };

@@ -98,7 +98,7 @@ T* malloc_host(std::size_t count, const context& owner, const property_list& = {
   return sycl::aligned_alloc_host<T>(0, count, owner);
 }
 
-/// The memory outlives every command that has been submitted.
+/// The memory outlives the commands that use it and have been submitted.
 CLIFFLESS_API void free(void* address, const context& owner);
 CLIFFLESS_API void free(void* address, const queue& owner);
 

@@ -1,4 +1,4 @@
-add_layer(EXCEPT ^builtins/library/ USES cliffless_support)
+add_layer(EXCEPT ^builtins/library/ USES cliffless_os)
 link_llvm(cliffless_compiler bitreader bitwriter linker passes
   NVPTXCodeGen NVPTXDesc NVPTXInfo X86CodeGen X86Desc X86Info)
 

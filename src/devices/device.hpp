@@ -46,6 +46,8 @@ struct DeviceProperties {
   bool shares_host_memory = false;
   /// Other users of the driver reach its memory only with a native handle that we have given out.
   bool has_private_context = false;
+  /// Its copies reach the memory of the other devices of its platform.
+  bool copies_between_peers = false;
   SharedMemory shared_memory = SharedMemory::ours;
   NativeApi native_api = NativeApi::none;
   std::string name, vendor, driver_version, platform_name;
@@ -58,6 +60,8 @@ struct DeviceProperties {
   /// For a kernel that requires none.
   std::uint32_t default_sub_group_size = cliffless::default_sub_group_size;
   std::uint32_t cache_line_bytes = 64;
+  /// Even a kernel that needs little memory may fail to compile, or to fit its work-groups.
+  bool may_refuse_kernels = false;
   bool has_atomic64 = true;
   bool has_dedicated_local_memory = false;
 };
@@ -70,9 +74,13 @@ public:
     std::uint32_t registers = 0, stack_bytes = 0;
   };
 
+  explicit Executable(const LaunchPlan& plan = {}) : plan(plan) {}
   virtual ~Executable() = default;
   virtual Resources resources() const { return {}; }
+  /// Throws what a launch would, if its work-groups ask for too much.
+  virtual void check_launch(const Geometry&) const {}
 
+  const LaunchPlan plan;
   record::Variant* recorded = nullptr; ///< Where `cliffless explain` counts its launches.
 };
 
@@ -96,7 +104,7 @@ public:
   /// Copies the closure. An empty range only delivers the reductions.
   virtual Ticket launch(const Executable& executable, std::span<const std::byte> closure,
                         const Geometry& geometry, const std::shared_ptr<Timing>& timing) = 0;
-  /// Each side is this device's memory or any host memory.
+  /// Each side is this device's memory, any host memory, or a peer's if the device says so.
   virtual Ticket copy(void* to, const void* from, std::size_t bytes,
                       const std::shared_ptr<Timing>& timing) = 0;
   /// Writes `count` copies of a pattern of any size.
@@ -108,6 +116,8 @@ public:
   /// Both throw if a command failed while it ran. wait() may run commands on the calling thread.
   virtual bool done(Ticket ticket) = 0;
   virtual void wait(Ticket ticket) = 0;
+  /// The latest command that is known to be done, without asking the driver.
+  virtual Ticket known_done() const = 0;
 
   /// Empty for a device without a native API.
   virtual NativeHandles native_handles() { return {}; }

@@ -27,7 +27,8 @@ Block work_group_of(const Geometry& geometry, const BlockLimits& limits) {
   }
   if (volume(block) > limits.threads)
     refuse("that is " + std::to_string(volume(block)) +
-           " work-items, and with the registers that each needs the GPU allows at most " +
+           " work-items, and with the registers and memory that each needs the device allows at "
+           "most " +
            std::to_string(limits.threads));
   return block;
 }

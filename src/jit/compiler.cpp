@@ -19,6 +19,18 @@ template <typename T> std::optional<T> find_in(const DiskCache& cache, std::stri
   return bytes ? decode<T>(*bytes) : std::nullopt;
 }
 
+/// Of the processes that miss one key at the same time, only the first makes its value.
+template <typename Make>
+auto find_or_make(const DiskCache& cache, std::string_view key, Make make) {
+  using Value = decltype(make());
+  if (auto cached = find_in<Value>(cache, key)) return std::move(*cached);
+  const os::FileLock lock = cache.lock(key);
+  if (auto cached = find_in<Value>(cache, key)) return std::move(*cached);
+  Value value = make();
+  cache.store(key, encode(value));
+  return value;
+}
+
 /// Changes when the file is replaced. Empty if there is no such file.
 std::string file_identity(const std::string& path) {
   llvm::sys::fs::file_status status;
@@ -44,18 +56,46 @@ CachingCompiler::CachingCompiler(const Settings& settings)
       // Without a build id, the entries of another build could not be told from ours.
       cache_(build_.empty() ? "" : settings.cache_folder, max_cache_bytes) {}
 
+std::string CachingCompiler::key_of(const KernelImage& image) const {
+  return encode(build_, std::to_array(image.hash));
+}
+
+std::string CachingCompiler::key_of(const KernelSource& kernel, const Facts& facts,
+                                    const Device& device) const {
+  const TargetDescription& target = device.target();
+  return encode(build_, kernel.hash, kernel.readable_name, as_compiled(facts), target,
+                device.properties().driver_version, disabled_.bits(),
+                file_identity(target.math_library));
+}
+
+bool CachingCompiler::is_first_run_with(const KernelImage& image) const {
+  const std::string key = key_of(image) + "has run";
+  if (cache_.find(key)) return false;
+  cache_.store(key, {});
+  return true;
+}
+
+void CachingCompiler::prepare_ahead(const KernelImage& image) const {
+  const auto [ahead, lock] = ahead_.lock(std::to_array(image.hash));
+  if (!ahead.prepared && !ahead.is_too_late && !cache_.contains(key_of(image)))
+    ahead.prepared = cliffless::prepare(bitcode_of(image));
+}
+
+bool CachingCompiler::has_cached(const KernelSource& kernel, const Facts& facts,
+                                 const Device& device) const {
+  return dump_folder_.empty() && cache_.contains(key_of(kernel, facts, device));
+}
+
 KernelSource CachingCompiler::prepare(const KernelImage& image) const {
-  KernelSource kernel{{image.hash[0], image.hash[1]}, image.name, {}, readable_name(image)};
-  const std::string key = encode(build_, kernel.hash);
-  if (auto cached = find_in<PreparedKernel>(cache_, key)) {
-    kernel.prepared = std::move(*cached);
-    return kernel;
-  }
-  const record::Scope recorded(record::Activity::preparation);
-  kernel.prepared =
-      naming_kernel_in_errors(kernel.name, [&] { return cliffless::prepare(bitcode_of(image)); });
-  cache_.store(key, encode(kernel.prepared));
-  return kernel;
+  PreparedKernel prepared = find_or_make(cache_, key_of(image), [&] {
+    const auto [ahead, lock] = ahead_.lock(std::to_array(image.hash));
+    ahead.is_too_late = true;
+    if (ahead.prepared) return *std::exchange(ahead.prepared, std::nullopt);
+    const record::Scope recorded(record::Activity::preparation);
+    return naming_kernel_in_errors(image.name,
+                                   [&] { return cliffless::prepare(bitcode_of(image)); });
+  });
+  return {std::to_array(image.hash), image.name, std::move(prepared), readable_name(image)};
 }
 
 Facts CachingCompiler::as_compiled(Facts facts) const {
@@ -67,23 +107,20 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
                                         Device& device) const {
   const Facts facts = as_compiled(of_launch);
   const TargetDescription& target = device.target();
-  const std::string key = encode(build_, kernel.hash, kernel.readable_name, facts, target,
-                                 device.properties().driver_version, disabled_.bits(),
-                                 file_identity(target.math_library));
+  const std::string key = key_of(kernel, facts, device);
+  const auto make = [&] {
+    const record::Scope recorded(record::Activity::compilation);
+    return naming_kernel_in_errors(kernel.name, [&] {
+      CompiledKernel compiled = cliffless::compile(kernel.prepared, facts, target, disabled_);
+      if (!dump_folder_.empty())
+        dump_variant(dump_folder_, kernel.name, key, kernel.prepared.signature, facts, target,
+                     compiled);
+      compiled.code = device.assemble(std::move(compiled.code), kernel.readable_name);
+      return compiled;
+    });
+  };
   // A dump shows the code before it is assembled, which the cache does not hold.
-  if (dump_folder_.empty())
-    if (auto cached = find_in<CompiledKernel>(cache_, key)) return std::move(*cached);
-
-  const record::Scope recorded(record::Activity::compilation);
-  return naming_kernel_in_errors(kernel.name, [&] {
-    CompiledKernel compiled = cliffless::compile(kernel.prepared, facts, target, disabled_);
-    if (!dump_folder_.empty())
-      dump_variant(dump_folder_, kernel.name, key, kernel.prepared.signature, facts, target,
-                   compiled);
-    compiled.code = device.assemble(std::move(compiled.code), kernel.readable_name);
-    cache_.store(key, encode(compiled));
-    return compiled;
-  });
+  return dump_folder_.empty() ? find_or_make(cache_, key, make) : make();
 }
 
 std::string CachingCompiler::encoded_inputs(const KernelSource& kernel, const Facts& facts,

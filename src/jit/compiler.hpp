@@ -2,6 +2,7 @@
 
 #include "devices/device.hpp"
 #include "jit/disk_cache.hpp"
+#include "jit/once_map.hpp"
 #include "support/settings.hpp"
 
 namespace cliffless {
@@ -21,6 +22,14 @@ public:
 
   PassSet disabled_passes() const { return disabled_; }
 
+  /// Whether the cache, if there is one, has never been asked this of the kernel.
+  bool is_first_run_with(const KernelImage& image) const;
+  /// Does the work of a later prepare(), unless the cache has it. It opens no file, as the program
+  /// is not waiting and may be closing descriptors.
+  void prepare_ahead(const KernelImage& image) const;
+  /// Whether compile() would probably find its result.
+  bool has_cached(const KernelSource& kernel, const Facts& facts, const Device& device) const;
+
   KernelSource prepare(const KernelImage& image) const;
   /// Returns code that is ready for Device::load.
   CompiledKernel compile(const KernelSource& kernel, const Facts& facts, Device& device) const;
@@ -29,13 +38,21 @@ public:
                              const Device& device) const;
 
 private:
+  struct Ahead {
+    std::optional<PreparedKernel> prepared;
+    bool is_too_late = false;
+  };
+
   /// With eager passes, every launch counts as one of the largest.
   Facts as_compiled(Facts facts) const;
+  std::string key_of(const KernelImage& image) const;
+  std::string key_of(const KernelSource& kernel, const Facts& facts, const Device& device) const;
 
   const PassSet disabled_;
   const PassPolicy policy_;
   const std::string build_, dump_folder_;
   const DiskCache cache_;
+  mutable OnceMap<std::array<std::uint64_t, 2>, Ahead> ahead_;
 };
 
 } // namespace cliffless

@@ -16,7 +16,8 @@ enum class Derivation : std::uint8_t {
   sub_group_size,
   checks,
   columns,
-  conversion
+  conversion,
+  box
 };
 
 /// The kernel with the original's names and attributes, and the bitcode that `make_bitcode`

@@ -25,6 +25,8 @@ constexpr std::uint64_t disk_block = 4 * kibibyte;
 constexpr const char *entry_suffix = ".entry", *partial_suffix = ".partial";
 /// A hit renews an entry's date only if it is older than this.
 constexpr std::chrono::hours date_resolution{1};
+/// The holder of a lock may be stopped, or may be waiting for us.
+constexpr std::chrono::seconds longest_wait_for_lock{10};
 
 std::string digest(llvm::StringRef bytes) {
   const llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(bytes));
@@ -39,9 +41,13 @@ std::string shard_of(const std::string& folder, const std::string& name) {
   return folder + "/" + std::to_string(llvm::hexFromNibbles(name[0], name[1]) % DiskCache::shards);
 }
 
-/// The cache holds code that will run, so nobody else may be able to change it.
+std::string path_of(const std::string& folder, const std::string& name) {
+  return shard_of(folder, name) + "/" + name + entry_suffix;
+}
+
+/// The cache holds code that will run, so nobody else but root may be able to change it.
 bool is_private(const fs::file_status& status) {
-  return status.getUser() == os::user_id() &&
+  return (status.getUser() == os::user_id() || status.getUser() == 0) &&
          (status.permissions() & (fs::group_write | fs::others_write)) == fs::no_perms;
 }
 
@@ -90,10 +96,19 @@ DiskCache::DiskCache(std::string folder, std::uint64_t max_bytes)
     folder_.clear();
 }
 
+bool DiskCache::contains(std::string_view key) const {
+  return is_usable() && fs::exists(path_of(folder_, digest(key)));
+}
+
+os::FileLock DiskCache::lock(std::string_view key) const {
+  if (!is_usable()) return {};
+  return {folder_ + "/locks", std::int64_t(llvm::xxh3_64bits(key) / 4), longest_wait_for_lock};
+}
+
 std::optional<std::string> DiskCache::find(std::string_view key) const {
   if (folder_.empty()) return std::nullopt;
   const std::string name = digest(key);
-  const std::string path = shard_of(folder_, name) + "/" + name + entry_suffix;
+  const std::string path = path_of(folder_, name);
   int descriptor = -1;
   if (fs::openFileForRead(path, descriptor)) return std::nullopt;
   const llvm::scope_exit close_file([&] { std::ignore = fs::closeFile(descriptor); });

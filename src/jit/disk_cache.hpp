@@ -1,5 +1,7 @@
 #pragma once
 
+#include "os/file_lock.hpp"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +19,12 @@ public:
 
   /// Creates the folder. With an empty name, nothing is kept.
   DiskCache(std::string folder, std::uint64_t max_bytes);
+
+  bool is_usable() const { return !folder_.empty(); }
+  /// Whether find() has a file to examine.
+  bool contains(std::string_view key) const;
+  /// Waits while another thread or process has the lock for this key, but not for ever.
+  os::FileLock lock(std::string_view key) const;
 
   std::optional<std::string> find(std::string_view key) const;
   /// Drops the entries that have gone unused the longest, to make room.

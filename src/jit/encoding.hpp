@@ -36,7 +36,7 @@ CLIFFLESS_MEMBERS(TargetDescription, model, triple, cpu, features, math_library,
                   most_parameter_bytes)
 CLIFFLESS_MEMBERS(Reach, pointers, is_unbounded, may_stride, may_wait, has_loops)
 CLIFFLESS_MEMBERS(Addresses, formulas, accesses, inputs)
-CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses)
+CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses, fixed_bytes)
 CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
 CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks, extension)

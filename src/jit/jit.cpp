@@ -5,10 +5,23 @@
 #include "jit/once_map.hpp"
 #include "jit/recent_launch.hpp"
 #include "jit/variants.hpp"
+#include "os/libraries.hpp"
 #include "record/recorder.hpp"
 
 namespace cliffless {
 namespace {
+
+enum class Waiting : bool { only_if_needed, always };
+
+/// Far below what any device offers a work-item, or a work-group of its local memory.
+constexpr std::uint64_t modest_fixed_bytes = 8 * kibibyte;
+
+/// Whether only the compiled code can tell if the device takes this launch.
+bool may_be_refused(const Device& device, const Signature& signature, const Geometry& geometry) {
+  const DeviceProperties& properties = device.properties();
+  return properties.may_refuse_kernels || signature.fixed_bytes > modest_fixed_bytes ||
+         geometry.local_bytes + 2 * modest_fixed_bytes > properties.local_memory_bytes;
+}
 
 /// What all the launches of one table of variants share. Kernels with equal code are one kernel
 /// here, and may still differ in the last two.
@@ -28,33 +41,64 @@ public:
 
   const PreparedKernel& prepared() const { return source_.prepared; }
 
-  const Executable& executable_for(Device& device, const KernelImage& image,
-                                   std::span<const std::byte> closure, const Geometry& geometry,
-                                   const AllocationFinder& allocations) {
+  FutureExecutable executable_for(Device& device, const KernelImage& image,
+                                  std::span<const std::byte> closure, const Geometry& geometry,
+                                  const AllocationFinder& allocations, Waiting waiting) {
     static constinit thread_local std::array<RecentLaunch, 8> recent_launches;
     RecentLaunch& recent = recent_launches[image.hash[0] % recent_launches.size()];
     const RecentLaunch::Key identity{this, &device, allocations.generation(), closure.size()};
     if (const Executable* known = recent.executable_for(identity, closure.data(), geometry))
-      return *known;
+      return {known};
 
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
     VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
-    const auto build = [&](const Facts& facts) -> VariantTable::Code {
-      const CompiledKernel compiled = compiler_.compile(source_, facts, device);
-      std::unique_ptr<Executable> executable = device.load(compiled, source_.readable_name);
-      if (record::is_on())
-        executable->recorded = record::add_variant(
-            image, device, *executable, compiler_.encoded_inputs(source_, facts, device));
-      return {std::move(executable), compiled.plan.item_cost};
-    };
-    const auto [executable, fit] = table.select(launch, build);
+    const auto [variant, fit] = table.select(launch, [&](Variant& loose) {
+      return code_of(loose, device, image, Waiting::always).executable->plan.item_cost;
+    });
+    if (!variant.code.executable() && may_be_refused(device, source_.prepared.signature, geometry))
+      waiting = Waiting::always;
+    FutureExecutable code = code_of(variant, device, image, waiting);
     // A launch that fits loosely is counted, as it may earn a variant of its own.
-    if (fit == Fit::exact && launch.is_repeatable())
-      recent.remember(identity, closure.data(), geometry, executable);
-    return executable;
+    if (code.executable && fit == Fit::exact && launch.is_repeatable())
+      recent.remember(identity, closure.data(), geometry, *code.executable);
+    return code;
   }
 
 private:
+  using Variant = VariantTable::Variant;
+
+  FutureExecutable code_of(Variant& variant, Device& device, const KernelImage& image,
+                           Waiting waiting) const {
+    if (const Executable* executable = variant.code.executable()) return {executable};
+    // Another thread may need the dynamic loader's lock to finish, and this one may hold it.
+    const bool is_alone = os::is_called_by_loader();
+    const auto [compilation, is_new] =
+        is_alone ? VariantCode::Attempt{std::make_shared<Compilation>(), true}
+                 : variant.code.join();
+    // The recorder counts the time towards the launch, and needs its image. A dump may be refused.
+    const bool waits = waiting == Waiting::always || is_alone || record::is_on() ||
+                       !settings().dump_folder.empty();
+    const bool compiles = is_new && !compiler_.has_cached(source_, variant.facts, device);
+    if (is_new) {
+      const auto job = [this, &variant, &device, &image, compilation] {
+        variant.code.carry_out(*compilation, [&] { return build(variant.facts, device, image); });
+      };
+      if (waits || !compiles || !post_to_compiler_threads(job)) job();
+    }
+    if (waits || compilation->is_done()) return {&compilation->wait(), nullptr, compiles};
+    return {nullptr, compilation, compiles};
+  }
+
+  std::unique_ptr<Executable> build(const Facts& facts, Device& device,
+                                    const KernelImage& image) const {
+    std::unique_ptr<Executable> executable =
+        device.load(compiler_.compile(source_, facts, device), source_.readable_name);
+    if (record::is_on())
+      executable->recorded = record::add_variant(image, device, *executable,
+                                                 compiler_.encoded_inputs(source_, facts, device));
+    return executable;
+  }
+
   struct Entry {
     TableKey key;
     VariantTable table;
@@ -86,16 +130,20 @@ private:
 
   const CachingCompiler& compiler_;
   const KernelSource source_;
-  os::Mutex<os::Rank::compilation> mutex_;
+  os::LeafMutex mutex_;
   std::atomic<Entry*> entries_ = nullptr;
 };
 
+const CachingCompiler& compiler() {
+  static const auto* const instance = new CachingCompiler(settings());
+  return *instance;
+}
+
 /// Images with the same code share one.
 LaunchedKernel& find_or_prepare(const KernelImage& image) {
-  static const auto& compiler = *new CachingCompiler(settings());
   static auto& kernels = *new OnceMap<std::array<std::uint64_t, 2>, std::optional<LaunchedKernel>>;
   const auto [kernel, lock] = kernels.lock(std::to_array(image.hash));
-  return kernel ? *kernel : kernel.emplace(compiler, image);
+  return kernel ? *kernel : kernel.emplace(compiler(), image);
 }
 
 LaunchedKernel& kernel_of(KernelImage& image) {
@@ -107,15 +155,40 @@ LaunchedKernel& kernel_of(KernelImage& image) {
   return kernel;
 }
 
+FutureExecutable submit(Device& device, KernelImage& image, std::span<const std::byte> closure,
+                        const Geometry& geometry, const AllocationFinder& allocations,
+                        Waiting waiting) {
+  FutureExecutable code =
+      kernel_of(image).executable_for(device, image, closure, geometry, allocations, waiting);
+  if (record::is_on()) record::note_submission(code.executable->recorded);
+  return code;
+}
+
 } // namespace
 
 const Executable& executable_for(Device& device, KernelImage& image,
                                  std::span<const std::byte> closure, const Geometry& geometry,
                                  const AllocationFinder& allocations) {
-  const Executable& executable =
-      kernel_of(image).executable_for(device, image, closure, geometry, allocations);
-  if (record::is_on()) record::note_submission(executable.recorded);
-  return executable;
+  return *submit(device, image, closure, geometry, allocations, Waiting::always).executable;
+}
+
+FutureExecutable start_executable_for(Device& device, KernelImage& image,
+                                      std::span<const std::byte> closure, const Geometry& geometry,
+                                      const AllocationFinder& allocations) {
+  return submit(device, image, closure, geometry, allocations, Waiting::only_if_needed);
+}
+
+bool is_first_run_with(const KernelImage& image) { return compiler().is_first_run_with(image); }
+
+void prepare_ahead(const KernelImage& image) {
+  if (image.import_count > 0 || record::is_on()) return;
+  post_to_compiler_threads([&copy = linked_image(image)] {
+    try {
+      compiler().prepare_ahead(copy);
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
+      // A launch will meet the same error.
+    }
+  });
 }
 
 const PreparedKernel& prepared_kernel_of(KernelImage& image) { return kernel_of(image).prepared(); }

@@ -6,11 +6,31 @@
 
 namespace cliffless {
 
+class Compilation;
+
 /// The variant of a kernel that suits this launch: from memory, from the disk cache or newly
 /// compiled. Thread-safe. A hit in memory allocates nothing and waits for no compilation.
 const Executable& executable_for(Device& device, KernelImage& image,
                                  std::span<const std::byte> closure, const Geometry& geometry,
                                  const AllocationFinder& allocations);
+
+/// One of the first two is null.
+struct FutureExecutable {
+  const Executable* executable = nullptr;
+  std::shared_ptr<Compilation> compilation{};
+  bool has_started_compilation = false;
+};
+
+/// As executable_for(), but it leaves a compilation to other threads. The exception is a launch
+/// that the device may refuse, as the program must get that error from its own call.
+FutureExecutable start_executable_for(Device& device, KernelImage& image,
+                                      std::span<const std::byte> closure, const Geometry& geometry,
+                                      const AllocationFinder& allocations);
+
+/// False if an earlier run with this disk cache has asked the same.
+bool is_first_run_with(const KernelImage& image);
+/// Has another thread prepare a kernel that may be launched soon. The image may then go.
+void prepare_ahead(const KernelImage& image);
 
 /// Both live as long as the process.
 const PreparedKernel& prepared_kernel_of(KernelImage& image);

@@ -154,6 +154,20 @@ bool Pointees::wraps_around(std::uint32_t pointer) {
   return false;
 }
 
+AddressRange Pointees::bytes_through(std::uint32_t pointer) {
+  if (accesses_through(pointer).empty()) return all_addresses;
+  AddressRange bytes{all_addresses.end, 0};
+  for (const Access& access : accesses_through(pointer)) {
+    const Interval starts = bounds_of(access);
+    if (starts.empty()) continue;
+    const Address end = access.most_bytes == UINT32_MAX
+                            ? all_addresses.end
+                            : Address(starts.greatest) + access.most_bytes;
+    bytes = {std::min<Address>(bytes.begin, starts.least), std::max(bytes.end, end)};
+  }
+  return bytes;
+}
+
 std::span<const Access> Pointees::accesses_through(std::uint32_t pointer) const {
   return std::ranges::equal_range(addresses_.accesses, pointer, {}, &Access::pointer);
 }

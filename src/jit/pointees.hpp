@@ -3,6 +3,7 @@
 #pragma once
 
 #include "jit/formulas.hpp"
+#include "support/address_range.hpp"
 
 #include <llvm/ADT/SmallVector.h>
 
@@ -24,6 +25,9 @@ public:
   std::optional<AllocationExtent> of(std::uint32_t pointer) {
     return is_plain_ ? allocation_of(value_of(pointer)) : resolve(pointer);
   }
+
+  /// Bounds on the bytes that work-items access through it.
+  AddressRange bytes_through(std::uint32_t pointer);
 
   /// Whether the same closure and range give the same answers, within a generation of allocations.
   bool is_repeatable() const { return is_plain_ && addresses_.inputs; }

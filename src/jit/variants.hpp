@@ -6,6 +6,7 @@
 // have paid for it. When the room runs out, one last variant without any facts takes the rest.
 #pragma once
 
+#include "jit/compilation.hpp"
 #include "jit/launch_facts.hpp"
 #include "os/lock_order.hpp"
 
@@ -16,17 +17,20 @@
 namespace cliffless {
 
 /// The variants of one kernel on one device. All its launches have closures of one size, and either
-/// all or none have an nd_range. Thread-safe: a hit takes no lock.
+/// all or none have an nd_range. Thread-safe: a hit takes no lock, and none is held while
+/// a variant is built.
 class VariantTable {
 public:
   static constexpr unsigned max_for_misses = 8, max_for_repeats = 3;
   static constexpr unsigned max_variants = max_for_misses + max_for_repeats + 1;
 
-  struct Code {
-    std::unique_ptr<Executable> executable;
-    std::uint32_t item_cost = 1;
+  struct Variant {
+    Facts facts;
+    bool universal = false;
+    VariantCode code;
   };
-  using Build = llvm::function_ref<Code(const Facts&)>;
+  /// Gives a variant's LaunchPlan::item_cost, for which it may have to build it.
+  using CostOf = llvm::function_ref<std::uint32_t(Variant&)>;
 
   struct Policy {
     bool specialize = true;
@@ -35,26 +39,22 @@ public:
   };
 
   struct Selection {
-    const Executable& executable;
+    Variant& variant;
     Fit fit; ///< Of the variants that there were before.
   };
 
   explicit VariantTable(Policy policy);
 
-  /// Calls `build` if a new variant is due. If that throws, no variant is added.
-  Selection select(const LaunchFacts& launch, Build build);
+  /// Adds a variant, without code, if one is due. The choice never depends on how far any
+  /// compilation has got, so that each run of a program gets the same variants.
+  Selection select(const LaunchFacts& launch, CostOf cost_of);
 
 private:
-  struct Variant {
-    Facts facts;
-    Code code;
-    bool universal = false;
-  };
   /// The strongest first, and then nulls.
-  using Ranking = std::array<const Variant*, max_variants>;
+  using Ranking = std::array<Variant*, max_variants>;
 
   struct Match {
-    const Variant* variant = nullptr;
+    Variant* variant = nullptr;
     Fit fit = Fit::none;
   };
 
@@ -64,18 +64,18 @@ private:
   };
 
   Match find(const LaunchFacts& launch) const;
-  bool has_earned_exact_variant(const LaunchFacts& launch, const Variant& variant);
-  const Variant& add_for_miss(const LaunchFacts& launch, Build build);
-  /// Null if there is no room, or if another thread is compiling.
-  const Variant* add_for_repeat(const LaunchFacts& launch, Build build);
-  const Variant& add(const Facts& facts, bool universal, Build build);
+  bool has_earned_exact_variant(const LaunchFacts& launch, Variant& variant, CostOf cost_of);
+  Variant& add_for_miss(const LaunchFacts& launch);
+  /// Null if there is no room.
+  Variant* add_for_repeat(const LaunchFacts& launch);
+  Variant& add(const Facts& facts, bool universal);
 
   const Policy policy_;
   std::atomic<const Ranking*> ranking_;
   std::atomic<unsigned> added_for_repeats_ = 0;
   std::array<Repeats, 16> repeats_;
 
-  os::Mutex<os::Rank::compilation> mutex_; ///< Held while a variant is built. Guards what follows.
+  os::LeafMutex mutex_; ///< Guards what follows.
   std::array<Variant, max_variants> variants_;
   /// One for each number of variants, as a reader may still be in an old one.
   std::array<Ranking, max_variants + 1> rankings_{};

@@ -1,5 +1,6 @@
 #include "memory/allocations.hpp"
 
+#include "memory/block_pool.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "os/lifecycle.hpp"
 #include "support/error.hpp"
@@ -11,6 +12,8 @@ namespace {
 
 /// To divide a group takes a step for each of its ranges, which is amortised over those that end.
 constexpr std::size_t most_live_per_ended = 8;
+/// A smaller allocation is not worth asking the device how much room it has.
+constexpr std::size_t least_tight_bytes = 4 * mebibyte;
 
 bool needs_migration(const Device& device, MemoryKind kind) {
   return kind == MemoryKind::shared && !device.properties().shares_host_memory &&
@@ -25,17 +28,30 @@ bool is_host_accessible(const Allocation& allocation) {
   return allocation.kind == MemoryKind::host || device.shares_host_memory;
 }
 
-void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind,
-                  const AllocationListener* listener) {
-  if (needs_migration(device, kind)) return shared::allocate(device, bytes, alignment);
+/// Null if the device is out of memory.
+void* try_to_allocate(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind) {
   try {
     return device.allocate(bytes, alignment, kind);
   } catch (const Error& error) {
-    if (error.kind() != Error::Kind::out_of_memory || !listener ||
-        !listener->on_out_of_memory(device))
-      throw;
-    return device.allocate(bytes, alignment, kind);
+    if (error.kind() != Error::Kind::out_of_memory) throw;
+    return nullptr;
   }
+}
+
+void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind,
+                  const AllocationListener* listener) {
+  if (needs_migration(device, kind)) {
+    // It would not fail for lack of room, but stay on the host.
+    if (bytes >= least_tight_bytes && 2 * bytes > device.available_bytes())
+      block_pool::empty(device);
+    return shared::allocate(device, bytes, alignment);
+  }
+  if (void* pooled = block_pool::take(device, bytes, alignment, kind)) return pooled;
+  if (void* fresh = try_to_allocate(device, bytes, alignment, kind)) return fresh;
+  block_pool::empty(device);
+  if (void* fresh = try_to_allocate(device, bytes, alignment, kind)) return fresh;
+  if (listener && listener->on_out_of_memory(device)) block_pool::empty(device);
+  return device.allocate(bytes, alignment, kind);
 }
 
 } // namespace
@@ -64,7 +80,7 @@ void AllocationTable::free(const Allocation& allocation) const {
   if (needs_migration(*allocation.device, allocation.kind))
     shared::free(*allocation.device, allocation.address);
   else
-    allocation.device->free(allocation.address, allocation.bytes, allocation.kind);
+    block_pool::give(allocation);
 }
 
 const Allocation* AllocationTable::find_owned(Address address) const {

@@ -3,6 +3,7 @@
 #include "jit/pointees.hpp"
 #include "memory/allocations.hpp"
 #include "memory/shared/shared_memory.hpp"
+#include "memory/strided_transfers.hpp"
 #include "os/fault_ranges.hpp"
 #include "record/recorder.hpp"
 
@@ -88,12 +89,8 @@ record::Command record_operation(Operation& operation, const PooledStream& strea
 class Cursor {
 public:
   explicit Cursor(const Operand& operand)
-      : first_(static_cast<std::byte*>(const_cast<void*>(operand.address))), box_(operand.box) {
-    if (box_.rows == 1 || box_.row_pitch == box_.row_bytes) {
-      box_ = {box_.row_bytes * box_.rows, box_.planes, box_.plane_pitch};
-      if (box_.row_pitch == box_.row_bytes) box_ = {box_.bytes()};
-    }
-  }
+      : first_(static_cast<std::byte*>(const_cast<void*>(operand.address))),
+        box_(coalesced(operand.box)) {}
 
   std::size_t run_bytes(std::size_t position) const {
     return box_.row_bytes - position % box_.row_bytes;
@@ -117,6 +114,16 @@ public:
     // A device that shares the host's memory faults on shared memory as the host does.
     if (shared::is_active() && !stream.device().properties().shares_host_memory)
       shared_.emplace(stream.device(), stream_);
+  }
+
+  Ticket issue_all(std::span<Operation> steps) {
+    Ticket ticket{};
+    for (Operation& step : steps) {
+      is_first_step_ = &step == &steps.front();
+      is_last_step_ = &step == &steps.back();
+      ticket = std::visit(*this, step);
+    }
+    return ticket;
   }
 
   Ticket operator()(const Marker&) { return stream_.copy(nullptr, nullptr, 0, timing(true, true)); }
@@ -179,8 +186,9 @@ private:
   }
 
   std::shared_ptr<Timing> timing(bool is_first, bool is_last) {
-    if (is_first) return recorded_.first_part(profile_ ? profile_->first_part : nullptr);
-    if (!is_last) return nullptr;
+    if (is_first && is_first_step_)
+      return recorded_.first_part(profile_ ? profile_->first_part : nullptr);
+    if (!is_last || !is_last_step_) return nullptr;
     return recorded_.last_part(profile_ ? profile_->last_part = std::make_shared<Timing>()
                                         : nullptr);
   }
@@ -189,14 +197,18 @@ private:
   Profile* profile_;
   const record::Command& recorded_;
   std::optional<shared::Commands> shared_;
+  bool is_first_step_ = true, is_last_step_ = true;
 };
 
 } // namespace
 
 Ticket put_in_stream(Operation& operation, PooledStream& stream, Profile* profile) {
+  StridedTransfer strided(operation, stream);
   const record::Command recorded =
       record::is_on() ? record_operation(operation, stream) : record::Command();
-  const Ticket ticket = std::visit(Issuer(stream, profile, recorded), operation);
+  const Ticket ticket =
+      Issuer(stream, profile, recorded)
+          .issue_all(strided.steps.empty() ? std::span(&operation, 1) : std::span(strided.steps));
   stream.note_ticket(ticket);
   return ticket;
 }

@@ -1,67 +1,85 @@
-#include "runtime/scheduler/host_thread_pool.hpp"
+#include "os/job_pool.hpp"
 
+#include "os/cores.hpp"
+#include "os/lifecycle.hpp"
 #include "support/error.hpp"
 #include "support/thread_sanitizer.hpp"
 
+#include <atomic>
 #include <thread>
 
-namespace cliffless {
+namespace cliffless::os {
 namespace {
 
 constexpr std::chrono::seconds idle_lifetime(5);
 
-constinit thread_local bool is_host_thread = false;
+constinit std::atomic<JobPool*> newest_pool = nullptr;
+constinit thread_local const JobPool* own_pool = nullptr;
 
 } // namespace
 
-void HostThreadPool::post(std::function<void()> job) {
-  const std::lock_guard lock(mutex_);
-  wake_or_start_thread();
-  jobs_.push_back(std::move(job));
+JobPool::JobPool(unsigned most_threads) : most_threads_(most_threads) {
+  static constexpr ForkHandlers on_fork{.in_child = [] {
+    for (JobPool* pool = newest_pool; pool; pool = pool->older_) pool->state_ = new State;
+    own_pool = nullptr;
+  }};
+  at_fork(ForkPhase::job_pools, on_fork);
+  // Its threads would otherwise ask, and that may take the dynamic loader's lock.
+  usable_cores();
+  while (!newest_pool.compare_exchange_weak(older_, this)) {
+  }
 }
 
-void HostThreadPool::wait_until_idle() {
-  if (is_host_thread) return;
-  std::unique_lock lock(mutex_);
-  idle_.wait(lock, [&] { return jobs_.empty() && running_ == 0; });
+void JobPool::post(std::function<void()> job) {
+  const std::lock_guard lock(state_->mutex);
+  wake_or_start_thread();
+  state_->jobs.push_back(std::move(job));
+}
+
+void JobPool::wait_until_idle() {
+  if (own_pool == this) return;
+  std::unique_lock lock(state_->mutex);
+  state_->idle.wait(lock, [&] { return state_->jobs.empty() && state_->running == 0; });
 }
 
 /// If the thread finds more than one job, it calls this again, so a burst of short jobs starts few
 /// threads.
-void HostThreadPool::wake_or_start_thread() {
-  if (sleeping_ > 0) return posted_.notify_one();
-  if (starting_) return;
+void JobPool::wake_or_start_thread() {
+  State& state = *state_;
+  if (state.sleeping > 0) return state.posted.notify_one();
+  if (state.is_starting || state.running >= most_threads_) return;
   try {
     std::thread([this] { work(); }).detach();
-    starting_ = true;
+    state.is_starting = true;
   } catch (const std::system_error& error) {
-    if (running_ == 0 && !is_host_thread)
-      throw Error(Error::Kind::runtime,
-                  std::string("cannot start a thread for host tasks: ") + error.what());
+    if (state.running == 0)
+      throw Error(Error::Kind::runtime, std::string("cannot start a thread: ") + error.what());
   }
 }
 
-void HostThreadPool::work() {
-  is_host_thread = true;
-  std::unique_lock lock(mutex_);
-  starting_ = false;
+void JobPool::work() {
+  own_pool = this;
+  use_all_cores();
+  State& state = *state_;
+  std::unique_lock lock(state.mutex);
+  state.is_starting = false;
   for (;;) {
-    ++sleeping_;
-    posted_.wait_for(lock, idle_lifetime, [&] { return !jobs_.empty(); });
-    --sleeping_;
-    if (jobs_.empty()) return;
+    ++state.sleeping;
+    state.posted.wait_for(lock, idle_lifetime, [&] { return !state.jobs.empty(); });
+    --state.sleeping;
+    if (state.jobs.empty()) return;
 
-    std::function<void()> job = std::move(jobs_.front());
-    jobs_.pop_front();
-    ++running_;
-    if (!jobs_.empty()) wake_or_start_thread();
+    std::function<void()> job = std::move(state.jobs.front());
+    state.jobs.pop_front();
+    ++state.running;
+    if (!state.jobs.empty()) wake_or_start_thread();
     lock.unlock();
     job();
     const tsan::IgnoreAccesses ignored;
     job = nullptr;
     lock.lock();
-    if (--running_ == 0) idle_.notify_all();
+    if (--state.running == 0) state.idle.notify_all();
   }
 }
 
-} // namespace cliffless
+} // namespace cliffless::os

@@ -2,29 +2,40 @@
 
 #include "os/lock_order.hpp"
 
+#include <climits>
 #include <deque>
 #include <functional>
 
-namespace cliffless {
+namespace cliffless::os {
 
-/// Runs jobs that may block for any time, even on later jobs: a job never waits for a thread while
-/// the system can start another. Idle threads end. The object must never be destroyed.
-class HostThreadPool {
+/// Runs jobs in the order of their posting, on threads that start when needed and end when idle.
+/// Below `most_threads`, a job never waits for a thread while the system can start another, so jobs
+/// may block, even on later ones. A forked child has none of its parent's jobs. The object must
+/// never be destroyed.
+class JobPool {
 public:
-  /// `job` must not throw.
+  explicit JobPool(unsigned most_threads = UINT_MAX);
+
+  /// `job` must not throw. This throws if there is no thread to run it.
   void post(std::function<void()> job);
   /// Returns once no job is queued or running, or at once if the caller is a job.
   void wait_until_idle();
 
 private:
+  struct State {
+    LeafMutex mutex;
+    ConditionVariable posted, idle;
+    std::deque<std::function<void()>> jobs;
+    unsigned running = 0, sleeping = 0;
+    bool is_starting = false;
+  };
+
   void wake_or_start_thread();
   void work();
 
-  os::LeafMutex mutex_;
-  os::ConditionVariable posted_, idle_;
-  std::deque<std::function<void()>> jobs_;
-  std::size_t running_ = 0, sleeping_ = 0;
-  bool starting_ = false;
+  const unsigned most_threads_;
+  State* state_ = new State; ///< A forked child abandons it for a new one.
+  JobPool* older_ = nullptr; ///< All pools are in one list.
 };
 
-} // namespace cliffless
+} // namespace cliffless::os

@@ -3,6 +3,7 @@
 #include "os/loaded_objects.hpp"
 
 #include <dlfcn.h>
+#include <unwind.h>
 
 namespace cliffless::os {
 namespace {
@@ -34,6 +35,20 @@ void* global_symbol(const char* name) { return dlsym(RTLD_DEFAULT, name); }
 bool is_in_loaded_object(Address address) {
   Dl_info object{};
   return dladdr(pointer_to(address), &object) != 0;
+}
+
+bool is_called_by_loader() {
+  struct Search {
+    std::optional<LoadedObject> loader = LoadedObject::containing(pointer_to(_r_debug.r_ldbase));
+    bool is_found = false;
+  } search;
+  const auto visit = [](_Unwind_Context* frame, void* argument) {
+    auto& [loader, is_found] = *static_cast<Search*>(argument);
+    is_found = loader && loader->contains(pointer_to(_Unwind_GetIP(frame)));
+    return is_found ? _URC_END_OF_STACK : _URC_NO_REASON;
+  };
+  _Unwind_Backtrace(visit, &search);
+  return search.is_found;
 }
 
 std::string own_build_id() {

@@ -32,6 +32,10 @@ void* global_symbol(const char* name);
 /// Whether an address is in the code or the static data of the program or of a library.
 bool is_in_loaded_object(Address address);
 
+/// Whether this thread is in a library's constructor or destructor, and so may hold the loader's
+/// lock. It walks the stack, and does not take that lock.
+bool is_called_by_loader();
+
 /// The bytes of the linker's build id for the file that holds this function. Empty without one.
 std::string own_build_id();
 

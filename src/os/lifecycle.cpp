@@ -40,7 +40,8 @@ void run_exit_phases(ExitPhase first, ExitPhase last) {
 /// exit() destroys the calling thread's own objects before it runs any handler.
 struct MainThreadEnd {
   ~MainThreadEnd() {
-    if (gettid() == getpid()) run_exit_phases(ExitPhase::free_columns, ExitPhase::free_columns);
+    if (gettid() == getpid())
+      run_exit_phases(ExitPhase::finish_compilations, ExitPhase::free_columns);
   }
 };
 
@@ -60,6 +61,7 @@ void at_exit(ExitPhase phase, Action action) {
   exit_actions[std::size_t(phase)] = action;
   static const pid_t owner = getpid();
   [[maybe_unused]] static const int once = std::atexit([] {
+    run_exit_phases(ExitPhase::finish_compilations, ExitPhase::stop_pooling);
     if (getpid() == owner) run_exit_phases(ExitPhase::finish_host_tasks, ExitPhase::deliver_errors);
   });
 }

@@ -14,9 +14,13 @@ template <typename T> T& immortal() {
 }
 
 enum class ForkPhase {
+  compilations,  ///< They end first, as the child could neither finish them nor take their locks.
   columns,       ///< Restores the layout of the host's memory first. The child makes no columns.
   faults,        ///< The child has no threads to serve them.
   shared_memory, ///< The child leaves its parent's device alone.
+  scheduler,     ///< The child forgets the waits of its parent's threads.
+  block_pool,    ///< The child leaves its parent's blocks alone.
+  job_pools,     ///< The child has none of their threads.
   recorder,      ///< The child has another process id.
 };
 
@@ -28,8 +32,11 @@ struct ForkHandlers {
 void at_fork(ForkPhase phase, const ForkHandlers& handlers);
 
 enum class ExitPhase {
-  /// As the main thread ends, which is before any exit handler runs. A driver's compiler is gone
-  /// before the handlers that were registered ahead of its first use.
+  // These run as the main thread ends, which is before any exit handler. A driver's compiler is
+  // gone before the handlers that were registered ahead of its first use. The first two run again
+  // in our handler, in case another thread called exit().
+  finish_compilations, ///< Later ones run on the thread that needs them.
+  stop_pooling,        ///< No thread frees memory behind the driver's shutdown.
   free_columns,
   // The rest are one exit handler, so globals that were made after the first at_exit() are gone. A
   // child that was forked after that call skips them, as it has no threads to do the work.

@@ -3,7 +3,7 @@
 //
 // - The program's use_mutex mutexes. They come before all of ours.
 // - The dynamic loader's lock. It comes before ours too, as a library's constructor may use SYCL.
-//   The one exception is the loading of code for a device, which looks up symbols.
+//   The one exception is the loading of a kernel for columns, which looks up symbols.
 // - Page faults. The handler takes no lock, but waits for a thread that may take `column_store` and
 //   all after it. So whoever holds one of those must not touch memory that may fault.
 #pragma once
@@ -17,22 +17,24 @@
 namespace cliffless::os {
 
 enum class Rank : std::uint8_t {
-  buffer_graph,   ///< Which commands use which buffers. Held across a submission.
-  queue,          ///< A queue's latest commands. Held while a command is issued.
-  delegations,    ///< Which waiting threads have lent their use_mutex mutexes.
-  scheduler,      ///< The deferred commands.
-  column_store,   ///< One array's layout. Several are taken in the order of their addresses.
-  debugger,       ///< The one kernel that runs under CLIFFLESS_DEBUG.
-  derived_kernel, ///< A value of a OnceMap being made. Those that it needs are taken after it.
-  compilation,    ///< A kernel being prepared, or compiled and loaded.
-  column_tables,  ///< Which arrays have column stores, and whether the process allows columns.
-  shared_pools,   ///< The heaps of shared memory.
-  page_directory, ///< Where each page of shared memory is. Held while pages move.
-  stream_pool,    ///< The runtime's own streams.
-  submission,     ///< A GPU stream's end. Held across calls of the driver that may block.
-  device_state,   ///< A stream's progress, or a GPU's context.
-  remarks,        ///< A list of remarks, which passes each on to the recorder.
-  leaf,           ///< All the others. No lock is taken under one.
+  buffer_graph,    ///< Which commands use which buffers. No command is issued under it.
+  queue,           ///< A queue's latest commands. Held while a command is issued.
+  delegations,     ///< Which waiting threads have lent their use_mutex mutexes.
+  scheduler,       ///< The deferred commands.
+  column_store,    ///< One array's layout. Several are taken in the order of their addresses.
+  kernel_registry, ///< The kernels of the loaded libraries.
+  debugger,        ///< The one kernel that runs under CLIFFLESS_DEBUG.
+  derived_kernel,  ///< A value of a OnceMap being made. Those that it needs are taken after it.
+  debug_code,      ///< A kernel being compiled for a debugger.
+  column_tables,   ///< Which arrays have column stores, and whether the process allows columns.
+  shared_pools,    ///< The heaps of shared memory.
+  page_directory,  ///< Where each page of shared memory is. Held while pages move.
+  block_release,   ///< Held while pooled memory goes back to its device.
+  stream_pool,     ///< The runtime's own streams.
+  submission,      ///< A GPU stream's end. Held across calls of the driver that may block.
+  device_state,    ///< A stream's progress, or a GPU's context.
+  remarks,         ///< A list of remarks, which passes each on to the recorder.
+  leaf,            ///< All the others. No lock is taken under one.
 };
 
 /// How many mutexes of each rank this thread holds.

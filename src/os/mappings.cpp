@@ -49,13 +49,17 @@ AddressRange map_aligned(std::size_t bytes, Access access, std::size_t alignment
   return {begin, begin + bytes};
 }
 
-AddressRange map_stack(std::size_t bytes, std::size_t guard_bytes) {
-  const AddressRange all = map_anonymous(guard_bytes + bytes, Access::read_write,
-                                         MAP_PRIVATE | MAP_NORESERVE | MAP_STACK);
+AddressRange reserve_stack(std::size_t bytes, std::size_t guard_bytes) {
+  const AddressRange all =
+      map_anonymous(guard_bytes + bytes, Access::none, MAP_PRIVATE | MAP_NORESERVE | MAP_STACK);
   if (all.empty()) return {};
   madvise(all.data(), all.size(), MADV_NOHUGEPAGE);
-  protect({all.begin, all.begin + guard_bytes}, Access::none);
   return {all.begin + guard_bytes, all.end};
+}
+
+bool grow_stack(AddressRange stack, std::size_t bytes) {
+  const Address lowest = stack.end - std::min(round_up(bytes, page_bytes()), stack.size());
+  return protect({lowest, stack.end}, Access::read_write);
 }
 
 AddressRange map_with_alias(AddressRange pages) {

@@ -19,8 +19,11 @@ enum class Access : std::uint8_t { none, read, read_write };
 AddressRange map(std::size_t bytes, Access access);
 /// As map(), at an address that equals `like` modulo `alignment`. All three are whole pages.
 AddressRange map_aligned(std::size_t bytes, Access access, std::size_t alignment, Address like = 0);
-/// Pages that cost only addresses until they are used. The guard lies below the result.
-AddressRange map_stack(std::size_t bytes, std::size_t guard_bytes);
+/// Inaccessible pages, which cost only addresses, even under mlockall() or `ulimit -d`. The guard
+/// lies below the result.
+AddressRange reserve_stack(std::size_t bytes, std::size_t guard_bytes);
+/// Makes that many bytes at its top usable, or all of it.
+bool grow_stack(AddressRange stack, std::size_t bytes);
 /// Maps new pages twice: inaccessible in the place of `pages`, and writable at the result. A forked
 /// child has neither.
 AddressRange map_with_alias(AddressRange pages);

@@ -3,12 +3,10 @@
 #include "support/arithmetic.hpp"
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -43,17 +41,25 @@ std::optional<unsigned> quota_of_group(const std::string& folder) {
   return divide_up(quota, period);
 }
 
+/// The first number in the file of version 2, or else in that of version 1.
+std::optional<std::uint64_t> memory_figure(const std::string& folder, const char* unified,
+                                           const char* legacy) {
+  for (const char* file : {unified, legacy})
+    if (std::uint64_t value = 0; std::ifstream(folder + "/memory." + file) >> value) return value;
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> memory_limit_of_group(const std::string& folder) {
+  return memory_figure(folder, "max", "limit_in_bytes");
+}
+
 /// Inactive pages of the file cache count as used, but are reclaimed on demand.
 std::optional<std::uint64_t> memory_left_in_group(const std::string& folder) {
-  for (const auto& [limit_file, usage_file] :
-       {std::pair{"max", "current"}, {"limit_in_bytes", "usage_in_bytes"}}) {
-    std::uint64_t limit = 0, usage = 0;
-    if (!(std::ifstream(folder + "/memory." + limit_file) >> limit)) continue;
-    std::ifstream(folder + "/memory." + usage_file) >> usage;
-    usage -= std::min(usage, value_after(folder + "/memory.stat", "inactive_file"));
-    return limit - std::min(limit, usage);
-  }
-  return std::nullopt;
+  const std::optional<std::uint64_t> limit = memory_limit_of_group(folder);
+  if (!limit) return std::nullopt;
+  std::uint64_t usage = memory_figure(folder, "current", "usage_in_bytes").value_or(0);
+  usage -= std::min(usage, value_after(folder + "/memory.stat", "inactive_file"));
+  return *limit - std::min(*limit, usage);
 }
 
 template <typename Limit>
@@ -102,18 +108,12 @@ std::uint64_t address_space_limit() { return soft_limit(RLIMIT_AS); }
 
 std::uint64_t file_size_limit() { return soft_limit(RLIMIT_FSIZE); }
 
-unsigned usable_cores() {
-  std::array<cpu_set_t, 8> mask{}; // Room for the 8192 processors that Linux allows.
-  const unsigned allowed = sched_getaffinity(0, sizeof mask, mask.data()) == 0
-                               ? CPU_COUNT_S(sizeof mask, mask.data())
-                               : sysconf(_SC_NPROCESSORS_ONLN);
-  return std::min(allowed, ControlGroups().quota_in_cores().value_or(allowed));
-}
-
 MachineMemory machine_memory() {
   struct sysinfo system{};
   sysinfo(&system);
-  return {system.totalram * system.mem_unit, system.totalswap * system.mem_unit};
+  static const std::uint64_t limit = ControlGroups().memory_limit().value_or(UINT64_MAX);
+  return {std::min<std::uint64_t>(system.totalram * system.mem_unit, limit),
+          system.totalswap * system.mem_unit};
 }
 
 std::uint64_t available_memory() {
@@ -123,6 +123,10 @@ std::uint64_t available_memory() {
 
 std::optional<unsigned> ControlGroups::quota_in_cores() const {
   return tightest_limit(*this, "cpu", quota_of_group);
+}
+
+std::optional<std::uint64_t> ControlGroups::memory_limit() const {
+  return tightest_limit(*this, "memory", memory_limit_of_group);
 }
 
 std::optional<std::uint64_t> ControlGroups::memory_left() const {

@@ -19,11 +19,8 @@ bool any_thread_blocks_faults();
 std::uint64_t address_space_limit();
 std::uint64_t file_size_limit();
 
-/// How many threads can run at once, by the affinity mask and the CPU quota.
-unsigned usable_cores();
-
 struct MachineMemory {
-  std::uint64_t physical, swap;
+  std::uint64_t physical, swap; ///< The first is at most the limit of the control groups.
 };
 MachineMemory machine_memory();
 /// How many more bytes the process can use before the system has to swap or to kill.
@@ -33,6 +30,7 @@ std::uint64_t available_memory();
 struct ControlGroups {
   /// Rounded up.
   std::optional<unsigned> quota_in_cores() const;
+  std::optional<std::uint64_t> memory_limit() const;
   std::optional<std::uint64_t> memory_left() const;
 
   std::string membership = "/proc/self/cgroup", root = "/sys/fs/cgroup";

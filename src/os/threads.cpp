@@ -1,5 +1,6 @@
 #include "os/threads.hpp"
 
+#include "os/cores.hpp"
 #include "os/mappings.hpp"
 
 #include <atomic>
@@ -35,20 +36,24 @@ bool is_on_this_threads_stack(Address address) {
   return AddressRange::of(low, bytes).contains(address);
 }
 
-void start_worker_thread(const std::string& name, std::size_t stack_bytes,
-                         std::function<void()> body) {
+AddressRange start_worker_thread(const std::string& name, std::size_t most_stack_bytes,
+                                 std::function<void()> body) {
   using Start = std::pair<std::string, std::function<void()>>;
   const auto run = [](void* argument) -> void* {
     const std::unique_ptr<Start> start(static_cast<Start*>(argument));
     set_up_thread(start->first.c_str(),
                   {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF});
+    use_all_cores();
     start->second();
     return nullptr;
   };
 
   constexpr std::size_t guard_bytes = mebibyte;
-  const AddressRange stack = map_stack(stack_bytes, guard_bytes);
-  if (stack.empty()) throw std::system_error(errno, std::generic_category());
+  AddressRange stack = reserve_stack(most_stack_bytes, guard_bytes);
+  // Under mlockall(), even addresses count against the limit of locked memory.
+  if (stack.empty()) stack = reserve_stack(least_stack_bytes, guard_bytes);
+  if (stack.empty() || !grow_stack(stack, least_stack_bytes))
+    throw std::system_error(errno, std::generic_category());
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
@@ -57,7 +62,7 @@ void start_worker_thread(const std::string& name, std::size_t stack_bytes,
   pthread_t thread{};
   const int code = pthread_create(&thread, &attributes, run, start);
   pthread_attr_destroy(&attributes);
-  if (code == 0) return;
+  if (code == 0) return stack;
   delete start;
   unmap({stack.begin - guard_bytes, stack.end});
   throw std::system_error(code, std::generic_category());

@@ -1,23 +1,38 @@
 #include "runtime/kernel_registry.hpp"
 
+#include "jit/jit.hpp"
+#include "os/cores.hpp"
 #include "os/lifecycle.hpp"
 #include "os/lock_order.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 namespace cliffless {
 namespace {
 
+struct Loaded {
+  const KernelRecord* record;
+  const KernelImage* image;
+  bool is_foreseen = false; ///< It has been launched, or passed to prepare_ahead().
+};
+
 struct Registry {
-  os::LeafMutex mutex;
+  os::Mutex<os::Rank::kernel_registry> mutex;
   std::list<KernelRecord> all;
-  std::list<const KernelRecord*> loaded;
+  std::list<Loaded> loaded;
 };
 
 /// It is never destroyed, since registrations are globals.
 Registry& registry() { return os::immortal<Registry>(); }
+
+/// Needs the mutex, which keeps the images loaded.
+void prepare_from(std::list<Loaded>::iterator next, unsigned count) {
+  for (; count > 0 && next != registry().loaded.end(); --count, ++next)
+    if (!std::exchange(next->is_foreseen, true)) prepare_ahead(*next->image);
+}
 
 } // namespace
 
@@ -32,19 +47,41 @@ KernelRegistration::KernelRegistration(const KernelImage& image, const void* nam
 
   const std::lock_guard lock(registry().mutex);
   record_ = &registry().all.emplace_back(facts, image.name, name, std::move(constants));
-  registry().loaded.push_back(record_);
+  registry().loaded.push_back({record_, &image});
 }
 
 KernelRegistration::~KernelRegistration() {
   const std::lock_guard lock(registry().mutex);
   // Globals are destroyed in reverse order, so it is near the end.
-  std::list<const KernelRecord*>& loaded = registry().loaded;
-  loaded.erase(std::next(std::find(loaded.rbegin(), loaded.rend(), record_)).base());
+  std::list<Loaded>& loaded = registry().loaded;
+  const auto found = std::ranges::find(loaded.rbegin(), loaded.rend(), record_, &Loaded::record);
+  loaded.erase(std::next(found).base());
 }
 
 std::vector<const KernelRecord*> registered_kernels() {
   const std::lock_guard lock(registry().mutex);
-  return {registry().loaded.begin(), registry().loaded.end()};
+  std::vector<const KernelRecord*> records;
+  for (const Loaded& kernel : registry().loaded) records.push_back(kernel.record);
+  return records;
+}
+
+void prepare_first_kernels() {
+  static constinit std::atomic<bool> is_done = false;
+  if (is_done.exchange(true)) return;
+  const unsigned spare_cores = os::usable_cores() - 1;
+  const std::lock_guard lock(registry().mutex);
+  std::list<Loaded>& loaded = registry().loaded;
+  if (!loaded.empty() && is_first_run_with(*loaded.front().image))
+    prepare_from(loaded.begin(), spare_cores);
+}
+
+void prepare_kernels_after(const KernelImage& launched) {
+  const unsigned spare_cores = os::usable_cores() - 1;
+  const std::lock_guard lock(registry().mutex);
+  const auto found = std::ranges::find(registry().loaded, &launched, &Loaded::image);
+  if (found == registry().loaded.end()) return;
+  found->is_foreseen = true;
+  prepare_from(std::next(found), spare_cores);
 }
 
 } // namespace cliffless

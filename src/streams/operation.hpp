@@ -57,6 +57,14 @@ struct Launch {
   std::optional<InternalLaunch> internal;
 };
 
+/// From a box's first byte to its last.
+inline AddressRange extent_of(const Operand& operand) {
+  const Box& box = operand.box;
+  if (box.bytes() == 0) return {};
+  return AddressRange::of(operand.address, (box.planes - 1) * box.plane_pitch +
+                                               (box.rows - 1) * box.row_pitch + box.row_bytes);
+}
+
 /// Copies all bytes of `from`, in order, to the first bytes of `to`.
 struct Copy {
   Operand to, from;
@@ -70,7 +78,14 @@ struct Fill {
 /// The only operation that no stream runs. Without work, it completes once its dependencies have.
 struct HostTask {
   std::unique_ptr<HostWork> work;
+  std::span<const std::byte> captures{}; ///< The program's own callable, which the work owns.
 };
+
+template <typename... Arguments>
+std::span<const std::byte> captures_of(const Work<Arguments...>& work) {
+  const auto [address, bytes] = work.callable();
+  return {static_cast<const std::byte*>(address), bytes};
+}
 
 using Operation = std::variant<Marker, Prefetch, Launch, Copy, Fill, HostTask>;
 

@@ -1,7 +1,5 @@
 #include "streams/pooled_stream.hpp"
 
-#include "os/lock_order.hpp"
-
 #include <map>
 
 namespace cliffless {
@@ -29,13 +27,37 @@ PooledStream& PooledStream::internal(Device& device, Purpose purpose) {
   return *stream;
 }
 
+Device& PooledStream::device_in_use(std::span<Device* const> devices) {
+  for (Device* device : devices)
+    for (const PooledStream* stream = newest_stream; stream; stream = stream->older_)
+      if (&stream->device_ == device) return *device;
+  return *devices.front();
+}
+
 void PooledStream::for_each(const std::function<void(PooledStream&, Ticket)>& action) {
   for (PooledStream* stream = newest_stream; stream; stream = stream->older_)
     action(*stream, stream->last_);
 }
 
+bool PooledStream::are_idle(const Device& device) {
+  for (PooledStream* stream = newest_stream; stream; stream = stream->older_)
+    if (&stream->device_ == &device && !stream->done(stream->last_)) return false;
+  return true;
+}
+
 void PooledStream::drain_all() {
   for_each([](PooledStream& stream, Ticket last) { stream.wait(last); });
+}
+
+void PooledStream::note_footprint(const Footprint& footprint, Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  uses_.add(footprint, ticket, known_done());
+}
+
+Ticket PooledStream::last_conflict(std::span<const MemoryUse> uses) const {
+  const std::lock_guard lock(mutex_);
+  const Ticket last = uses_.last_conflict(uses);
+  return last > known_done() ? last : Ticket{};
 }
 
 void PooledStream::note_ticket(Ticket ticket) {

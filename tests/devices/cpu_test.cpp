@@ -85,29 +85,14 @@ TEST_F(Cpu, SmallLaunchRunsOnTheSubmitter) {
   EXPECT_EQ(runner, std::this_thread::get_id());
 }
 
-TEST_F(Cpu, LoneSlowLaunchesChangeNothing) {
-  const auto& kernel = static_cast<const cpu::CpuExecutable&>(*cheap_kernel);
-  for (const std::uint64_t nanoseconds : {1'000'000, 100, 1'000'000})
-    kernel.report_small_launch(nanoseconds);
-  EXPECT_FALSE(kernel.take_parallel_launch());
-}
-
-TEST_F(Cpu, OnlyAFewLaunchesAfterAnInstantOneGoUntimed) {
-  const auto& kernel = static_cast<const cpu::CpuExecutable&>(*cheap_kernel);
-  kernel.report_small_launch(5'000);
-  EXPECT_FALSE(kernel.take_untimed_launch());
-  kernel.report_small_launch(100);
-  for (int launch = 0; launch < 3; ++launch) EXPECT_TRUE(kernel.take_untimed_launch());
-  EXPECT_FALSE(kernel.take_untimed_launch());
-}
-
-TEST_F(Cpu, LaunchesUseAllCoresAfterSmallOnesRanLong) {
-  for (int i = 0; i < 2; ++i)
-    static_cast<const cpu::CpuExecutable&>(*cheap_kernel).report_small_launch(1'000'000);
-  std::latch all_arrive(thread_count);
+TEST_F(Cpu, ALaunchThatMayRunLongUsesAllCoresAndNotTheSubmitter) {
+  std::latch all_arrive(thread_count + 1);
   const auto body = [&](Tiles) { all_arrive.arrive_and_wait(); };
-  stream->wait(launch(*stream, *cheap_kernel, items(thread_count), body));
-  EXPECT_TRUE(all_arrive.try_wait());
+  const auto kernel = load({.may_run_long = true});
+  const Ticket ticket = launch(*stream, *kernel, items(thread_count), body);
+  EXPECT_FALSE(stream->done(ticket));
+  all_arrive.arrive_and_wait();
+  stream->wait(ticket);
 }
 
 TEST_F(Cpu, AllThreadsWorkWhenNobodyWaitsEachWithItsOwnLocalMemory) {

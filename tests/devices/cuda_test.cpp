@@ -351,6 +351,20 @@ TEST_F(Cuda, CopiesThroughPageableMemoryKeepStreamOrder) {
   device.free(pinned.data(), 8, MemoryKind::host);
 }
 
+TEST_F(Cuda, LargeCopiesOfPageableMemoryAreStagedInStreamOrder) {
+  const std::size_t bytes = 17 * mebibyte + 5;
+  const auto on_gpu = zeros(bytes + 1, MemoryKind::device);
+  std::vector<std::byte> sent = varied_bytes(bytes), received(bytes + 3);
+  stream->fill(on_gpu.data(), bytes_of('x'), bytes + 1, nullptr);
+  stream->copy(&on_gpu[1], sent.data(), bytes, nullptr);
+  stream->fill(&on_gpu[bytes], bytes_of('y'), 1, nullptr);
+  EXPECT_TRUE(stream->done(stream->copy(&received[3], &on_gpu[1], bytes, nullptr)));
+  sent.back() = std::byte{'y'};
+  EXPECT_TRUE(std::equal(sent.begin(), sent.end(), &received[3]));
+  EXPECT_EQ(gpu.calls["cuMemcpyAsync"], 2 * 9);
+  device.free(on_gpu.data(), bytes + 1, MemoryKind::device);
+}
+
 TEST_F(Cuda, FillsTakeAnyPatternAtAnyAlignment) {
   for (const MemoryKind kind : {MemoryKind::device, MemoryKind::host})
     for (const std::size_t pattern_bytes : {1, 2, 3, 4, 8, 12, 100, 20'001})

@@ -6,6 +6,7 @@
 #include <deque>
 #include <functional>
 #include <list>
+#include <mutex>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -73,7 +74,10 @@ const Block* block_of(const void* address) {
 }
 
 /// Counts the call, and fails it if the test has asked for that. `body` may return a Status.
+std::mutex driver_mutex;
+
 template <typename Body> Status call(const char* function, Body body) {
+  const std::lock_guard lock(driver_mutex);
   ++mock_gpu().calls[function];
   if (mock_gpu().failures.contains(function)) return mock_gpu().failures[function];
   if constexpr (std::is_same_v<decltype(body()), Status>) {

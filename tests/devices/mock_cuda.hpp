@@ -1,4 +1,4 @@
-// A CUDA driver without a GPU, for one thread at a time. It is as awkward as a real one may be:
+// A CUDA driver without a GPU. It is as awkward as a real one may be:
 // work runs only when it is waited for, and pageable sources are read at once.
 #pragma once
 

@@ -1,6 +1,7 @@
 // The disk cache, and the JIT above it, with a stand-in for the optimizer.
 #include "../devices/helpers.hpp"
 #include "compiler/interface/constants.hpp"
+#include "jit/compilation.hpp"
 #include "jit/compiler.hpp"
 #include "jit/derived_image.hpp"
 #include "jit/encoding.hpp"
@@ -289,6 +290,45 @@ TEST(DerivedImage, HasTheDevicesSubGroupSizeUnlessTheKernelRequiresOne) {
   EXPECT_EQ(bitcode_of(with_sub_group_size(any, 64)), "any size of 64");
   EXPECT_EQ(&with_sub_group_size(any, default_sub_group_size), &any);
   EXPECT_EQ(&with_sub_group_size(required, 64), &required);
+}
+
+TEST_F(Compiler, ProcessesThatStartTogetherCompileOnce) {
+  {
+    const auto run = [&] { compile_afresh(); };
+    const std::jthread one(run), two(run), three(run);
+  }
+  EXPECT_EQ(prepare_calls, 1);
+  EXPECT_EQ(compile_calls, 1);
+}
+
+TEST_F(Compiler, AKernelThatWasPreparedAheadIsNotPreparedAgain) {
+  const CachingCompiler compiler(settings);
+  EXPECT_TRUE(compiler.is_first_run_with(image));
+  compiler.prepare_ahead(image);
+  EXPECT_EQ(prepare_calls, 1);
+  EXPECT_EQ(compiler.prepare(image).prepared.bitcode, "kernel");
+
+  const CachingCompiler of_later_run(settings);
+  EXPECT_FALSE(of_later_run.is_first_run_with(image));
+  of_later_run.prepare_ahead(image);
+  EXPECT_EQ(prepare_calls, 1);
+}
+
+TEST(VariantCode, LaunchesShareAnAttemptAndTryAgainAfterItHasFailed) {
+  VariantCode code;
+  const VariantCode::Attempt first = code.join(), second = code.join();
+  EXPECT_TRUE(first.is_new && !second.is_new);
+  bool was_told = false;
+  second.compilation->when_done([&] { was_told = true; });
+  code.carry_out(*first.compilation,
+                 []() -> std::unique_ptr<Executable> { throw Error(Error::Kind::build, "no"); });
+  EXPECT_TRUE(was_told);
+  EXPECT_THROW(second.compilation->wait(), Error);
+
+  const VariantCode::Attempt third = code.join();
+  ASSERT_TRUE(third.is_new);
+  code.carry_out(*third.compilation, [] { return std::make_unique<Executable>(); });
+  EXPECT_EQ(&third.compilation->wait(), code.executable());
 }
 
 TEST_F(Compiler, ErrorNamesTheKernel) {

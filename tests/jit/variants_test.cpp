@@ -2,9 +2,8 @@
 #include "jit/variants.hpp"
 
 #include <bit>
-#include <latch>
 #include <random>
-#include <thread>
+#include <set>
 
 namespace cliffless::test {
 namespace {
@@ -33,22 +32,16 @@ struct Closure {
   std::int32_t step = 0, unused = 0;
 };
 
-struct Built final : Executable {
-  explicit Built(Facts facts) : facts(std::move(facts)) {}
-  const Facts facts;
-};
-
 class Variants : public testing::Test {
 protected:
   LaunchFacts observe() const { return {signature, bytes_of(closure), geometry, Allocations()}; }
 
   /// The facts of the variant that runs the present closure and geometry.
   const Facts& launch() {
-    const auto build = [&](const Facts& facts) {
-      ++builds;
-      return VariantTable::Code{std::make_unique<Built>(facts), 1};
-    };
-    return static_cast<const Built&>(table->select(observe(), build).executable).facts;
+    const auto cost_of = [](VariantTable::Variant&) { return 1U; };
+    const Facts& facts = table->select(observe(), cost_of).variant.facts;
+    seen.insert(&facts);
+    return facts;
   }
 
   /// With -1 for none.
@@ -59,7 +52,10 @@ protected:
     return numbers;
   }
 
-  void use_policy(VariantTable::Policy policy) { table = std::make_unique<VariantTable>(policy); }
+  void use_policy(VariantTable::Policy policy) {
+    table = std::make_unique<VariantTable>(policy);
+    seen.clear();
+  }
 
   Signature signature{.fields = {{0, 8, Kind::pointer},
                                  {8, 8, Kind::pointer},
@@ -70,7 +66,7 @@ protected:
   Geometry geometry{.global = {1000, 1, 1}};
   std::unique_ptr<VariantTable> table =
       std::make_unique<VariantTable>(VariantTable::Policy{.compilation_work = UINT64_MAX});
-  unsigned builds = 0;
+  std::set<const Facts*> seen;
 };
 
 TEST_F(Variants, FirstKnowsEverything) {
@@ -107,7 +103,7 @@ TEST_F(Variants, SwappedArraysAndUnusedFieldsNeedNoNewOne) {
   launch();
   closure = {.pointers = {b + 64, a, c}, .unused = 5};
   launch();
-  EXPECT_EQ(builds, 1U);
+  EXPECT_EQ(seen.size(), 1U);
 }
 
 TEST_F(Variants, AliasedOrMisalignedPointersGetAWeakerOneAndOthersKeepTheStronger) {
@@ -125,7 +121,7 @@ TEST_F(Variants, TimeStepCostsOneMoreCompilation) {
   for (closure.step = 0; closure.step < 1000; ++closure.step) launch();
   EXPECT_EQ(launch().integers[1], (IntegerFact{std::nullopt, 31, 0}));
   EXPECT_EQ(launch().integers[0].value, 1024U);
-  EXPECT_EQ(builds, 2U);
+  EXPECT_EQ(seen.size(), 2U);
 }
 
 TEST_F(Variants, ChangingSizeKeepsItsClasses) {
@@ -134,7 +130,7 @@ TEST_F(Variants, ChangingSizeKeepsItsClasses) {
     launch();
   }
   EXPECT_EQ(launch().global[0], (IntegerFact{std::nullopt, 31, 4}));
-  EXPECT_EQ(builds, 2U);
+  EXPECT_EQ(seen.size(), 2U);
   closure.size = 1ULL << 31 | 4;
   EXPECT_EQ(launch().integers[0], (IntegerFact{std::nullopt, 64, 2}));
 }
@@ -144,7 +140,7 @@ TEST_F(Variants, WorkGroupSizeMattersOnlyToKernelsThatUseGroups) {
     geometry.local[0] = size;
     EXPECT_EQ(launch().local[0], IntegerFact{});
   }
-  EXPECT_EQ(builds, 1U);
+  EXPECT_EQ(seen.size(), 1U);
 }
 
 TEST_F(Variants, WorkGroupSizeStaysExactUntilTheLastWithoutFacts) {
@@ -155,7 +151,7 @@ TEST_F(Variants, WorkGroupSizeStaysExactUntilTheLastWithoutFacts) {
   }
   for (geometry.local[0] = 100; geometry.local[0] < 200; ++geometry.local[0])
     EXPECT_EQ(launch(), observe().universal());
-  EXPECT_EQ(builds, VariantTable::max_for_misses + 1);
+  EXPECT_EQ(seen.size(), VariantTable::max_for_misses + 1);
 }
 
 TEST_F(Variants, RepeatedLaunchGetsAnExactOneOnceItsWorkPays) {
@@ -165,14 +161,14 @@ TEST_F(Variants, RepeatedLaunchGetsAnExactOneOnceItsWorkPays) {
   for (int i = 0; i < 90; ++i) EXPECT_FALSE(launch().integers[1].value);
   for (int i = 0; i < 20; ++i) launch();
   EXPECT_EQ(launch(), observe().exact());
-  EXPECT_EQ(builds, 3U);
+  EXPECT_EQ(seen.size(), 3U);
 }
 
 TEST_F(Variants, RepeatsEarnOnlyAFew) {
   use_policy({.compilation_work = 0});
   for (closure.step = 0; closure.step < 50; ++closure.step)
     for (int i = 0; i < 10; ++i) launch();
-  EXPECT_EQ(builds, 2 + VariantTable::max_for_repeats);
+  EXPECT_EQ(seen.size(), 2 + VariantTable::max_for_repeats);
 }
 
 TEST_F(Variants, WithoutSpecializationThereIsOnlyTheOneWithoutFacts) {
@@ -183,31 +179,7 @@ TEST_F(Variants, WithoutSpecializationThereIsOnlyTheOneWithoutFacts) {
   EXPECT_EQ(launch().pointers, std::vector<PointerFact>(3));
   EXPECT_EQ(launch().global[0], IntegerFact{});
   EXPECT_EQ(launch().local[0].value, 0U);
-  EXPECT_EQ(builds, 1U);
-}
-
-TEST_F(Variants, FailedBuildLeavesNoTrace) {
-  const auto fail = [](const Facts&) -> VariantTable::Code {
-    throw Error(Error::Kind::build, "no");
-  };
-  for (int i = 0; i < 20; ++i) EXPECT_THROW(table->select(observe(), fail), Error);
-  EXPECT_EQ(launch(), observe().exact());
-}
-
-TEST_F(Variants, HitDoesNotWaitForACompilation) {
-  const Facts& first = launch();
-  std::latch building(1), hit(1);
-  const std::jthread compiler([&] {
-    const Closure other{.step = 1};
-    table->select({signature, bytes_of(other), geometry, Allocations()}, [&](const Facts& facts) {
-      building.count_down();
-      hit.wait();
-      return VariantTable::Code{std::make_unique<Built>(facts), 1};
-    });
-  });
-  building.wait();
-  EXPECT_EQ(&launch(), &first);
-  hit.count_down();
+  EXPECT_EQ(seen.size(), 1U);
 }
 
 TEST_F(Variants, ClosureShorterThanItsFieldsIsAnError) {
@@ -228,7 +200,6 @@ TEST_F(Variants, FactsHoldForEveryRandomLaunchAndStayFew) {
       return choices.begin()[random() % choices.size()];
     };
     use_policy({.compilation_work = 0});
-    builds = 0;
     for (int i = 0; i < 100; ++i) {
       switch (random() % 12) {
       case 0:
@@ -255,7 +226,7 @@ TEST_F(Variants, FactsHoldForEveryRandomLaunchAndStayFew) {
                       fact.group == facts.pointers[q].group);
       }
     }
-    ASSERT_LE(builds, VariantTable::max_variants);
+    ASSERT_LE(seen.size(), VariantTable::max_variants);
   }
 }
 

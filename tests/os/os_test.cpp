@@ -48,6 +48,7 @@ TEST(MemoryLeft, IsWhatTheTightestGroupLeavesOnceIdleFilesAreDropped) {
   root.write("a/memory.current", "900\n");
   root.write("a/memory.stat", "anon 600\nactive_file 100\ninactive_file 200\n");
   EXPECT_EQ(groups.memory_left(), 300U);
+  EXPECT_EQ(groups.memory_limit(), 1000U);
 }
 
 TEST(Mappings, PagesMoveWithTheirContentsToTheSamePlaceInAHugePage) {
@@ -97,7 +98,9 @@ TEST(Fibers, ResumeWhereTheyLeftOff) {
     inner.switch_to(outer);
     steps += 'c';
   };
-  inner.start(os::map_stack(mebibyte, os::page_bytes()), body, outer);
+  const AddressRange stack = os::reserve_stack(mebibyte, os::page_bytes());
+  ASSERT_TRUE(os::grow_stack(stack, mebibyte));
+  inner.start(stack, body, outer);
   outer.switch_to(inner);
   steps += 'b';
   outer.switch_to(inner);

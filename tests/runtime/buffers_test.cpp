@@ -210,10 +210,22 @@ TEST_F(Buffers, UpdateHostReachesTheProgramsMemory) {
   }
 }
 
+TEST_F(Buffers, LargeUnalignedMemoryIsUsedInPlaceUntilItIsWrittenAgain) {
+  std::vector<int> values(100'001);
+  {
+    Buffer buffer(&values[1], values.size() - 1);
+    add(near, buffer, 1).wait();
+    EXPECT_EQ(fake::counters().copied_bytes, 0U);
+    add(near, buffer, 2);
+    EXPECT_NE(address_in_kernel(near, buffer, sycl::read_write), &values[1]);
+  }
+  EXPECT_EQ(values.back(), 3);
+}
+
 TEST_F(Buffers, AFailedCommandLeavesTheBufferAsItWas) {
   aligned[0] = 9;
   Buffer buffer(aligned, size);
-  fake::fail_next_allocation();
+  fake::set_devices_full(true);
   try {
     add(far, buffer, 1);
     ADD_FAILURE() << "the allocation did not fail";
@@ -221,6 +233,7 @@ TEST_F(Buffers, AFailedCommandLeavesTheBufferAsItWas) {
     EXPECT_EQ(error.code(), sycl::errc::memory_allocation);
     EXPECT_STREQ(error.what(), "the device is full");
   }
+  fake::set_devices_full(false);
   fake::fail_next_launch();
   EXPECT_THROW(add(far, buffer, 1), sycl::exception);
   add(far, buffer, 1);

@@ -1,59 +1,9 @@
-#include "fake_device.hpp"
+#include "helpers.hpp"
 
+#include "memory/allocations.hpp"
 #include "runtime/scheduler/event.hpp"
 
-#include <sycl/buffer.hpp>
-#include <sycl/usm.hpp>
-
-#include <gtest/gtest.h>
-
-#include <latch>
-
 namespace {
-
-using Status = sycl::info::event_command_status;
-using Log = std::vector<int>;
-
-const sycl::property_list in_order{sycl::property::queue::in_order()};
-
-Status status_of(const sycl::event& event) {
-  return event.get_info<sycl::info::event::command_execution_status>();
-}
-
-sycl::event log_in_kernel(sycl::queue& queue, Log& log, int entry,
-                          const std::vector<sycl::event>& after = {}) {
-  return queue.single_task(after, [&log, entry] { log.push_back(entry); });
-}
-
-template <typename Task>
-sycl::event host_task(sycl::queue& queue, Task task, const std::vector<sycl::event>& after = {}) {
-  return queue.submit([&](sycl::handler& group) {
-    group.depends_on(after);
-    group.host_task(std::move(task));
-  });
-}
-
-/// A host task that lasts until it is opened.
-struct Gate {
-  explicit Gate(sycl::queue& queue) : event(host_task(queue, [latch = latch] { latch->wait(); })) {}
-  void open() const { latch->count_down(); }
-
-  std::shared_ptr<std::latch> latch = std::make_shared<std::latch>(1);
-  sycl::event event;
-};
-
-/// Collects the messages of asynchronous errors.
-sycl::async_handler collect_in(std::vector<std::string>& messages) {
-  return [&](const sycl::exception_list& errors) {
-    for (const std::exception_ptr& error : errors) {
-      try {
-        std::rethrow_exception(error);
-      } catch (const std::exception& exception) {
-        messages.emplace_back(exception.what());
-      }
-    }
-  };
-}
 
 TEST(Scheduler, ACommandThatWaitsOnlyForItsOwnDeviceEntersItsStreamAtOnce) {
   sycl::queue first(fake::far_device()), second(fake::far_device());
@@ -198,37 +148,24 @@ TEST(Scheduler, TheDestructorOfACaptureMayWaitForItsTask) {
   EXPECT_EQ(destroyed, 2);
 }
 
-TEST(Scheduler, FreeWaitsForCommandsInStreams) {
-  sycl::queue queue(fake::far_device());
-  int* memory = sycl::malloc_device<int>(1, queue);
-  const sycl::event fill = queue.fill(memory, 1, 1);
-  EXPECT_NE(status_of(fill), Status::complete);
-  sycl::free(memory, queue);
-  EXPECT_EQ(status_of(fill), Status::complete);
-}
-
-TEST(Scheduler, FreedMemoryOutlivesDeferredCommands) {
-  sycl::queue queue(fake::far_device(), in_order);
-  int* memory = sycl::malloc_device<int>(1, queue);
-  int result = 0;
-  const Gate gate(queue);
-  queue.fill(memory, 5, 1);
-  queue.copy(memory, &result, 1);
-  const int live = fake::counters().live_allocations;
-  sycl::free(memory, queue);
-  EXPECT_EQ(fake::counters().live_allocations, live);
-  gate.open();
-  queue.wait();
-  EXPECT_EQ(result, 5);
-  while (fake::counters().live_allocations == live) std::this_thread::yield();
-}
-
 TEST(Scheduler, AQueueCannotCopyAnotherDevicesMemory) {
   sycl::queue far(fake::far_device()), near(fake::near_device());
   int* memory = sycl::malloc_device<int>(1, far);
   int value = 0;
   EXPECT_THROW(near.copy(memory, &value, 1), sycl::exception);
   sycl::free(memory, far);
+}
+
+TEST(Scheduler, AQueueCopiesFromAPeerAndGetsHostMemoryFromItsOwnDevice) {
+  sycl::queue first(fake::far_device(0)), second(fake::far_device(1));
+  int *source = sycl::malloc_device<int>(1, first), *copy = sycl::malloc_device<int>(1, second);
+  int* result = sycl::malloc_host<int>(1, second);
+  EXPECT_EQ(cliffless::allocations().owner_of(result)->device,
+            cliffless::allocations().owner_of(copy)->device);
+  second.copy(copy, result, 1, second.copy(source, copy, 1, first.fill(source, 7, 1))).wait();
+  EXPECT_EQ(*result, 7);
+  EXPECT_THROW(second.fill(source, 0, 1), sycl::exception);
+  for (int* memory : {source, copy, result}) sycl::free(memory, first);
 }
 
 TEST(Scheduler, TheRecordOfPendingCommandsDoesNotGrow) {

@@ -345,6 +345,57 @@ TEST_F(Accessors, CopyAndFillBoxesOfDifferentShapes) {
                          [&] { queue.copy(sycl::accessor(cube), sycl::accessor(rows)); }));
 }
 
+/// Copies a box to the host, into another place and back from the host, and fills one.
+template <typename T>
+void move_boxes(sycl::queue& queue, sycl::range<3> whole, sycl::range<3> box) {
+  const auto element = [](std::size_t number) {
+    T value;
+    for (std::size_t byte = 0; byte < value.size(); ++byte) value[byte] = number * 7 / 3 + byte;
+    return value;
+  };
+  std::vector<T> expected(whole.size()), packed(box.size()), fetched(box.size());
+  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = element(i);
+  sycl::buffer<T, 3> cube(whole), other(whole);
+  queue.copy(expected.data(), sycl::accessor(cube)).wait();
+  const sycl::id<3> near(0, 0, 0), far(whole - box);
+  const auto for_each_in = [&](sycl::id<3> corner, sycl::range<3> shape, const auto& visit) {
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+      const sycl::id<3> at =
+          corner + sycl::id<3>(i / shape[2] / shape[1], i / shape[2] % shape[1], i % shape[2]);
+      visit(expected[(at[0] * whole[1] + at[1]) * whole[2] + at[2]], packed[i]);
+    }
+  };
+  const auto scatter = [](T& place, const T& value) { place = value; };
+  const auto is_right = [&] {
+    const sycl::host_accessor all(cube, sycl::read_only);
+    return std::equal(expected.begin(), expected.end(), all.begin());
+  };
+
+  queue.copy(sycl::accessor(cube, box, far), fetched.data()).wait();
+  for_each_in(far, box, [](const T& place, T& value) { value = place; });
+  ASSERT_TRUE(fetched == packed);
+  queue.copy(sycl::accessor(cube, box, far), sycl::accessor(other, box, near));
+  queue.fill(sycl::accessor(cube, box, far), element(5));
+  for_each_in(far, box, [&](T& place, const T&) { place = element(5); });
+  ASSERT_TRUE(is_right());
+  const sycl::range<3> turned(box[1], box[0], box[2]);
+  queue.copy(sycl::accessor(other, box, near), sycl::accessor(cube, turned, near));
+  for_each_in(near, turned, scatter);
+  ASSERT_TRUE(is_right());
+  queue.copy(fetched.data(), sycl::accessor(cube, box, far));
+  for_each_in(far, box, scatter);
+  ASSERT_TRUE(is_right());
+}
+
+TEST_F(Accessors, CopyAndFillBoxesWithManyRows) {
+  using Three = std::array<unsigned char, 3>;
+  using Sixteen = std::array<unsigned char, 16>;
+  move_boxes<Three>(queue, {20, 20, 9}, {17, 11, 1});
+  move_boxes<Sixteen>(queue, {50, 50, 40}, {1, 47, 33});
+  // More than a stream can pack at once.
+  move_boxes<Sixteen>(queue, {92, 92, 80}, {91, 90, 79});
+}
+
 TEST_F(Accessors, ServeReductionsAndHierarchicalKernels) {
   int total = 100;
   {

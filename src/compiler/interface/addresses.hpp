@@ -79,6 +79,7 @@ struct Addresses {
     Formula::Index condition = 0; ///< The same for all work-items. If it is false, none gets here.
     /// A value that all work-items load alike is added to the address, as a shift would be.
     bool has_loaded_offset = false;
+    std::uint32_t most_bytes = 0; ///< That one of them covers. UINT32_MAX if that is not known.
   };
 
   std::vector<Formula> formulas;

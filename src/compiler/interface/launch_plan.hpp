@@ -36,6 +36,7 @@ struct LaunchPlan {
   std::uint32_t state_alignment = 1;
   /// A rough count of the instructions that a work-item costs. Loops of unknown length count high.
   std::uint32_t item_cost = 1;
+  bool may_run_long = false;     ///< Nothing proves that a work-item stays within that cost.
   std::uint64_t stack_bytes = 0; ///< The private arrays of one thread.
 };
 

@@ -54,6 +54,8 @@ struct Signature {
   bool uses_groups = false;
   Reach reach{};
   Addresses addresses{};
+  /// A work-item's private variables and reductions, and a work-group's own local variables.
+  std::uint64_t fixed_bytes = 0;
 };
 
 } // namespace cliffless

@@ -1,5 +1,6 @@
 #include "compiler/ir/llvm_passes.hpp"
 
+#include "os/lifecycle.hpp"
 #include "os/lock_order.hpp"
 #include "support/error.hpp"
 
@@ -18,7 +19,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <map>
-#include <thread>
+#include <utility>
 
 using namespace llvm;
 
@@ -38,18 +39,32 @@ TargetLibraryInfoImpl no_library(const Module& module) {
               std::string("the kernel cannot be compiled for this device: ") + reason);
 }
 
-/// LLVM 22's straight-line strength reduction takes p[int(i + 1)] for the neighbour of p[int(i)],
-/// also where the sum wraps around. Narrowing has already given true neighbours one base.
+/// Leaves out two passes. LLVM 22's straight-line strength reduction takes p[int(i + 1)] for the
+/// neighbour of p[int(i)], also where the sum wraps around, and narrowing has already given true
+/// neighbours one base. Scheduling after register allocation takes time in the square of a block's
+/// length, for cores that reorder instructions themselves.
 class CodeGenerator : public legacy::PassManager {
 public:
   void add(llvm::Pass* pass) override {
     const PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    if (info && info->getPassArgument() == "slsr")
+    if (info && is_contained({"slsr", "post-RA-sched"}, info->getPassArgument()))
       delete pass;
     else
       PassManager::add(pass);
   }
 };
+
+/// Machines are not thread-safe, and cost milliseconds to set up. A thread_local's destructor would
+/// free them too early, since kernels may be launched while the process ends.
+std::map<std::string, TargetMachine*>& own_machines() {
+  static constinit thread_local std::map<std::string, TargetMachine*>* machines = nullptr;
+  if (machines) return *machines;
+  os::at_thread_exit([] {
+    for (const auto& [key, machine] : *machines) delete machine;
+    delete std::exchange(machines, nullptr);
+  });
+  return *(machines = new std::map<std::string, TargetMachine*>);
+}
 
 Function* inlinable_callee(Instruction& instruction) {
   auto* call = dyn_cast<CallBase>(&instruction);
@@ -122,24 +137,22 @@ TargetMachine* machine_for(const TargetDescription& target, void (*register_with
     install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
   });
 
-  // Machines are not thread-safe, and cost milliseconds to set up. They are never freed, since
-  // kernels may be launched while a thread or the process ends.
-  static auto& all = *new std::map<std::pair<std::thread::id, std::string>, TargetMachine*>;
-  static os::LeafMutex mutex;
-  const std::scoped_lock lock(mutex);
-  TargetMachine*& machine = all[{std::this_thread::get_id(), target.cpu + target.features}];
-  if (machine) return machine;
+  const std::string key = target.cpu + target.features;
+  if (TargetMachine* known = own_machines()[key]) return known;
 
+  static os::LeafMutex registry_mutex;
+  std::unique_lock registering(registry_mutex);
   register_with_llvm();
   const Triple triple(target.triple);
   std::string problem;
   const llvm::Target* found = TargetRegistry::lookupTarget(triple, problem);
+  registering.unlock();
   if (!found) throw Error(Error::Kind::build, problem);
   TargetOptions options;
   options.AllowFPOpFusion = FPOpFusion::Strict;
-  machine = found->createTargetMachine(triple, target.cpu, target.features, options, Reloc::PIC_,
-                                       CodeModel::Small, CodeGenOptLevel::Default);
-  return machine;
+  return own_machines()[key] =
+             found->createTargetMachine(triple, target.cpu, target.features, options, Reloc::PIC_,
+                                        CodeModel::Small, CodeGenOptLevel::Default);
 }
 
 std::string generate_code(Module& module, TargetMachine& machine, CodeGenFileType type) {

@@ -28,6 +28,8 @@ void link_checks(Kernel& kernel);
 
 /// For LaunchPlan::item_cost.
 std::uint32_t estimate_cost(llvm::Function& item);
+/// For LaunchPlan::may_run_long.
+bool may_exceed_estimate(llvm::Function& item);
 /// Brings the control flow into the form that LaneShapes and widening need.
 void normalize_control_flow(llvm::Function& function);
 /// Tells LLVM that an id is below its extent.

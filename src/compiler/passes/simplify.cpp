@@ -31,6 +31,7 @@ void simplify(Kernel& kernel) {
         "loop-mssa(licm),adce,simplifycfg",
         kernel.target.machine);
   kernel.plan.item_cost = estimate_cost(item);
+  kernel.plan.may_run_long = may_exceed_estimate(item);
 
   if (!kernel.disabled.contains(Pass::math)) inline_math(kernel.module, kernel.target);
   inline_everything(kernel.module);

@@ -10,6 +10,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
 
@@ -31,6 +32,13 @@ std::optional<std::vector<Index>> inputs_of(ArrayRef<Formula> formulas) {
   return fields;
 }
 
+std::uint32_t bytes_of(Instruction& access) {
+  if (Type* type = accessed_type(access)) return access.getDataLayout().getTypeStoreSize(type);
+  const auto* copy = dyn_cast<MemIntrinsic>(&access);
+  const auto* length = copy ? dyn_cast<ConstantInt>(copy->getLength()) : nullptr;
+  return length ? length->getLimitedValue(UINT32_MAX) : UINT32_MAX;
+}
+
 } // namespace
 
 void mark_unshifted(Argument& pointer) {
@@ -38,14 +46,15 @@ void mark_unshifted(Argument& pointer) {
 }
 
 Addresses describe_addresses(Function& item) {
-  DenseMap<const BasicBlock*, SmallVector<Value*>> pointers;
+  DenseMap<const BasicBlock*, SmallVector<PointerOperand>> pointers;
   for (const PointerOperand& operand : pointer_operands(item))
     if (operand.address->getType()->isPointerTy())
-      pointers[operand.instruction->getParent()].push_back(operand.address);
+      pointers[operand.instruction->getParent()].push_back(operand);
 
   FormulaSet formulas;
   std::map<std::tuple<std::uint32_t, Index, Index>, Addresses::Access> found;
-  const auto add_accesses = [&](FormulaTranslator& in_block, Value* pointer) {
+  const auto add_accesses = [&](FormulaTranslator& in_block, const PointerOperand& operand) {
+    Value* pointer = operand.address;
     APInt offset(64, 0);
     Value* base = pointer->stripAndAccumulateConstantOffsets(item.getDataLayout(), offset, true);
     const std::int64_t distance = offset.getSExtValue();
@@ -62,6 +71,7 @@ Addresses describe_addresses(Function& item) {
           found.try_emplace({alone.pointer, address, here.condition}, alone).first->second;
       access.least = std::min(access.least, distance);
       access.greatest = std::max(access.greatest, distance);
+      access.most_bytes = std::max(access.most_bytes, bytes_of(*operand.instruction));
     }
   };
 
@@ -76,7 +86,7 @@ Addresses describe_addresses(Function& item) {
     if (const BasicBlock* before = block->getSinglePredecessor())
       if (auto* fork = dyn_cast<BranchInst>(before->getTerminator()); fork && fork->isConditional())
         here.assume(fork->getCondition(), fork->getSuccessor(0) == block);
-    for (Value* pointer : pointers.lookup(block)) add_accesses(here, pointer);
+    for (const PointerOperand& operand : pointers.lookup(block)) add_accesses(here, operand);
     for (const DomTreeNode* child : node->children()) pending.emplace_back(child, here);
   }
 

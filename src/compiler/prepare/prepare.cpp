@@ -101,6 +101,19 @@ void run_steps(Module& module) {
   inline_everything(module);
 }
 
+std::uint64_t fixed_bytes_of(Module& module) {
+  const DataLayout& layout = module.getDataLayout();
+  std::uint64_t bytes = module_flag(module, "cliffless.state_size", 0) +
+                        module_flag(module, "cliffless.scratch_size", 0);
+  for (const Function* function : entry_points(module))
+    for (const Instruction& instruction : instructions(*function))
+      if (const auto* variable = dyn_cast<AllocaInst>(&instruction))
+        bytes += variable->getAllocationSize(layout).value_or(TypeSize::getZero());
+  for (const GlobalVariable& global : module.globals())
+    if (!global.isConstant()) bytes += layout.getTypeAllocSize(global.getValueType());
+  return bytes;
+}
+
 } // namespace
 
 Signature prepare_module(Module& module) {
@@ -108,6 +121,7 @@ Signature prepare_module(Module& module) {
   Signature signature =
       describe_fields(*module.getFunction("cliffless.item"), describe_reach(module));
   signature.addresses = describe_addresses(*module.getFunction("cliffless.item"));
+  signature.fixed_bytes = fixed_bytes_of(module);
   return signature;
 }
 

@@ -4,6 +4,7 @@
 
 #include "devices/common.hpp"
 #include "devices/cpu/operations.hpp"
+#include "os/cores.hpp"
 #include "os/process.hpp"
 #include "support/error.hpp"
 
@@ -50,7 +51,7 @@ std::size_t next_stagger() {
 void refuse_overcommit(std::size_t bytes) {
   const auto [physical, swap] = os::machine_memory();
   const std::size_t total = physical + swap;
-  if (bytes > total) refuse(bytes, "the machine has " + std::to_string(total) + " in all");
+  if (bytes > total) refuse(bytes, "this process may have " + std::to_string(total) + " in all");
 }
 
 void* map_huge_pages(std::size_t bytes, std::size_t alignment) {
@@ -107,8 +108,7 @@ public:
   std::unique_ptr<Stream> create_stream() override {
     const std::lock_guard lock(mutex_);
     if (!pool_) pool_ = new ThreadPool(properties_.compute_units);
-    return cpu::create_stream(
-        *pool_, {pool_->worker_count(), target_.cache_bytes, pool_->worker_stack_bytes()});
+    return cpu::create_stream(*pool_, target_.cache_bytes);
   }
 
   std::string assemble(std::string code, const std::string&) override { return code; }

@@ -18,11 +18,10 @@ namespace orc = llvm::orc;
 
 /// Asks the libraries themselves, so that no function of the user's with the same name is taken.
 void* library_function(const std::string& name) {
-  // The first brings the C library.
-  static const auto* const libraries = new std::array{
-      os::Library("libm.so.6"), os::Library("libsleef.so.3"), os::Library("libgcc_s.so.1")};
-  for (const os::Library& library : *libraries)
-    if (void* address = library.symbol(name)) return address;
+  // A static's guard would be held while dlopen waits for the loader, whose thread may come here.
+  // The first library brings the C library.
+  for (const char* file : {"libm.so.6", "libsleef.so.3", "libgcc_s.so.1"})
+    if (void* address = os::Library(file).symbol(name)) return address;
   return nullptr;
 }
 

@@ -4,6 +4,7 @@
 #include "devices/cpu/device.hpp"
 #include "devices/cpu/loader.hpp"
 #include "os/lifecycle.hpp"
+#include "os/threads.hpp"
 #include "support/error.hpp"
 
 namespace cliffless::cpu {
@@ -15,10 +16,6 @@ constexpr std::uint64_t small_bytes = 128 * kibibyte, min_piece_bytes = 32 * kib
 constexpr std::uint64_t pieces_per_thread = 256, reduction_pieces_per_thread = 32;
 /// Beyond this, a reduction has only one state for each thread.
 constexpr std::uint64_t state_budget = mebibyte;
-
-constexpr std::uint64_t slow_launch_ns = 40'000, ns_per_parallel_launch = 4'000;
-/// To read the clock is a large part of a launch this short, so the next few are not timed.
-constexpr std::uint64_t instant_launch_ns = 1'000, untimed_after_instant = 3;
 
 /// The most that a kernel may take of a stack that is not ours.
 constexpr std::uint64_t caller_stack_bytes = 128 * kibibyte;
@@ -59,23 +56,18 @@ std::size_t byte_start(std::span<std::byte> to, const Schedule& schedule, std::u
   return offset - address_of(to.data() + offset) % min_alignment;
 }
 
-void check_resources(const CpuExecutable& kernel, const Geometry& geometry,
-                     const Machine& machine) {
-  const auto check = [&](std::uint64_t needed, std::uint64_t limit, const char* what) {
-    if (needed <= limit) return;
-    throw Error(Error::Kind::out_of_memory, "kernel " + kernel.name + " needs " +
-                                                std::to_string(needed) + " bytes of " + what +
-                                                ", but the CPU offers " + std::to_string(limit));
-  };
-  check(geometry.local_bytes, local_memory_bytes, "local memory");
-  // The rest is for spills, library calls and the thread's own data.
-  check(kernel.plan.stack_bytes, machine.worker_stack_bytes / 2, "private memory");
+void check_resource(const CpuExecutable& kernel, std::uint64_t needed, std::uint64_t limit,
+                    const char* what) {
+  if (needed <= limit) return;
+  throw Error(Error::Kind::out_of_memory, "kernel " + kernel.name + " needs " +
+                                              std::to_string(needed) + " bytes of " + what +
+                                              ", but the CPU offers " + std::to_string(limit));
 }
 
 } // namespace
 
 CpuExecutable::CpuExecutable(const CompiledKernel& compiled, const std::string& name)
-    : name(name), plan(compiled.plan) {
+    : Executable(compiled.plan), name(name) {
   const Symbols symbols = load_object(compiled.code, name).symbols;
   const auto bind = [&]<typename Function>(Function*& function, const char* symbol) {
     const auto found = symbols.find(symbol);
@@ -92,24 +84,15 @@ CpuExecutable::CpuExecutable(const CompiledKernel& compiled, const std::string& 
   bind(finish, "cliffless_finish");
 }
 
-void CpuExecutable::report_small_launch(std::uint64_t nanoseconds) const {
-  if (nanoseconds < instant_launch_ns)
-    untimed_launches_.store(untimed_after_instant, std::memory_order_relaxed);
-  const bool slow = nanoseconds > slow_launch_ns;
-  if (slow != latest_was_slow_)
-    latest_was_slow_ = slow;
-  else if (slow)
-    parallel_launches_ = nanoseconds / ns_per_parallel_launch;
+void CpuExecutable::check_launch(const Geometry& geometry) const {
+  check_resource(*this, geometry.local_bytes, local_memory_bytes, "local memory");
+  check_resource(*this, plan.stack_bytes, ThreadPool::most_stack_bytes / 2, "private memory");
 }
 
-bool CpuExecutable::take_untimed_launch() const {
-  const unsigned left = untimed_launches_.load(std::memory_order_relaxed);
-  if (left > 0) untimed_launches_.store(left - 1, std::memory_order_relaxed);
-  return left > 0;
-}
-
-bool CpuExecutable::take_parallel_launch() const {
-  return parallel_launches_ > 0 && parallel_launches_.fetch_sub(1) > 0;
+/// The rest of a stack is for spills, library calls and the thread's own data.
+void CpuExecutable::provide_stacks(const ThreadPool& pool) const {
+  check_resource(*this, plan.stack_bytes, pool.worker_stack_bytes() / 2, "private memory");
+  if (2 * plan.stack_bytes > os::least_stack_bytes) pool.grow_stacks(2 * plan.stack_bytes);
 }
 
 std::byte* Payload::reserve(std::size_t bytes, std::size_t alignment) {
@@ -130,7 +113,6 @@ void Payload::release_if_large() {
 Launch::Launch(const CpuExecutable& kernel, std::span<const std::byte> closure,
                const Geometry& geometry, const Machine& machine, Payload& payload)
     : kernel_(&kernel), arguments_(arguments_for(kernel.plan, geometry)) {
-  check_resources(kernel, geometry, machine);
   const LaunchPlan& plan = kernel.plan;
   const std::uint64_t work = work_of(plan, geometry), tiles = tile_count(arguments_);
   const std::uint64_t threads = machine.threads;
@@ -138,11 +120,11 @@ Launch::Launch(const CpuExecutable& kernel, std::span<const std::byte> closure,
   const bool reduces = plan.state_size > 0;
   state_stride_ = round_up(plan.state_size, alignment);
 
-  // A reduction's pieces decide how it rounds, so they never depend on a measured time.
-  if (work <= small_work && (reduces || !kernel.take_parallel_launch()))
+  if (work <= small_work && !plan.may_run_long)
     schedule.small = true;
-  else if (work <= small_work)
-    schedule.pieces = piece_count({tiles, threads * pieces_per_thread});
+  else if (!reduces && plan.may_run_long)
+    schedule.pieces =
+        piece_count({tiles, threads * pieces_per_thread, std::max(threads, work / min_piece_work)});
   else if (!reduces)
     schedule.pieces = piece_count({tiles, threads * pieces_per_thread, work / min_piece_work});
   else
@@ -166,10 +148,6 @@ void Launch::run(std::uint32_t first, std::uint32_t end) const {
       kernel_->begin(closure_, state);
       run_tiles(piece, piece + 1, state);
     }
-  } else if (schedule.small && !kernel_->take_untimed_launch()) {
-    const std::uint64_t start = now_ns();
-    run_tiles(first, end, nullptr);
-    kernel_->report_small_launch(now_ns() - start);
   } else {
     run_tiles(first, end, nullptr);
   }

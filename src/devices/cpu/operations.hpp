@@ -4,8 +4,6 @@
 #include "devices/cpu/thread_pool.hpp"
 #include "devices/device.hpp"
 
-#include <atomic>
-
 namespace cliffless::cpu {
 
 /// A kernel's code in this process.
@@ -13,27 +11,17 @@ class CpuExecutable final : public Executable {
 public:
   CpuExecutable(const CompiledKernel& compiled, const std::string& name);
   /// The caller supplies the functions.
-  CpuExecutable(const LaunchPlan& plan, std::string name) : name(std::move(name)), plan(plan) {}
+  CpuExecutable(const LaunchPlan& plan, std::string name)
+      : Executable(plan), name(std::move(name)) {}
 
-  /// The plan can only guess the length of a loop. After a launch that was taken for small and ran
-  /// for long, the next ones use all cores, the more the longer it ran. It takes two in a row,
-  /// as one may only have lost its core for a while.
-  void report_small_launch(std::uint64_t nanoseconds) const;
-  bool take_parallel_launch() const;
-  /// Whether a small launch need not be reported.
-  bool take_untimed_launch() const;
+  void check_launch(const Geometry& geometry) const override;
+  void provide_stacks(const ThreadPool& pool) const;
 
   const std::string name;
-  const LaunchPlan plan;
   std::function<RunFunction> run;
   BeginFunction* begin = nullptr;
   CombineFunction* combine = nullptr;
   FinishFunction* finish = nullptr;
-
-private:
-  mutable std::atomic<bool> latest_was_slow_ = false;
-  mutable std::atomic<std::int64_t> parallel_launches_ = 0;
-  mutable std::atomic<unsigned> untimed_launches_ = 0;
 };
 
 /// Bytes that an operation needs until it has run. Kept from one command to the next.
@@ -58,7 +46,7 @@ struct Schedule {
 /// What operations are cut to fit.
 struct Machine {
   unsigned threads = 1;
-  std::uint64_t cache_bytes = 0, worker_stack_bytes = 0;
+  std::uint64_t cache_bytes = 0;
 };
 
 class Launch {
@@ -114,6 +102,6 @@ private:
 
 /// A stream has no thread of its own. Whoever ends a command starts the next: by running it if it
 /// is small, and otherwise by posting it to the pool.
-std::unique_ptr<Stream> create_stream(ThreadPool& pool, const Machine& machine);
+std::unique_ptr<Stream> create_stream(ThreadPool& pool, std::uint64_t cache_bytes);
 
 } // namespace cliffless::cpu

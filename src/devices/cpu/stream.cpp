@@ -32,7 +32,8 @@ struct Command {
 
 class CpuStream final : public Stream, Task {
 public:
-  CpuStream(ThreadPool& pool, const Machine& machine) : pool_(pool), machine_(machine) {}
+  CpuStream(ThreadPool& pool, std::uint64_t cache_bytes)
+      : pool_(pool), machine_{pool.worker_count(), cache_bytes} {}
 
   ~CpuStream() override {
     // An empty command follows any last StreamWait. The thread that ends it is done with the
@@ -43,10 +44,11 @@ public:
 
   Ticket launch(const Executable& executable, std::span<const std::byte> closure,
                 const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
+    const auto& kernel = static_cast<const CpuExecutable&>(executable);
+    kernel.check_launch(geometry);
+    kernel.provide_stacks(pool_);
     return submit(timing, [&](Command& command) {
-      return command.operation
-          .emplace<Launch>(static_cast<const CpuExecutable&>(executable), closure, geometry,
-                           machine_, command.payload)
+      return command.operation.emplace<Launch>(kernel, closure, geometry, machine_, command.payload)
           .schedule;
     });
   }
@@ -75,9 +77,8 @@ public:
     producer.dependents_.emplace(static_cast<std::uint64_t>(ticket), Dependent{this, &stream_wait});
   }
 
-  bool done(Ticket ticket) override {
-    return completed_.load(std::memory_order_acquire) >= static_cast<std::uint64_t>(ticket);
-  }
+  bool done(Ticket ticket) override { return known_done() >= ticket; }
+  Ticket known_done() const override { return Ticket{completed_.load(std::memory_order_acquire)}; }
 
   void wait(Ticket ticket) override {
     const auto number = static_cast<std::uint64_t>(ticket);
@@ -197,8 +198,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Stream> create_stream(ThreadPool& pool, const Machine& machine) {
-  return std::make_unique<CpuStream>(pool, machine);
+std::unique_ptr<Stream> create_stream(ThreadPool& pool, std::uint64_t cache_bytes) {
+  return std::make_unique<CpuStream>(pool, cache_bytes);
 }
 
 } // namespace cliffless::cpu

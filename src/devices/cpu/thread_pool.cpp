@@ -1,6 +1,7 @@
 #include "devices/cpu/thread_pool.hpp"
 
 #include "os/futex.hpp"
+#include "os/mappings.hpp"
 #include "os/process.hpp"
 #include "os/threads.hpp"
 #include "support/clock.hpp"
@@ -45,7 +46,7 @@ template <typename Condition> bool spin_until(Condition condition) {
 /// Stacks cost only address space until they are used, but that too may be limited.
 std::size_t stack_bytes_for(unsigned threads) {
   const std::uint64_t share = round_down(os::address_space_limit() / 16 / threads, mebibyte);
-  return std::clamp(share, 8 * mebibyte, 512 * mebibyte);
+  return std::clamp(share, os::least_stack_bytes, ThreadPool::most_stack_bytes);
 }
 
 } // namespace
@@ -70,12 +71,22 @@ void ThreadPool::start_thread(unsigned worker_index) {
     worker_loop(worker_index);
   };
   try {
-    os::start_worker_thread("cliffless-" + std::to_string(worker_index), stack_bytes_, body);
+    stacks_.push_back(
+        os::start_worker_thread("cliffless-" + std::to_string(worker_index), stack_bytes_, body));
+    stack_bytes_ = std::min(stack_bytes_, stacks_.back().size());
   } catch (const std::system_error& error) {
     throw Error(Error::Kind::runtime,
                 "cannot start a thread for the CPU device: " + error.code().message() +
                     "; CLIFFLESS_THREADS sets how many are needed");
   }
+}
+
+void ThreadPool::grow_stacks(std::size_t bytes) const {
+  for (const AddressRange stack : stacks_)
+    if (!os::grow_stack(stack, bytes))
+      throw Error(Error::Kind::out_of_memory, "cannot give each thread a stack of " +
+                                                  std::to_string(bytes) +
+                                                  " bytes for its private memory");
 }
 
 void ThreadPool::worker_loop(unsigned worker_index) {

@@ -10,6 +10,7 @@
 
 #include "os/lock_order.hpp"
 #include "os/processor.hpp"
+#include "support/address_range.hpp"
 
 #include <array>
 #include <atomic>
@@ -43,11 +44,14 @@ struct Job {
 class ThreadPool {
 public:
   static constexpr std::uint32_t max_pieces = (1U << 20) - 1;
+  static constexpr std::size_t most_stack_bytes = 512 * mebibyte;
 
   explicit ThreadPool(unsigned worker_count);
 
   unsigned worker_count() const { return worker_count_; }
+  /// The most that the workers' stacks can grow to.
   std::size_t worker_stack_bytes() const { return stack_bytes_; }
+  void grow_stacks(std::size_t bytes) const;
 
   void post(const Job& job);
 
@@ -111,7 +115,8 @@ private:
   void retire(Slot& slot);
 
   const unsigned worker_count_;
-  const std::size_t stack_bytes_;
+  std::size_t stack_bytes_;
+  std::vector<AddressRange> stacks_;
   std::array<Slot, 64> slots_;
 
   alignas(128) std::atomic<std::uint32_t> posts_ = 0; ///< Idle threads watch this count.

@@ -38,7 +38,7 @@ constexpr auto architectures = std::to_array<Architecture>({
 
 constexpr std::size_t driver_alignment = 256;
 
-DeviceProperties properties_of(const Context& context, DeviceHandle handle) {
+DeviceProperties properties_of(const Context& context, DeviceHandle handle, bool has_libdevice) {
   using enum DeviceAttribute;
   const Driver& driver = context.driver;
   std::array<char, 256> name{};
@@ -46,7 +46,10 @@ DeviceProperties properties_of(const Context& context, DeviceHandle handle) {
 
   DeviceProperties properties;
   properties.is_gpu = true;
+  // With unified addressing the driver finds the way, through the host if need be.
+  properties.copies_between_peers = true;
   properties.native_api = NativeApi::cuda;
+  properties.may_refuse_kernels = !has_libdevice;
   properties.name = name.data();
   properties.vendor = "NVIDIA";
   properties.vendor_id = 0x10de;
@@ -92,7 +95,8 @@ TargetDescription target_of(const Context& context, const std::string& name,
 class CudaDevice final : public Device {
 public:
   CudaDevice(const Driver& driver, DeviceHandle handle, const std::string& libdevice)
-      : driver_(driver), context_(driver_, handle), properties_(properties_of(context_, handle)),
+      : driver_(driver), context_(driver_, handle),
+        properties_(properties_of(context_, handle, !libdevice.empty())),
         target_(target_of(context_, properties_.name, libdevice)),
         overlay_memory_(create_overlay_memory(context_, handle)) {}
 

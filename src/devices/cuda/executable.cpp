@@ -92,7 +92,7 @@ void* Scratch::reserve(std::size_t bytes) {
 
 CudaExecutable::CudaExecutable(Context& context, const DeviceProperties& device,
                                const CompiledKernel& assembled, std::string name)
-    : context_(context), device_(device), plan_(assembled.plan),
+    : Executable(assembled.plan), context_(context), device_(device),
       function_(load_kernel(context, assembled.code, name)),
       limits_{std::move(name), device.max_work_item_sizes,
               attribute(FunctionAttribute::max_threads_per_block),
@@ -129,15 +129,15 @@ std::uint32_t CudaExecutable::resident_blocks(std::uint32_t threads,
 void CudaExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> closure,
                             const Geometry& geometry) const {
   const Driver& driver = context_.driver;
-  const Block block = block_for(plan_, geometry, limits_);
-  LaunchArguments arguments = arguments_for(plan_, geometry);
+  const Block block = block_for(plan, geometry, limits_);
+  LaunchArguments arguments = arguments_for(plan, geometry);
 
   // The driver reads as much as the code declares, which may be rounded up.
   buffers.parameter.resize(round_up(closure.size() + 1, min_alignment));
   std::ranges::copy(closure, buffers.parameter.begin());
   std::array<void*, 2> parameters = {buffers.parameter.data(), &arguments};
   void* closure_address = nullptr;
-  if (plan_.closure_by_address) {
+  if (plan.closure_by_address) {
     closure_address = buffers.closure.reserve(buffers.parameter.size());
     context_.check(driver.cuMemcpyAsync(closure_address, buffers.parameter.data(), closure.size(),
                                         buffers.stream));
@@ -157,8 +157,8 @@ void CudaExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> c
     context_.note_launch(limits_.kernel_name);
   };
 
-  if (plan_.state_size == 0) return for_each_grid(arguments, max_grid, start_grid);
-  const ReductionGrid grid(plan_, arguments, resident_blocks(volume(block), geometry.local_bytes));
+  if (plan.state_size == 0) return for_each_grid(arguments, max_grid, start_grid);
+  const ReductionGrid grid(plan, arguments, resident_blocks(volume(block), geometry.local_bytes));
   arguments.reduction_memory = buffers.reduction.reserve(grid.memory_bytes);
   start_grid({grid.blocks, 1, 1});
 }

@@ -44,8 +44,8 @@ public:
   CudaExecutable(Context& context, const DeviceProperties& device, const CompiledKernel& assembled,
                  std::string name);
 
-  const LaunchPlan& plan() const { return plan_; }
   Resources resources() const override;
+  void check_launch(const Geometry& geometry) const override { block_for(plan, geometry, limits_); }
 
   void launch(LaunchBuffers& buffers, std::span<const std::byte> closure,
               const Geometry& geometry) const;
@@ -56,7 +56,6 @@ private:
 
   Context& context_;
   const DeviceProperties& device_;
-  const LaunchPlan plan_;
   const FunctionHandle function_;
   const BlockLimits limits_;
 

@@ -49,7 +49,8 @@ public:
   Ticket launch(const Executable& executable, std::span<const std::byte> closure,
                 const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
     const auto& kernel = static_cast<const CudaExecutable&>(executable);
-    return submit(work_of(kernel.plan(), geometry), timing, [&] {
+    const LaunchPlan& plan = kernel.plan;
+    return submit(plan.may_run_long ? work_between_markers : work_of(plan, geometry), timing, [&] {
       kernel.launch(*buffers_, closure, geometry);
       return Completion::pending;
     });
@@ -87,6 +88,8 @@ public:
   void wait(Ticket ticket) override {
     check_progress(ticket, driver_.cuEventSynchronize, driver_.cuStreamSynchronize);
   }
+
+  Ticket known_done() const override { return Ticket{completed_.load()}; }
 
   NativeHandles native_handles() override {
     return {context_.device(), context_.handle(), handle_};

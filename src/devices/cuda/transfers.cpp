@@ -1,6 +1,7 @@
 #include "devices/cuda/transfers.hpp"
 
 #include "devices/common.hpp"
+#include "devices/cuda/staging.hpp"
 
 #include <numeric>
 
@@ -119,12 +120,16 @@ Completion copy(Context& context, StreamHandle stream, void* to, const void* fro
                 std::size_t bytes) {
   if (bytes == 0) return Completion::pending;
   const Driver& driver = context.driver;
-  const MemoryPlace destination = place_of(context, to);
-  if (destination != MemoryPlace::device && place_of(context, from) != MemoryPlace::device) {
+  const MemoryPlace destination = place_of(context, to), source = place_of(context, from);
+  if (destination != MemoryPlace::device && source != MemoryPlace::device) {
     context.check(driver.cuStreamSynchronize(stream));
     std::memmove(to, from, bytes);
     return Completion::done;
   }
+  if ((source == MemoryPlace::pageable || destination == MemoryPlace::pageable) &&
+      copy_staged(context, stream, to, from, bytes,
+                  source == MemoryPlace::pageable ? Direction::to_device : Direction::to_host))
+    return Completion::done;
   context.check(driver.cuMemcpyAsync(to, from, bytes, stream));
   if (destination != MemoryPlace::pageable) return Completion::pending;
   context.check(driver.cuStreamSynchronize(stream));

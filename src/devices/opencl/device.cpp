@@ -54,6 +54,7 @@ DeviceProperties properties_of(const Context& context) {
                                  ? SharedMemory::drivers_in_place
                                  : SharedMemory::drivers_migrating;
   properties.has_private_context = true;
+  properties.may_refuse_kernels = true;
   properties.native_api = NativeApi::opencl;
   properties.name = device.text(name);
   properties.vendor = device.text(vendor);

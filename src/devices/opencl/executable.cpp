@@ -72,7 +72,7 @@ std::string assemble(const Context& context, const std::string& spirv) {
 
 OpenclExecutable::OpenclExecutable(const Context& context, const DeviceProperties& device,
                                    const CompiledKernel& assembled, std::string name)
-    : context_(context), device_(device), plan_(assembled.plan),
+    : Executable(assembled.plan), context_(context), device_(device),
       kernel_(load_kernel(context, assembled.code, name)),
       limits_{std::move(name), device.max_work_item_sizes,
               std::uint32_t(info<std::size_t>(KernelInfo::work_group_size)),
@@ -86,8 +86,8 @@ Executable::Resources OpenclExecutable::resources() const {
 void OpenclExecutable::launch(Commands& commands, LaunchBuffers& buffers,
                               std::span<const std::byte> closure, const Geometry& geometry) const {
   const Api& api = context_.api;
-  const Block block = block_for(plan_, geometry, limits_);
-  LaunchArguments arguments = arguments_for(plan_, geometry);
+  const Block block = block_for(plan, geometry, limits_);
+  LaunchArguments arguments = arguments_for(plan, geometry);
   const auto pass = [&](opencl_abi::Parameter parameter, std::span<const std::byte> bytes) {
     const std::vector<std::byte> value = padded(bytes);
     api.clSetKernelArg(kernel_, parameter, value.size(), value.data());
@@ -102,7 +102,7 @@ void OpenclExecutable::launch(Commands& commands, LaunchBuffers& buffers,
 
   const std::lock_guard lock(mutex_);
   try {
-    if (plan_.closure_by_address) {
+    if (plan.closure_by_address) {
       void* copy = commands.reserve(buffers.closure, opencl_abi::passed_bytes(closure.size()));
       commands.upload(copy, padded(closure));
       api.clSetKernelArgMemPointerINTEL(kernel_, opencl_abi::closure, copy);
@@ -112,12 +112,11 @@ void OpenclExecutable::launch(Commands& commands, LaunchBuffers& buffers,
     // OpenCL refuses a size of zero.
     api.clSetKernelArg(kernel_, opencl_abi::local_memory,
                        std::max<std::size_t>(geometry.local_bytes, 1), nullptr);
-    if (plan_.state_size == 0)
-      return for_each_grid(arguments, opencl_abi::largest_grid, start_grid);
+    if (plan.state_size == 0) return for_each_grid(arguments, opencl_abi::largest_grid, start_grid);
 
     const std::uint64_t each =
         std::max(threads_per_compute_unit / volume(block), least_blocks_per_compute_unit);
-    const ReductionGrid grid(plan_, arguments, each * device_.compute_units);
+    const ReductionGrid grid(plan, arguments, each * device_.compute_units);
     arguments.reduction_memory = commands.reserve(buffers.reduction, grid.memory_bytes);
     start_grid({grid.blocks, 1, 1});
   } catch (const Error& error) {

@@ -21,6 +21,7 @@ public:
                    const CompiledKernel& assembled, std::string name);
 
   Resources resources() const override;
+  void check_launch(const Geometry& geometry) const override { block_for(plan, geometry, limits_); }
 
   void launch(Commands& commands, LaunchBuffers& buffers, std::span<const std::byte> closure,
               const Geometry& geometry) const;
@@ -32,7 +33,6 @@ private:
 
   const Context& context_;
   const DeviceProperties& device_;
-  const LaunchPlan plan_;
   const KernelHandle kernel_;
   const BlockLimits limits_;
   /// A kernel object holds the arguments of its next launch.

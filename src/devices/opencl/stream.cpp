@@ -75,6 +75,8 @@ public:
     if (!done(ticket)) check(outcome, api_.clWaitForEvents.name);
   }
 
+  Ticket known_done() const override { return Ticket{completed_.load()}; }
+
   NativeHandles native_handles() override {
     return {.device = std::bit_cast<std::intptr_t>(context_.device),
             .context = context_.handle,
@@ -155,7 +157,8 @@ private:
 
   os::Mutex<os::Rank::device_state> progress_mutex_;
   std::deque<Submission> pending_; ///< Those after the first `completed_`.
-  std::uint64_t completed_ = 0, latest_end_ns_ = 0;
+  std::atomic<std::uint64_t> completed_ = 0;
+  std::uint64_t latest_end_ns_ = 0;
 };
 
 } // namespace

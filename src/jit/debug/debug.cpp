@@ -87,7 +87,7 @@ private:
     return code_[std::to_array(image.hash)] = entry_points_in(symbols, "");
   }
 
-  os::Mutex<os::Rank::compilation> mutex_;
+  os::Mutex<os::Rank::debug_code> mutex_;
   std::map<Hash, EntryPoints> code_;
   std::map<std::pair<Hash, std::size_t>, std::unique_ptr<cpu::CpuExecutable>> kernels_;
 };

@@ -24,8 +24,8 @@ constexpr std::size_t guard_bytes = 64 * kibibyte;
 
 /// It costs only addresses until it is used, and stays for the life of the process.
 AddressRange reserve_guarded(std::size_t bytes) {
-  const AddressRange pages = os::map_stack(bytes, guard_bytes);
-  if (pages.empty()) {
+  const AddressRange pages = os::reserve_stack(bytes, guard_bytes);
+  if (pages.empty() || !os::grow_stack(pages, bytes)) {
     std::perror("cliffless: CLIFFLESS_DEBUG=1 cannot give a work-item its stack");
     std::abort();
   }

@@ -28,12 +28,11 @@ Ticket put_in_order(const StoreLocks& locks, Operation& operation, PooledStream&
 
 /// One side of a copy or a fill.
 struct Side {
-  Side(Operand& operand, Access access) : operand(&operand), access(access) {
-    const Box& box = operand.box;
-    if (box.bytes() == 0) return;
-    bytes = AddressRange::of(operand.address, (box.planes - 1) * box.plane_pitch +
-                                                  (box.rows - 1) * box.row_pitch + box.row_bytes);
-    if (access == Access::overwrite && bytes.size() != box.bytes()) this->access = Access::write;
+  Side(Operand& operand, Access access)
+      : operand(&operand), access(access), bytes(extent_of(operand)) {
+    if (bytes.empty()) return;
+    if (access == Access::overwrite && bytes.size() != operand.box.bytes())
+      this->access = Access::write;
     stores = stores_of(bytes);
   }
 

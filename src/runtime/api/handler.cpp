@@ -38,15 +38,21 @@ std::optional<Allocation> allocation_around(const void* address, std::size_t byt
   return std::nullopt;
 }
 
+bool reaches(const cliffless::Device& device, const cliffless::Device& owner, bool is_copy) {
+  const cliffless::DeviceProperties &ours = device.properties(), &theirs = owner.properties();
+  return &device == &owner || theirs.shares_host_memory ||
+         (is_copy && ours.copies_between_peers && ours.platform_name == theirs.platform_name);
+}
+
 /// Requires an accessor, or checks that the group's device can reach all bytes behind a pointer.
-void check_operand(cliffless::CommandGroup& group, const Operand& operand) {
+void check_operand(cliffless::CommandGroup& group, const Operand& operand, bool is_copy) {
   if (group.require(operand.binding) || operand.box.bytes() == 0) return;
   if (!operand.address)
     throw exception(errc::invalid, "a memory operation on " + std::to_string(operand.box.bytes()) +
                                        " bytes was given a null pointer");
   const auto allocation = allocation_around(operand.address, operand.box.bytes());
   if (allocation && allocation->kind == cliffless::MemoryKind::device &&
-      allocation->device != &group.device() && !allocation->device->properties().shares_host_memory)
+      !reaches(group.device(), *allocation->device, is_copy))
     throw exception(errc::invalid, "a queue of " + group.device().properties().name +
                                        " cannot reach the device memory of " +
                                        allocation->device->properties().name);
@@ -134,7 +140,8 @@ cliffless::ConstantValue handler::find_constant(const void* id) const {
 }
 
 void handler::set_host_task(std::unique_ptr<cliffless::HostWork> work) {
-  state_->set_operation<cliffless::HostTask>(std::move(work));
+  const std::span<const std::byte> captures = captures_of(*work);
+  state_->set_operation<cliffless::HostTask>(std::move(work), captures);
 }
 
 void handler::ext_oneapi_barrier() { state_->set_barrier(cliffless::Barrier::after_all); }
@@ -149,8 +156,8 @@ void handler::set_copy(const Operand& to, const Operand& from) {
     throw exception(errc::invalid, "cannot copy " + std::to_string(from.box.bytes()) +
                                        " bytes to an accessor of " +
                                        std::to_string(to.box.bytes()));
-  check_operand(*state_, to);
-  check_operand(*state_, from);
+  check_operand(*state_, to, /*is_copy=*/true);
+  check_operand(*state_, from, /*is_copy=*/true);
   if (report_if_invalid(to, "copy") || report_if_invalid(from, "copy")) return do_nothing(*state_);
   state_->set_operation<cliffless::Copy>(to, from);
   if (to.box.bytes() == from.box.bytes() && to.binding != from.binding)
@@ -158,7 +165,7 @@ void handler::set_copy(const Operand& to, const Operand& from) {
 }
 
 void handler::set_fill(const Operand& to, const void* pattern, std::size_t pattern_size) {
-  check_operand(*state_, to);
+  check_operand(*state_, to, /*is_copy=*/false);
   if (report_if_invalid(to, "fill")) return do_nothing(*state_);
   state_->set_operation<cliffless::Fill>(to, cliffless::Bytes(pattern, pattern_size));
   state_->overwrite(to.binding);

@@ -102,7 +102,7 @@ std::intptr_t detail::native(backend expected, const context& object) {
 std::intptr_t detail::native(backend expected, const queue& object) {
   cliffless::Queue& state = *Internals::state(object);
   void* stream = take_handles(expected, state.stream).stream;
-  state.shares_stream = true;
+  cliffless::translated([&] { state.share_stream(); });
   cliffless::translated([&] { state.device.retain_native({.stream = stream}); });
   return std::bit_cast<std::intptr_t>(stream);
 }
@@ -162,7 +162,8 @@ void* interop_handle::device_context(backend expected) const {
 void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work) {
   cliffless::translated([] { note_native_handle("an interop_handle"); });
   auto interop = std::make_shared<cliffless::InteropState>(&state_->queue().stream);
-  set_host_task(cliffless::make_host_work([interop, work = std::move(work)] {
+  const std::span<const std::byte> captures = captures_of(*work);
+  auto task = cliffless::make_host_work([interop, work = std::move(work)] {
     const auto handle = Internals::wrap<interop_handle>(interop.get());
     std::exception_ptr failure;
     cliffless::translated([&] {
@@ -176,7 +177,8 @@ void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> 
     });
     // The program's own exception goes to its handler as it was thrown.
     if (failure) std::rethrow_exception(failure);
-  }));
+  });
+  state_->set_operation<cliffless::HostTask>(std::move(task), captures);
   state_->set_interop_state(std::move(interop));
 }
 

@@ -18,8 +18,10 @@ std::shared_ptr<cliffless::Queue> create_queue(const std::shared_ptr<cliffless::
   owner->check_member(target);
   // Now, so that its work at exit comes after the destructor of any global that holds this queue.
   cliffless::scheduler();
-  return translated(
-      [&] { return std::make_shared<cliffless::Queue>(owner, target, on_error, properties); });
+  return translated([&] {
+    cliffless::prepare_first_kernels();
+    return std::make_shared<cliffless::Queue>(owner, target, on_error, properties);
+  });
 }
 
 const cliffless::Profile& profile_of(const Event& state) {

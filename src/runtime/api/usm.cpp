@@ -35,6 +35,13 @@ std::optional<Allocation> allocation_in(const context& owner, const void* addres
   return allocation;
 }
 
+/// For host memory any device will do, and one that is in use needs no new context of its driver.
+cliffless::Device& allocator_for(const device* target, const cliffless::Context& owner) {
+  if (target && std::ranges::count(owner.devices, Internals::state(*target)) > 0)
+    return *Internals::state(*target);
+  return cliffless::PooledStream::device_in_use(owner.devices);
+}
+
 void free_usm(void* address) {
   if (!address) return;
   const cliffless::tsan::IgnoreAccesses ignored;
@@ -47,7 +54,8 @@ void free_usm(void* address) {
         errc::invalid,
         "sycl::free was given a pointer that is not the start of a live USM allocation");
   if (cliffless::check::is_on()) usm_history().note_free(address);
-  cliffless::scheduler().after_all_commands([memory = *allocation] {
+  const auto bytes = cliffless::AddressRange::of(address, allocation->bytes);
+  cliffless::scheduler().after_users_of(bytes, [memory = *allocation] {
     if (cliffless::check::is_on()) return usm_history().quarantine(memory);
     allocations().free(memory);
   });
@@ -70,8 +78,7 @@ void* detail::allocate_usm(std::size_t alignment, std::size_t count, std::size_t
   if (target) check_usm_target(*target, owner, kind);
   const MemoryKind memory = kind_of(kind);
   const cliffless::Context& state = *Internals::state(owner);
-  cliffless::Device& allocator =
-      target && memory != MemoryKind::host ? *Internals::state(*target) : *state.devices.front();
+  cliffless::Device& allocator = allocator_for(target, state);
 
   std::size_t bytes = 0;
   alignment = std::max<std::size_t>(alignment, 1);
@@ -103,7 +110,9 @@ device get_pointer_device(const void* address, const context& owner) {
   const std::optional<Allocation> allocation = allocation_in(owner, address);
   if (!allocation)
     throw exception(errc::invalid, "the pointer is in no USM allocation of this context");
-  return Internals::wrap<device>(allocation->device);
+  const bool is_for_all = allocation->kind == MemoryKind::host;
+  return Internals::wrap<device>(is_for_all ? Internals::state(owner)->devices.front()
+                                            : allocation->device);
 }
 
 CLIFFLESS_END_SYCL

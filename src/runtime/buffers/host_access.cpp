@@ -9,6 +9,7 @@ HostAccess::HostAccess(Storage& storage, BufferUse use)
     : event_(std::make_shared<Event>(Event::State::running)) {
   event_->accessing_thread = std::this_thread::get_id();
   std::vector<EventPtr> dependencies;
+  Scheduler::Batch transfers;
   {
     const std::lock_guard lock(buffer_graph_mutex);
     if (!use.replica) use.replica = &storage.replica_for(nullptr, use.writes);
@@ -19,6 +20,7 @@ HostAccess::HostAccess(Storage& storage, BufferUse use)
   address_ = use.replica->address + use.begin;
 
   try {
+    transfers.issue();
     for (const EventPtr& dependency : dependencies) {
       if (dependency->accessing_thread.load() == std::this_thread::get_id())
         overlapped_.push_back(dependency);

@@ -10,13 +10,14 @@ namespace {
 
 /// Kernels write to memory with this alignment as fast as to our own.
 constexpr std::uintptr_t cache_line = 64;
+constexpr std::size_t least_costly_copy = 64 * kibibyte;
 
 /// The device that allocates and copies host memory for buffers.
 Device& host_side_device() {
   const std::vector<Device*>& devices = usable_devices();
   const auto sharing = std::ranges::find_if(
       devices, [](Device* device) { return device->properties().shares_host_memory; });
-  return sharing != devices.end() ? **sharing : *devices.front();
+  return sharing != devices.end() ? **sharing : PooledStream::device_in_use(devices);
 }
 
 PooledStream& stream_between(const Replica& to, const Replica& from, PooledStream* preferred) {
@@ -70,7 +71,9 @@ bool Storage::prefers_user_memory(Device* device, bool writes) const {
   if (!host_.writable) return false;
   if (in_place_) return true;
   const bool aligned = reinterpret_cast<std::uintptr_t>(user_memory_.address) % cache_line == 0;
-  return ends_in_user_memory_ && (!writes || aligned);
+  // Many buffers are written only once, which never repays the copies.
+  const bool is_too_soon = writes_ == 0 && bytes_ >= least_costly_copy;
+  return ends_in_user_memory_ && (!writes || aligned || is_too_soon);
 }
 
 const Replica& Storage::replica_for(Device* device, bool writes) {

@@ -6,6 +6,8 @@
 #include "runtime/scheduler/scheduler.hpp"
 #include "support/thread_sanitizer.hpp"
 
+#include <llvm/ADT/DenseMap.h>
+
 namespace cliffless {
 
 Event::~Event() {
@@ -24,8 +26,13 @@ bool Event::is_done() const noexcept {
   }
 }
 
+void Event::wait_until_under_way() const {
+  for (State now = state(); now < State::issued; now = state()) state_.wait(now);
+}
+
 void Event::wait() const {
   if (record::is_on()) record::note_wait();
+  if (is_imminent()) wait_until_under_way();
   if (!is_under_way()) {
     scheduler().before_blocking();
     const MutexDelegation delegation(this);
@@ -34,7 +41,7 @@ void Event::wait() const {
                       "this thread waits for a command that cannot start while one of its own host "
                       "accessors is alive; it has for 10 s, and goes on in case another thread "
                       "destroys the host_accessor");
-    for (State now = state(); now < State::issued; now = state()) state_.wait(now);
+    wait_until_under_way();
   }
   if (state() == State::issued) stream_->wait(ticket_);
   tsan::note_completion_seen();
@@ -48,11 +55,23 @@ void EventSet::add(EventPtr event) {
       return;
     }
   }
-  if (events_.size() >= limit_) {
-    std::erase_if(events_, [](const EventPtr& member) { return member->is_done(); });
-    limit_ = std::max(least_limit, 2 * events_.size());
-  }
+  if (events_.size() >= limit_) drop_redundant();
   events_.push_back(std::move(event));
+}
+
+/// To ask a driver is slow, so that comes last.
+void EventSet::drop_redundant() {
+  llvm::SmallDenseMap<const PooledStream*, Ticket> latest;
+  for (const EventPtr& member : events_)
+    if (const PooledStream* stream = member->stream())
+      latest[stream] = std::max(latest[stream], member->ticket());
+  std::erase_if(events_, [&](const EventPtr& member) {
+    const PooledStream* stream = member->stream();
+    return stream && member->ticket() < latest.lookup(stream);
+  });
+  if (2 * events_.size() > limit_)
+    std::erase_if(events_, [](const EventPtr& member) { return member->is_done(); });
+  limit_ = std::max(least_limit, 2 * events_.size());
 }
 
 void EventSet::clear() {

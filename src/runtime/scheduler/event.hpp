@@ -30,13 +30,20 @@ public:
 
   /// Whether it is in a stream or complete, so that waiting for it is sure to end.
   bool is_under_way() const { return state() >= State::issued; }
+  /// Whether it is not under way yet, but will be whatever the program does: it waits only for
+  /// compilations, and for the threads that are issuing earlier commands.
+  bool is_imminent() const { return backlog > 0 && !is_under_way(); }
+  void wait_until_under_way() const;
   /// False if the device has failed: wait() says why.
   bool is_done() const noexcept;
   /// Warns if a host accessor of this thread blocks it for long.
   void wait() const;
 
   // These are set before the event is shared with the program.
-  const Device* device = nullptr; ///< Of its queue, if it has one.
+  const Device* device = nullptr;  ///< Of its queue, if it has one.
+  const Device* runs_on = nullptr; ///< Null for the host's work.
+  /// How many imminent events it was queued behind, itself included. Zero if it never was imminent.
+  std::uint32_t backlog = 0;
   std::shared_ptr<ErrorSink> errors;
   std::unique_ptr<Profile> profile;
   std::vector<std::weak_ptr<Event>> wait_list;
@@ -65,6 +72,8 @@ public:
 
 private:
   static constexpr std::size_t least_limit = 8;
+
+  void drop_redundant();
 
   std::vector<EventPtr> events_;
   std::size_t limit_ = least_limit;

@@ -1,7 +1,9 @@
 #include "runtime/scheduler/scheduler.hpp"
 
 #include "jit/derived_image.hpp"
+#include "memory/allocations.hpp"
 #include "memory/columns/columns.hpp"
+#include "memory/footprints.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "os/lifecycle.hpp"
 #include "runtime/errors.hpp"
@@ -15,7 +17,7 @@ namespace cliffless {
 struct Deferred {
   Command command;
   EventPtr event;
-  std::uint64_t serial = 0;
+  std::shared_ptr<StreamGroup> group; ///< It may outlive its queue.
   std::size_t unmet_dependencies = 0;
 };
 
@@ -25,6 +27,7 @@ using State = Event::State;
 
 /// The host task whose captures this thread is destroying.
 constinit thread_local Deferred* finished_task = nullptr;
+constinit thread_local Scheduler::Batch* open_batch = nullptr;
 
 bool runs_on_host(const Command& command) {
   return std::holds_alternative<HostTask>(command.operation);
@@ -35,6 +38,41 @@ bool is_met(const Event& dependency, const Command& command) {
   const PooledStream* stream = dependency.stream();
   return (stream && !runs_on_host(command) && &stream->device() == &command.stream->device()) ||
          dependency.is_done();
+}
+
+bool all_awaited(const Command& command, const auto& predicate) {
+  return (!command.predecessor || predicate(*command.predecessor)) &&
+         std::ranges::all_of(command.dependencies,
+                             [&](const EventPtr& dependency) { return predicate(*dependency); });
+}
+
+/// As Event::backlog.
+std::uint32_t backlog_of(const Command& command) {
+  if (runs_on_host(command)) return 0;
+  std::uint32_t longest = 0;
+  const bool is_imminent = all_awaited(command, [&](const Event& awaited) {
+    const bool is_compatible = !awaited.runs_on || awaited.runs_on == &command.stream->device();
+    if (!awaited.is_imminent() || !is_compatible) return is_met(awaited, command);
+    longest = std::max(longest, awaited.backlog);
+    return true;
+  });
+  return is_imminent ? longest + 1 : 0;
+}
+
+/// The starts of the USM allocations that an operation uses, and zero if it may use any.
+llvm::SmallVector<Address> allocations_used_by(Operation& operation) {
+  llvm::SmallVector<Address> starts;
+  for (const MemoryUse& use : footprint_of(operation, Precision::allocations)) {
+    if (use.bytes.empty()) continue;
+    const std::optional<Allocation> owner = allocations().owner_of(use.bytes.data());
+    if (owner && use.bytes.end <= address_of(owner->address) + owner->bytes) {
+      if (owner->context != ContextId{}) starts.push_back(address_of(owner->address));
+    } else if (const auto next = allocations().first_from(use.bytes.begin);
+               next && next->start < use.bytes.end && !next->contains(use.bytes.end - 1)) {
+      starts.push_back(0);
+    }
+  }
+  return starts;
 }
 
 /// For the phases of exit, which cannot throw.
@@ -54,21 +92,73 @@ void restore_memory() {
 
 } // namespace
 
+Scheduler::Batch::Batch() { open_batch = this; }
+
+Scheduler::Batch::~Batch() {
+  if (open_batch != this) return;
+  const std::shared_ptr<ErrorSink> errors =
+      commands_.empty() ? nullptr : commands_.back().second->errors;
+  run_and_report(errors.get(), [&] { issue(); });
+}
+
+bool Scheduler::Batch::holds(const Event& event) const {
+  return std::ranges::any_of(commands_,
+                             [&](const auto& held) { return held.second.get() == &event; });
+}
+
+void Scheduler::Batch::issue() {
+  open_batch = nullptr;
+  std::exception_ptr failure;
+  Ready ready;
+  for (auto& [command, event] : commands_) {
+    try {
+      scheduler().issue(command, *event);
+      scheduler().publish(*event, State::issued, ready);
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+      scheduler().fail(command, *event, ready);
+    }
+  }
+  scheduler().start(std::move(ready));
+  if (failure) std::rethrow_exception(failure);
+}
+
 EventPtr Scheduler::submit(Command&& command) {
   auto event = std::make_shared<Event>(State::deferred);
   event->errors = std::move(command.errors);
   if (command.profiled) event->profile = std::make_unique<Profile>();
+  if (!runs_on_host(command)) event->runs_on = &command.stream->device();
+  if (command.compilation) command.dependencies.push_back(event_of(*command.compilation));
 
-  const auto met = [&](const EventPtr& dependency) { return is_met(*dependency, command); };
-  if (!runs_on_host(command) && std::ranges::all_of(command.dependencies, met)) {
+  const bool is_ready =
+      event->runs_on && all_awaited(command, [&](const Event& awaited) {
+        return is_met(awaited, command) ||
+               (open_batch && awaited.runs_on == event->runs_on && open_batch->holds(awaited));
+      });
+  if (is_ready && open_batch) {
+    event->backlog = 1;
+    open_batch->commands_.emplace_back(std::move(command), event);
+  } else if (is_ready) {
     issue(command, *event);
     event->state_.store(State::issued, std::memory_order_release);
   } else {
     if (auto* launch = std::get_if<Launch>(&command.operation))
       launch->image = &linked_image(*launch->image);
+    event->backlog = backlog_of(command);
     event->host_accesses = host_accesses_behind(command.dependencies);
     defer(std::move(command), event);
   }
+  return event;
+}
+
+EventPtr Scheduler::event_of(Compilation& compilation) {
+  auto event = std::make_shared<Event>(State::running);
+  event->backlog = 1;
+  compilation.when_done([this, event] {
+    Ready ready;
+    publish(*event, State::complete, ready);
+    start(std::move(ready));
+  });
   return event;
 }
 
@@ -89,29 +179,27 @@ bool Scheduler::depends_on(const Event& event, const Event& other) {
 }
 
 void Scheduler::issue(Command& command, Event& event) {
-  PooledStream& stream = *command.stream;
-  for (const EventPtr& dependency : command.dependencies)
-    if (const PooledStream* other = dependency->stream();
-        other && other != &stream && &other->device() == &stream.device())
-      stream.wait_for(*other, dependency->ticket());
+  const auto [stream, ticket] = issue_to_stream(command, event.profile.get());
+  event.stream_ = stream;
+  event.ticket_ = ticket;
   const std::shared_ptr<check::LaunchChecker>& checker = command.checker;
-  if (checker) checker->prepare(std::get<Launch>(command.operation), stream);
-  event.ticket_ = columns::issue(command.operation, stream, event.profile.get());
-  event.stream_ = &stream;
   if (!checker) return;
   // If possible the report comes first, in case the wrong results end the program.
   if (checker->may_wait_for_host())
-    threads_.post([checker, &stream] { checker->report_faults(stream); });
+    threads_.post([checker, stream] { checker->report_faults(*stream); });
   else
-    checker->report_faults(stream);
+    checker->report_faults(*stream);
 }
 
 void Scheduler::defer(Command&& command, EventPtr event) {
-  auto deferred = std::make_shared<Deferred>(std::move(command), std::move(event));
+  const llvm::SmallVector<Address> used = allocations_used_by(command.operation);
+  std::shared_ptr<StreamGroup> group = command.group ? command.group->shared_from_this() : nullptr;
+  auto deferred =
+      std::make_shared<Deferred>(std::move(command), std::move(event), std::move(group));
   Lock lock(mutex_);
-  deferred->serial = ++deferred_count_;
-  unretired_.insert(unretired_.end(), deferred->serial);
+  for (const Address start : used) deferred_users_[start].add(deferred->event);
   for (const EventPtr& dependency : deferred->command.dependencies) block_on(*dependency, deferred);
+  if (const EventPtr& predecessor = deferred->command.predecessor) block_on(*predecessor, deferred);
   if (deferred->unmet_dependencies > 0) return;
   lock.unlock();
   start({std::move(deferred)});
@@ -121,53 +209,77 @@ void Scheduler::block_on(Event& dependency, const DeferredPtr& deferred) {
   if (is_met(dependency, deferred->command)) return;
   ++deferred->unmet_dependencies;
   if (PooledStream* stream = dependency.stream()) {
-    if (!watched_.contains(stream)) threads_.post([this, stream] { watch(*stream); });
-    watched_[stream].emplace(dependency.ticket(), deferred);
+    watches_[stream].unwatched.emplace(dependency.ticket(), deferred);
+    ensure_watched(*stream);
   } else {
     dependency.dependents_.push_back(deferred);
   }
 }
 
-void Scheduler::watch(PooledStream& stream) {
-  const tsan::IgnoreAccesses ignored;
-  Lock lock(mutex_);
-  for (auto& waiting = watched_[&stream]; !waiting.empty();) {
-    auto next = waiting.extract(waiting.begin());
-    DeferredPtr deferred = std::move(next.mapped());
-    lock.unlock();
-    run_and_report(deferred->event->errors.get(), [&] { stream.wait(next.key()); });
-    lock.lock();
-    if (--deferred->unmet_dependencies > 0) continue;
-    lock.unlock();
-    start({std::move(deferred)});
-    lock.lock();
-  }
-  watched_.erase(&stream);
+/// Needs the mutex.
+void Scheduler::ensure_watched(PooledStream& stream) {
+  auto& [unwatched, watched] = watches_[&stream];
+  if (unwatched.empty()) return;
+  const auto [ticket, deferred] = *unwatched.begin();
+  if (!watched.empty() && *watched.begin() <= ticket) return;
+  threads_.post([this, &stream, ticket, deferred] { watch(stream, ticket, deferred); });
+  unwatched.erase(unwatched.begin());
+  watched.insert(ticket);
 }
 
-/// Starts commands that have no dependency left, and those that this frees in turn.
-void Scheduler::start(std::deque<DeferredPtr> ready) {
+void Scheduler::watch(PooledStream& stream, Ticket ticket, DeferredPtr deferred) {
+  std::optional<tsan::IgnoreAccesses> ignored(std::in_place);
+  run_and_report(deferred->event->errors.get(), [&] { stream.wait(ticket); });
+  Lock lock(mutex_);
+  std::multiset<Ticket>& watched = watches_[&stream].watched;
+  watched.erase(watched.find(ticket));
+  ensure_watched(stream);
+  if (--deferred->unmet_dependencies > 0) return;
+  lock.unlock();
+  DeferredPtr task = start({std::move(deferred)}, /*may_run_host_task=*/true);
+  ignored.reset();
+  run_host_tasks(std::move(task));
+}
+
+/// Starts commands, and those that this frees in turn. If the last is a host task, a caller that
+/// may run one gets it back, which saves waking another thread.
+Scheduler::DeferredPtr Scheduler::start(Ready ready, bool may_run_host_task) {
   const tsan::IgnoreAccesses ignored;
   for (; !ready.empty(); ready.pop_front()) {
-    const DeferredPtr deferred = ready.front();
+    const DeferredPtr& deferred = ready.front();
     Command& command = deferred->command;
     Event& event = *deferred->event;
     if (const auto* task = std::get_if<HostTask>(&command.operation)) {
-      const auto post = [&] { threads_.post([this, deferred] { run_host_task(deferred); }); };
+      if (task->work && may_run_host_task && ready.size() == 1) return deferred;
+      const auto post = [&] { threads_.post([this, deferred] { run_host_tasks(deferred); }); };
       if (!task->work || !run_and_report(event.errors.get(), post))
-        retire(*deferred, State::complete, ready);
+        publish(event, State::complete, ready);
     } else if (run_and_report(event.errors.get(), [&] { issue(command, event); })) {
-      retire(*deferred, State::issued, ready);
+      publish(event, State::issued, ready);
     } else {
-      // Those who wait for the failed command count on its dependencies being done too.
-      for (const EventPtr& dependency : command.dependencies)
-        run_and_report(event.errors.get(), [&] { dependency->wait(); });
-      retire(*deferred, State::complete, ready);
+      fail(command, event, ready);
     }
+  }
+  return nullptr;
+}
+
+/// Those who wait for a command that was not issued count on its dependencies being done too.
+void Scheduler::fail(const Command& command, Event& event, Ready& ready) {
+  for (const EventPtr& dependency : command.dependencies)
+    run_and_report(event.errors.get(), [&] { dependency->wait(); });
+  publish(event, State::complete, ready);
+}
+
+void Scheduler::run_host_tasks(DeferredPtr first) {
+  for (DeferredPtr task = std::move(first); task;) {
+    DeferredPtr next = run_host_task(task);
+    const tsan::IgnoreAccesses ignored;
+    task = std::move(next);
   }
 }
 
-void Scheduler::run_host_task(const DeferredPtr& deferred) {
+/// Returns the next host task for this thread, or null.
+Scheduler::DeferredPtr Scheduler::run_host_task(const DeferredPtr& deferred) {
   std::unique_ptr<HostWork> work = std::move(std::get<HostTask>(deferred->command.operation).work);
   Event& event = *deferred->event;
   event.state_ = State::running;
@@ -188,19 +300,18 @@ void Scheduler::run_host_task(const DeferredPtr& deferred) {
   work.reset();
   if (event.errors) event.errors->deliver_if_closed();
   finished_task = nullptr;
-  if (!event.is_under_way()) return complete(*deferred);
+  if (!event.is_under_way()) {
+    Ready ready;
+    publish(event, State::complete, ready);
+    return start(std::move(ready), /*may_run_host_task=*/true);
+  }
 
   const std::lock_guard lock(mutex_);
   tsan::note_completion();
   std::erase(completed_early_, &event);
   has_completed_early_ = !completed_early_.empty();
   captures_destroyed_.notify_all();
-}
-
-void Scheduler::complete(Deferred& deferred) {
-  std::deque<DeferredPtr> ready;
-  retire(deferred, State::complete, ready);
-  start(std::move(ready));
+  return nullptr;
 }
 
 void Scheduler::before_blocking() {
@@ -209,7 +320,9 @@ void Scheduler::before_blocking() {
   completed_early_.push_back(finished_task->event.get());
   has_completed_early_ = true;
   lock.unlock();
-  complete(*finished_task);
+  Ready ready;
+  publish(*finished_task->event, State::complete, ready);
+  start(std::move(ready));
 }
 
 void Scheduler::await_captures(const std::function<bool(const Event&)>& matches) {
@@ -223,46 +336,56 @@ void Scheduler::await_captures(const std::function<bool(const Event&)>& matches)
   tsan::note_completion_seen();
 }
 
-/// Publishes the event's new state, and adds the commands that it frees to `ready`.
-void Scheduler::retire(Deferred& deferred, State state, std::deque<DeferredPtr>& ready) {
-  Event& event = *deferred.event;
+/// Gives an event its new state, and adds the commands that it frees to `ready`.
+void Scheduler::publish(Event& event, State state, Ready& ready) {
   Lock lock(mutex_);
-  unretired_.erase(deferred.serial);
-  tsan::note_completion();
+  if (state == State::complete) tsan::note_completion();
   event.state_ = state;
   for (DeferredPtr& dependent : std::exchange(event.dependents_, {})) {
     block_on(event, dependent);
     if (--dependent->unmet_dependencies == 0) ready.push_back(std::move(dependent));
   }
-
-  std::vector<std::function<void()>> due;
-  const std::uint64_t oldest = unretired_.empty() ? UINT64_MAX : *unretired_.begin();
-  for (; !postponed_.empty() && postponed_.front().first < oldest; postponed_.pop_front())
-    due.push_back(std::move(postponed_.front().second));
-  if (!due.empty())
-    threads_.post([due = std::move(due)] {
-      const tsan::IgnoreAccesses ignored;
-      run_and_report(nullptr, PooledStream::drain_all);
-      for (const auto& work : due) run_and_report(nullptr, work);
-    });
   lock.unlock();
   event.state_.notify_all();
 }
 
-void Scheduler::after_all_commands(std::function<void()> work) {
+void Scheduler::after_users_of(AddressRange allocation, std::function<void()> work) {
   const tsan::IgnoreAccesses ignored;
   Lock lock(mutex_);
-  if (!unretired_.empty()) {
-    postponed_.emplace_back(deferred_count_, std::move(work));
-    return;
-  }
+  std::vector<EventPtr> users = deferred_users_[0].events();
+  if (const auto own = deferred_users_.extract(allocation.begin))
+    std::ranges::copy(own.mapped().events(), std::back_inserter(users));
   lock.unlock();
-  run_and_report(nullptr, PooledStream::drain_all);
-  run_and_report(nullptr, work);
+  for (const EventPtr& user : users)
+    if (user->is_imminent()) user->wait_until_under_way();
+  // Their streams know of those.
+  std::erase_if(users, [](const EventPtr& user) { return user->is_under_way(); });
+
+  auto finish = [allocation, work = std::move(work)] {
+    const tsan::IgnoreAccesses also_ignored;
+    const MemoryUse use{allocation, /*writes=*/true};
+    PooledStream::for_each([&](PooledStream& stream, Ticket) {
+      run_and_report(nullptr, [&] { stream.wait(stream.last_conflict({&use, 1})); });
+    });
+    run_and_report(nullptr, work);
+  };
+  if (users.empty()) return finish();
+  submit(host_command(make_host_work(std::move(finish)), std::move(users)));
 }
 
 Scheduler& scheduler() {
   static Scheduler* const instance = [] {
+    static constexpr os::ForkHandlers on_fork{.before = [] { scheduler().mutex_.lock(); },
+                                              .in_parent = [] { scheduler().mutex_.unlock(); },
+                                              .in_child =
+                                                  [] {
+                                                    // The old ones are abandoned, as they hold what
+                                                    // the parent's host tasks have captured.
+                                                    std::construct_at(&scheduler().watches_);
+                                                    std::construct_at(&scheduler().deferred_users_);
+                                                    scheduler().mutex_.unlock();
+                                                  }};
+    os::at_fork(os::ForkPhase::scheduler, on_fork);
     os::at_exit(os::ExitPhase::free_columns, warning_of_failure<columns::prepare_for_exit>);
     os::at_exit(os::ExitPhase::finish_host_tasks, [] {
       // What a live host accessor holds back can never run, and is left alone.

@@ -1,6 +1,7 @@
 #include "runtime/submission/command_group.hpp"
 
 #include "jit/debug/debug.hpp"
+#include "memory/footprints.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "runtime/submission/host_mutex_section.hpp"
 #include "support/settings.hpp"
@@ -16,6 +17,8 @@ using UsedBy = AccessRequest::UsedBy;
 /// Programs view local memory as wider types than they declare.
 constexpr std::size_t least_local_alignment = 16;
 constexpr std::size_t greatest_local_alignment = 128;
+/// A thread that has this many commands lined up behind compilations waits for them.
+constexpr std::uint32_t longest_backlog = 1024;
 
 /// The Khronos suite uses a `context_bound` buffer from another context of the same device, so only
 /// the device counts.
@@ -139,7 +142,8 @@ bool CommandGroup::place_buffers() {
   return changed;
 }
 
-/// Even a deferred kernel is compiled now, so that a failure is thrown where it was caused.
+/// What the device may refuse is settled now, even for a deferred kernel, so that a failure is
+/// thrown where it was caused.
 void CommandGroup::choose_executable() {
   auto* launch = std::get_if<Launch>(&command_.operation);
   if (!launch) return;
@@ -153,10 +157,19 @@ void CommandGroup::choose_executable() {
       command_.checker->allow_buffer(*launch, accessor.get(), use.replica->address + use.begin,
                                      buffer->bytes);
   const std::span<const std::byte> closure = launch->closure.span();
-  launch->executable =
-      settings().debug && device().target().model == TargetDescription::Model::simd
-          ? &debug::executable_for(*launch->image, closure.size())
-          : &executable_for(device(), *launch->image, closure, launch->geometry, allocations());
+  KernelImage& image = *launch->image;
+  FutureExecutable code;
+  if (settings().debug && device().target().model == TargetDescription::Model::simd)
+    code.executable = &debug::executable_for(image, closure.size());
+  else if (queue_.shares_stream() || command_.checker)
+    code.executable = &executable_for(device(), image, closure, launch->geometry, allocations());
+  else
+    code = start_executable_for(device(), image, closure, launch->geometry, allocations());
+  if (code.has_started_compilation) prepare_kernels_after(image);
+  launch->executable = code.executable;
+  command_.compilation = std::move(code.compilation);
+  // Once the buffers have recorded the command, it is too late to refuse it.
+  if (code.executable && !requirements_.empty()) code.executable->check_launch(launch->geometry);
 }
 
 /// A placeholder may serve several tasks, so it gets its address only when each starts.
@@ -192,14 +205,15 @@ EventPtr CommandGroup::enqueue() {
 }
 
 EventPtr CommandGroup::submit_with_buffers() {
+  Scheduler::Batch batch;
   std::unique_lock lock(buffer_graph_mutex);
   place_buffers();
-  if (std::holds_alternative<Launch>(command_.operation)) {
+  // Another thread may move a buffer meanwhile.
+  for (bool moved = std::holds_alternative<Launch>(command_.operation); moved;) {
     lock.unlock();
     choose_executable();
     lock.lock();
-    // Another thread may have moved a buffer meanwhile.
-    if (place_buffers()) choose_executable();
+    moved = place_buffers();
   }
   if (auto* task = std::get_if<HostTask>(&command_.operation)) bind_host_task(*task);
 
@@ -219,6 +233,9 @@ EventPtr CommandGroup::submit_with_buffers() {
   for (const Requirement& requirement : requirements_)
     requirement.buffer->storage->record(requirement.use, event);
   if (section) section->end_after(event);
+  section.reset();
+  lock.unlock();
+  batch.issue();
   return event;
 }
 
@@ -227,6 +244,8 @@ EventPtr CommandGroup::submit() {
   shared::notice_new_libraries();
   std::vector<std::weak_ptr<Event>> wait_list(command_.dependencies.begin(),
                                               command_.dependencies.end());
+  // A program may count on such a copy to have read or written its memory, as it has on a GPU.
+  const bool must_be_issued = has_unknown_operand(command_.operation);
   EventPtr event;
   if (requirements_.empty()) {
     choose_executable();
@@ -235,6 +254,8 @@ EventPtr CommandGroup::submit() {
     event = submit_with_buffers();
   }
   event->wait_list = std::move(wait_list);
+  if (event->is_imminent() && (must_be_issued || event->backlog > longest_backlog))
+    event->wait_until_under_way();
 
   if (kept_alive_)
     scheduler().submit(

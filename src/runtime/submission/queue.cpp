@@ -8,36 +8,49 @@ Queue::Queue(std::shared_ptr<Context> owner, Device& device, const sycl::async_h
              sycl::property_list given)
     : context(std::move(owner)), device(device), properties(std::move(given)),
       errors(std::make_shared<ErrorSink>(on_error ? on_error : context->on_error)),
-      stream(PooledStream::acquire(device)),
       in_order_(properties.has_property<sycl::property::queue::in_order>()),
       profiled_(properties.has_property<sycl::property::queue::enable_profiling>()) {}
 
 Queue::~Queue() {
   errors->close();
-  stream.release();
   const tsan::IgnoreAccesses ignored;
   pending_.clear();
   barrier_.reset();
+  imminent_.reset();
 }
 
 EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
   command.stream = &stream;
   command.errors = errors;
   command.profiled = profiled_;
+  const bool in_stream = !std::holds_alternative<HostTask>(command.operation);
+  if (in_stream && !in_order_) command.group = streams.get();
 
   const std::lock_guard lock(mutex_);
-  if (in_order_ || barrier == Barrier::after_all) {
-    const bool in_stream = !std::holds_alternative<HostTask>(command.operation);
+  if (in_order_ || barrier == Barrier::after_all)
     for (const EventPtr& last : pending_.events())
-      if (!in_stream || last->stream() != &stream) command.dependencies.push_back(last);
-  }
+      if (!in_stream || !in_order_ || last->stream() != &stream)
+        command.dependencies.push_back(last);
+  // A compilation must not change the order in which commands reach the device.
+  if (imminent_ && !imminent_->is_imminent()) imminent_.reset();
+  if (in_stream) command.predecessor = imminent_;
   if (barrier_) command.dependencies.push_back(barrier_);
   EventPtr event = scheduler().submit(std::move(command));
   event->device = &device;
+  if (event->is_imminent()) imminent_ = event;
   if (barrier != Barrier::none && !in_order_) barrier_ = event;
   if (in_order_ || barrier == Barrier::after_all) pending_.clear();
   pending_.add(event);
   return event;
+}
+
+void Queue::share_stream() {
+  shares_stream_ = true;
+  std::unique_lock lock(mutex_);
+  const EventPtr imminent = imminent_;
+  lock.unlock();
+  if (imminent) imminent->wait_until_under_way();
+  streams->merge();
 }
 
 void Queue::wait() {
@@ -46,7 +59,7 @@ void Queue::wait() {
   lock.unlock();
   for (const EventPtr& event : events) event->wait();
   scheduler().await_captures([&](const Event& task) { return task.errors == errors; });
-  if (shares_stream) stream.device_stream().run_native([] {});
+  if (shares_stream_) stream.device_stream().run_native([] {});
 }
 
 } // namespace cliffless

@@ -9,8 +9,7 @@ namespace cliffless {
 /// Whether all later commands of a queue wait for a command, and what that one waits for.
 enum class Barrier : std::uint8_t { none, after_dependencies, after_all };
 
-/// Thread-safe. Even an out-of-order queue has one stream, as a command that would hold others up
-/// for long is deferred and stays out of it.
+/// Thread-safe.
 class Queue {
 public:
   Queue(std::shared_ptr<Context> context, Device& device, const sycl::async_handler& on_error,
@@ -24,21 +23,27 @@ public:
   EventPtr enqueue(Command&& command, Barrier barrier = Barrier::none);
   void wait();
 
+  /// The program is to get the native stream. All commands go into that from now on, during their
+  /// submission, and wait() also waits for what the program puts there.
+  void share_stream();
+  bool shares_stream() const { return shares_stream_; }
+
   const std::shared_ptr<Context> context;
   Device& device;
   /// The device's default, which every launch asks for.
   const std::uint32_t sub_group_size = device.properties().default_sub_group_size;
   const sycl::property_list properties;
   const std::shared_ptr<ErrorSink> errors;
-  PooledStream& stream;
-  /// The program has the native stream, so wait() also waits for what it puts there.
-  std::atomic<bool> shares_stream = false;
+  const std::shared_ptr<StreamGroup> streams = std::make_shared<StreamGroup>(device);
+  PooledStream& stream = streams->first; ///< An in-order queue uses no other.
 
 private:
   const bool in_order_, profiled_;
+  std::atomic<bool> shares_stream_ = false;
   os::Mutex<os::Rank::queue> mutex_;
-  EventSet pending_; ///< In order, only the last command.
-  EventPtr barrier_; ///< The latest, if the queue is out of order.
+  EventSet pending_;  ///< In order, only the last command.
+  EventPtr barrier_;  ///< The latest, if the queue is out of order.
+  EventPtr imminent_; ///< The latest command that was imminent at its submission.
 };
 
 } // namespace cliffless

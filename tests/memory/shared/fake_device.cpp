@@ -106,7 +106,8 @@ public:
     add([&other, ticket] { other.wait(ticket); });
   }
 
-  bool done(Ticket ticket) override { return Ticket{completed_.load()} >= ticket; }
+  bool done(Ticket ticket) override { return known_done() >= ticket; }
+  Ticket known_done() const override { return Ticket{completed_.load()}; }
 
   void wait(Ticket ticket) override {
     if (is_broken) throw Error(Error::Kind::runtime, "the device is broken");

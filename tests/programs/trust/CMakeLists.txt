@@ -1,5 +1,7 @@
 add_sycl_program(scenarios SOURCES scenarios.cpp)
 add_sycl_program(scenarios_with_tsan SOURCES scenarios.cpp OPTIONS -fsanitize=thread)
+add_sycl_program(random_commands SOURCES random_commands.cpp)
+add_sycl_program(surroundings SOURCES surroundings.cpp)
 
 foreach(device cpu gpu)
   add_test(NAME trust.${device}

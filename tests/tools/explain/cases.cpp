@@ -242,7 +242,7 @@ void with_buffer(bool anew) {
   float* const start = host.data() + 1;
   for (int made = 0; made < (anew ? steps : 1); ++made) {
     sycl::buffer<float> buffer(start, count);
-    for (int step = 0; step < (anew ? 1 : steps); ++step)
+    for (int step = 0; step < (anew ? 2 : steps); ++step)
       queue().submit([&](sycl::handler& group) {
         sycl::accessor data(buffer, group);
         group.parallel_for(count, [=](sycl::id<1> i) { data[i] += 1; }); // @buffer

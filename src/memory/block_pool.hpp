@@ -1,0 +1,19 @@
+// Keeps freed memory for the next allocation of the same size. Fresh memory costs page faults on a
+// CPU, and a GPU's driver waits for all kernels before it takes memory back.
+//
+// A device's blocks take at most a sixteenth of its memory, and at most 2 GiB. There are at most 64
+// in all. One that has been idle for a second goes back to its device once that is idle too.
+#pragma once
+
+#include "memory/allocations.hpp"
+
+namespace cliffless::block_pool {
+
+/// Null if there is none.
+void* take(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind);
+/// Instead of Device::free. It waits for no command.
+void give(const Allocation& block);
+/// Returns a device's blocks to it now.
+void empty(Device& device);
+
+} // namespace cliffless::block_pool

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "streams/operation.hpp"
+
+namespace cliffless {
+
+enum class Precision : bool {
+  allocations, ///< A kernel counts as using all of each allocation that it can reach.
+  bytes,       ///< Its addresses are bounded, which takes a little longer.
+};
+
+/// A host task counts as writing the allocations that its captures point into.
+Footprint footprint_of(Operation& operation, Precision precision);
+
+/// Whether a copy or a fill is given memory that SYCL knows nothing of.
+bool has_unknown_operand(const Operation& operation);
+
+} // namespace cliffless

@@ -1,0 +1,134 @@
+// Programs in which other work, other threads or the system could hold the runtime up. The argument
+// names one. It prints "ok", or hangs.
+#include <sycl/sycl.hpp>
+
+#include <cstdio>
+#include <fstream>
+#include <future>
+#include <map>
+#include <string>
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace {
+
+using Flag = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::system>;
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+/// A kernel that runs until it is stopped.
+class LongKernel {
+public:
+  explicit LongKernel(sycl::queue& queue, const std::vector<sycl::event>& after = {})
+      : flag_(sycl::malloc_host<int>(1, queue)) {
+    *flag_ = 0;
+    event = queue.single_task(after, [flag = flag_] {
+      while (Flag(*flag).load() == 0) {
+      }
+    });
+  }
+  void stop() const { Flag(*flag_).store(1); }
+
+  sycl::event event;
+
+private:
+  int* flag_;
+};
+
+template <typename Task>
+sycl::event after(sycl::queue& queue, const sycl::event& event, Task task) {
+  return queue.submit([&](sycl::handler& group) {
+    group.depends_on(event);
+    group.host_task(task);
+  });
+}
+
+bool computes(sycl::queue& queue, int* data) {
+  int last = 0;
+  const sycl::event kernel = queue.parallel_for(1000, [=](sycl::id<1> i) { data[i] = i; });
+  after(queue, kernel, [&] { last = data[999]; }).wait();
+  return last == 999;
+}
+
+std::size_t resident_bytes() {
+  std::size_t size = 0, resident = 0;
+  std::ifstream("/proc/self/statm") >> size >> resident;
+  return resident * getpagesize();
+}
+
+bool a_long_kernel_holds_up_no_free_and_no_independent_work() {
+  sycl::queue queue;
+  int *data = sycl::malloc_host<int>(1000, queue), *unused = sycl::malloc_device<int>(1, queue);
+  // A driver may wait for running kernels before it loads another.
+  computes(queue, data);
+  const LongKernel busy(queue);
+  sycl::free(unused, queue);
+  const bool is_right = computes(queue, data);
+  busy.stop();
+  return is_right;
+}
+
+bool a_host_task_starts_when_its_own_kernel_ends() {
+  sycl::queue queue;
+  LongKernel(queue).stop();
+  queue.wait();
+  const LongKernel early(queue), late(queue, {early.event});
+  const sycl::event last = after(queue, late.event, [] {});
+  after(queue, early.event, [&] { late.stop(); });
+  early.stop();
+  last.wait();
+  return true;
+}
+
+bool memory_is_freed_while_a_host_task_lives() {
+  sycl::queue queue;
+  std::promise<void> end;
+  after(queue, {}, [ended = end.get_future().share()] { ended.wait(); });
+  const std::size_t before = resident_bytes();
+  for (std::size_t step = 0; step < 40; ++step) {
+    char* scratch = sycl::malloc_host<char>(16 * mebibyte, queue);
+    queue.memset(scratch, 1, 16 * mebibyte).wait();
+    sycl::free(scratch, queue);
+  }
+  const bool is_flat = resident_bytes() < before + 200 * mebibyte;
+  end.set_value();
+  return is_flat;
+}
+
+bool a_forked_child_runs_kernels_and_host_tasks() {
+  sycl::queue queue;
+  int* data = sycl::malloc_host<int>(1000, queue);
+  if (!computes(queue, data)) return false;
+  if (fork() == 0) {
+    queue.single_task([=] { *data = 1; }).wait();
+    std::exit(*data == 1 && computes(queue, data) ? 0 : 1);
+  }
+  int status = 1;
+  wait(&status);
+  return status == 0;
+}
+
+bool stacks_take_little_of_the_data_limit() {
+  const rlimit limit{300 * mebibyte, 300 * mebibyte};
+  setrlimit(RLIMIT_DATA, &limit);
+  sycl::queue queue;
+  return computes(queue, sycl::malloc_host<int>(1000, queue));
+}
+
+} // namespace
+
+#define SCENARIO(name) {#name, name}
+
+int main(int, char** arguments) try {
+  const std::map<std::string, bool (*)()> scenarios{
+      SCENARIO(a_long_kernel_holds_up_no_free_and_no_independent_work),
+      SCENARIO(a_host_task_starts_when_its_own_kernel_ends),
+      SCENARIO(memory_is_freed_while_a_host_task_lives),
+      SCENARIO(a_forked_child_runs_kernels_and_host_tasks),
+      SCENARIO(stacks_take_little_of_the_data_limit)};
+  std::puts(scenarios.at(arguments[1])() ? "ok" : "wrong");
+} catch (const std::exception& error) {
+  std::puts(error.what());
+}
