@@ -150,6 +150,8 @@ public:
 
   virtual std::unique_ptr<Stream> create_stream() = 0;
 
+  /// Loads the libraries that the next two need, so that they will not wait for the dynamic loader.
+  virtual void load_libraries() noexcept {}
   /// Turns the optimizer's code into what load() takes fastest, to be kept in the kernel cache.
   virtual std::string assemble(std::string code, const std::string& name) = 0;
   /// `name` is the kernel's readable name, as it was given to assemble().

@@ -10,19 +10,14 @@
 namespace cliffless {
 namespace {
 
-constinit std::atomic<bool> is_exiting = false;
-
 os::JobPool& compiler_threads() {
   // This comes first, as a static's guard must not be held while waiting for the dynamic loader.
   const unsigned cores = os::usable_cores();
   static os::JobPool* const pool = [&] {
     static constexpr os::ForkHandlers on_fork{
         .before = [] { compiler_threads().wait_until_idle(); }};
-    auto* const made = new os::JobPool(cores);
-    os::at_exit(os::ExitPhase::finish_compilations, [] {
-      is_exiting = true;
-      compiler_threads().wait_until_idle();
-    });
+    auto* const made = new os::JobPool("cliffless-jit", cores);
+    os::at_exit(os::ExitPhase::finish_compilations, [] { compiler_threads().wait_until_idle(); });
     os::at_fork(os::ForkPhase::compilations, on_fork);
     return made;
   }();
@@ -76,7 +71,7 @@ void VariantCode::carry_out(Compilation& compilation, const Build& build) noexce
 }
 
 bool post_to_compiler_threads(std::function<void()> job) try {
-  if (is_exiting) return false;
+  if (os::is_exiting()) return false;
   compiler_threads().post([job = std::move(job)] {
     const tsan::IgnoreAccesses ignored;
     job();

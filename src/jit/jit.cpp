@@ -83,7 +83,11 @@ private:
       const auto job = [this, &variant, &device, &image, compilation] {
         variant.code.carry_out(*compilation, [&] { return build(variant.facts, device, image); });
       };
-      if (waits || !compiles || !post_to_compiler_threads(job)) job();
+      // The job first runs the optimizer, which needs no library.
+      if (!waits && compiles && post_to_compiler_threads(job))
+        device.load_libraries();
+      else
+        job();
     }
     if (waits || compilation->is_done()) return {&compilation->wait(), nullptr, compiles};
     return {nullptr, compilation, compiles};

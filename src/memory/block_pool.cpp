@@ -29,13 +29,13 @@ struct Pool {
   os::ConditionVariable changed;
   std::list<Block> blocks; ///< The oldest first.
   std::list<Block> excess; ///< Beyond the bounds, and so on their way back.
-  bool is_trimming = false, is_closed = false;
+  bool is_trimming = false, is_closed = false, is_native_work_possible = false;
 };
 
 constinit std::atomic<Pool*> current_pool = nullptr;
 
 os::JobPool& trimming_thread() {
-  static auto* const thread = new os::JobPool;
+  static auto* const thread = new os::JobPool("cliffless-trim");
   return *thread;
 }
 
@@ -150,7 +150,8 @@ void give(const Allocation& block) {
   if (!is_worth_keeping(device, block.bytes) || capacity_of(device) == 0) return release(block);
   os::JobPool& thread = trimming_thread();
   std::unique_lock lock(pool().mutex);
-  if (pool().is_closed) {
+  if (pool().is_closed || os::is_exiting() ||
+      (pool().is_native_work_possible && !device.properties().shares_host_memory)) {
     lock.unlock();
     return release(block);
   }
@@ -173,6 +174,13 @@ void give(const Allocation& block) {
     lock.unlock();
     release_if([](const Block&) { return true; });
   }
+}
+
+void allow_for_native_work() {
+  std::unique_lock lock(pool().mutex);
+  if (std::exchange(pool().is_native_work_possible, true)) return;
+  lock.unlock();
+  release_if([](const Block&) { return true; });
 }
 
 void empty(Device& device) {

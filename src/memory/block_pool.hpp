@@ -13,6 +13,9 @@ namespace cliffless::block_pool {
 void* take(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind);
 /// Instead of Device::free. It waits for no command.
 void give(const Allocation& block);
+/// The program may run work of its own on a GPU from now on. Only the driver can tell when that is
+/// done with some memory, so a GPU's blocks go straight back to it.
+void allow_for_native_work();
 /// Returns a device's blocks to it now.
 void empty(Device& device);
 

@@ -2,11 +2,12 @@
 
 #include "os/cores.hpp"
 #include "os/lifecycle.hpp"
+#include "os/threads.hpp"
 #include "support/error.hpp"
 #include "support/thread_sanitizer.hpp"
 
 #include <atomic>
-#include <thread>
+#include <system_error>
 
 namespace cliffless::os {
 namespace {
@@ -18,7 +19,8 @@ constinit thread_local const JobPool* own_pool = nullptr;
 
 } // namespace
 
-JobPool::JobPool(unsigned most_threads) : most_threads_(most_threads) {
+JobPool::JobPool(const char* name, unsigned most_threads)
+    : name_(name), most_threads_(most_threads) {
   static constexpr ForkHandlers on_fork{.in_child = [] {
     for (JobPool* pool = newest_pool; pool; pool = pool->older_) pool->state_ = new State;
     own_pool = nullptr;
@@ -49,7 +51,7 @@ void JobPool::wake_or_start_thread() {
   if (state.sleeping > 0) return state.posted.notify_one();
   if (state.is_starting || state.running >= most_threads_) return;
   try {
-    std::thread([this] { work(); }).detach();
+    start_thread([this] { work(); });
     state.is_starting = true;
   } catch (const std::system_error& error) {
     if (state.running == 0)
@@ -59,7 +61,7 @@ void JobPool::wake_or_start_thread() {
 
 void JobPool::work() {
   own_pool = this;
-  use_all_cores();
+  if (name_) become_service_thread(name_);
   State& state = *state_;
   std::unique_lock lock(state.mutex);
   state.is_starting = false;

@@ -14,7 +14,9 @@ namespace cliffless::os {
 /// never be destroyed.
 class JobPool {
 public:
-  explicit JobPool(unsigned most_threads = UINT_MAX);
+  /// Threads with a name are the runtime's own, and take none of the program's signals. Those
+  /// without one are for the program's code.
+  explicit JobPool(const char* name = nullptr, unsigned most_threads = UINT_MAX);
 
   /// `job` must not throw. This throws if there is no thread to run it.
   void post(std::function<void()> job);
@@ -33,6 +35,7 @@ private:
   void wake_or_start_thread();
   void work();
 
+  const char* const name_;
   const unsigned most_threads_;
   State* state_ = new State; ///< A forked child abandons it for a new one.
   JobPool* older_ = nullptr; ///< All pools are in one list.

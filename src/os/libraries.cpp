@@ -1,7 +1,5 @@
 #include "os/libraries.hpp"
 
-#include "os/loaded_objects.hpp"
-
 #include <dlfcn.h>
 #include <unwind.h>
 
@@ -21,10 +19,16 @@ void* Library::symbol(const std::string& name) const {
   return handle_ ? dlsym(handle_, name.c_str()) : nullptr;
 }
 
-void Library::discard_exit_handlers() const {
+std::optional<LoadedObject> Library::object() const {
   const link_map* map = nullptr;
-  if (!handle_ || dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;
-  const auto object = LoadedObject::containing(map->l_ld);
+  if (!handle_ || dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0)
+    return std::nullopt;
+  return LoadedObject::containing(map->l_ld);
+}
+
+void Library::discard_exit_handlers() const {
+  const std::optional<LoadedObject> object = this->object();
+  if (!object) return;
   object->for_each_import([&](std::string_view name, void** slot, Slot) {
     if (name == "__cxa_atexit") object->overwrite(slot, reinterpret_cast<void*>(register_nothing));
   });

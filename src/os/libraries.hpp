@@ -1,7 +1,7 @@
 // The dynamic loader. Each function takes its lock.
 #pragma once
 
-#include "support/address_range.hpp"
+#include "os/loaded_objects.hpp"
 
 #include <string>
 
@@ -18,6 +18,7 @@ public:
 
   /// Null if neither the library nor those that it needs have the symbol.
   void* symbol(const std::string& name) const;
+  std::optional<LoadedObject> object() const;
   /// Discards the exit handlers that it registers from now on.
   void discard_exit_handlers() const;
 

@@ -24,6 +24,8 @@ constinit thread_local std::array<const ForkHandlers*, fork_phases> handlers_of_
 constinit std::array<std::atomic<Action>, std::size_t(ExitPhase::deliver_errors) + 1>
     exit_actions{};
 
+constinit std::atomic<bool> has_begun_exit = false;
+
 template <Action ForkHandlers::* step> void run_fork_step() {
   if (step == &ForkHandlers::before)
     std::ranges::copy(fork_handlers, handlers_of_this_fork.begin());
@@ -32,6 +34,7 @@ template <Action ForkHandlers::* step> void run_fork_step() {
 }
 
 void run_exit_phases(ExitPhase first, ExitPhase last) {
+  has_begun_exit = true;
   const tsan::IgnoreAccesses ignored;
   for (auto phase = std::size_t(first); phase <= std::size_t(last); ++phase)
     if (const Action action = exit_actions[phase]) action();
@@ -65,6 +68,8 @@ void at_exit(ExitPhase phase, Action action) {
     if (getpid() == owner) run_exit_phases(ExitPhase::finish_host_tasks, ExitPhase::deliver_errors);
   });
 }
+
+bool is_exiting() { return has_begun_exit; }
 
 void at_thread_exit(Action action) {
   using Actions = std::vector<Action>;

@@ -47,6 +47,8 @@ enum class ExitPhase {
 
 /// The action must not throw.
 void at_exit(ExitPhase phase, void (*action)());
+/// Whether the first phase has begun. An action that is registered after that may never run.
+bool is_exiting();
 
 /// Unlike the destructor of a thread_local, the action is not run by exit().
 void at_thread_exit(void (*action)());

@@ -28,6 +28,16 @@ LoadCounts LoadCounts::now() {
   return counts;
 }
 
+std::size_t thread_local_bytes() {
+  std::size_t bytes = 0;
+  visit_objects([&](const dl_phdr_info& info) {
+    for (const Elf64_Phdr& segment : std::span(info.dlpi_phdr, info.dlpi_phnum))
+      if (segment.p_type == PT_TLS) bytes += segment.p_memsz + segment.p_align;
+    return true;
+  });
+  return bytes;
+}
+
 LoadedObject::LoadedObject(const dl_phdr_info& info)
     : path_(info.dlpi_name), base_(info.dlpi_addr), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
 
@@ -141,6 +151,35 @@ void LoadedObject::for_each_import(
         visit(names + symbol.st_name, reinterpret_cast<void**>(base_ + relocation.r_offset), slot);
     }
   }
+}
+
+void* LoadedObject::exported_function(std::string_view name) const {
+  struct HashTable {
+    std::uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+  };
+  const auto* table = dynamic_table<HashTable>(DT_GNU_HASH);
+  if (!table) return nullptr;
+  const auto* filter = reinterpret_cast<const Elf64_Addr*>(table + 1);
+  const auto* buckets = reinterpret_cast<const std::uint32_t*>(filter + table->filter_words);
+  const std::uint32_t* chains = buckets + table->bucket_count;
+  const auto* symbols = dynamic_table<Elf64_Sym>(DT_SYMTAB);
+  const auto* names = dynamic_table<char>(DT_STRTAB);
+  const auto* versions = dynamic_table<Elf64_Versym>(DT_VERSYM);
+  constexpr Elf64_Versym is_outdated = 0x8000;
+
+  std::uint32_t hash = 5381;
+  for (const unsigned char letter : name) hash = hash * 33 + letter;
+  for (std::uint32_t index = buckets[hash % table->bucket_count]; index != 0; ++index) {
+    const Elf64_Sym& symbol = symbols[index];
+    if (name == names + symbol.st_name && symbol.st_shndx != SHN_UNDEF &&
+        !(versions && (versions[index] & is_outdated))) {
+      void* address = pointer_to(base_ + symbol.st_value);
+      const bool chooses = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
+      return chooses ? reinterpret_cast<void* (*)()>(address)() : address;
+    }
+    if (chains[index - table->first_symbol] & 1) break;
+  }
+  return nullptr;
 }
 
 bool LoadedObject::overwrite(void** slot, void* value) const {

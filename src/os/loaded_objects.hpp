@@ -21,6 +21,9 @@ struct LoadCounts {
   std::uint64_t loads = 0, unloads = 0;
 };
 
+/// The most that their thread-local variables take of a new thread's stack.
+std::size_t thread_local_bytes();
+
 /// What a place that holds another object's symbol is for.
 enum class Slot : std::uint8_t {
   call,     ///< Only calls go through it.
@@ -47,6 +50,9 @@ public:
   bool contains(const void* address) const;
   /// Searches the constants, which include the names of symbols and of needed libraries.
   bool mentions(std::string_view text) const;
+
+  /// As dlsym() for this object alone, but without the dynamic loader's lock.
+  void* exported_function(std::string_view name) const;
 
   /// Visits each place that holds the address of another object's symbol.
   void for_each_import(const std::function<void(std::string_view name, void**, Slot)>& visit) const;

@@ -1,6 +1,7 @@
 #include "os/threads.hpp"
 
 #include "os/cores.hpp"
+#include "os/loaded_objects.hpp"
 #include "os/mappings.hpp"
 
 #include <atomic>
@@ -22,6 +23,23 @@ void set_up_thread(const char* name, std::initializer_list<int> unblocked) {
   pthread_setname_np(pthread_self(), name);
 }
 
+/// Destroys the attributes, and returns an error's number or zero.
+int start_detached(pthread_attr_t& attributes, std::function<void()> body) {
+  const auto run = [](void* argument) -> void* {
+    const std::unique_ptr<std::function<void()>> own(static_cast<std::function<void()>*>(argument));
+    use_all_cores();
+    (*own)();
+    return nullptr;
+  };
+  auto* argument = new std::function(std::move(body));
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_t thread{};
+  const int code = pthread_create(&thread, &attributes, run, argument);
+  pthread_attr_destroy(&attributes);
+  if (code != 0) delete argument;
+  return code;
+}
+
 } // namespace
 
 ThreadId thread_id() { return gettid(); }
@@ -36,34 +54,34 @@ bool is_on_this_threads_stack(Address address) {
   return AddressRange::of(low, bytes).contains(address);
 }
 
-AddressRange start_worker_thread(const std::string& name, std::size_t most_stack_bytes,
-                                 std::function<void()> body) {
-  using Start = std::pair<std::string, std::function<void()>>;
-  const auto run = [](void* argument) -> void* {
-    const std::unique_ptr<Start> start(static_cast<Start*>(argument));
-    set_up_thread(start->first.c_str(),
-                  {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF});
-    use_all_cores();
-    start->second();
-    return nullptr;
-  };
-
-  constexpr std::size_t guard_bytes = mebibyte;
-  AddressRange stack = reserve_stack(most_stack_bytes, guard_bytes);
-  // Under mlockall(), even addresses count against the limit of locked memory.
-  if (stack.empty()) stack = reserve_stack(least_stack_bytes, guard_bytes);
-  if (stack.empty() || !grow_stack(stack, least_stack_bytes))
-    throw std::system_error(errno, std::generic_category());
+void start_thread(std::function<void()> body) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  std::size_t usual = 0;
+  pthread_attr_getstacksize(&attributes, &usual);
+  pthread_attr_setstacksize(&attributes, std::max(usual, least_stack_bytes + thread_local_bytes()));
+  if (const int code = start_detached(attributes, std::move(body)))
+    throw std::system_error(code, std::generic_category());
+}
+
+AddressRange start_worker_thread(const std::string& name, std::size_t most_stack_bytes,
+                                 std::function<void()> body) {
+  constexpr std::size_t guard_bytes = mebibyte;
+  const std::size_t top_bytes = round_up(thread_local_bytes(), page_bytes());
+  AddressRange stack = reserve_stack(most_stack_bytes + top_bytes, guard_bytes);
+  // Under mlockall(), even addresses count against the limit of locked memory.
+  if (stack.empty()) stack = reserve_stack(least_stack_bytes + top_bytes, guard_bytes);
+  if (stack.empty() || !grow_stack(stack, least_stack_bytes + top_bytes))
+    throw std::system_error(errno, std::generic_category());
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
   pthread_attr_setstack(&attributes, stack.data(), stack.size());
-  auto* start = new Start(name, std::move(body));
-  pthread_t thread{};
-  const int code = pthread_create(&thread, &attributes, run, start);
-  pthread_attr_destroy(&attributes);
-  if (code == 0) return stack;
-  delete start;
+  const int code = start_detached(attributes, [name, body = std::move(body)] {
+    set_up_thread(name.c_str(), {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF});
+    body();
+  });
+  if (code == 0) return {stack.begin, stack.end - top_bytes};
   unmap({stack.begin - guard_bytes, stack.end});
   throw std::system_error(code, std::generic_category());
 }

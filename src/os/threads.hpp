@@ -18,6 +18,8 @@ inline constexpr std::size_t least_stack_bytes = 8 * mebibyte;
 ThreadId thread_id();
 bool is_on_this_threads_stack(Address address);
 
+/// Starts a thread with at least `least_stack_bytes` of stack, or throws std::system_error.
+void start_thread(std::function<void()> body);
 /// Starts a thread for the program's code, or throws std::system_error. It takes only the signals
 /// of its own faults, and a profiler's. Returns its stack, which stays for the life of the process.
 /// To use more of that than `least_stack_bytes` takes grow_stack().

@@ -3,6 +3,7 @@
 #include "devices/cpu/device.hpp"
 
 #include "devices/common.hpp"
+#include "devices/cpu/loader.hpp"
 #include "devices/cpu/operations.hpp"
 #include "os/cores.hpp"
 #include "os/process.hpp"
@@ -110,6 +111,8 @@ public:
     if (!pool_) pool_ = new ThreadPool(properties_.compute_units);
     return cpu::create_stream(*pool_, target_.cache_bytes);
   }
+
+  void load_libraries() noexcept override { cpu::load_libraries(); }
 
   std::string assemble(std::string code, const std::string&) override { return code; }
 

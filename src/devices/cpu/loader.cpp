@@ -16,12 +16,26 @@ namespace {
 namespace jitlink = llvm::jitlink;
 namespace orc = llvm::orc;
 
+using Libraries = std::vector<os::LoadedObject>;
+
+/// A static's guard would be held while dlopen waits for the loader, whose thread may come here.
+const Libraries& libraries() {
+  static constinit std::atomic<const Libraries*> known = nullptr;
+  if (!known) {
+    auto loaded = std::make_unique<Libraries>();
+    for (const char* file : {"libm.so.6", "libc.so.6", "libsleef.so.3", "libgcc_s.so.1"})
+      if (const std::optional<os::LoadedObject> object = os::Library(file).object())
+        loaded->push_back(*object);
+    if (const Libraries* none = nullptr; known.compare_exchange_strong(none, loaded.get()))
+      std::ignore = loaded.release();
+  }
+  return *known;
+}
+
 /// Asks the libraries themselves, so that no function of the user's with the same name is taken.
 void* library_function(const std::string& name) {
-  // A static's guard would be held while dlopen waits for the loader, whose thread may come here.
-  // The first library brings the C library.
-  for (const char* file : {"libm.so.6", "libsleef.so.3", "libgcc_s.so.1"})
-    if (void* address = os::Library(file).symbol(name)) return address;
+  for (const os::LoadedObject& library : libraries())
+    if (void* address = library.exported_function(name)) return address;
   return nullptr;
 }
 
@@ -92,6 +106,8 @@ private:
 };
 
 } // namespace
+
+void load_libraries() { libraries(); }
 
 LoadedObject load_object(std::string_view object, const std::string& kernel_name,
                          const Symbols& provided) {

@@ -19,4 +19,7 @@ struct LoadedObject {
 LoadedObject load_object(std::string_view object, const std::string& kernel_name,
                          const Symbols& provided = {});
 
+/// After this, load_object() does not need the dynamic loader's lock.
+void load_libraries();
+
 } // namespace cliffless::cpu

@@ -156,6 +156,14 @@ public:
 
   std::unique_ptr<Stream> create_stream() override { return cuda::create_stream(context_); }
 
+  /// The driver loads its assembler at the first use.
+  void load_libraries() noexcept override try {
+    if (!has_assembler_) assemble(".version 7.0\n.target sm_61\n.address_size 64\n", "nothing");
+    has_assembler_ = true;
+  } catch (const Error&) { // NOLINT(bugprone-empty-catch)
+    // A kernel will meet the same error.
+  }
+
   std::string assemble(std::string code, const std::string& name) override {
     const Context::Current current(context_);
     return cuda::assemble(context_, std::move(code), name);
@@ -173,6 +181,7 @@ private:
   const DeviceProperties properties_;
   const TargetDescription target_;
   const std::unique_ptr<OverlayMemory> overlay_memory_;
+  std::atomic<bool> has_assembler_ = false;
   os::LeafMutex mutex_;
   std::map<void*, void*> shifted_blocks_; ///< The driver's block for each address within one.
 };

@@ -98,7 +98,10 @@ struct StagedCopy {
   std::atomic<std::size_t> next = 0; ///< The first byte that no thread has taken.
 };
 
-struct Helpers : os::JobPool {};
+os::JobPool& helpers() {
+  static auto* const threads = new os::JobPool("cliffless-copy");
+  return *threads;
+}
 
 } // namespace
 
@@ -119,7 +122,7 @@ bool copy_staged(Context& context, StreamHandle stream, void* to, const void* fr
     parts.push_back(part->get_future());
     try {
       if (thread < threads) {
-        os::immortal<Helpers>().post([part] { (*part)(); });
+        helpers().post([part] { (*part)(); });
         continue;
       }
     } catch (const Error&) { // NOLINT(bugprone-empty-catch)

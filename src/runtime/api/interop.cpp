@@ -1,4 +1,5 @@
 // Back ends, and their native objects.
+#include "memory/block_pool.hpp"
 #include "memory/columns/columns.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "runtime/submission/command_group.hpp"
@@ -41,6 +42,7 @@ void note_native_handle(const std::string& what) {
   const std::string reason = "the program took " + what;
   cliffless::columns::disable(reason);
   cliffless::shared::fall_back(reason);
+  cliffless::block_pool::allow_for_native_work();
 }
 
 cliffless::NativeHandles take_handles(backend expected, PooledStream& stream) {

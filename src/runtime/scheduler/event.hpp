@@ -58,7 +58,8 @@ private:
   std::atomic<State> state_;
   PooledStream* stream_ = nullptr;
   Ticket ticket_{};
-  std::vector<std::shared_ptr<Deferred>> dependents_; ///< Guarded by the scheduler.
+  std::vector<std::shared_ptr<Deferred>> dependents_;
+  std::vector<Address> allocations_; ///< Under which the scheduler lists it. It guards both.
 };
 
 /// Events of which all must be awaited. Those that are done, or implied by another, drop out, so

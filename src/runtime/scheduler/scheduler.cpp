@@ -59,16 +59,22 @@ std::uint32_t backlog_of(const Command& command) {
   return is_imminent ? longest + 1 : 0;
 }
 
+AddressRange borrowed_at(Address address) {
+  const AllocationExtent extent =
+      allocations().find(pointer_to(address)).value_or(AllocationExtent{});
+  return {extent.start, extent.start + extent.bytes};
+}
+
 /// The starts of the USM allocations that an operation uses, and zero if it may use any.
-llvm::SmallVector<Address> allocations_used_by(Operation& operation) {
-  llvm::SmallVector<Address> starts;
+std::vector<Address> allocations_used_by(Operation& operation) {
+  std::vector<Address> starts;
   for (const MemoryUse& use : footprint_of(operation, Precision::allocations)) {
     if (use.bytes.empty()) continue;
     const std::optional<Allocation> owner = allocations().owner_of(use.bytes.data());
     if (owner && use.bytes.end <= address_of(owner->address) + owner->bytes) {
       if (owner->context != ContextId{}) starts.push_back(address_of(owner->address));
-    } else if (const auto next = allocations().first_from(use.bytes.begin);
-               next && next->start < use.bytes.end && !next->contains(use.bytes.end - 1)) {
+    } else if (std::holds_alternative<Launch>(operation) &&
+               use.bytes != borrowed_at(use.bytes.begin)) {
       starts.push_back(0);
     }
   }
@@ -192,12 +198,14 @@ void Scheduler::issue(Command& command, Event& event) {
 }
 
 void Scheduler::defer(Command&& command, EventPtr event) {
-  const llvm::SmallVector<Address> used = allocations_used_by(command.operation);
+  std::vector<Address> used = allocations_used_by(command.operation);
   std::shared_ptr<StreamGroup> group = command.group ? command.group->shared_from_this() : nullptr;
   auto deferred =
       std::make_shared<Deferred>(std::move(command), std::move(event), std::move(group));
   Lock lock(mutex_);
-  for (const Address start : used) deferred_users_[start].add(deferred->event);
+  for (const Address start : used)
+    deferred_users_.emplace(std::pair(start, deferred->event.get()), deferred->event);
+  deferred->event->allocations_ = std::move(used);
   for (const EventPtr& dependency : deferred->command.dependencies) block_on(*dependency, deferred);
   if (const EventPtr& predecessor = deferred->command.predecessor) block_on(*predecessor, deferred);
   if (deferred->unmet_dependencies > 0) return;
@@ -267,7 +275,10 @@ Scheduler::DeferredPtr Scheduler::start(Ready ready, bool may_run_host_task) {
 void Scheduler::fail(const Command& command, Event& event, Ready& ready) {
   for (const EventPtr& dependency : command.dependencies)
     run_and_report(event.errors.get(), [&] { dependency->wait(); });
-  publish(event, State::complete, ready);
+  // In an in-order queue, that is all in its stream.
+  event.stream_ = command.stream;
+  event.ticket_ = command.group ? Ticket{} : command.stream->last_ticket();
+  publish(event, State::issued, ready);
 }
 
 void Scheduler::run_host_tasks(DeferredPtr first) {
@@ -341,6 +352,7 @@ void Scheduler::publish(Event& event, State state, Ready& ready) {
   Lock lock(mutex_);
   if (state == State::complete) tsan::note_completion();
   event.state_ = state;
+  for (const Address start : event.allocations_) deferred_users_.erase({start, &event});
   for (DeferredPtr& dependent : std::exchange(event.dependents_, {})) {
     block_on(event, dependent);
     if (--dependent->unmet_dependencies == 0) ready.push_back(std::move(dependent));
@@ -349,20 +361,25 @@ void Scheduler::publish(Event& event, State state, Ready& ready) {
   event.state_.notify_all();
 }
 
-void Scheduler::after_users_of(AddressRange allocation, std::function<void()> work) {
-  const tsan::IgnoreAccesses ignored;
+/// Waits until the imminent ones are in their streams.
+std::vector<EventPtr> Scheduler::blocked_users_of(Address allocation) {
+  std::vector<EventPtr> users;
   Lock lock(mutex_);
-  std::vector<EventPtr> users = deferred_users_[0].events();
-  if (const auto own = deferred_users_.extract(allocation.begin))
-    std::ranges::copy(own.mapped().events(), std::back_inserter(users));
+  for (const Address start : {Address{0}, allocation})
+    for (auto user = deferred_users_.lower_bound({start, nullptr});
+         user != deferred_users_.end() && user->first.first == start; ++user)
+      users.push_back(user->second);
   lock.unlock();
   for (const EventPtr& user : users)
     if (user->is_imminent()) user->wait_until_under_way();
-  // Their streams know of those.
   std::erase_if(users, [](const EventPtr& user) { return user->is_under_way(); });
+  return users;
+}
 
+void Scheduler::after_users_of(AddressRange allocation, std::function<void()> work) {
+  const tsan::IgnoreAccesses ignored;
+  std::vector<EventPtr> users = blocked_users_of(allocation.begin);
   auto finish = [allocation, work = std::move(work)] {
-    const tsan::IgnoreAccesses also_ignored;
     const MemoryUse use{allocation, /*writes=*/true};
     PooledStream::for_each([&](PooledStream& stream, Ticket) {
       run_and_report(nullptr, [&] { stream.wait(stream.last_conflict({&use, 1})); });
@@ -370,7 +387,13 @@ void Scheduler::after_users_of(AddressRange allocation, std::function<void()> wo
     run_and_report(nullptr, work);
   };
   if (users.empty()) return finish();
-  submit(host_command(make_host_work(std::move(finish)), std::move(users)));
+  auto finish_later = [this, allocation, finish = std::move(finish)] {
+    const tsan::IgnoreAccesses also_ignored;
+    // A host task among the users may have launched kernels.
+    blocked_users_of(allocation.begin);
+    finish();
+  };
+  submit(host_command(make_host_work(std::move(finish_later)), std::move(users)));
 }
 
 Scheduler& scheduler() {

@@ -77,6 +77,7 @@ private:
   };
 
   EventPtr event_of(Compilation& compilation);
+  std::vector<EventPtr> blocked_users_of(Address allocation);
   void issue(Command& command, Event& event);
   void defer(Command&& command, EventPtr event);
   void block_on(Event& dependency, const DeferredPtr& deferred);
@@ -93,7 +94,7 @@ private:
   std::map<PooledStream*, Watch> watches_;
   /// The deferred commands that use each USM allocation, by its start. Under zero, those that may
   /// use any.
-  std::map<Address, EventSet> deferred_users_;
+  std::map<std::pair<Address, const Event*>, EventPtr> deferred_users_;
   std::vector<const Event*> completed_early_;
   std::atomic<bool> has_completed_early_ = false;
   os::ConditionVariable captures_destroyed_;

@@ -168,8 +168,7 @@ void CommandGroup::choose_executable() {
   if (code.has_started_compilation) prepare_kernels_after(image);
   launch->executable = code.executable;
   command_.compilation = std::move(code.compilation);
-  // Once the buffers have recorded the command, it is too late to refuse it.
-  if (code.executable && !requirements_.empty()) code.executable->check_launch(launch->geometry);
+  if (code.executable) code.executable->check_launch(launch->geometry);
 }
 
 /// A placeholder may serve several tasks, so it gets its address only when each starts.

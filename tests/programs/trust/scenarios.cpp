@@ -109,6 +109,21 @@ std::shared_future<void> start_of_exit() {
   return promise.get_future();
 }
 
+SCENARIO(a_host_task_compiles_the_first_kernel_during_exit) {
+  static std::promise<void> exiting;
+  queue q = in_order_queue();
+  int* data = zeros(q);
+  std::atexit([] { exiting.set_value(); });
+  q.submit([&](handler& h) {
+    h.host_task([=] {
+      exiting.get_future().wait();
+      queue own = in_order_queue();
+      add<7>(own, data);
+      own.submit([&](handler& last) { last.host_task([=] { report(data[0] == 7); }); });
+    });
+  });
+}
+
 SCENARIO(main_returns_with_work_pending) {
   queue q = in_order_queue();
   int* data = zeros(q);
@@ -265,6 +280,8 @@ SCENARIO(a_closure_past_the_limit) { launch_closure_of<64 * mebibyte>(); }
 SCENARIO(private_memory_past_the_limit) {
   queue q;
   int* data = zeros(q);
+  // It is still compiling when the next one is submitted.
+  add<9>(q, zeros(q));
   print_refusal([&] {
     q.parallel_for(n, [=](id<1> i) {
        char own[1024 * mebibyte];

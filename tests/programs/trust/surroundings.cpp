@@ -2,6 +2,7 @@
 // names one. It prints "ok", or hangs.
 #include <sycl/sycl.hpp>
 
+#include <csignal>
 #include <cstdio>
 #include <fstream>
 #include <future>
@@ -17,6 +18,9 @@ namespace {
 using Flag = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::system>;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+/// More than a worker's first stack, of which the C library takes it.
+[[gnu::used]] thread_local char per_thread[9 * mebibyte];
 
 /// A kernel that runs until it is stopped.
 class LongKernel {
@@ -110,6 +114,37 @@ bool a_forked_child_runs_kernels_and_host_tasks() {
   return status == 0;
 }
 
+bool a_host_task_launches_on_memory_that_was_freed_after_it() {
+  sycl::queue queue;
+  constexpr std::size_t count = mebibyte;
+  int* data = sycl::malloc_host<int>(count, queue);
+  std::promise<void> go;
+  const sycl::event task = after(queue, {}, [&queue, data, start = go.get_future().share()] {
+    start.wait();
+    queue.parallel_for(count, [=](sycl::id<1> i) { data[i] = 1; });
+  });
+  sycl::free(data, queue);
+  go.set_value();
+  task.wait();
+  std::vector<int*> later(8);
+  for (int*& memory : later) std::fill_n(memory = sycl::malloc_host<int>(count, queue), count, 2);
+  queue.wait();
+  return std::all_of(later.begin(), later.end(), [](const int* memory) { return *memory == 2; });
+}
+
+bool no_thread_of_the_runtime_takes_a_signal() {
+  sycl::queue queue;
+  int* data = sycl::malloc_host<int>(mebibyte, queue);
+  queue.single_task([=] { *data = 1; }).wait();
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  kill(getpid(), SIGTERM);
+  int taken = 0;
+  return sigwait(&signals, &taken) == 0;
+}
+
 bool stacks_take_little_of_the_data_limit() {
   const rlimit limit{300 * mebibyte, 300 * mebibyte};
   setrlimit(RLIMIT_DATA, &limit);
@@ -127,6 +162,8 @@ int main(int, char** arguments) try {
       SCENARIO(a_host_task_starts_when_its_own_kernel_ends),
       SCENARIO(memory_is_freed_while_a_host_task_lives),
       SCENARIO(a_forked_child_runs_kernels_and_host_tasks),
+      SCENARIO(a_host_task_launches_on_memory_that_was_freed_after_it),
+      SCENARIO(no_thread_of_the_runtime_takes_a_signal),
       SCENARIO(stacks_take_little_of_the_data_limit)};
   std::puts(scenarios.at(arguments[1])() ? "ok" : "wrong");
 } catch (const std::exception& error) {
