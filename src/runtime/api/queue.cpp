@@ -116,9 +116,9 @@ void event::wait(const std::vector<event>& events) {
 
 void event::wait_and_throw() const {
   wait();
-  if (state_->errors) state_->errors->deliver();
+  if (const auto errors = state_->errors.lock()) errors->deliver();
   for (const event& dependency : get_wait_list())
-    if (dependency.state_->errors) dependency.state_->errors->deliver();
+    if (const auto errors = dependency.state_->errors.lock()) errors->deliver();
 }
 
 void event::wait_and_throw(const std::vector<event>& events) {

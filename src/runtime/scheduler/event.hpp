@@ -44,7 +44,8 @@ public:
   const Device* runs_on = nullptr; ///< Null for the host's work.
   /// How many imminent events it was queued behind, itself included. Zero if it never was imminent.
   std::uint32_t backlog = 0;
-  std::shared_ptr<ErrorSink> errors;
+  /// A thread of ours may hold an event until after the handler's library has been unloaded.
+  std::weak_ptr<ErrorSink> errors;
   std::unique_ptr<Profile> profile;
   std::vector<std::weak_ptr<Event>> wait_list;
   /// The thread that made a host accessor. It is cleared if that failed.

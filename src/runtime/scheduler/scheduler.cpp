@@ -103,7 +103,7 @@ Scheduler::Batch::Batch() { open_batch = this; }
 Scheduler::Batch::~Batch() {
   if (open_batch != this) return;
   const std::shared_ptr<ErrorSink> errors =
-      commands_.empty() ? nullptr : commands_.back().second->errors;
+      commands_.empty() ? nullptr : commands_.back().first.errors;
   run_and_report(errors.get(), [&] { issue(); });
 }
 
@@ -131,7 +131,7 @@ void Scheduler::Batch::issue() {
 
 EventPtr Scheduler::submit(Command&& command) {
   auto event = std::make_shared<Event>(State::deferred);
-  event->errors = std::move(command.errors);
+  event->errors = command.errors;
   if (command.profiled) event->profile = std::make_unique<Profile>();
   if (!runs_on_host(command)) event->runs_on = &command.stream->device();
   if (command.compilation) command.dependencies.push_back(event_of(*command.compilation));
@@ -237,7 +237,7 @@ void Scheduler::ensure_watched(PooledStream& stream) {
 
 void Scheduler::watch(PooledStream& stream, Ticket ticket, DeferredPtr deferred) {
   std::optional<tsan::IgnoreAccesses> ignored(std::in_place);
-  run_and_report(deferred->event->errors.get(), [&] { stream.wait(ticket); });
+  run_and_report(deferred->command.errors.get(), [&] { stream.wait(ticket); });
   Lock lock(mutex_);
   std::multiset<Ticket>& watched = watches_[&stream].watched;
   watched.erase(watched.find(ticket));
@@ -260,9 +260,11 @@ Scheduler::DeferredPtr Scheduler::start(Ready ready, bool may_run_host_task) {
     if (const auto* task = std::get_if<HostTask>(&command.operation)) {
       if (task->work && may_run_host_task && ready.size() == 1) return deferred;
       const auto post = [&] { threads_.post([this, deferred] { run_host_tasks(deferred); }); };
-      if (!task->work || !run_and_report(event.errors.get(), post))
-        publish(event, State::complete, ready);
-    } else if (run_and_report(event.errors.get(), [&] { issue(command, event); })) {
+      if (task->work && run_and_report(command.errors.get(), post)) continue;
+      command.errors.reset();
+      publish(event, State::complete, ready);
+    } else if (run_and_report(command.errors.get(), [&] { issue(command, event); })) {
+      command.errors.reset();
       publish(event, State::issued, ready);
     } else {
       fail(command, event, ready);
@@ -274,7 +276,7 @@ Scheduler::DeferredPtr Scheduler::start(Ready ready, bool may_run_host_task) {
 /// Those who wait for a command that was not issued count on its dependencies being done too.
 void Scheduler::fail(const Command& command, Event& event, Ready& ready) {
   for (const EventPtr& dependency : command.dependencies)
-    run_and_report(event.errors.get(), [&] { dependency->wait(); });
+    run_and_report(command.errors.get(), [&] { dependency->wait(); });
   // In an in-order queue, that is all in its stream.
   event.stream_ = command.stream;
   event.ticket_ = command.group ? Ticket{} : command.stream->last_ticket();
@@ -292,6 +294,7 @@ void Scheduler::run_host_tasks(DeferredPtr first) {
 /// Returns the next host task for this thread, or null.
 Scheduler::DeferredPtr Scheduler::run_host_task(const DeferredPtr& deferred) {
   std::unique_ptr<HostWork> work = std::move(std::get<HostTask>(deferred->command.operation).work);
+  std::shared_ptr<ErrorSink> errors = std::move(deferred->command.errors);
   Event& event = *deferred->event;
   event.state_ = State::running;
   if (event.profile) event.profile->first_part->start = now_ns();
@@ -300,8 +303,8 @@ Scheduler::DeferredPtr Scheduler::run_host_task(const DeferredPtr& deferred) {
     work->run();
   } catch (...) {
     // The program's own exception goes to its handler as it was thrown.
-    if (event.errors)
-      event.errors->report({std::current_exception()});
+    if (errors)
+      errors->report({std::current_exception()});
     else
       report_current_exception(nullptr);
   }
@@ -309,7 +312,8 @@ Scheduler::DeferredPtr Scheduler::run_host_task(const DeferredPtr& deferred) {
 
   finished_task = deferred.get();
   work.reset();
-  if (event.errors) event.errors->deliver_if_closed();
+  if (errors) errors->deliver_if_closed();
+  errors.reset();
   finished_task = nullptr;
   if (!event.is_under_way()) {
     Ready ready;

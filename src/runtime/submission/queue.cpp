@@ -58,7 +58,7 @@ void Queue::wait() {
   const std::vector<EventPtr> events = pending_.events();
   lock.unlock();
   for (const EventPtr& event : events) event->wait();
-  scheduler().await_captures([&](const Event& task) { return task.errors == errors; });
+  scheduler().await_captures([&](const Event& task) { return task.errors.lock() == errors; });
   if (shares_stream_) stream.device_stream().run_native([] {});
 }
 
