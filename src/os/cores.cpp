@@ -1,13 +1,12 @@
 #include "os/cores.hpp"
 
 #include "os/libraries.hpp"
+#include "os/lifecycle.hpp"
 #include "os/process.hpp"
 #include "support/settings.hpp"
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <memory>
 #include <vector>
 
 #include <sched.h>
@@ -38,16 +37,12 @@ void add_openmp_places(Mask& mask) {
   }
 }
 
-/// It has no guard, which a thread could hold while it waits for the dynamic loader.
 const Mask& process_mask() {
-  static constinit std::atomic<const Mask*> known = nullptr;
-  if (!known) {
-    auto mask = std::make_unique<Mask>();
-    if (sched_getaffinity(0, sizeof *mask, mask->data()) == 0) add_openmp_places(*mask);
-    if (const Mask* none = nullptr; known.compare_exchange_strong(none, mask.get()))
-      std::ignore = mask.release();
-  }
-  return *known;
+  return immortal_without_guard([] {
+    Mask mask{};
+    if (sched_getaffinity(0, sizeof mask, mask.data()) == 0) add_openmp_places(mask);
+    return mask;
+  });
 }
 
 } // namespace

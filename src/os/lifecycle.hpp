@@ -5,11 +5,26 @@
 // still use SYCL: see runtime/library/immortal_statics.cpp and Library::discard_exit_handlers.
 #pragma once
 
+#include <atomic>
+#include <memory>
+
 namespace cliffless::os {
 
 /// The one object of its type, which is made at the first call and never destroyed.
 template <typename T> T& immortal() {
   static auto* const instance = new T;
+  return *instance;
+}
+
+/// As immortal(), for an object whose making may wait for the dynamic loader. The loader's thread
+/// may come here too, so no guard is held: threads that race each make one, and all get the first.
+template <typename Make> auto& immortal_without_guard(Make make) {
+  using T = decltype(make());
+  static constinit std::atomic<T*> instance = nullptr;
+  if (!instance) {
+    auto* made = new T(make());
+    if (T* none = nullptr; !instance.compare_exchange_strong(none, made)) delete made;
+  }
   return *instance;
 }
 

@@ -8,10 +8,13 @@
 
 #include <algorithm>
 #include <list>
+#include <ranges>
 #include <utility>
 
 namespace cliffless {
 namespace {
+
+using std::ranges::subrange;
 
 struct Loaded {
   const KernelRecord* record;
@@ -29,9 +32,17 @@ struct Registry {
 Registry& registry() { return os::immortal<Registry>(); }
 
 /// Needs the mutex, which keeps the images loaded.
-void prepare_from(std::list<Loaded>::iterator next, unsigned count) {
-  for (; count > 0 && next != registry().loaded.end(); --count, ++next)
-    if (!std::exchange(next->is_foreseen, true)) prepare_ahead(*next->image);
+void prepare_outwards(std::ranges::range auto before, std::ranges::range auto after,
+                      unsigned count) {
+  const auto prepare_next = [](auto& side) {
+    if (side.empty()) return;
+    if (!std::exchange(side.front().is_foreseen, true)) prepare_ahead(*side.front().image);
+    side.advance(1);
+  };
+  for (; count > 0; --count) {
+    prepare_next(before);
+    prepare_next(after);
+  }
 }
 
 } // namespace
@@ -72,16 +83,18 @@ void prepare_first_kernels() {
   const std::lock_guard lock(registry().mutex);
   std::list<Loaded>& loaded = registry().loaded;
   if (!loaded.empty() && is_first_run_with(*loaded.front().image))
-    prepare_from(loaded.begin(), spare_cores);
+    prepare_outwards(subrange(loaded.rbegin(), loaded.rend()), subrange(loaded), spare_cores);
 }
 
-void prepare_kernels_after(const KernelImage& launched) {
+void prepare_kernels_around(const KernelImage& launched) {
   const unsigned spare_cores = os::usable_cores() - 1;
   const std::lock_guard lock(registry().mutex);
-  const auto found = std::ranges::find(registry().loaded, &launched, &Loaded::image);
-  if (found == registry().loaded.end()) return;
+  std::list<Loaded>& loaded = registry().loaded;
+  const auto found = std::ranges::find(loaded, &launched, &Loaded::image);
+  if (found == loaded.end()) return;
   found->is_foreseen = true;
-  prepare_from(std::next(found), spare_cores);
+  prepare_outwards(subrange(std::reverse_iterator(found), loaded.rend()),
+                   subrange(std::next(found), loaded.end()), spare_cores);
 }
 
 } // namespace cliffless

@@ -18,11 +18,11 @@ struct KernelRecord {
 /// In the order of their registration. The records live as long as the process.
 std::vector<const KernelRecord*> registered_kernels();
 
-// Kernels tend to be launched in the order of their source. So where the cache is cold, each spare
-// core prepares one of those that come next.
+// Kernels tend to be launched in the order of their registration, or in the opposite one. So where
+// the cache is cold, each spare core prepares a neighbour on either side.
 
 /// Only the first call does anything.
 void prepare_first_kernels();
-void prepare_kernels_after(const KernelImage& launched);
+void prepare_kernels_around(const KernelImage& launched);
 
 } // namespace cliffless

@@ -20,5 +20,8 @@ struct PortableFormat {
   std::string conversions; ///< The letter that takes each argument, or '*'.
 };
 PortableFormat portable_format(llvm::StringRef format);
+/// Writes the constant for each `*` into the format, and removes it from `values`. OpenCL's printf
+/// has no `*`, and NVIDIA's misreads it as a precision.
+std::string without_stars(llvm::StringRef format, llvm::SmallVectorImpl<llvm::Value*>& values);
 
 } // namespace cliffless

@@ -1,6 +1,8 @@
 // The modifiers ll, j, t and z all mean 64 bits, as l does.
 #include "compiler/lowering/lowering.hpp"
 
+#include <llvm/IR/Constants.h>
+
 using namespace llvm;
 
 namespace cliffless {
@@ -25,6 +27,26 @@ PortableFormat portable_format(StringRef format) {
     if (letter != "%") result.conversions += letter;
   }
   return result;
+}
+
+std::string without_stars(StringRef format, SmallVectorImpl<Value*>& values) {
+  std::string text;
+  for (const char letter : format) {
+    text += letter;
+    const std::string conversions = letter == '*' ? portable_format(text).conversions : "";
+    if (!conversions.ends_with('*') || conversions.size() > values.size()) continue;
+    auto* const place = &values[conversions.size() - 1];
+    const auto* number = dyn_cast<ConstantInt>(*place);
+    if (!number) continue;
+    values.erase(place);
+    text.pop_back();
+    // A negative precision counts as none.
+    if (text.ends_with('.') && number->isNegative())
+      text.pop_back();
+    else if (text.ends_with('.') || !number->isZero())
+      text += std::to_string(number->getSExtValue());
+  }
+  return text;
 }
 
 } // namespace cliffless

@@ -2,6 +2,7 @@
 
 #include "os/files.hpp"
 #include "os/libraries.hpp"
+#include "os/lifecycle.hpp"
 #include "os/mappings.hpp"
 #include "os/process.hpp"
 #include "support/error.hpp"
@@ -16,20 +17,14 @@ namespace {
 namespace jitlink = llvm::jitlink;
 namespace orc = llvm::orc;
 
-using Libraries = std::vector<os::LoadedObject>;
-
-/// A static's guard would be held while dlopen waits for the loader, whose thread may come here.
-const Libraries& libraries() {
-  static constinit std::atomic<const Libraries*> known = nullptr;
-  if (!known) {
-    auto loaded = std::make_unique<Libraries>();
+const std::vector<os::LoadedObject>& libraries() {
+  return os::immortal_without_guard([] {
+    std::vector<os::LoadedObject> loaded;
     for (const char* file : {"libm.so.6", "libc.so.6", "libsleef.so.3", "libgcc_s.so.1"})
       if (const std::optional<os::LoadedObject> object = os::Library(file).object())
-        loaded->push_back(*object);
-    if (const Libraries* none = nullptr; known.compare_exchange_strong(none, loaded.get()))
-      std::ignore = loaded.release();
-  }
-  return *known;
+        loaded.push_back(*object);
+    return loaded;
+  });
 }
 
 /// Asks the libraries themselves, so that no function of the user's with the same name is taken.

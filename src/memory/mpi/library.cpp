@@ -1,6 +1,7 @@
 #include "memory/mpi/library.hpp"
 
 #include "os/libraries.hpp"
+#include "os/lifecycle.hpp"
 
 #include <optional>
 
@@ -28,7 +29,7 @@ std::optional<Library> find_library() {
 } // namespace
 
 const Library* library() {
-  static const std::optional<Library> found = find_library();
+  const std::optional<Library>& found = os::immortal_without_guard([] { return find_library(); });
   return found ? &*found : nullptr;
 }
 

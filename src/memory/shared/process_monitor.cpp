@@ -141,7 +141,9 @@ private:
   FallbackReason reason_;
 };
 
-ProcessMonitor& monitor() { return os::immortal<ProcessMonitor>(); }
+ProcessMonitor& monitor() {
+  return os::immortal_without_guard([] { return ProcessMonitor(); });
+}
 
 void demand_fallback(std::string reason) {
   monitor().report(std::move(reason));

@@ -165,7 +165,7 @@ void CommandGroup::choose_executable() {
     code.executable = &executable_for(device(), image, closure, launch->geometry, allocations());
   else
     code = start_executable_for(device(), image, closure, launch->geometry, allocations());
-  if (code.has_started_compilation) prepare_kernels_after(image);
+  if (code.has_started_compilation) prepare_kernels_around(image);
   launch->executable = code.executable;
   command_.compilation = std::move(code.compilation);
   if (code.executable) code.executable->check_launch(launch->geometry);

@@ -18,12 +18,14 @@ namespace {
 Value* print_with_driver(CallInst& call) {
   IRBuilder<> builder(&call);
   Value* format = call.getArgOperand(0);
+  SmallVector<Value*> arguments(drop_begin(call.args()));
   if (StringRef text; getConstantStringInfo(format, text))
-    if (const std::string plain = portable_format(text).text; plain != text)
+    if (const std::string plain = portable_format(without_stars(text, arguments)).text;
+        plain != text)
       format = builder.CreateGlobalString(plain, "format");
 
   SmallVector<Type*> types;
-  for (const Value* value : drop_begin(call.args())) types.push_back(value->getType());
+  for (const Value* value : arguments) types.push_back(value->getType());
   Value* values = ConstantPointerNull::get(builder.getPtrTy());
   if (!types.empty()) {
     StructType* record = StructType::get(call.getContext(), types);
@@ -31,7 +33,7 @@ Value* print_with_driver(CallInst& call) {
     AllocaInst* local = IRBuilder<>(&entry, entry.begin()).CreateAlloca(record);
     local->setAlignment(Align(8));
     values = local;
-    for (const auto [index, value] : enumerate(drop_begin(call.args())))
+    for (const auto [index, value] : enumerate(arguments))
       builder.CreateStore(value, builder.CreateStructGEP(record, values, index));
   }
   return emit_call(builder, "vprintf", builder.getInt32Ty(), {format, values});

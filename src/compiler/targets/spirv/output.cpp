@@ -30,34 +30,14 @@ StringRef literal_text(const Value* string) {
   return text;
 }
 
-/// OpenCL's printf has no `*`, so each is replaced by its number, which leaves `values`.
-std::string without_stars(StringRef format, SmallVectorImpl<Value*>& values) {
-  std::string text;
-  for (const char letter : format) {
-    text += letter;
-    const std::string conversions = letter == '*' ? portable_format(text).conversions : "";
-    if (!conversions.ends_with('*') || conversions.size() > values.size()) continue;
-    auto* const place = &values[conversions.size() - 1];
-    const auto* number = dyn_cast<ConstantInt>(*place);
-    if (!number)
-      throw cliffless::Error(cliffless::Error::Kind::unsupported,
-                             "OpenCL's printf needs a constant for each * of its format");
-    values.erase(place);
-    text.pop_back();
-    // A negative precision counts as none.
-    if (text.ends_with('.') && number->isNegative())
-      text.pop_back();
-    else if (text.ends_with('.') || !number->isZero())
-      text += std::to_string(number->getSExtValue());
-  }
-  return text;
-}
-
 Value* print(IRBuilderBase& b, StringRef format, SmallVector<Value*> values) {
   const auto constant = [&](StringRef text) {
     return b.CreateGlobalString(text, "", constant_space);
   };
   const PortableFormat portable = portable_format(without_stars(format, values));
+  if (portable.conversions.find('*') != std::string::npos)
+    throw cliffless::Error(cliffless::Error::Kind::unsupported,
+                           "OpenCL's printf needs a constant for each * of its format");
   SmallVector<Value*> operands{constant(portable.text)};
   for (const auto [conversion, value] : zip(portable.conversions, values))
     operands.push_back(conversion == 's' ? constant(literal_text(value)) : value);
