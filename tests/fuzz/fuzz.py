@@ -27,6 +27,8 @@ ON_ANY_DEVICE = (
 )
 ON_A_CPU = ("skip this clamp", "bypasses the cache", "is interleaved", "collects these atomic")
 ON_A_GPU = ("runs N rows",)
+#: A run that is interrupted still says how far it got.
+PROGRESS_STEP = 500
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -71,7 +73,10 @@ def check_all(options: argparse.Namespace, runner: Runner) -> Outcome:
             setups = [setup_for(device, batch) for device in options.device]
             outcome = runner.check([random_kernel(seed) for seed in seeds], setups)
             with lock:
+                before = total.checked.total()
                 total.add(outcome)
+                if before // PROGRESS_STEP < total.checked.total() // PROGRESS_STEP:
+                    print(f"{total.checked.total()} kernels so far", flush=True)
                 for failure in outcome.failures:
                     print(describe(failure), flush=True)
 
