@@ -141,15 +141,20 @@ EventPtr Scheduler::submit(Command&& command) {
         return is_met(awaited, command) ||
                (open_batch && awaited.runs_on == event->runs_on && open_batch->holds(awaited));
       });
-  if (is_ready && open_batch) {
-    event->backlog = 1;
-    open_batch->commands_.emplace_back(std::move(command), event);
-  } else if (is_ready) {
+  if (is_ready && !open_batch) {
     issue(command, *event);
     event->state_.store(State::issued, std::memory_order_release);
+    return event;
+  }
+
+  // Later it would be too late for the submission to throw.
+  auto* launch = std::get_if<Launch>(&command.operation);
+  if (launch && launch->executable) launch->executable->check_launch(launch->geometry);
+  if (is_ready) {
+    event->backlog = 1;
+    open_batch->commands_.emplace_back(std::move(command), event);
   } else {
-    if (auto* launch = std::get_if<Launch>(&command.operation))
-      launch->image = &linked_image(*launch->image);
+    if (launch) launch->image = &linked_image(*launch->image);
     event->backlog = backlog_of(command);
     event->host_accesses = host_accesses_behind(command.dependencies);
     defer(std::move(command), event);

@@ -168,7 +168,6 @@ void CommandGroup::choose_executable() {
   if (code.has_started_compilation) prepare_kernels_around(image);
   launch->executable = code.executable;
   command_.compilation = std::move(code.compilation);
-  if (code.executable) code.executable->check_launch(launch->geometry);
 }
 
 /// A placeholder may serve several tasks, so it gets its address only when each starts.
