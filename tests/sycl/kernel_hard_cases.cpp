@@ -249,8 +249,9 @@ TEST_F(HardCases, AConstantTableMayHoldAddresses) {
   static constexpr const char* words[] = {letters + 3, "xyz", letters};
   int* data = filled(9, 0);
   std::iota(data, data + 9, 0);
-  queue.parallel_for(9, [=](sycl::id<1> i) { data[i] = words[data[i] / 3][data[i] % 3]; }).wait();
-  EXPECT_TRUE(holds(data, 9, [](int i) { return "defxyzabc"[i]; }));
+  queue.parallel_for(9, [=](sycl::id<1> i) { data[i] = words[data[i] / 3][data[i] % 3] - 'a'; })
+      .wait();
+  EXPECT_TRUE(holds(data, 9, [](int i) { return "defxyzabc"[i] - 'a'; }));
 }
 
 TEST_F(HardCases, ClangsVectorsMayBeReduced) {
