@@ -78,6 +78,9 @@ struct BoundAddress {
 /// host, which blocks until the data is there.
 CLIFFLESS_API BoundAddress bind(const std::shared_ptr<Buffer>& buffer, const AccessRequest& request,
                                 const sycl::property_list& properties, CommandGroup* group);
+/// For `cliffless explain`: where this thread is about to make a host accessor. Of several calls
+/// before its bind(), the first counts.
+CLIFFLESS_API void announce_host_accessor(const char* file, unsigned line) noexcept;
 CLIFFLESS_API void retain(Binding& binding) noexcept;
 CLIFFLESS_API void release(Binding& binding) noexcept;
 CLIFFLESS_API bool is_placeholder(const Binding* binding) noexcept;

@@ -26,14 +26,15 @@ public:
   template <access::decorated IsDecorated>
   using accessor_ptr = multi_ptr<value_type, access::address_space::global_space, IsDecorated>;
 
-  CLIFFLESS_ACCESSOR_CONSTRUCTORS_WITHOUT_HANDLER(accessor)
-  CLIFFLESS_ACCESSOR_CONSTRUCTORS(accessor, detail::Internals::state(group), (, handler& group), ())
+  CLIFFLESS_ACCESSOR_CONSTRUCTORS_WITHOUT_HANDLER(accessor, ())
+  CLIFFLESS_ACCESSOR_CONSTRUCTORS(accessor, detail::Internals::state(group), (, handler& group), (),
+                                  ())
   CLIFFLESS_ACCESSOR_CONSTRUCTORS(accessor, detail::Internals::state(group),
-                                  (, handler& group, typename Base::Range box), (, box))
+                                  (, handler& group, typename Base::Range box), (, box), ())
   CLIFFLESS_ACCESSOR_CONSTRUCTORS(accessor, detail::Internals::state(group),
                                   (, handler& group, typename Base::Range box,
                                    typename Base::Id offset),
-                                  (, box, offset))
+                                  (, box, offset), ())
 
   template <typename OtherT, access_mode OtherMode, access::placeholder OtherPlaceholder,
             detail::IfReadOnlyView<OtherT, OtherMode, DataT, AccessMode> = 0>

@@ -186,19 +186,36 @@ public:
                                                    id<Dimensions> offset = {}) {
     return {*this, group, box, offset};
   }
-  template <access_mode Mode> accessor<T, Dimensions, Mode, target::host_buffer> get_access() {
+  template <access_mode Mode>
+  accessor<T, Dimensions, Mode, target::host_buffer> get_access(detail::CallSite = {}) {
     return {*this};
   }
   template <access_mode Mode>
-  accessor<T, Dimensions, Mode, target::host_buffer> get_access(range<Dimensions> box,
-                                                                id<Dimensions> offset = {}) {
+  accessor<T, Dimensions, Mode, target::host_buffer>
+  get_access(range<Dimensions> box, id<Dimensions> offset = {}, detail::CallSite = {}) {
     return {*this, box, offset};
   }
   template <typename... Arguments> auto get_access(Arguments&&... arguments) {
     return accessor(*this, std::forward<Arguments>(arguments)...);
   }
-  template <typename... Arguments> auto get_host_access(Arguments&&... arguments) {
-    return host_accessor(*this, std::forward<Arguments>(arguments)...);
+  // No default argument can follow a pack.
+  template <typename = void> auto get_host_access(detail::CallSite = {}) {
+    return host_accessor(*this);
+  }
+  template <typename A> auto get_host_access(const A& a, detail::CallSite = {}) {
+    return host_accessor(*this, a);
+  }
+  template <typename A, typename B>
+  auto get_host_access(const A& a, const B& b, detail::CallSite = {}) {
+    return host_accessor(*this, a, b);
+  }
+  template <typename A, typename B, typename C>
+  auto get_host_access(const A& a, const B& b, const C& c, detail::CallSite = {}) {
+    return host_accessor(*this, a, b, c);
+  }
+  template <typename A, typename B, typename C, typename D>
+  auto get_host_access(const A& a, const B& b, const C& c, const D& d, detail::CallSite = {}) {
+    return host_accessor(*this, a, b, c, d);
   }
 
   template <typename Destination = std::nullptr_t>

@@ -4,6 +4,19 @@
 
 CLIFFLESS_BEGIN_SYCL
 
+namespace detail {
+
+/// As a default argument, it tells the runtime which line makes a host accessor.
+struct CallSite {
+  enum class Line : unsigned {};
+
+  CallSite(Line line = Line(__builtin_LINE()), const char* file = __builtin_FILE()) noexcept {
+    cliffless::announce_host_accessor(file, unsigned(line));
+  }
+};
+
+} // namespace detail
+
 template <typename DataT, int Dimensions = 1, access_mode AccessMode = detail::default_mode<DataT>>
 class host_accessor : public detail::BufferAccessor<DataT, Dimensions, AccessMode,
                                                     cliffless::AccessRequest::UsedBy::host> {
@@ -11,7 +24,7 @@ class host_accessor : public detail::BufferAccessor<DataT, Dimensions, AccessMod
       detail::BufferAccessor<DataT, Dimensions, AccessMode, cliffless::AccessRequest::UsedBy::host>;
 
 public:
-  CLIFFLESS_ACCESSOR_CONSTRUCTORS_WITHOUT_HANDLER(host_accessor)
+  CLIFFLESS_ACCESSOR_CONSTRUCTORS_WITHOUT_HANDLER(host_accessor, (, detail::CallSite = {}))
 
   template <typename OtherT, access_mode OtherMode,
             detail::IfReadOnlyView<OtherT, OtherMode, DataT, AccessMode> = 0>

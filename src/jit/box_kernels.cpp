@@ -13,7 +13,7 @@ KernelImage& image_of(const BoxKernel& kernel) {
       blank, Derivation::box,
       encode(kernel.element_bytes, kernel.alignment, kernel.fills, kernel.has_dense_rows),
       [&] { return bitcode_of(kernel); });
-  record::note_generated_kernel(derived, nullptr);
+  record::note_generated_kernel(derived, nullptr, record::Role::internal);
   return derived;
 }
 

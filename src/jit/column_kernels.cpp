@@ -58,7 +58,7 @@ KernelImage& image_with_columns(const KernelImage& image, const RecordAnalysis& 
                                           std::to_string(most_images) + " layouts already");
     return with_columns(analysis, maps);
   });
-  record::note_generated_kernel(derived, &image);
+  record::note_generated_kernel(derived, &image, record::Role::on_columns);
   return derived;
 }
 
@@ -69,7 +69,7 @@ KernelImage& conversion_image(Conversion direction, std::uint32_t record, std::u
   KernelImage& derived =
       derived_image(blank, Derivation::conversion, encode(direction, record, alignment, columns),
                     [&] { return conversion_kernel(direction, record, alignment, columns); });
-  record::note_generated_kernel(derived, nullptr);
+  record::note_generated_kernel(derived, nullptr, record::Role::internal);
   return derived;
 }
 

@@ -15,6 +15,7 @@ enum class Derivation : std::uint8_t {
   constants,
   sub_group_size,
   checks,
+  objects,
   columns,
   conversion,
   box

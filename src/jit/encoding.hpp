@@ -34,9 +34,11 @@ CLIFFLESS_MEMBERS(Facts, integers, pointers, global, local, volume, closure_size
 CLIFFLESS_MEMBERS(TargetDescription, model, triple, cpu, features, math_library, vector_bytes,
                   cache_bytes, has_fma, fast_gather, has_fp64, has_fp16, most_threads,
                   most_parameter_bytes)
-CLIFFLESS_MEMBERS(Reach, pointers, is_unbounded, may_stride, may_wait, has_loops)
+CLIFFLESS_MEMBERS(Reach, pointers, is_unbounded, may_stride, may_wait, has_loops, may_acquire)
+CLIFFLESS_MEMBERS(UniformValues, formulas, values)
+CLIFFLESS_MEMBERS(ObjectValues, pointers, integers)
 CLIFFLESS_MEMBERS(Addresses, formulas, accesses, inputs)
-CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses, fixed_bytes)
+CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses, objects, fixed_bytes)
 CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
 CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks, extension)

@@ -1,5 +1,7 @@
 #include "jit/formulas.hpp"
 
+#include <functional>
+
 namespace cliffless {
 namespace {
 
@@ -28,6 +30,11 @@ std::optional<std::uint64_t> peek(const AllocationFinder& memory, std::uintptr_t
 
 bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& launch,
                       const AllocationFinder& memory, std::span<std::int64_t> samples) {
+  return evaluate_samples(formulas, launch, std::bind_front(peek, std::cref(memory)), samples);
+}
+
+bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& launch, Loader loader,
+                      std::span<std::int64_t> samples) {
   using enum Formula::Operation;
   const Geometry& geometry = launch.geometry;
   bool saw_shared_values = true;
@@ -45,7 +52,7 @@ bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& lau
     case group_id: return geometry.global[immediate] / 2 / launch.group_size(immediate);
     case element: return launch.field(a, bits);
     case load: {
-      const std::optional<std::uint64_t> value = peek(memory, b, a, bits / 8);
+      const std::optional<std::uint64_t> value = loader(b, a, bits / 8);
       saw_shared_values &= value || !immediate;
       return value.value_or(Formula::plausible_index);
     }

@@ -6,6 +6,8 @@
 
 #include <cliffless/kernel_image.hpp>
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 #include <cstring>
 #include <span>
 
@@ -37,6 +39,12 @@ struct Interval {
 /// what all work-items share. Returns false if it could not peek at a value that they all load.
 bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& launch,
                       const AllocationFinder& memory, std::span<std::int64_t> samples);
+
+/// The integer of some bytes at an address that is reached through a pointer, if it can be had.
+using Loader = llvm::function_ref<std::optional<std::uint64_t>(
+    std::uintptr_t pointer, std::uintptr_t address, unsigned bytes)>;
+bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& launch, Loader loader,
+                      std::span<std::int64_t> samples);
 
 /// All values that each formula can have in the launch, whatever memory holds.
 void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& launch,

@@ -16,13 +16,6 @@ enum class Waiting : bool { only_if_needed, always };
 /// Far below what any device offers a work-item, or a work-group of its local memory.
 constexpr std::uint64_t modest_fixed_bytes = 8 * kibibyte;
 
-/// Whether only the compiled code can tell if the device takes this launch.
-bool may_be_refused(const Device& device, const Signature& signature, const Geometry& geometry) {
-  const DeviceProperties& properties = device.properties();
-  return properties.may_refuse_kernels || signature.fixed_bytes > modest_fixed_bytes ||
-         geometry.local_bytes + 2 * modest_fixed_bytes > properties.local_memory_bytes;
-}
-
 /// What all the launches of one table of variants share. Kernels with equal code are one kernel
 /// here, and may still differ in the last two.
 struct TableKey {
@@ -180,6 +173,12 @@ FutureExecutable start_executable_for(Device& device, KernelImage& image,
                                       std::span<const std::byte> closure, const Geometry& geometry,
                                       const AllocationFinder& allocations) {
   return submit(device, image, closure, geometry, allocations, Waiting::only_if_needed);
+}
+
+bool may_be_refused(const Device& device, const Signature& signature, const Geometry& geometry) {
+  const DeviceProperties& properties = device.properties();
+  return properties.may_refuse_kernels || signature.fixed_bytes > modest_fixed_bytes ||
+         geometry.local_bytes + 2 * modest_fixed_bytes > properties.local_memory_bytes;
 }
 
 bool is_first_run_with(const KernelImage& image) { return compiler().is_first_run_with(image); }

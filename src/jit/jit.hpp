@@ -27,6 +27,9 @@ FutureExecutable start_executable_for(Device& device, KernelImage& image,
                                       std::span<const std::byte> closure, const Geometry& geometry,
                                       const AllocationFinder& allocations);
 
+/// Whether only the compiled code can tell if the device takes this launch.
+bool may_be_refused(const Device& device, const Signature& signature, const Geometry& geometry);
+
 /// False if an earlier run with this disk cache has asked the same.
 bool is_first_run_with(const KernelImage& image);
 /// Has another thread prepare a kernel that may be launched soon. The image may then go.

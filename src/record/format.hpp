@@ -1,8 +1,8 @@
 // The file in which a process leaves its record for `cliffless explain`.
 //
 // The process maps the file and counts in place, so the record survives any end. The file starts
-// with a Header. All else is appended, never moves, and is named by its offset. Only a new variant
-// or a new remark makes it grow. A forked child shares its parent's file.
+// with a Header. All else is appended, never moves, and is named by its offset. Only a new variant,
+// remark or line of a host accessor makes it grow. A forked child shares its parent's file.
 #pragma once
 
 #include "record/activity.hpp"
@@ -60,6 +60,14 @@ struct Array {
   bool is_remote = false; ///< It is in the host's memory, and the device has memory of its own.
 };
 
+/// A line whose host accessors had their data copied to the host.
+struct HostAccessor {
+  Offset next;
+  Extent place; ///< "file:line"
+  bool writes;
+  Counter count, bytes;
+};
+
 enum class Role : std::uint8_t { as_written, on_columns, internal };
 
 struct Variant {
@@ -82,6 +90,7 @@ struct Variant {
   Extent closure, arrays;
 
   VariantStats stats;
+  std::atomic<Offset> host_accessors; ///< Made while it was the latest to be submitted.
 };
 
 struct Remark {

@@ -14,7 +14,7 @@ namespace cliffless::record {
 namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
-constexpr unsigned most_remarks = 48;
+constexpr unsigned most_remarks = 48, most_host_accessors = 16;
 
 struct TimingCost {
   std::uint64_t nanoseconds;  ///< What timing adds to a command.
@@ -31,10 +31,10 @@ constinit std::atomic<Variant*> latest_submitted = nullptr, not_yet_awaited = nu
 
 using Hash = std::array<std::uint64_t, 2>;
 
-/// The kernels that the runtime has made, each with the one that it replaces, if any.
+/// The kernels that the runtime has made, each with the program's that it replaces, or else itself.
 struct GeneratedKernels {
   os::LeafMutex mutex;
-  std::map<Hash, std::optional<Hash>> originals;
+  std::map<Hash, std::pair<Hash, Role>> originals;
 };
 
 GeneratedKernels& generated_kernels() { return os::immortal<GeneratedKernels>(); }
@@ -191,11 +191,14 @@ std::shared_ptr<Timing> Command::part(unsigned index, std::shared_ptr<Timing> pr
   return {measurement_, &measurement_->parts[index]};
 }
 
-void note_generated_kernel(const KernelImage& generated, const KernelImage* original) {
+void note_generated_kernel(const KernelImage& generated, const KernelImage* original, Role role) {
   if (!is_on()) return;
   const std::lock_guard lock(generated_kernels().mutex);
-  generated_kernels().originals[std::to_array(generated.hash)] =
-      original ? std::optional(std::to_array(original->hash)) : std::nullopt;
+  auto& originals = generated_kernels().originals;
+  const Hash replaced = std::to_array((original ? *original : generated).hash);
+  const auto earlier = originals.find(replaced);
+  originals[std::to_array(generated.hash)] = {
+      earlier == originals.end() ? replaced : earlier->second.first, role};
 }
 
 Variant* add_variant(const KernelImage& image, const Device& device, const Executable& executable,
@@ -206,10 +209,8 @@ Variant* add_variant(const KernelImage& image, const Device& device, const Execu
   {
     const std::lock_guard lock(generated_kernels().mutex);
     if (const auto generated = generated_kernels().originals.find(variant->hash);
-        generated != generated_kernels().originals.end()) {
-      variant->role = generated->second ? Role::on_columns : Role::internal;
-      variant->hash = generated->second.value_or(variant->hash);
-    }
+        generated != generated_kernels().originals.end())
+      std::tie(variant->hash, variant->role) = generated->second;
   }
   variant->title = append(image.title);
   variant->place = append(image.name);
@@ -235,6 +236,29 @@ void note_submission(Variant* variant) {
   if (variant && variant->role == Role::internal) return;
   latest_submitted.store(variant, relaxed);
   not_yet_awaited.store(variant, relaxed);
+}
+
+void note_host_accessor(std::string_view file, unsigned line, bool writes, std::uint64_t bytes) {
+  Variant* variant = latest_submitted.load(relaxed);
+  if (!variant) return;
+  const std::string place =
+      std::string(file.substr(file.rfind('/') + 1)) + ":" + std::to_string(line);
+  static constinit os::LeafMutex mutex;
+  const std::lock_guard lock(mutex);
+  auto* entry = at<HostAccessor>(variant->host_accessors);
+  for (unsigned count = 1; entry && !std::ranges::equal(at<char>(entry->place), place); ++count) {
+    if (count == most_host_accessors) return;
+    entry = at<HostAccessor>(entry->next);
+  }
+  if (!entry) {
+    entry = at<HostAccessor>(append(sizeof(HostAccessor)).offset);
+    if (!entry) return;
+    entry->place = append(place);
+    publish(*entry, variant->host_accessors);
+  }
+  entry->writes |= writes;
+  ++entry->count;
+  entry->bytes += bytes;
 }
 
 void note_wait() {

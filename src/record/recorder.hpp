@@ -63,8 +63,8 @@ private:
 };
 
 /// Comes before the first launch of a kernel that the runtime has made. With an `original`, it does
-/// that one's work on columns. Without, it is internal, and no kernel of the program's.
-void note_generated_kernel(const KernelImage& generated, const KernelImage* original);
+/// that one's work, and the original may be generated too. An internal kernel has none.
+void note_generated_kernel(const KernelImage& generated, const KernelImage* original, Role role);
 
 // These need is_on().
 
@@ -73,6 +73,9 @@ Variant* add_variant(const KernelImage& image, const Device& device, const Execu
                      std::string_view encoded_inputs);
 /// A launch is being submitted. Until the next, all activities count toward this variant.
 void note_submission(Variant* variant);
+/// A host accessor that was made at this line needs so many bytes copied. A variant keeps the first
+/// few lines.
+void note_host_accessor(std::string_view file, unsigned line, bool writes, std::uint64_t bytes);
 /// The host waits for a command.
 void note_wait();
 

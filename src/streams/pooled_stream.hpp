@@ -15,8 +15,8 @@ public:
   static PooledStream& acquire(Device& device);
   void release() { is_acquired_ = false; }
 
-  enum class Purpose : std::uint8_t { transfers, conversions };
-  /// For copies of buffers, or conversions of layouts, that no queue of this device asked for.
+  enum class Purpose : std::uint8_t { transfers, conversions, objects };
+  /// For copies of buffers, conversions of layouts or reads of objects that no queue asked for.
   static PooledStream& internal(Device& device, Purpose purpose);
 
   /// One of these that has a stream, or else the first.

@@ -58,7 +58,7 @@ OpaqueContext primary_context;
 std::list<OpaqueStream> streams;
 std::list<OpaqueEvent> events;
 std::list<OpaqueFunction> functions;
-float gpu_milliseconds = 0; ///< Each kernel takes one.
+float gpu_milliseconds = 0; ///< Each kernel takes one, as does each whole MiB of a copy.
 
 struct Block {
   std::size_t bytes;
@@ -286,7 +286,10 @@ Status cuPointerGetAttributes(unsigned, const PointerAttribute* attribute, void*
 Status cuMemcpyAsync(void* to, const void* from, std::size_t bytes, StreamHandle stream) {
   return in_context("cuMemcpyAsync", [&] {
     const std::string staged(static_cast<const char*>(from), block_of(from) ? 0 : bytes);
-    stream->enqueue([=] { std::memcpy(to, staged.empty() ? from : staged.data(), bytes); });
+    stream->enqueue([=] {
+      std::memcpy(to, staged.empty() ? from : staged.data(), bytes);
+      gpu_milliseconds += float(bytes >> 20);
+    });
   });
 }
 

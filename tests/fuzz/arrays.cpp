@@ -157,6 +157,16 @@ std::ptrdiff_t Arrays::shift(Side side, const ArrayRequest& request) {
          std::ptrdiff_t(request.element_size);
 }
 
+const void* Arrays::store(const void* object, std::size_t bytes) {
+  using sycl::usm::alloc;
+  const std::array kinds{alloc::device, alloc::host, executes_ ? alloc::shared : alloc::device};
+  void* copy = sycl::malloc(bytes, queue_, kinds[(seed_ + releases_.size()) % kinds.size()]);
+  releases_.emplace_back([this, copy] { sycl::free(copy, queue_); });
+  // The other queue is in the middle of a submission.
+  sycl::queue(queue_.get_context(), queue_.get_device()).memcpy(copy, object, bytes).wait();
+  return copy;
+}
+
 void Arrays::allocate() {
   const bool has_own_memory = queue_.get_backend() != sycl::backend::ext_cliffless_cpu;
   const std::size_t page = sysconf(_SC_PAGESIZE);

@@ -48,6 +48,9 @@ public:
   /// A distance in elements that takes the array's pointer into another array, or to nowhere.
   std::ptrdiff_t shift(Side side, const ArrayRequest& request);
 
+  /// A copy of an object in some kind of USM, which lives as long as the arrays.
+  const void* store(const void* object, std::size_t bytes);
+
   /// Gives the device the contents that the host started with.
   void upload();
   /// Describes the first place where the two sides differ. Empty if there is none.

@@ -24,6 +24,7 @@ ON_ANY_DEVICE = (
     "walked as one",
     "an earlier index",
     "columns",
+    "from objects",
 )
 ON_A_CPU = ("skip this clamp", "bypasses the cache", "is interleaved", "collects these atomic")
 ON_A_GPU = ("runs N rows",)

@@ -121,9 +121,11 @@ class Writer(Statements):
         ending.append(self.release() if self.publishes else "")
         start_of_b = self.pick("unsigned(at)", "unsigned(at)", "2", "unsigned(x)")
         sub_group = self.pick(1, 4, 8, 16, 32, 32, 32, 32) if self.cooperates else 32
+        # An accessor must be in the kernel's own closure.
+        depth = 0 if self.has("accessors") else self.pick(0, 0, 0, 0, 0, 1, 1, 2)
         lines = [
             f"trial.template launch<Launch::{self.launch}, {self.dimensions}, {sub_group}>(",
-            f"[=]({', '.join(parameters)}) {{",
+            f"trial.template stored<{depth}>([=]({', '.join(parameters)}) {{",
             self.place_of_item(),
             f"unsigned a = at, b = {start_of_b}, c = k, d = 1, own[6] = {{a, b, 3}};",
             f"a = {first};",
@@ -133,7 +135,7 @@ class Writer(Statements):
             body,
             "done:;",
             *ending,
-            f"}}{''.join(', ' + reduction for reduction in reductions)});",
+            f"}}){''.join(', ' + reduction for reduction in reductions)});",
         ]
         index = self.pick("int", "unsigned", "std::size_t", "std::int64_t")
         head = (

@@ -54,6 +54,15 @@ template <typename T, typename Operation> struct HostReducer {
   HostReducer operator[](std::size_t index) const { return {variable + index, operation}; }
 };
 
+/// A body that lies in memory, behind `Depth` pointers.
+template <typename Body, int Depth> struct Stored {
+  const std::conditional_t<Depth == 1, Body, Stored<Body, Depth - 1>>* inner;
+
+  template <typename... Arguments> void operator()(Arguments&&... arguments) const {
+    (*inner)(arguments...);
+  }
+};
+
 /// An operation whose identity SYCL does not know.
 struct Largest {
   unsigned operator()(unsigned a, unsigned b) const { return a < b ? b : a; }
@@ -136,6 +145,8 @@ public:
     return array<unsigned>(name, count, contents, Placement::buffer);
   }
 
+  template <int Depth, typename Body> const Body& stored(const Body& body) { return body; }
+
   template <std::size_t Count, typename T, typename Operation>
   HostReducer<T, Operation> reduction(T* variables, Operation operation) {
     return {variables, operation};
@@ -165,6 +176,16 @@ public:
 
   sycl::accessor<unsigned> accessor(const char* name, std::size_t, Contents) {
     return arrays_.accessor(name, commands_);
+  }
+
+  template <int Depth, typename Body> auto stored(const Body& body) {
+    if constexpr (Depth == 0) {
+      return body;
+    } else {
+      const auto inner = stored<Depth - 1>(body);
+      return Stored<Body, Depth>{
+          static_cast<decltype(&inner)>(arrays_.store(&inner, sizeof inner))};
+    }
   }
 
   template <std::size_t Count, typename T, typename Operation>

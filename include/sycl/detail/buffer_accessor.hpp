@@ -87,23 +87,26 @@ CLIFFLESS_END_SYCL
 #define CLIFFLESS_UNPACK(...) __VA_ARGS__
 
 /// Two constructors, with and without a tag. `parameters` and `arguments` are in parentheses, and
-/// are what follows the buffer.
-#define CLIFFLESS_ACCESSOR_CONSTRUCTORS(Accessor, group, parameters, arguments)                    \
-  Accessor(const typename Base::Source& source CLIFFLESS_UNPACK parameters,                        \
-           const property_list& properties = {})                                                   \
+/// are what follows the buffer. So is `last`, which follows the properties.
+#define CLIFFLESS_ACCESSOR_CONSTRUCTORS(Accessor, group, parameters, arguments, last)              \
+  Accessor(                                                                                        \
+      const typename Base::Source& source CLIFFLESS_UNPACK parameters,                             \
+      const property_list& properties = {} CLIFFLESS_UNPACK last)                                  \
       : Base(group, properties, source CLIFFLESS_UNPACK arguments) {}                              \
   template <typename Tag, detail::IfTagFor<Tag, AccessMode> = 0>                                   \
-  Accessor(const typename Base::Source& source CLIFFLESS_UNPACK parameters, Tag,                   \
-           const property_list& properties = {})                                                   \
+  Accessor(                                                                                        \
+      const typename Base::Source& source CLIFFLESS_UNPACK parameters, Tag,                        \
+      const property_list& properties = {} CLIFFLESS_UNPACK last)                                  \
       : Base(group, properties, source CLIFFLESS_UNPACK arguments) {}
 
 /// All the constructors that take no handler. The first lets a buffer convert implicitly.
-#define CLIFFLESS_ACCESSOR_CONSTRUCTORS_WITHOUT_HANDLER(Accessor)                                  \
+#define CLIFFLESS_ACCESSOR_CONSTRUCTORS_WITHOUT_HANDLER(Accessor, last)                            \
   Accessor() = default;                                                                            \
   template <typename T, typename Allocator>                                                        \
-  Accessor(buffer<T, detail::rank_of(Dimensions), Allocator>& source)                              \
+  Accessor(buffer<T, detail::rank_of(Dimensions), Allocator>& source CLIFFLESS_UNPACK last)        \
       : Base(nullptr, {}, source) {}                                                               \
-  CLIFFLESS_ACCESSOR_CONSTRUCTORS(Accessor, nullptr, (), ())                                       \
-  CLIFFLESS_ACCESSOR_CONSTRUCTORS(Accessor, nullptr, (, typename Base::Range box), (, box))        \
-  CLIFFLESS_ACCESSOR_CONSTRUCTORS(                                                                 \
-      Accessor, nullptr, (, typename Base::Range box, typename Base::Id offset), (, box, offset))
+  CLIFFLESS_ACCESSOR_CONSTRUCTORS(Accessor, nullptr, (), (), last)                                 \
+  CLIFFLESS_ACCESSOR_CONSTRUCTORS(Accessor, nullptr, (, typename Base::Range box), (, box), last)  \
+  CLIFFLESS_ACCESSOR_CONSTRUCTORS(Accessor, nullptr,                                               \
+                                  (, typename Base::Range box, typename Base::Id offset),          \
+                                  (, box, offset), last)

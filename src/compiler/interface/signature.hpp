@@ -45,6 +45,21 @@ struct Reach {
   bool may_stride = false; ///< As some pointer may.
   bool may_wait = false;   ///< A loop polls memory that the host might change.
   bool has_loops = false;
+  /// It may synchronize with the host or with another kernel, as one that may wait does.
+  bool may_acquire = false;
+};
+
+/// Values that a launch can compute before it starts, and that all its work-items share.
+struct UniformValues {
+  std::vector<Formula> formulas;
+  std::vector<Formula::Index> values;
+};
+
+/// What a kernel with an unbounded Reach loads from objects. Empty unless that is all its unknown
+/// pointers.
+struct ObjectValues {
+  UniformValues pointers;
+  UniformValues integers; ///< Those that feed an address, a branch or a division.
 };
 
 /// What a launch needs to know of a kernel to collect its facts, learnt from the kernel's IR.
@@ -54,6 +69,7 @@ struct Signature {
   bool uses_groups = false;
   Reach reach{};
   Addresses addresses{};
+  ObjectValues objects{};
   /// A work-item's private variables and reductions, and a work-group's own local variables.
   std::uint64_t fixed_bytes = 0;
 };

@@ -5,6 +5,7 @@
 //
 // The JIT runs a variant only for launches that satisfy its facts. A value that keeps changing
 // between launches leaves only its bound and its alignment.
+#include "compiler/interface/objects.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/prepare/prepare.hpp"
 
@@ -155,6 +156,9 @@ void bind_facts(Kernel& kernel) {
     kernel.remark(Pass::specialize, true, nullptr,
                   Twine(constants) + " of " + Twine(facts.integers.size()) +
                       " captured integers are constants");
+  if (const std::uint64_t count = module_flag(kernel.module, object_pointers_flag, 0))
+    kernel.remark(Pass::specialize, true, nullptr,
+                  "the launch reads " + Twine(count) + " of its pointers from objects beforehand");
   if (kernel.signature.reach.is_unbounded)
     kernel.remark(Pass::specialize, false, nullptr,
                   "the kernel loads pointers from memory, so its arrays may overlap");

@@ -92,7 +92,10 @@ Addresses describe_addresses(Function& item) {
 
   Addresses addresses;
   append_range(addresses.accesses, make_second_range(found));
-  addresses.formulas = formulas.needed_by(addresses.accesses);
+  SmallVector<Index*> roots;
+  for (Addresses::Access& access : addresses.accesses)
+    roots.append({&access.address, &access.condition});
+  addresses.formulas = formulas.needed_by(roots);
   addresses.inputs = inputs_of(addresses.formulas);
   return addresses;
 }

@@ -49,7 +49,8 @@ Function* pass_fields_as_parameters(Function& item) {
   SmallVector<Type*> types;
   for (const auto& [field, readers] : fields) types.push_back(field.second);
   Function* extended = extend_signature(item, types, item.getReturnType());
-  for (auto [parameter, entry] : zip_equal(field_arguments(*extended), fields)) {
+  for (auto [parameter, entry] :
+       zip_equal(make_range(extended->arg_end() - fields.size(), extended->arg_end()), fields)) {
     set_field_offset(parameter, entry.first.first);
     for (Instruction* reader : entry.second) reader->replaceAllUsesWith(&parameter);
   }

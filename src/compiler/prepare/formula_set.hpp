@@ -2,6 +2,7 @@
 
 #include "compiler/interface/addresses.hpp"
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/DenseMap.h>
 
 #include <map>
@@ -18,6 +19,7 @@ public:
     bool varies = false;  ///< Between work-items, between iterations of a loop, or with memory.
     bool has_ids = false; ///< It varies for another reason than memory.
     bool has_loaded_offset = false; ///< As Addresses::Access has it.
+    bool is_exact = false;          ///< The closure and the contents of memory decide its value.
   };
 
   FormulaSet() : anything_(any(64)) {}
@@ -38,8 +40,8 @@ public:
 
   const Traits& traits(Index index) const { return traits_[index]; }
 
-  /// Those that the accesses need. It renumbers the accesses to match.
-  std::vector<Formula> needed_by(std::vector<Addresses::Access>& accesses) const {
+  /// Those that the roots need. It renumbers the roots to match.
+  std::vector<Formula> needed_by(llvm::ArrayRef<Index*> roots) const {
     std::vector<Formula> needed;
     llvm::DenseMap<unsigned, Index> numbers;
     const auto renumber = [&](const auto& self, Index& index) -> void {
@@ -52,10 +54,7 @@ public:
       }
       index = numbers[index];
     };
-    for (Addresses::Access& access : accesses) {
-      renumber(renumber, access.address);
-      renumber(renumber, access.condition);
-    }
+    for (Index* root : roots) renumber(renumber, *root);
     return needed;
   }
 
@@ -63,10 +62,13 @@ private:
   Traits traits_of(const Formula& formula) const {
     using enum Operation;
     const Operation operation = formula.operation;
-    if (operation == load) return {true, !formula.immediate, formula.immediate != 0};
+    bool is_exact = operation <= field || (operation >= element && operation <= select);
+    for (unsigned i = 0; i < operand_count(operation); ++i)
+      is_exact &= traits_[formula.operands[i]].is_exact;
+    if (operation == load) return {true, !formula.immediate, formula.immediate != 0, is_exact};
     const bool is_own = (operation >= global_id && operation <= any) || operation == either ||
                         operation == progression;
-    Traits traits{is_own, is_own, false};
+    Traits traits{is_own, is_own, false, is_exact};
     const bool only_limits = operation == limit || operation == limit_low;
     const bool is_product = (operation == mul || operation == shl) &&
                             formulas_[formula.operands[1]].operation != Operation::constant;

@@ -175,7 +175,8 @@ std::optional<Index> FormulaTranslator::translate(Value* value, const Argument* 
       !all_of(instruction->operand_values(), bits_of))
     return std::nullopt;
   const auto operand = [&](unsigned index) { return of(instruction->getOperand(index), root); };
-  if (isa<FreezeInst, PtrToIntInst>(value) && bits == bits_of(instruction->getOperand(0)))
+  if (isa<FreezeInst, PtrToIntInst, IntToPtrInst>(value) &&
+      bits == bits_of(instruction->getOperand(0)))
     return operand(0);
   if (isa<SExtInst, TruncInst, PtrToIntInst>(value))
     return formulas_.add(Operation::resize, bits, {operand(0)});
@@ -251,10 +252,14 @@ std::optional<Index> FormulaTranslator::of_load(LoadInst& load) {
   Value* pointer = load.getPointerOperand();
   const unsigned bits = bits_of(&load);
   const auto* base = dyn_cast<Argument>(getUnderlyingObject(pointer, 0));
-  if (!base || !is_contained({8U, 16U, 32U, 64U}, bits)) return std::nullopt;
-  if (base->getArgNo() == index_of(Parameter::closure))
+  if (!is_contained({8U, 16U, 32U, 64U}, bits)) return std::nullopt;
+  if (base && base->getArgNo() == index_of(Parameter::closure))
     return formulas_.add(Operation::element, bits, {of(pointer, base)});
-  if (!field_offset(*base)) return std::nullopt;
+  if (follows_loaded_pointers) {
+    if (!load.isSimple()) return std::nullopt;
+    return formulas_.add(Operation::load, bits, {of(pointer), of(pointer)});
+  }
+  if (!base || !field_offset(*base)) return std::nullopt;
   const Index address = of(pointer, base);
   return formulas_.add(Operation::load, bits, {address, of_parameter(*base)},
                        !formulas_.traits(address).has_ids);

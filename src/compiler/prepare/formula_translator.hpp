@@ -29,6 +29,8 @@ public:
 
   /// What all work-items that get here agree on.
   Index condition;
+  /// Whether it takes every plain load from memory, and not just those through a field.
+  bool follows_loaded_pointers = false;
 
 private:
   struct Limit {

@@ -121,6 +121,7 @@ Signature prepare_module(Module& module) {
   Signature signature =
       describe_fields(*module.getFunction("cliffless.item"), describe_reach(module));
   signature.addresses = describe_addresses(*module.getFunction("cliffless.item"));
+  signature.objects = describe_objects(*module.getFunction("cliffless.item"), signature.reach);
   signature.fixed_bytes = fixed_bytes_of(module);
   return signature;
 }

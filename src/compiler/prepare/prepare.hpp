@@ -39,10 +39,11 @@ llvm::Function* pass_fields_as_parameters(llvm::Function& item);
 std::optional<std::uint32_t> offset_in_closure(const llvm::LoadInst& load);
 bool writes_closure(llvm::Function& item);
 
-// These three need the item function to have its fields as parameters.
+// These four need the item function to have its fields as parameters.
 Reach describe_reach(llvm::Module& module);
 Signature describe_fields(llvm::Function& item, Reach reach);
 Addresses describe_addresses(llvm::Function& item);
+ObjectValues describe_objects(llvm::Function& item, const Reach& reach);
 /// Promises that a field's pointer is in the allocation that it is for.
 void mark_unshifted(llvm::Argument& pointer);
 

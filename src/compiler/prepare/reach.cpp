@@ -5,6 +5,7 @@
 #include "compiler/analysis/slice.hpp"
 #include "compiler/prepare/prepare.hpp"
 
+#include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
@@ -69,6 +70,17 @@ bool may_wait(Function& item, const LoopInfo& loops) {
   });
 }
 
+bool acquires(const Instruction& instruction) {
+  if (instruction.isVolatile()) return instruction.mayReadFromMemory();
+  const std::optional<SyncScope::ID> scope = getAtomicSyncScopeID(&instruction);
+  if (!scope || scope == instruction.getContext().getOrInsertSyncScopeID("block")) return false;
+  return isAcquireOrStronger(
+      TypeSwitch<const Instruction*, AtomicOrdering>(&instruction)
+          .Case<LoadInst, AtomicRMWInst, FenceInst>([](auto* own) { return own->getOrdering(); })
+          .Case([](const AtomicCmpXchgInst* own) { return own->getMergedOrdering(); })
+          .Default(AtomicOrdering::NotAtomic));
+}
+
 } // namespace
 
 Reach describe_reach(Module& module) {
@@ -106,6 +118,7 @@ Reach describe_reach(Module& module) {
   const LoopInfo loops{DominatorTree(item)};
   reach.has_loops = !loops.empty();
   reach.may_wait = may_wait(item, loops);
+  reach.may_acquire = reach.may_wait || any_of(instructions(item), acquires);
   return reach;
 }
 

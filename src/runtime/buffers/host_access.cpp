@@ -1,9 +1,26 @@
 #include "runtime/buffers/host_access.hpp"
 
+#include "record/recorder.hpp"
 #include "runtime/scheduler/deadlock.hpp"
 #include "runtime/scheduler/scheduler.hpp"
 
+#include <utility>
+
 namespace cliffless {
+namespace {
+
+struct Announcement {
+  const char* file = nullptr;
+  unsigned line = 0;
+};
+
+constinit thread_local Announcement announced;
+
+} // namespace
+
+void announce_host_accessor(const char* file, unsigned line) noexcept {
+  if (record::is_on() && !announced.file) announced = {file, line};
+}
 
 HostAccess::HostAccess(Storage& storage, BufferUse use)
     : event_(std::make_shared<Event>(Event::State::running)) {
@@ -13,6 +30,9 @@ HostAccess::HostAccess(Storage& storage, BufferUse use)
   {
     const std::lock_guard lock(buffer_graph_mutex);
     if (!use.replica) use.replica = &storage.replica_for(nullptr, use.writes);
+    if (const auto [file, line] = std::exchange(announced, {}); file)
+      if (const std::size_t bytes = storage.stale_bytes(use))
+        record::note_host_accessor(file, line, use.writes, bytes);
     storage.prepare(use, nullptr, dependencies);
     event_->host_accesses = host_accesses_behind(dependencies);
     storage.record(use, event_);

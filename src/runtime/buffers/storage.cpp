@@ -132,6 +132,15 @@ const Storage::Current& Storage::make_current(Segment& segment, const Replica& r
   return segment.current.emplace_back(&replica, scheduler().submit(std::move(copy)));
 }
 
+std::size_t Storage::stale_bytes(const BufferUse& use) {
+  std::size_t bytes = 0;
+  for (const Segment& segment : segments_of(use))
+    if (!use.discards && !segment.current.empty() &&
+        std::ranges::count(segment.current, use.replica, &Current::replica) == 0)
+      bytes += segment.end - segment.begin;
+  return bytes;
+}
+
 void Storage::prepare(const BufferUse& use, PooledStream* stream,
                       std::vector<EventPtr>& dependencies) {
   const auto await = [&](const Current& current) {

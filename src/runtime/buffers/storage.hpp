@@ -54,6 +54,8 @@ public:
   /// Whether the final contents go to the program's own memory, which can then serve as a replica.
   void set_ends_in_user_memory(bool ends) { ends_in_user_memory_ = ends; }
 
+  /// How much prepare() would copy.
+  std::size_t stale_bytes(const BufferUse& use);
   /// Submits the copy that a use needs, if any, and adds what it must wait for to `dependencies`.
   /// `stream` is the command's own, or null.
   void prepare(const BufferUse& use, PooledStream* stream, std::vector<EventPtr>& dependencies);

@@ -2,6 +2,7 @@
 
 #include "memory/columns/columns.hpp"
 #include "memory/footprints.hpp"
+#include "memory/objects/objects.hpp"
 
 namespace cliffless {
 
@@ -10,7 +11,9 @@ StreamGroup::Position issue_to_stream(Command& command, Profile* profile) {
   auto* launch = std::get_if<Launch>(&operation);
   if (command.compilation) launch->executable = &command.compilation->wait();
   PooledStream* stream = command.stream;
-  const Device& device = stream->device();
+  Device& device = stream->device();
+  if (launch && !command.checker && objects::may_capture(*launch))
+    objects::capture(*launch, device);
 
   llvm::SmallVector<StreamGroup::Position, 4> dependencies;
   for (const EventPtr& dependency : command.dependencies)
@@ -33,8 +36,9 @@ StreamGroup::Position issue_to_stream(Command& command, Profile* profile) {
   if (command.checker) command.checker->prepare(*launch, *stream);
   const Ticket ticket = columns::issue(operation, *stream, profile);
   if (stream->known_done() < ticket) {
-    stream->note_footprint(footprint ? *footprint : footprint_of(operation, Precision::allocations),
-                           ticket);
+    stream->note_footprint(
+        footprint ? *footprint : footprint_of(operation, objects::footprint_precision()), ticket);
+    if (launch) objects::note_launch(*launch, *stream, ticket);
     if (load != Load::brief) command.group->note(*stream, ticket, load);
   }
   return {stream, ticket};

@@ -2,6 +2,7 @@
 
 #include "jit/debug/debug.hpp"
 #include "memory/footprints.hpp"
+#include "memory/objects/objects.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "runtime/submission/host_mutex_section.hpp"
 #include "support/settings.hpp"
@@ -163,6 +164,8 @@ void CommandGroup::choose_executable() {
     code.executable = &debug::executable_for(image, closure.size());
   else if (queue_.shares_stream() || command_.checker)
     code.executable = &executable_for(device(), image, closure, launch->geometry, allocations());
+  else if (objects::may_capture(*launch))
+    code = objects::prepare(*launch, device());
   else
     code = start_executable_for(device(), image, closure, launch->geometry, allocations());
   if (code.has_started_compilation) prepare_kernels_around(image);

@@ -1,5 +1,7 @@
 #include "runtime/submission/queue.hpp"
 
+#include "memory/objects/objects.hpp"
+
 #include <sycl/properties.hpp>
 
 namespace cliffless {
@@ -46,6 +48,7 @@ EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
 
 void Queue::share_stream() {
   shares_stream_ = true;
+  objects::note_foreign_work();
   std::unique_lock lock(mutex_);
   const EventPtr imminent = imminent_;
   lock.unlock();

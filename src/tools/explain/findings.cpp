@@ -141,6 +141,11 @@ std::vector<std::string> passes_against(Kind kind) {
   }
 }
 
+bool recurs(const Cost& copies) {
+  return copies.repeats >= many_steps &&
+         double(copies.amount) >= large_move_bytes * double(copies.repeats);
+}
+
 class FindingCollector {
 public:
   FindingCollector(const Report& report, const KernelReport& kernel)
@@ -149,7 +154,7 @@ public:
 
   std::vector<Finding> findings() {
     check_shared_ping_pong();
-    check_repeated_copies(Activity::buffer_in, Activity::buffer_out);
+    if (!check_host_accessors()) check_repeated_copies(Activity::buffer_in, Activity::buffer_out);
     check_repeated_copies(Activity::copy_in, Activity::copy_out);
     // What a tiny kernel does inside does not matter.
     if (!check_tiny_launches() && is_significant(report_, kernel_) && !check_work_item_count() &&
@@ -244,12 +249,38 @@ private:
     return true;
   }
 
+  /// Returns whether its findings account for most of the copies of buffers.
+  bool check_host_accessors() {
+    const Cost &in = kernel_.costs[Activity::buffer_in], &out = kernel_.costs[Activity::buffer_out];
+    if (!recurs(out)) return false;
+    const auto seconds_for = [](const Cost& copies, double bytes) {
+      return copies.seconds * std::min(bytes / double(copies.amount), 1.0);
+    };
+    double explained = 0;
+    for (const auto& [place, writes, count, all_bytes] : kernel_.host_accessors) {
+      const auto bytes = double(all_bytes);
+      const bool goes_back = writes && 2 * in.amount > all_bytes;
+      const double seconds = seconds_for(out, bytes) + (goes_back ? seconds_for(in, bytes) : 0);
+      if (count < many_steps || bytes < large_move_bytes * double(count) ||
+          seconds < 0.1 * all_seconds_)
+        continue;
+      explained += seconds;
+      add({"host-accessor",
+           "a host accessor moves its whole buffer at each step",
+           "after " + number(count) + " launches of this kernel it moved " +
+               bytes_text(bytes / double(count)) + " to the host" + (goes_back ? " and back" : "") +
+               ", which took " + time_text(seconds / double(count)) + " each time and " +
+               time_text(seconds) + " in all",
+           std::string(goes_back ? "Make it read_only if it does not write. " : "") +
+               "A range does not narrow what it moves. Fetch a few elements with handler::copy "
+               "from an accessor with a range, or use a sub-buffer.",
+           {{place, ""}}});
+    }
+    return 2 * explained > out.seconds + (recurs(in) ? in.seconds : 0);
+  }
+
   void check_repeated_copies(Activity inward, Activity outward) {
     const Cost &in = kernel_.costs[inward], &out = kernel_.costs[outward];
-    const auto recurs = [](const Cost& cost) {
-      return cost.repeats >= many_steps &&
-             double(cost.amount) >= large_move_bytes * double(cost.repeats);
-    };
     const Cost moved = (recurs(in) ? in : Cost{}) + (recurs(out) ? out : Cost{});
     if (moved.count == 0 || moved.seconds < 0.1 * all_seconds_) return;
     const std::string way = !recurs(out)  ? "to the device"

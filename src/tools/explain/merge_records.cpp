@@ -16,6 +16,14 @@ std::size_t index_of(std::vector<DeviceReport>& devices, const DeviceRecord& dev
 void add_variant(KernelReport& kernel, VariantRecord variant) {
   kernel.costs += variant.costs;
   kernel.awaited += variant.awaited;
+  for (const HostAccessorRecord& more : variant.host_accessors) {
+    auto known = std::ranges::find(kernel.host_accessors, more.place, &HostAccessorRecord::place);
+    if (known == kernel.host_accessors.end())
+      known = kernel.host_accessors.insert(known, {more.place});
+    known->writes |= more.writes;
+    known->count += more.count;
+    known->bytes += more.bytes;
+  }
   kernel.was_launched_last |= variant.was_launched_last;
   // The launches before a conversion to columns say little about the kernel after it.
   const auto items = [](const VariantRecord& of) {

@@ -97,6 +97,9 @@ VariantRecord read_variant(const RecordFile& file, const record::Variant& stored
     variant.sample.arrays.push_back({array.start, array.bytes, array.is_shared, array.is_remote});
   variant.costs = costs_in(stored.stats);
   variant.awaited = stored.stats.awaited;
+  for (const auto& [offset, accessor] : file.list<record::HostAccessor>(stored.host_accessors))
+    variant.host_accessors.push_back(
+        {file.text(accessor->place), accessor->writes, accessor->count, accessor->bytes});
   for (const record::Bin& bin :
        stored.stats.activities[static_cast<std::size_t>(Activity::kernel)].bins) {
     if (bin.timed == 0 || bin.count == 0) continue;

@@ -43,6 +43,13 @@ struct DeviceRecord {
   bool operator==(const DeviceRecord&) const = default;
 };
 
+/// The host accessors of one line that had their data copied.
+struct HostAccessorRecord {
+  std::string place;
+  bool writes = false;
+  std::uint64_t count = 0, bytes = 0;
+};
+
 struct VariantRecord {
   std::array<std::uint64_t, 2> hash{};
   bool is_on_columns = false;
@@ -53,6 +60,7 @@ struct VariantRecord {
   SampleLaunch sample;
   Costs costs;
   std::uint64_t awaited = 0;
+  std::vector<HostAccessorRecord> host_accessors;
   /// The mean of its largest launches, without the slowest if there are others.
   double items_each = 0, seconds_each = 0;
   bool was_launched_last = false;

@@ -33,6 +33,7 @@ struct KernelReport {
   std::size_t variants = 0;
   Costs costs;
   std::uint64_t awaited = 0;
+  std::vector<HostAccessorRecord> host_accessors; ///< Each line once.
   bool was_launched_last = false;
   /// The variant that ran the most work-items. What follows describes its largest launches.
   VariantRecord main;

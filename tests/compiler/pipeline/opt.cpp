@@ -1,4 +1,5 @@
 // cliffless-opt: runs the optimizer on a kernel's IR, with facts from the command line.
+#include "compiler/interface/objects.hpp"
 #include "compiler/interface/records.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
@@ -42,6 +43,7 @@ cl::opt<unsigned> state_size("state-size",
 cl::opt<std::string> libdevice("libdevice");
 cl::opt<bool> records("records", cl::desc("Print the fields that the kernel uses, not its code"));
 cl::opt<bool> offsets("offsets", cl::desc("Print how far from each pointer the kernel reaches"));
+cl::opt<bool> objects("objects", cl::desc("Print the kernel that captures what it can of objects"));
 cl::list<std::uint32_t> columns("columns", cl::CommaSeparated,
                                 cl::desc("Offset, width, ...: of the first pointer's records"));
 
@@ -149,12 +151,26 @@ void print_offsets(const Signature& signature, const Facts& facts) {
   }
 }
 
-RecordAnalysis analyze(const llvm::Module& module, const Signature& signature, const Facts& facts) {
+PreparedKernel as_prepared(const llvm::Module& module, const Signature& signature) {
   PreparedKernel kernel{{}, signature};
   llvm::raw_string_ostream stream(kernel.bitcode);
   llvm::WriteBitcodeToFile(module, stream);
-  return analyze_records(kernel, closure_for(signature, facts), geometry_for(facts),
-                         target_named(machine));
+  return kernel;
+}
+
+void print_with_object_values(const PreparedKernel& kernel, const Facts& facts) {
+  const auto& [pointers, integers] = kernel.signature.objects;
+  llvm::outs() << "; objects: " << pointers.values.size() << " pointers, " << integers.values.size()
+               << " integers.\n";
+  if (pointers.values.empty()) return;
+  Workspace rewritten(
+      with_object_values(kernel, facts.closure_size, Captured::pointers_and_integers));
+  print(rewritten.module());
+}
+
+RecordAnalysis analyze(const llvm::Module& module, const Signature& signature, const Facts& facts) {
+  return analyze_records(as_prepared(module, signature), closure_for(signature, facts),
+                         geometry_for(facts), target_named(machine));
 }
 
 void print(const Reach& reach, const RecordAnalysis& analysis) {
@@ -201,6 +217,7 @@ void optimize(llvm::Module& module) {
 
   const Facts facts = facts_for(signature);
   if (offsets) return print_offsets(signature, facts);
+  if (objects) return print_with_object_values(as_prepared(module, signature), facts);
   if (records) return print(signature.reach, analyze(module, signature, facts));
   if (!columns.empty()) return print_with_columns(analyze(module, signature, facts));
   const std::unique_ptr<Target> target = create_target(target_named(machine));

@@ -1,4 +1,4 @@
-add_sycl_program(layout_tests SOURCES cases.cpp random_operations.cpp
+add_sycl_program(layout_tests SOURCES cases.cpp objects.cpp random_operations.cpp
   LIBRARIES GTest::gtest -pthread)
 add_dependencies(layout_tests uses_mpi)
 

@@ -108,6 +108,7 @@ public:
     if (below(6) == 0) current_ = below(arrays_.size());
     if (below(4) == 0) switch_queues();
     Array& array = arrays_[current_];
+    if (array.usm && below(8) == 0) return launch_through_object(array);
     if (below(5) < 3) return launch(array);
 
     const std::size_t bytes = array.model.size();
@@ -244,6 +245,20 @@ private:
     if (to.field.size == 8) launch<std::uint64_t>(form, to, are_apart ? from : to, count);
   }
 
+  /// An earlier kernel or a copy stores the pointer, and may not have ended.
+  void launch_through_object(Array& array) {
+    const View to = view_of(array, field_of(array), most_items);
+    const std::size_t stride = array.shape->record;
+    for (std::size_t i = 0; i < most_items; ++i) scramble(&array.model[to.start() + stride * i], 1);
+    Byte* const first = array.usm + to.start();
+    if (below(2))
+      queue().single_task([slot = slot_, first] { *slot = first; });
+    else
+      queue().copy(&first, slot_, 1).wait();
+    queue().parallel_for(
+        most_items, [slot = slot_, stride](std::size_t i) { scramble(*slot + stride * i, 1); });
+  }
+
   static void expect_same(const Byte* seen, const Array& array, std::size_t start,
                           std::size_t length, const char* observer) {
     if (std::memcmp(seen, &array.model[start], length) == 0) return;
@@ -346,12 +361,14 @@ private:
         [=, p = array.usm + start](sycl::id<1> i, auto& all) { all ^= p[stride * i]; });
   }
 
-  /// Through a pointer that is stored in memory, or in a system call.
+  /// Through a pointer that only the kernel can load, or in a system call.
   void use_elsewhere(Array& array, std::size_t start, std::size_t length) {
     if (below(4) == 0) {
       scramble(&array.model[start], 1);
       queue().single_task([slot = slot_, p = array.usm + start] { *slot = p; });
-      queue().single_task([slot = slot_] { scramble(*slot, 1); });
+      queue().parallel_for(1, [slot = slot_](std::size_t i) {
+        scramble(*static_cast<Byte* volatile*>(slot + i), 1);
+      });
     } else if (sycl::get_pointer_type(array.usm, queue().get_context()) == alloc::shared) {
       queue().wait();
       Bytes seen(length);

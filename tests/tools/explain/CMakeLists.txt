@@ -4,6 +4,7 @@ add_sycl_program(explain_cases SOURCES cases.cpp)
 set(environment
   TOOL=$<TARGET_FILE:cliffless-tool>
   CASES=${CMAKE_CURRENT_BINARY_DIR}/bin/explain_cases
+  MOCK_CUDA=$<TARGET_FILE:mock_cuda>
   CLIFFS=${PROJECT_BINARY_DIR}/tests/programs/end_to_end/bin
   CLIFFLESS_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache)
 foreach(device cpu gpu)

@@ -250,6 +250,27 @@ void with_buffer(bool anew) {
   }
 }
 
+/// The host looks at one element after each step.
+void with_probe(bool copies) {
+  sycl::buffer<float> field(count);
+  float seen = 0;
+  for (int step = 0; step < steps; ++step) {
+    queue().submit([&](sycl::handler& group) {
+      sycl::accessor data(field, group);
+      group.parallel_for(count, [=](sycl::id<1> i) { data[i] = step; });
+    });
+    if (copies) {
+      queue().submit([&](sycl::handler& group) {
+        group.copy(sycl::accessor(field, group, 1, sycl::read_only), &seen);
+      });
+    } else if (step % 2 == 0) {
+      seen = sycl::host_accessor(field, sycl::read_only)[0]; // @reader
+    } else {
+      seen = field.get_host_access()[0]; // @writer
+    }
+  }
+}
+
 void with_copies(bool same_data) {
   const std::vector<float> host(steps * count);
   float* data = zeros<float>();
@@ -360,6 +381,8 @@ int main(int argc, char** argv) {
       {"tiny_queued", [=] { tiny(launches, false); }},
       {"buffer_each_step", [] { with_buffer(true); }},
       {"buffer_once", [] { with_buffer(false); }},
+      {"probe_by_accessor", [] { with_probe(false); }},
+      {"probe_by_copy", [] { with_probe(true); }},
       {"same_copies", [] { with_copies(true); }},
       {"new_copies", [] { with_copies(false); }},
       {"shared_swept", [] { with_host(Kind::shared, count); }},

@@ -2,10 +2,11 @@
 
 import unittest
 
-from harness import CASES, CLIFFS, ON_GPU, Report, explain, only_on_cpu, only_on_gpu, place
+from harness import CASES, CLIFFS, MOCK_CUDA, ON_GPU, Report, WithFolder
+from harness import explain, only_on_cpu, only_on_gpu, place
 
 
-class Findings(unittest.TestCase):
+class Findings(WithFolder):
     def check(self, case: str, kind: str, mark: str, **environment: str) -> Report:
         report = explain(CASES, case, **environment)
         self.assertEqual(report.status, 0, report.text)
@@ -88,6 +89,19 @@ class Findings(unittest.TestCase):
         report = self.check("buffer_each_step", "buffer-copies", "@buffer")
         self.assertEqual(report.data["activities"]["buffer_to_host"]["bytes"], 8 * (4 << 20))
         self.check_clean("buffer_once")
+
+    def test_each_host_accessor_that_moves_its_buffer_is_named_with_its_cost(self) -> None:
+        gpu = {}
+        if not ON_GPU:
+            self.assertNotIn("host-accessor", dict(explain(CASES, "probe_by_accessor").findings))
+            (self.folder / "libcuda.so.1").symlink_to(MOCK_CUDA)
+            gpu = {"CLIFFLESS_DEVICE": "cuda", "LD_LIBRARY_PATH": str(self.folder)}
+        report = self.check("probe_by_accessor", "host-accessor", "@reader", **gpu)
+        self.assertIn(("host-accessor", place("@writer")), report.findings, report.text)
+        self.assertNotIn("buffer-copies", dict(report.findings), report.text)
+        for way in "to the host", "to the host and back":
+            self.assertRegex(report.text, rf"moved 4.19 MB {way}, which took [0-9.]+ .s each time")
+        self.assertNotIn("host-accessor", dict(explain(CASES, "probe_by_copy", **gpu).findings))
 
     def test_copies_are_a_fault_only_if_they_repeat(self) -> None:
         self.check("same_copies", "repeated-copies", "@copies")

@@ -11,6 +11,7 @@ from typing import Any
 
 TOOL = os.environ["TOOL"]
 CASES = os.environ["CASES"]
+MOCK_CUDA = Path(os.environ["MOCK_CUDA"])
 CLIFFS = Path(os.environ["CLIFFS"])
 ROOT = Path(__file__).resolve().parents[3]
 ON_GPU = os.environ["CLIFFLESS_DEVICE"] == "gpu"
