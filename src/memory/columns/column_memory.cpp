@@ -52,9 +52,6 @@ Ticket ColumnMemory::convert(Conversion direction, PooledStream& stream, std::by
     columns.push_back(layout_.columns[i]);
     pointers.push_back(element(i, first));
   }
-  // A pointer that a kernel does not use counts as written, which takes all pages of shared memory
-  // from the host. It must have none while there are columns.
-  pointers.push_back(records);
 
   const std::uint32_t alignment = 1U
                                   << std::countr_zero(address_of(pointers.front()) | widest_access);

@@ -102,6 +102,8 @@ void ColumnStore::convert(PooledStream& stream, const Layout& layout) {
     if (policy_.present()) policy_.note_restored();
     return drop_columns(&stream);
   }
+  // A kernel that writes only to columns would leave the host its copy of the records.
+  if (array.visibility == Visibility::mirrored) shared::take_from_host(*array.device, array.bytes);
   if (array.visibility == Visibility::direct) {
     if (!hidden_pages_) hidden_pages_.emplace(array.pages, userfaultfd());
     order.users.wait();

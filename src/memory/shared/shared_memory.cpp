@@ -254,6 +254,11 @@ std::optional<std::uint64_t> peek(const void* address, std::size_t bytes) {
   return read_integer(address, bytes);
 }
 
+void take_from_host(const Device& device, AddressRange bytes) {
+  const DeviceUse use{bytes, DeviceAccess::write};
+  const Directory::DevicePin pin(state().directory, device, {&use, 1});
+}
+
 bool is_serving_host_fault() { return HostFaultScope::count != 0; }
 
 void prepare_for_exit() {

@@ -73,6 +73,9 @@ std::optional<std::string> set_fault_listener(const FaultListener& listener,
 /// from all others. Otherwise empty.
 AddressRange unpooled_pages(AddressRange bytes);
 
+/// Uploads what the host has changed, and makes its next access to any of the bytes fault.
+void take_from_host(const Device& device, AddressRange bytes);
+
 /// An aligned integer in memory that the host can use, unless to read it would fault.
 std::optional<std::uint64_t> peek(const void* address, std::size_t bytes);
 

@@ -179,6 +179,14 @@ TEST(Layout, ASystemCallThatIsNotRedirectedSeesTheSharedMemoryOfACpu) {
   close(file);
 }
 
+TEST(Layout, TheHostReadsNoStaleCopyOnceThereAreColumnsAgain) {
+  Counters counters(alloc::shared, 26);
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_EQ(counters.records[4321].count, counters.expected);
+    counters.raise();
+  }
+}
+
 TEST(Layout, AForkedChildSeesTheMemoryOfACpu) {
   Counters counters(alloc::device, 6);
   if (!counters.is_on_cpu()) GTEST_SKIP();
