@@ -46,6 +46,8 @@ namespace {
 /// This many work-items take a GPU a few times as long as a download of some bytes. Those with
 /// loops, or with records, count for more.
 constexpr std::uint64_t least_large_launch = 1 << 23, loop_factor = 16, record_factor = 8;
+/// A smaller launch ends sooner than its objects could be read.
+constexpr std::uint64_t least_items = 4096;
 /// Long enough for a small copy or a single task that is next in its stream.
 constexpr std::uint64_t brief_wait_ns = 100'000;
 /// A launch that keeps its loads holds up the next in turn. So after this many in a row, one waits.
@@ -88,11 +90,14 @@ KernelImage& image_of(Launch& launch, Captured captured) {
   return derived;
 }
 
+/// Whether a kernel that keeps its loads may move memory that it does not use.
+bool may_move_other_memory() {
+  return columns::has_stores() || columns::is_eager() || shared::is_active();
+}
+
 /// Whether to keep its loads would cost the launch more than some microseconds.
-bool has_much_to_gain(Launch& launch, const Device& device) {
-  if (columns::has_stores() || columns::is_eager() ||
-      (shared::is_active() && !device.properties().shares_host_memory))
-    return true;
+bool has_much_to_gain(Launch& launch) {
+  if (may_move_other_memory()) return true;
   const auto& [x, y, z] = launch.geometry.global;
   const std::uint64_t work =
       saturating_product({x, y, z, signature_of(*launch.image).reach.has_loops ? loop_factor : 1});
@@ -177,18 +182,24 @@ private:
 } // namespace
 
 bool may_capture(Launch& launch) {
-  if (signature_of(*launch.image).objects.pointers.values.empty()) return false;
+  const Signature& signature = signature_of(*launch.image);
+  if (signature.objects.pointers.values.empty()) return false;
   static const bool is_enabled =
       !settings().debug && !PassSet::parse(settings().disabled_passes).contains(Pass::specialize);
-  return is_enabled;
+  if (!is_enabled) return false;
+  // After the first that gains, tiny launches follow suit, or they would hold it up.
+  const auto& [x, y, z] = launch.geometry.global;
+  if (!is_in_use && (saturating_product({x, y, z}) >= least_items || signature.reach.has_loops ||
+                     may_move_other_memory()))
+    is_in_use = true;
+  return is_in_use;
 }
 
 FutureExecutable prepare(Launch& launch, Device& device) {
-  is_in_use = true;
   if (history_of(launch, device).has_run &&
       !may_be_refused(device, signature_of(*launch.image), launch.geometry))
     return {};
-  ObjectReader reader(device, has_much_to_gain(launch, device));
+  ObjectReader reader(device, has_much_to_gain(launch));
   std::optional<Launch> form = Capturer(launch, reader).run(brief_wait_ns, 0);
   Launch& likely = form ? *form : launch;
   return start_executable_for(device, *likely.image, likely.closure.span(), likely.geometry,
@@ -196,9 +207,8 @@ FutureExecutable prepare(Launch& launch, Device& device) {
 }
 
 void capture(Launch& launch, Device& device) {
-  is_in_use = true;
   History& history = history_of(launch, device);
-  const bool gains_much = has_much_to_gain(launch, device);
+  const bool gains_much = has_much_to_gain(launch);
   // The form decides the order of a reduction, which must not depend on timing.
   const bool reduces = std::ranges::any_of(signature_of(*launch.image).reach.pointers,
                                            &Reach::Pointer::in_reduction);

@@ -7,7 +7,8 @@
 
 namespace cliffless::objects {
 
-/// Whether the kernel has a form that captures what it loads from objects.
+/// Whether the kernel has a form that captures what it loads from objects, and that may pay. Once
+/// true for a launch, it stays so.
 bool may_capture(Launch& launch);
 
 // The next two are for a launch that may_capture().
