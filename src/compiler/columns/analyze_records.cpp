@@ -66,7 +66,8 @@ void expose_fields(Function& item) {
   if (item.size() > 1)
     run_passes(item,
                "correlated-propagation,loop(loop-rotate),"
-               "loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,simplifycfg",
+               "bound-unrolling,loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
+               "simplifycfg",
                nullptr);
   expand_copies(item);
   run_passes(item,

@@ -1,5 +1,6 @@
 #include "compiler/ir/llvm_passes.hpp"
 
+#include "compiler/ir/bound_unrolling.hpp"
 #include "os/lifecycle.hpp"
 #include "os/lock_order.hpp"
 #include "support/error.hpp"
@@ -103,8 +104,9 @@ void run_passes(Function& function, StringRef pipeline, TargetMachine* machine) 
 
   builder.registerPipelineParsingCallback(
       [](StringRef name, FunctionPassManager& passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name == "bound-unrolling") passes.addPass(BoundUnrollingPass());
         if (name == infer_address_spaces_pass) passes.addPass(InferAddressSpacesPass(0));
-        return name == infer_address_spaces_pass;
+        return name == "bound-unrolling" || name == infer_address_spaces_pass;
       });
 
   FunctionPassManager passes;

@@ -26,7 +26,7 @@ void simplify(Kernel& kernel) {
         item,
         "correlated-propagation,simplifycfg,loop-mssa(loop-rotate,licm),"
         "loop(indvars,loop-deletion),"
-        "loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
+        "bound-unrolling,loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
         "sroa<modify-cfg>,simplifycfg,instcombine<no-verify-fixpoint>,gvn<no-pre;no-load-pre>,dse,"
         "loop-mssa(licm),adce,simplifycfg",
         kernel.target.machine);

@@ -62,11 +62,12 @@ public:
       if (function.isDeclaration()) continue;
       run_passes(function, cleanup_passes, machine);
       infer_address_spaces(function);
-      run_passes(function,
-                 "loop-mssa(loop-rotate,licm),early-cse<memssa>,"
-                 "infer-alignment,load-store-vectorizer,loop(indvars),loop-unroll<O3>,"
-                 "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,adce",
-                 machine);
+      run_passes(
+          function,
+          "loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+          "infer-alignment,load-store-vectorizer,loop(indvars),bound-unrolling,loop-unroll<O3>,"
+          "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,adce",
+          machine);
       freeze_constant_addresses(function); // The code generator infers address spaces again.
       expand_wide_conversions(function);
     }

@@ -104,7 +104,8 @@ public:
     run_passes(run, "loop-mssa(loop-rotate,licm),early-cse<memssa>", nullptr);
     vectorize_accesses(run);
     run_passes(run,
-               "loop(indvars),loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<modify-cfg>,"
+               "loop(indvars),bound-unrolling,loop-unroll<O3;no-partial;no-runtime;no-peeling>,"
+               "sroa<modify-cfg>,"
                "instcombine<no-verify-fixpoint>,simplifycfg,adce",
                nullptr);
   }
