@@ -63,6 +63,41 @@ unsigned vectors_in_flight(const Kernel& kernel, const LaneShapes& shapes) {
   return std::clamp<unsigned>(bit_floor(std::min(registers / most_live, affordable)), 1, 4);
 }
 
+/// How many registers' worth of lanes a loop runs in the time of one, as it mostly waits for its
+/// own results. The figures are cycles on a core with two or three vector units.
+unsigned vectors_for_free(const Loop& loop, const LaneShapes& shapes) {
+  if (loop.getNumBlocks() > 1 || shapes.is_divergent(loop)) return 1;
+  DenseMap<const Value*, unsigned> ready_at;
+  unsigned operations = 0;
+  for (const Instruction& instruction : *loop.getHeader()) {
+    if (shapes[&instruction].is_regular() || instruction.isTerminator()) continue;
+    if (instruction.mayReadOrWriteMemory() || instruction.isIntDivRem()) return 1;
+    if (isa<PHINode>(instruction)) {
+      ready_at[&instruction] = 1;
+      continue;
+    }
+    const bool is_slow =
+        instruction.getOpcode() == Instruction::Mul || instruction.getType()->isFloatingPointTy();
+    operations += instruction.getOpcode() == Instruction::FDiv ? 10 : 1;
+    unsigned start = 0;
+    for (const Value* operand : instruction.operands())
+      start = std::max(start, ready_at.lookup(operand));
+    if (start > 0) ready_at[&instruction] = start + (is_slow ? 4 : 1);
+  }
+  unsigned latency = 0;
+  for (const PHINode& phi : loop.getHeader()->phis())
+    latency = std::max(latency, ready_at.lookup(phi.getIncomingValueForBlock(loop.getHeader())));
+  return std::max(bit_floor(2 * latency / std::max(operations, 1U)), 1U);
+}
+
+/// The same for a whole kernel.
+unsigned vectors_for_free(const LaneShapes& shapes) {
+  unsigned vectors = shapes.loops.empty() ? 1 : UINT_MAX;
+  for (const Loop* loop : shapes.loops.getLoopsInPreorder())
+    if (loop->isInnermost()) vectors = std::min(vectors, vectors_for_free(*loop, shapes));
+  return vectors;
+}
+
 } // namespace
 
 LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
@@ -97,7 +132,9 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
     items = SaturatingMultiply(items, extent.value.value_or(1 << 10));
   const std::uint64_t row = extents[0].value.value_or(most_lanes * most_lanes);
   const auto wastes_lanes = [&] { return alignTo(row, lanes) * 8 > row * 9; };
-  while (lanes > native && (wastes_lanes() || items < 64 * lanes ||
+  // Lanes that cost no time are kept, as the other threads may have kernels of their own to run.
+  const unsigned free_lanes = native * vectors_for_free(shapes);
+  while (lanes > native && (wastes_lanes() || (items < 64 * lanes && lanes > free_lanes) ||
                             (by_group && kernel.extents[0].value && row % lanes != 0)))
     lanes /= 2;
   std::uint64_t available = row;
