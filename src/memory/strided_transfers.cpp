@@ -44,15 +44,19 @@ Operand packed(const void* address, const Box& box) {
           {box.row_bytes, box.rows, box.row_bytes, box.planes, box.row_bytes * box.rows}};
 }
 
-/// Divides a box across its planes, or else its rows.
-std::pair<Operand, Operand> halves(const Operand& whole) {
-  const auto [count, pitch] = whole.box.planes > 1 ? std::pair(&Box::planes, whole.box.plane_pitch)
-                                                   : std::pair(&Box::rows, whole.box.row_pitch);
-  Operand first = whole, second = whole;
-  first.box.*count /= 2;
-  second.box.*count -= first.box.*count;
-  second.address = pointer_to(address_of(whole.address) + first.box.*count * pitch);
-  return {first, second};
+/// The largest box that holds the bytes of `whole` from `begin` on, and none from `end` on.
+Operand leading_part(const Operand& whole, std::size_t begin, std::size_t end) {
+  const Box& box = whole.box;
+  const std::size_t column = begin % box.row_bytes, row = begin / box.row_bytes % box.rows,
+                    plane = begin / box.row_bytes / box.rows, rows = (end - begin) / box.row_bytes;
+  Box part{box.row_bytes, box.rows, box.row_pitch, rows / box.rows, box.plane_pitch};
+  if (column > 0 || rows == 0)
+    part = {std::min(box.row_bytes - column, end - begin)};
+  else if (row > 0 || rows < box.rows)
+    part = {box.row_bytes, std::min(box.rows - row, rows), box.row_pitch};
+  const Address start = address_of(whole.address);
+  return {nullptr, pointer_to(start + plane * box.plane_pitch + row * box.row_pitch + column),
+          part};
 }
 
 Operand coalesced(Operand operand) {
@@ -97,35 +101,33 @@ bool StridedTransfer::is_reachable(const Operand& operand) const {
 }
 
 void StridedTransfer::add_copy(const Operand& to, const Operand& from) {
-  if (is_contiguous(to.box) || is_contiguous(from.box)) {
-    // The destination may be the larger.
-    if (!is_contiguous(to.box) && to.box.bytes() != from.box.bytes()) return;
-    const Operand shaped_to = is_contiguous(to.box) ? packed(to.address, from.box) : to;
-    const Operand shaped_from = is_contiguous(from.box) ? packed(from.address, to.box) : from;
-    if (is_reachable(to) && is_reachable(from)) return add_launch(shaped_to, shaped_from);
-    staging_ = take_staging(stream_);
-    add_staged_copy(shaped_to, shaped_from);
-  } else if (have_one_shape(to.box, from.box)) {
-    add_launch(to, from);
-  } else if (to.box.bytes() == from.box.bytes() && to.box.bytes() <= staging_bytes) {
-    staging_ = take_staging(stream_);
-    add_launch(packed(staging_, from.box), from);
-    add_launch(to, packed(staging_, to.box));
+  if (have_one_shape(to.box, from.box)) return add_launch(to, from);
+  const std::size_t bytes = from.box.bytes();
+  if (is_contiguous(to.box) && is_reachable(to) && is_reachable(from))
+    return add_parts(Direction::pack, from, 0, bytes, to.address);
+  if (is_contiguous(from.box) && is_reachable(to) && is_reachable(from))
+    return add_parts(Direction::unpack, to, 0, bytes, from.address);
+  staging_ = take_staging(stream_);
+  for (std::size_t begin = 0; begin < bytes; begin += staging_bytes) {
+    const std::size_t end = std::min(begin + staging_bytes, bytes);
+    add_parts(Direction::pack, from, begin, end, staging_);
+    add_parts(Direction::unpack, to, begin, end, staging_);
   }
 }
 
-/// Both have one shape, and the side that kernels cannot reach is contiguous.
-void StridedTransfer::add_staged_copy(const Operand& to, const Operand& from) {
-  const Box run{from.box.bytes()};
-  if (run.bytes() > staging_bytes) {
-    add_staged_copy(halves(to).first, halves(from).first);
-    add_staged_copy(halves(to).second, halves(from).second);
-  } else if (is_reachable(from)) {
-    add_launch(packed(staging_, from.box), from);
-    steps.emplace_back(Copy{{nullptr, to.address, run}, {nullptr, staging_, run}});
-  } else {
-    steps.emplace_back(Copy{{nullptr, staging_, run}, {nullptr, from.address, run}});
-    add_launch(to, packed(staging_, to.box));
+/// Moves some of a box's bytes to or from contiguous memory, in at most five steps. If kernels
+/// cannot reach the box, it is contiguous.
+void StridedTransfer::add_parts(Direction direction, const Operand& box, std::size_t begin,
+                                std::size_t end, const void* contiguous) {
+  for (std::size_t next = begin; next < end;) {
+    Operand to = leading_part(box, next, end);
+    Operand from = packed(pointer_to(address_of(contiguous) + next - begin), to.box);
+    next += to.box.bytes();
+    if (direction == Direction::pack) std::swap(to, from);
+    if (is_contiguous(to.box))
+      steps.emplace_back(Copy{to, from});
+    else
+      add_launch(to, from);
   }
 }
 

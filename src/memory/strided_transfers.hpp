@@ -20,8 +20,11 @@ public:
   std::vector<Operation> steps;
 
 private:
+  enum class Direction : bool { pack, unpack };
+
   void add_copy(const Operand& to, const Operand& from);
-  void add_staged_copy(const Operand& to, const Operand& from);
+  void add_parts(Direction direction, const Operand& box, std::size_t begin, std::size_t end,
+                 const void* contiguous);
   void add_launch(const Operand& to, const Operand& from, std::span<const std::byte> pattern = {});
   bool is_reachable(const Operand& operand) const;
 
