@@ -12,6 +12,7 @@ import argparse
 import datetime
 import shlex
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ from harness.programs import (
     KERNELS,
     LIMITS,
     PARTICLES,
+    RUNTIME,
     SOURCES,
     BenchmarkError,
     Command,
@@ -31,11 +33,12 @@ from harness.programs import (
     Peer,
     Program,
     Tree,
+    empty_caches,
     execute,
 )
 from harness.waiting import measure_waiting
 
-PROGRAMS = (*CLIFFS, KERNELS, PARTICLES)
+PROGRAMS = (*CLIFFS, *RUNTIME, KERNELS, PARTICLES)
 WAITING = "waiting"
 
 #: Who built it, its name, and its arguments.
@@ -63,7 +66,11 @@ def measure(tree: Tree, runs: Sequence[Run], device: Device | None, rounds: int)
     for index in range(rounds):
         for peer, name, arguments in runs:
             print(f"round {index + 1} of {rounds}: {peer}/{name}", *arguments, file=sys.stderr)
-            output = execute([tree.binary(peer, name), *arguments], tree.environment(peer, device))
+            environment = tree.environment(peer, device)
+            with tempfile.TemporaryDirectory() as cache:
+                if any(program.is_cold for program in PROGRAMS if program.name == name):
+                    environment |= empty_caches(cache)
+                output = execute([tree.binary(peer, name), *arguments], environment)
             for row, timing in report.parse(output).items():
                 samples[peer][row].append(timing)
     return {

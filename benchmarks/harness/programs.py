@@ -41,6 +41,8 @@ class Program:
     gpu_arguments: str = ""
     #: It has one more argument, which is 0 to use no shared allocations.
     can_skip_shared: bool = False
+    #: Each run starts with no kernel in any cache.
+    is_cold: bool = False
 
 
 CLIFFS = (
@@ -51,6 +53,12 @@ CLIFFS = (
     Program("cells", "cliffs/cells.cpp", "67108864", can_skip_shared=True),
     Program("everyday", "cliffs/everyday.cpp", "8"),
     Program("spellings", "cliffs/spellings.cpp", "16384"),
+)
+RUNTIME = (
+    Program("habits", "runtime/habits.cpp", "4", can_skip_shared=True),
+    Program("per_call", "runtime/per_call.cpp"),
+    Program("strided_copies", "runtime/strided_copies.cpp", "16"),
+    Program("start", "runtime/start.cpp", is_cold=True),
 )
 KERNELS = Program("kernels", "kernels/with_sycl.cpp", "8192")
 PARTICLES = Program("particles", "particles.cpp", "33554432", can_skip_shared=True)
@@ -72,6 +80,11 @@ def execute(command: Command, environment: Mapping[str, str] | None = None) -> s
         output = result.stdout + result.stderr
         raise BenchmarkError(f"{words} failed with status {result.returncode}:\n{output}")
     return result.stdout
+
+
+def empty_caches(folder: str) -> dict[str, str]:
+    """The settings for a cold run. NVIDIA's driver and DPC++ have caches of their own."""
+    return {"CLIFFLESS_CACHE": folder, "CUDA_CACHE_DISABLE": "1", "SYCL_CACHE_PERSISTENT": "0"}
 
 
 def dpcpp_prefix() -> Path | None:

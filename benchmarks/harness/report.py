@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 from .programs import Device, Peer
-from .targets import DPCPP_LIMIT, MEAN_TARGETS, TARGETS
+from .targets import DPCPP_LIMIT, MEAN_TARGETS, TARGETS, TIME_LIMITS
 
 
 class Timing(NamedTuple):
@@ -111,6 +111,10 @@ def targets(results: Results, device: Device) -> Table:
                 line = [row, number(timing.median), f"{target.peer} {name}", number(time)]
                 line += [f"{ratio:.2f}", f"{target.limit:.3g}", verdict(ratio <= target.limit)]
                 lines.append(line)
+        if limit := TIME_LIMITS[device].get(row):
+            ratio = timing.median / limit
+            line = [row, number(timing.median), "a fixed time", number(limit), f"{ratio:.2f}", "1"]
+            lines.append(line + [verdict(ratio <= 1)])
     return Table("Targets", ["<row", "ms", "<yardstick", "ms", "ratio", "at most", "<"], lines)
 
 

@@ -27,12 +27,27 @@ class MeanTarget:
     least: float
 
 
+def beside_tuned(limit: float, *names: str) -> tuple[Target, ...]:
+    """For pairs of rows that are called NAME.plain and NAME.tuned."""
+    return tuple(Target(f"{name}.plain", limit, Peer.CLIFFLESS, f"{name}.tuned") for name in names)
+
+
 # A row's limit beside DPC++ where no other is given.
 DPCPP_LIMIT = 1.05
 
 # The layouts of cliffs/vectors.cpp other than "separate".
 INTERLEAVED = ("packed", "struct", "table")
 LOOPS = ("barrier.*", "loop.*")
+
+RUNTIME_TARGETS = (
+    *beside_tuned(1.1, "scratch"),
+    *beside_tuned(1.3, "object", "independent", "new_queue", "new_buffers"),
+    *beside_tuned(1.3, "face.to_buffer", "face.to_host", "face.fill"),
+    *beside_tuned(1.3, "fill.12_bytes", "fill.double"),
+)
+
+#: The most that a row may take, in ms.
+TIME_LIMITS: dict[Device, dict[str, float]] = {Device.CPU: {}, Device.GPU: {"start.first": 300}}
 
 TARGETS: dict[Device, tuple[Target, ...]] = {
     Device.CPU: (
@@ -56,6 +71,10 @@ TARGETS: dict[Device, tuple[Target, ...]] = {
         Target("stream.dot", 1, Peer.CLIFFLESS, "stream.triad"),
         *(Target(rows, 1, Peer.DPCPP) for rows in LOOPS),
         Target("kernels.*", 1.1, Peer.ISPC),
+        *RUNTIME_TARGETS,
+        *beside_tuned(1.05, "transfer"),
+        *beside_tuned(3, "1000_host_tasks"),
+        Target("start.first", 1 / 4, Peer.DPCPP),
     ),
     Device.GPU: (
         Target("copy.u*", 1.05, Peer.CUDA, "copy.by_hand"),
@@ -74,6 +93,9 @@ TARGETS: dict[Device, tuple[Target, ...]] = {
         Target("particles.structs_*", 1.25, Peer.CLIFFLESS, "particles.arrays"),
         Target("launch.*", 1.2, Peer.CUDA, "{}.cuda"),
         *(Target(rows, 1.02, Peer.CUDA, "{}.cuda") for rows in ("stream.*", *LOOPS)),
+        *RUNTIME_TARGETS,
+        *beside_tuned(1.5, "transfer"),
+        *beside_tuned(1.2, "1000_host_tasks"),
     ),
 }
 
