@@ -20,13 +20,17 @@ std::string link_images(std::span<const std::string_view> parts) {
   return workspace.bitcode();
 }
 
-std::string bind_constants(std::string_view bitcode, std::span<const std::string> values) {
+std::string bind_constants(std::string_view bitcode, std::span<const ConstantBinding> bindings) {
   Workspace workspace(bitcode);
   Module& module = workspace.module();
-  for (const auto [index, bytes] : enumerate(values))
-    if (!bytes.empty())
-      module.getNamedGlobal(constant_name(index))
-          ->replaceInitializer(ConstantDataArray::getString(module.getContext(), bytes, false));
+  for (const auto [index, binding] : enumerate(bindings)) {
+    GlobalVariable& constant = *module.getNamedGlobal(constant_name(index));
+    if (binding.offset_in_closure != 0)
+      mark_passed(constant, binding.offset_in_closure);
+    else if (!binding.bytes.empty())
+      constant.replaceInitializer(
+          ConstantDataArray::getString(module.getContext(), binding.bytes, false));
+  }
   return workspace.bitcode();
 }
 

@@ -60,8 +60,9 @@ struct DeviceProperties {
   /// For a kernel that requires none.
   std::uint32_t default_sub_group_size = cliffless::default_sub_group_size;
   std::uint32_t cache_line_bytes = 64;
-  /// Even a kernel that needs little memory may fail to compile, or to fit its work-groups.
+  /// Even a kernel that needs little memory may fail to compile.
   bool may_refuse_kernels = false;
+  bool may_refuse_work_groups = false; ///< Only a kernel's code tells how large they may be.
   bool has_atomic64 = true;
   bool has_dedicated_local_memory = false;
 };
@@ -152,6 +153,8 @@ public:
 
   /// Loads the libraries that the next two need, so that they will not wait for the dynamic loader.
   virtual void load_libraries() noexcept {}
+  /// False while they may load libraries that load_libraries() cannot.
+  virtual bool can_build_on_any_thread() const { return true; }
   /// Turns the optimizer's code into what load() takes fastest, to be kept in the kernel cache.
   virtual std::string assemble(std::string code, const std::string& name) = 0;
   /// `name` is the kernel's readable name, as it was given to assemble().

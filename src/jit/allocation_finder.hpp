@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/address_range.hpp"
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +13,7 @@ struct AllocationExtent {
   std::uintptr_t start = 0;
   std::size_t bytes = 0;
 
+  AddressRange range() const { return {start, start + bytes}; }
   bool contains(std::uintptr_t address) const { return address - start < bytes; }
   bool operator==(const AllocationExtent&) const = default;
 };

@@ -64,13 +64,9 @@ KernelImage& image_with_columns(const KernelImage& image, const RecordAnalysis& 
 
 KernelImage& conversion_image(Conversion direction, std::uint32_t record, std::uint32_t alignment,
                               std::span<const Column> columns) {
-  KernelImage blank{};
-  blank.name = direction == Conversion::to_columns ? "to-columns" : "to-records";
-  KernelImage& derived =
-      derived_image(blank, Derivation::conversion, encode(direction, record, alignment, columns),
-                    [&] { return conversion_kernel(direction, record, alignment, columns); });
-  record::note_generated_kernel(derived, nullptr, record::Role::internal);
-  return derived;
+  return generated_image(direction == Conversion::to_columns ? "to-columns" : "to-records",
+                         Derivation::conversion, encode(direction, record, alignment, columns),
+                         [&] { return conversion_kernel(direction, record, alignment, columns); });
 }
 
 } // namespace cliffless

@@ -81,9 +81,14 @@ void CachingCompiler::prepare_ahead(const KernelImage& image) const {
     ahead.prepared = cliffless::prepare(bitcode_of(image));
 }
 
-bool CachingCompiler::has_cached(const KernelSource& kernel, const Facts& facts,
-                                 const Device& device) const {
-  return dump_folder_.empty() && cache_.contains(key_of(kernel, facts, device));
+std::optional<CompiledKernel> CachingCompiler::find_cached(const KernelSource& kernel,
+                                                           const Facts& facts,
+                                                           const Device& device) const noexcept
+    try {
+  if (!dump_folder_.empty()) return std::nullopt;
+  return find_in<CompiledKernel>(cache_, key_of(kernel, facts, device));
+} catch (const std::exception&) {
+  return std::nullopt;
 }
 
 KernelSource CachingCompiler::prepare(const KernelImage& image) const {

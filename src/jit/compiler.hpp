@@ -27,8 +27,9 @@ public:
   /// Does the work of a later prepare(), unless the cache has it. It opens no file, as the program
   /// is not waiting and may be closing descriptors.
   void prepare_ahead(const KernelImage& image) const;
-  /// Whether compile() would probably find its result.
-  bool has_cached(const KernelSource& kernel, const Facts& facts, const Device& device) const;
+  /// The result of compile(), if the cache has it.
+  std::optional<CompiledKernel> find_cached(const KernelSource& kernel, const Facts& facts,
+                                            const Device& device) const noexcept;
 
   KernelSource prepare(const KernelImage& image) const;
   /// Returns code that is ready for Device::load.

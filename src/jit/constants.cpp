@@ -3,41 +3,85 @@
 #include "compiler/interface/constants.hpp"
 #include "jit/derived_image.hpp"
 #include "jit/encoding.hpp"
+#include "jit/once_map.hpp"
+#include "support/arithmetic.hpp"
 #include "support/kernel_parts.hpp"
+
+#include <set>
 
 namespace cliffless {
 namespace {
 
-/// The bytes of each constant of one image. Empty for one that is not set.
-using PartValues = std::vector<std::string>;
+using Parts = std::span<const KernelImage* const>;
+/// The bytes of each constant of each part, in order. Empty for one that is not set.
+using Values = std::vector<std::string>;
 
-PartValues values_for(const KernelImage& part, const ConstantValues& all) {
-  PartValues values(part.constant_count);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    if (const auto [object, size] = value_of(all, part.constants[i]); object)
-      values[i].assign(static_cast<const char*>(object.get()), size);
+Values values_for(Parts parts, const ConstantValues& all) {
+  Values values;
+  for (const KernelImage* part : parts)
+    for (const void* id : std::span(part->constants, part->constant_count)) {
+      const auto [object, size] = value_of(all, id);
+      values.emplace_back(std::string_view(static_cast<const char*>(object.get()), size));
+    }
   return values;
+}
+
+/// Which constants of a launch are to be passed. Empty while the kernel has had few sets of values.
+std::vector<bool> constants_to_pass(Parts parts, const Values& values) {
+  struct History {
+    std::set<Values> compiled;
+    std::vector<bool> has_changed;
+  };
+  static auto& histories = *new OnceMap<std::string, History>;
+  std::string key;
+  for (const KernelImage* part : parts) key += encode(std::to_array(part->hash));
+  const auto [history, lock] = histories.lock(key);
+  if (history.compiled.contains(values)) return {};
+  history.has_changed.resize(values.size());
+  if (!history.compiled.empty())
+    for (std::size_t i = 0; i < values.size(); ++i)
+      if (values[i] != (*history.compiled.begin())[i]) history.has_changed[i] = true;
+  if (history.compiled.size() == most_compiled_sets) return history.has_changed;
+  history.compiled.insert(values);
+  return {};
+}
+
+std::string bind_all(Parts parts, std::span<const ConstantBinding> bindings) {
+  std::vector<std::string> bound;
+  for (const KernelImage* part : parts) {
+    bound.push_back(bind_constants(bitcode_of(*part), bindings.first(part->constant_count)));
+    bindings = bindings.subspan(part->constant_count);
+  }
+  return link_images(std::vector<std::string_view>(bound.begin(), bound.end()));
 }
 
 } // namespace
 
-KernelImage& with_constants(KernelImage& kernel, const ConstantValues& values) {
+BoundKernel with_constants(KernelImage& kernel, const ConstantValues& values,
+                           std::span<const std::byte> closure, bool may_pass) {
   const std::vector<const KernelImage*> parts = reached_images(kernel);
-  std::vector<PartValues> set;
-  bool any_is_set = false;
-  for (const KernelImage* part : parts) {
-    set.push_back(values_for(*part, values));
-    any_is_set |= !std::ranges::all_of(set.back(), &std::string::empty);
-  }
-  if (!any_is_set) return kernel;
+  Values set = values_for(parts, values);
+  BoundKernel bound{&kernel};
+  if (std::ranges::all_of(set, &std::string::empty)) return bound;
 
-  return derived_image(kernel, Derivation::constants, encode(set), [&] {
-    std::vector<std::string> bound;
-    bound.reserve(parts.size());
-    for (std::size_t i = 0; i < parts.size(); ++i)
-      bound.push_back(bind_constants(bitcode_of(*parts[i]), set[i]));
-    return link_images(std::vector<std::string_view>(bound.begin(), bound.end()));
-  });
+  const std::vector<bool> passes = may_pass ? constants_to_pass(parts, set) : std::vector<bool>();
+  std::vector<ConstantBinding> bindings(set.size());
+  std::string parameters;
+  for (std::size_t i = 0; i < set.size(); ++i) {
+    auto& [bytes, offset] = bindings[i];
+    if (passes.empty() || !passes[i] || set[i].empty()) {
+      bytes = std::move(set[i]);
+    } else {
+      if (bound.closure.empty()) bound.closure.assign(closure.begin(), closure.end());
+      offset = round_up(std::max<std::size_t>(bound.closure.size(), 1), passed_constant_alignment);
+      bound.closure.resize(offset + set[i].size());
+      std::ranges::copy(std::as_bytes(std::span(set[i])), bound.closure.data() + offset);
+    }
+    parameters += encode(bytes, offset);
+  }
+  bound.image = &derived_image(kernel, Derivation::constants, std::move(parameters),
+                               [&] { return bind_all(parts, bindings); });
+  return bound;
 }
 
 } // namespace cliffless

@@ -5,6 +5,8 @@
 #include <cliffless/kernel_image.hpp>
 
 #include <map>
+#include <span>
+#include <vector>
 
 namespace cliffless {
 
@@ -17,7 +19,17 @@ inline ConstantValue value_of(const ConstantValues& values, const void* id) {
   return found != values.end() ? found->second : ConstantValue{};
 }
 
-/// The derived image of a kernel whose source had these values as literals. Thread-safe.
-KernelImage& with_constants(KernelImage& kernel, const ConstantValues& values);
+/// Code is never unloaded, so a kernel is compiled for only this many sets of values.
+inline constexpr std::size_t most_compiled_sets = 128;
+
+struct BoundKernel {
+  KernelImage* image;
+  std::vector<std::byte> closure{}; ///< Unless it is empty, it replaces the launch's own.
+};
+
+/// The derived image of a kernel whose source had these values as literals. Beyond the limit, if
+/// `may_pass`, the constants that have ever changed are passed behind the closure. Thread-safe.
+BoundKernel with_constants(KernelImage& kernel, const ConstantValues& values,
+                           std::span<const std::byte> closure, bool may_pass);
 
 } // namespace cliffless

@@ -2,6 +2,7 @@
 
 #include "jit/encoding.hpp"
 #include "jit/once_map.hpp"
+#include "record/recorder.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <llvm/Support/xxhash.h>
@@ -63,6 +64,15 @@ KernelImage& derived_image(const KernelImage& original, Derivation derivation,
                    original.aspects, derivation, std::move(parameters)});
   if (!derived) derived.emplace(original, make_bitcode());
   return derived->image;
+}
+
+KernelImage& generated_image(const char* name, Derivation derivation, std::string parameters,
+                             const std::function<std::string()>& make_bitcode) {
+  KernelImage blank{};
+  blank.name = name;
+  KernelImage& image = derived_image(blank, derivation, std::move(parameters), make_bitcode);
+  record::note_generated_kernel(image, nullptr, record::Role::internal);
+  return image;
 }
 
 KernelImage& linked_image(const KernelImage& kernel) {

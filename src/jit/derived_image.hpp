@@ -28,6 +28,10 @@ KernelImage& derived_image(const KernelImage& original, Derivation derivation,
                            std::string parameters,
                            const std::function<std::string()>& make_bitcode);
 
+/// As derived_image(), for a kernel of the runtime's own, which has no original.
+KernelImage& generated_image(const char* name, Derivation derivation, std::string parameters,
+                             const std::function<std::string()>& make_bitcode);
+
 /// The kernel together with the SYCL_EXTERNAL functions that it reaches.
 KernelImage& linked_image(const KernelImage& kernel);
 

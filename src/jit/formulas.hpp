@@ -1,4 +1,4 @@
-// Evaluates the formulas of a kernel's addresses for one launch, in two ways.
+// Evaluates the formulas of a kernel's addresses for one launch, in several ways.
 #pragma once
 
 #include "compiler/interface/addresses.hpp"
@@ -49,6 +49,10 @@ bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& lau
 /// All values that each formula can have in the launch, whatever memory holds.
 void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& launch,
                      std::span<Interval> bounds);
+
+/// Bytes of which the launch is sure to store each one through this access. It may be empty.
+AddressRange overwritten_by(const Addresses::Access& access, std::span<const Formula> formulas,
+                            const LaunchValues& launch);
 
 constexpr std::int64_t sign_extend(std::uint64_t value, unsigned bits) {
   return static_cast<std::int64_t>(value << (64 - bits)) >> (64 - bits);

@@ -34,6 +34,14 @@ public:
 
   const PreparedKernel& prepared() const { return source_.prepared; }
 
+  KernelImage& lasting_copy_of(const KernelImage& image) {
+    KernelImage* copy = lasting_copy_;
+    if (!copy || copy->aspects != image.aspects ||
+        !std::ranges::equal(copy->work_group_size, image.work_group_size))
+      lasting_copy_ = copy = &linked_image(image);
+    return *copy;
+  }
+
   FutureExecutable executable_for(Device& device, const KernelImage& image,
                                   std::span<const std::byte> closure, const Geometry& geometry,
                                   const AllocationFinder& allocations, Waiting waiting) {
@@ -63,18 +71,23 @@ private:
   FutureExecutable code_of(Variant& variant, Device& device, const KernelImage& image,
                            Waiting waiting) const {
     if (const Executable* executable = variant.code.executable()) return {executable};
+    VariantCode::Attempt attempt = variant.code.join();
+    std::optional<CompiledKernel> cached;
+    if (attempt.is_new) cached = compiler_.find_cached(source_, variant.facts, device);
     // Another thread may need the dynamic loader's lock to finish, and this one may hold it.
-    const bool is_alone = os::is_called_by_loader();
-    const auto [compilation, is_new] =
-        is_alone ? VariantCode::Attempt{std::make_shared<Compilation>(), true}
-                 : variant.code.join();
+    const bool is_alone = !cached && os::is_called_by_loader();
+    if (is_alone && !attempt.is_new) attempt = {std::make_shared<Compilation>(), true};
+    const std::shared_ptr<Compilation>& compilation = attempt.compilation;
     // The recorder counts the time towards the launch, and needs its image. A dump may be refused.
     const bool waits = waiting == Waiting::always || is_alone || record::is_on() ||
-                       !settings().dump_folder.empty();
-    const bool compiles = is_new && !compiler_.has_cached(source_, variant.facts, device);
-    if (is_new) {
-      const auto job = [this, &variant, &device, &image, compilation] {
-        variant.code.carry_out(*compilation, [&] { return build(variant.facts, device, image); });
+                       !settings().dump_folder.empty() || !device.can_build_on_any_thread();
+    const bool compiles = attempt.is_new && !cached;
+    if (attempt.is_new) {
+      const auto job = [this, &variant, &device, &image, compilation, cached = std::move(cached)] {
+        variant.code.carry_out(*compilation, [&] {
+          return load(cached ? *cached : compiler_.compile(source_, variant.facts, device),
+                      variant.facts, device, image);
+        });
       };
       // The job first runs the optimizer, which needs no library.
       if (!waits && compiles && post_to_compiler_threads(job))
@@ -86,10 +99,9 @@ private:
     return {nullptr, compilation, compiles};
   }
 
-  std::unique_ptr<Executable> build(const Facts& facts, Device& device,
-                                    const KernelImage& image) const {
-    std::unique_ptr<Executable> executable =
-        device.load(compiler_.compile(source_, facts, device), source_.readable_name);
+  std::unique_ptr<Executable> load(const CompiledKernel& code, const Facts& facts, Device& device,
+                                   const KernelImage& image) const {
+    std::unique_ptr<Executable> executable = device.load(code, source_.readable_name);
     if (record::is_on())
       executable->recorded = record::add_variant(image, device, *executable,
                                                  compiler_.encoded_inputs(source_, facts, device));
@@ -129,6 +141,7 @@ private:
   const KernelSource source_;
   os::LeafMutex mutex_;
   std::atomic<Entry*> entries_ = nullptr;
+  std::atomic<KernelImage*> lasting_copy_ = nullptr;
 };
 
 const CachingCompiler& compiler() {
@@ -177,7 +190,9 @@ FutureExecutable start_executable_for(Device& device, KernelImage& image,
 
 bool may_be_refused(const Device& device, const Signature& signature, const Geometry& geometry) {
   const DeviceProperties& properties = device.properties();
-  return properties.may_refuse_kernels || signature.fixed_bytes > modest_fixed_bytes ||
+  return properties.may_refuse_kernels ||
+         (properties.may_refuse_work_groups && has_nd_range(geometry)) ||
+         signature.fixed_bytes > modest_fixed_bytes ||
          geometry.local_bytes + 2 * modest_fixed_bytes > properties.local_memory_bytes;
 }
 
@@ -193,6 +208,8 @@ void prepare_ahead(const KernelImage& image) {
     }
   });
 }
+
+KernelImage& lasting_image(KernelImage& image) { return kernel_of(image).lasting_copy_of(image); }
 
 const PreparedKernel& prepared_kernel_of(KernelImage& image) { return kernel_of(image).prepared(); }
 

@@ -35,6 +35,9 @@ bool is_first_run_with(const KernelImage& image);
 /// Has another thread prepare a kernel that may be launched soon. The image may then go.
 void prepare_ahead(const KernelImage& image);
 
+/// As linked_image(), but it takes no lock once it is known.
+KernelImage& lasting_image(KernelImage& image);
+
 /// Both live as long as the process.
 const PreparedKernel& prepared_kernel_of(KernelImage& image);
 const Signature& signature_of(KernelImage& image);

@@ -42,7 +42,8 @@ void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, Memo
                   const AllocationListener* listener) {
   if (needs_migration(device, kind)) {
     // It would not fail for lack of room, but stay on the host.
-    if (bytes >= least_tight_bytes && 2 * bytes > device.available_bytes())
+    if (bytes >= least_tight_bytes && block_pool::has_blocks(device) &&
+        2 * bytes > device.available_bytes())
       block_pool::empty(device);
     return shared::allocate(device, bytes, alignment);
   }

@@ -71,8 +71,9 @@ void release_if(const auto& matches) {
   std::unique_lock lock(pool().mutex);
   std::list<Block> chosen = std::exchange(pool().excess, {});
   pool().blocks.remove_if([&](const Block& block) {
-    if (matches(block)) chosen.push_back(block);
-    return matches(block);
+    if (!matches(block)) return false;
+    chosen.push_back(block);
+    return true;
   });
   lock.unlock();
   for (const Block& block : chosen) release(block.memory);
@@ -85,6 +86,7 @@ void trim() {
   while (!pool().is_closed && !(pool().blocks.empty() && pool().excess.empty())) {
     pool().changed.wait_for(lock, idle_lifetime,
                             [] { return pool().is_closed || !pool().excess.empty(); });
+    if (pool().is_closed) break;
     std::set<const Device*> devices;
     for (const Block& block : pool().blocks) devices.insert(block.memory.device);
     lock.unlock();
@@ -181,6 +183,13 @@ void allow_for_native_work() {
   if (std::exchange(pool().is_native_work_possible, true)) return;
   lock.unlock();
   release_if([](const Block&) { return true; });
+}
+
+bool has_blocks(const Device& device) {
+  if (!current_pool) return false;
+  const auto is_own = [&](const Block& block) { return block.memory.device == &device; };
+  const std::lock_guard lock(pool().mutex);
+  return std::ranges::any_of(pool().blocks, is_own) || std::ranges::any_of(pool().excess, is_own);
 }
 
 void empty(Device& device) {

@@ -16,6 +16,7 @@ void give(const Allocation& block);
 /// The program may run work of its own on a GPU from now on. Only the driver can tell when that is
 /// done with some memory, so a GPU's blocks go straight back to it.
 void allow_for_native_work();
+bool has_blocks(const Device& device);
 /// Returns a device's blocks to it now.
 void empty(Device& device);
 

@@ -6,10 +6,6 @@
 namespace cliffless {
 namespace {
 
-AddressRange bytes_of(const AllocationExtent& allocation) {
-  return {allocation.start, allocation.start + allocation.bytes};
-}
-
 Footprint footprint_of_launch(Launch& launch, Precision precision) {
   const Signature& signature = signature_of(*launch.image);
   if (signature.reach.is_unbounded) return {{all_addresses, true}};
@@ -17,7 +13,7 @@ Footprint footprint_of_launch(Launch& launch, Precision precision) {
   Footprint footprint;
   for (const Reach::Pointer& pointer : signature.reach.pointers) {
     const std::optional<AllocationExtent> pointee = pointees.of(pointer.offset);
-    AddressRange bytes = pointee ? bytes_of(*pointee) : all_addresses;
+    AddressRange bytes = pointee ? pointee->range() : all_addresses;
     if ((precision == Precision::bytes || !pointee) && !pointer.in_reduction)
       bytes = bytes.within(pointees.bytes_through(pointer.offset));
     footprint.push_back({bytes, pointer.written});
@@ -31,7 +27,7 @@ Footprint footprint_of_captures(std::span<const std::byte> captures) {
     const void* pointer = nullptr;
     std::memcpy(static_cast<void*>(&pointer), captures.data(), sizeof pointer);
     if (const std::optional<AllocationExtent> allocation = allocations().find(pointer))
-      footprint.push_back({bytes_of(*allocation), true});
+      footprint.push_back({allocation->range(), true});
   }
   return footprint;
 }
@@ -51,14 +47,21 @@ Footprint footprint_of(Operation& operation, Precision precision) {
   return {};
 }
 
-bool has_unknown_operand(const Operation& operation) {
-  const auto is_unknown = [](const Operand& operand) {
-    return !operand.binding && !allocations().owner_of(operand.address);
+bool replaces(Launch& launch, AddressRange bytes) {
+  const Signature& signature = signature_of(*launch.image);
+  if (signature.reach.is_unbounded) return false;
+  const Addresses& addresses = signature.addresses;
+  const LaunchValues values{launch.closure.span(), launch.geometry};
+  Pointees pointees(addresses, values.closure, launch.geometry, allocations());
+  const auto may_read = [&](const Reach::Pointer& pointer) {
+    if (!pointer.read && !pointer.in_reduction) return false;
+    const std::optional<AllocationExtent> pointee = pointees.of(pointer.offset);
+    return !pointee || pointee->range().overlaps(bytes);
   };
-  if (const auto* copy = std::get_if<Copy>(&operation))
-    return is_unknown(copy->to) || is_unknown(copy->from);
-  const auto* fill = std::get_if<Fill>(&operation);
-  return fill && is_unknown(fill->to);
+  return std::ranges::none_of(signature.reach.pointers, may_read) &&
+         std::ranges::any_of(addresses.accesses, [&](const Addresses::Access& access) {
+           return overwritten_by(access, addresses.formulas, values).within(bytes) == bytes;
+         });
 }
 
 } // namespace cliffless

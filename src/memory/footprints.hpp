@@ -12,7 +12,7 @@ enum class Precision : bool {
 /// A host task counts as writing the allocations that its captures point into.
 Footprint footprint_of(Operation& operation, Precision precision);
 
-/// Whether a copy or a fill is given memory that SYCL knows nothing of.
-bool has_unknown_operand(const Operation& operation);
+/// Whether the launch is sure to store each of these bytes, and reads none of them.
+bool replaces(Launch& launch, AddressRange bytes);
 
 } // namespace cliffless

@@ -2,17 +2,22 @@
 
 #include "os/cores.hpp"
 #include "os/lifecycle.hpp"
+#include "os/processor.hpp"
 #include "os/threads.hpp"
+#include "support/clock.hpp"
 #include "support/error.hpp"
 #include "support/thread_sanitizer.hpp"
 
 #include <atomic>
 #include <system_error>
+#include <thread>
 
 namespace cliffless::os {
 namespace {
 
 constexpr std::chrono::seconds idle_lifetime(5);
+/// A look every so often is no slower than a wake-up, and lets the poster get some jobs ahead.
+constexpr std::uint64_t polling_ns = 100'000, ns_between_polls = 20'000;
 
 constinit std::atomic<JobPool*> newest_pool = nullptr;
 constinit thread_local const JobPool* own_pool = nullptr;
@@ -48,6 +53,7 @@ void JobPool::wait_until_idle() {
 /// threads.
 void JobPool::wake_or_start_thread() {
   State& state = *state_;
+  if (state.is_polling) return state.has_news.store(true, std::memory_order_relaxed);
   if (state.sleeping > 0) return state.posted.notify_one();
   if (state.is_starting || state.running >= most_threads_) return;
   try {
@@ -59,13 +65,29 @@ void JobPool::wake_or_start_thread() {
   }
 }
 
+/// Stays awake for a moment, which spares the poster of the next job a system call.
+void JobPool::poll(std::unique_lock<LeafMutex>& lock) {
+  State& state = *state_;
+  state.is_polling = true;
+  state.has_news = false;
+  lock.unlock();
+  for (std::uint64_t next = now_ns(), end = next + polling_ns; next < end && !state.has_news;) {
+    std::this_thread::yield();
+    for (next += ns_between_polls; now_ns() < next;) spin_hint();
+  }
+  lock.lock();
+  state.is_polling = false;
+}
+
 void JobPool::work() {
   own_pool = this;
   if (name_) become_service_thread(name_);
   State& state = *state_;
+  const bool may_poll = !name_ && usable_cores() > 1;
   std::unique_lock lock(state.mutex);
   state.is_starting = false;
   for (;;) {
+    if (may_poll && state.jobs.empty() && !state.is_polling) poll(lock);
     ++state.sleeping;
     state.posted.wait_for(lock, idle_lifetime, [&] { return !state.jobs.empty(); });
     --state.sleeping;

@@ -2,6 +2,7 @@
 
 #include "os/lock_order.hpp"
 
+#include <atomic>
 #include <climits>
 #include <deque>
 #include <functional>
@@ -29,11 +30,13 @@ private:
     ConditionVariable posted, idle;
     std::deque<std::function<void()>> jobs;
     unsigned running = 0, sleeping = 0;
-    bool is_starting = false;
+    bool is_starting = false, is_polling = false;
+    std::atomic<bool> has_news = false; ///< For the thread that polls.
   };
 
   void wake_or_start_thread();
   void work();
+  void poll(std::unique_lock<LeafMutex>& lock);
 
   const char* const name_;
   const unsigned most_threads_;

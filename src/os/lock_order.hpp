@@ -3,7 +3,6 @@
 //
 // - The program's use_mutex mutexes. They come before all of ours.
 // - The dynamic loader's lock. It comes before ours too, as a library's constructor may use SYCL.
-//   The one exception is the loading of a kernel for columns, which looks up symbols.
 // - Page faults. The handler takes no lock, but waits for a thread that may take `column_store` and
 //   all after it. So whoever holds one of those must not touch memory that may fault.
 #pragma once
@@ -18,9 +17,9 @@ namespace cliffless::os {
 
 enum class Rank : std::uint8_t {
   buffer_graph,    ///< Which commands use which buffers. No command is issued under it.
-  queue,           ///< A queue's latest commands. Held while a command is issued.
+  queue,           ///< A queue's latest commands. Held to issue one only if that is quick.
   delegations,     ///< Which waiting threads have lent their use_mutex mutexes.
-  scheduler,       ///< The deferred commands.
+  scheduler,       ///< The lists of deferred commands.
   column_store,    ///< One array's layout. Several are taken in the order of their addresses.
   kernel_registry, ///< The kernels of the loaded libraries.
   debugger,        ///< The one kernel that runs under CLIFFLESS_DEBUG.

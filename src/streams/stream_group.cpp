@@ -55,7 +55,9 @@ PooledStream& StreamGroup::place(const Footprint& footprint, Load load,
   Member *unobstructed = nullptr, *needed = nullptr;
   for (unsigned index = count_; index-- > 0;) {
     Member& member = members_[index];
-    Ticket need = conflicts[index] = member.stream->last_conflict(footprint);
+    if (!member.stream->is_known_to_be_idle())
+      conflicts[index] = member.stream->last_conflict(footprint);
+    Ticket need = conflicts[index];
     for (const auto& [stream, ticket] : dependencies)
       if (stream == member.stream) need = std::max(need, ticket);
     const Ticket done = member.stream->known_done();

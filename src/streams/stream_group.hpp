@@ -45,6 +45,10 @@ public:
                       std::span<const Position> dependencies);
   /// Must follow each command that is not brief.
   void note(const PooledStream& stream, Ticket ticket, Load load);
+  /// As note(), for a command that is about to be issued.
+  void note_next(const PooledStream& stream, Load load) {
+    note(stream, Ticket{static_cast<std::uint64_t>(stream.last_ticket()) + 1}, load);
+  }
   /// From now on all commands go into the first stream, after all earlier ones.
   void merge();
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <set>
 
 namespace cliffless::test {
 namespace {
@@ -72,6 +73,52 @@ TEST(Formulas, BoundsHoldTheValueOfEveryWorkItem) {
           << "operation " << int(operation) << " of " << +bits << " bits on " << a << " and " << b;
     }
   }
+}
+
+TEST(Formulas, WhatCountsAsOverwrittenIsStoredByteForByte) {
+  using enum Formula::Operation;
+  constexpr std::array operations{add, sub, mul, shl, ashr, lshr, bit_and, bit_or};
+  constexpr std::int64_t start = 1 << 20;
+  int proofs = 0;
+  for (unsigned seed = 0; seed < 30000; ++seed) {
+    std::mt19937 random(seed);
+    const auto number = [&] {
+      return Formula{constant, 64, {}, std::array{-4, -1, 0, 1, 1, 2, 3, 4, 7, 63}[random() % 10]};
+    };
+    // start + extended(narrowed((x * a + y * b) op c))
+    std::array<Formula, 13> formulas{{{global_id, 64, {}, 0},
+                                      {global_id, 64, {}, 1},
+                                      number(),
+                                      number(),
+                                      number(),
+                                      {mul, 64, {0, 2}},
+                                      {mul, 64, {3, 1}},
+                                      {add, 64, {5, 6}},
+                                      {operations[random() % operations.size()], 64, {7, 4}},
+                                      {resize, std::uint8_t(random() % 2 ? 4 : 32), {8}},
+                                      {random() % 2 ? zext : resize, 64, {9}},
+                                      {constant, 64, {}, start},
+                                      {add, 64, {11, 10}}}};
+    const Addresses::Access access{
+        .least = 1, .address = 12, .stored_bytes = 1 + unsigned(random() % 4)};
+    const Geometry range{.global = {1 + random() % 5, 1 + random() % 4, 1}};
+    const AddressRange claimed = overwritten_by(access, formulas, {{}, range});
+    if (claimed.empty()) continue;
+    ++proofs;
+
+    std::set<Address> stored;
+    for (std::uint64_t item = 0; item < range.global[0] * range.global[1]; ++item) {
+      formulas[0] = {constant, 64, {}, std::int64_t(item % range.global[0])};
+      formulas[1] = {constant, 64, {}, std::int64_t(item / range.global[0])};
+      std::array<std::int64_t, formulas.size()> values{};
+      evaluate_samples(formulas, {{}, range}, NoMemory(), values);
+      for (unsigned byte = 0; byte < access.stored_bytes; ++byte)
+        stored.insert(values.back() + access.least + byte);
+    }
+    ASSERT_EQ(claimed, (AddressRange{*stored.begin(), *stored.rbegin() + 1})) << "seed " << seed;
+    ASSERT_EQ(claimed.size(), stored.size()) << "seed " << seed;
+  }
+  EXPECT_GT(proofs, 3000);
 }
 
 } // namespace

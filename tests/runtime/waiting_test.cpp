@@ -2,7 +2,7 @@
 // not complete has held nobody up.
 #include "helpers.hpp"
 
-#include "runtime/scheduler/event.hpp"
+#include "runtime/scheduler/usm_users.hpp"
 
 #include <future>
 
@@ -79,6 +79,63 @@ TEST_F(Waiting, FreedMemoryOutlivesAHostTaskThatHasCapturedItsAddress) {
   EXPECT_EQ(fake::counters().live_allocations, live);
   gate.open();
   while (fake::counters().live_allocations == live) std::this_thread::yield();
+}
+
+TEST_F(Waiting, FreedMemoryOutlivesEarlierHostTasksHoweverTheyReachIt) {
+  sycl::queue near(fake::near_device());
+  int* memory = sycl::malloc_host<int>(1, near);
+  const Gate gate(near);
+  host_task(near, std::function<void()>([&] { *memory = 1; }), {gate.event});
+  const int live = fake::counters().live_allocations;
+  sycl::free(memory, near);
+  const Gate later(near);
+  EXPECT_EQ(fake::counters().live_allocations, live);
+  gate.open();
+  while (fake::counters().live_allocations == live) std::this_thread::yield();
+  later.open();
+  near.wait();
+}
+
+TEST_F(Waiting, TheMemoryThatIsHeldForAHostTaskIsBounded) {
+  using namespace cliffless;
+  UsmUsers users([](Command&&) { FAIL(); });
+  const std::byte capture{};
+  Operation task = HostTask{nullptr, {&capture, 1}};
+  users.add(task, std::make_shared<Event>(Event::State::running));
+  const sycl::device near = fake::near_device();
+  Device* device = sycl::detail::Internals::state(near);
+  const auto held_of = [&](std::size_t count, std::size_t bytes) {
+    std::size_t held = count;
+    for (std::size_t i = 1; i <= count; ++i)
+      users.retire({pointer_to(i), bytes, device, MemoryKind::host, {}}, [&] { --held; });
+    const std::size_t most = held;
+    EXPECT_EQ(users.release_held(), most > 0);
+    EXPECT_EQ(held, 0U);
+    return most;
+  };
+  EXPECT_EQ(held_of(5000, 1), UsmUsers::most_held);
+  EXPECT_EQ(held_of(200, mebibyte), UsmUsers::most_held_bytes / mebibyte);
+  EXPECT_EQ(held_of(20, 100 * mebibyte), UsmUsers::few_held);
+  EXPECT_EQ(held_of(20, 400 * mebibyte), 2U);
+  EXPECT_EQ(held_of(1, 2000 * mebibyte), 0U);
+}
+
+TEST_F(Waiting, AQueueTakesOtherThreadsCommandsWhileACopyEntersItsStream) {
+  const std::vector<char> pageable(large);
+  sycl::queue ordered(fake::far_device(), in_order);
+  for (sycl::queue* tested : {&queue, &ordered}) {
+    char *first = on_device(), *second = on_device();
+    sycl::event other;
+    fake::before_next_command([&] {
+      std::jthread([&] { other = tested->memset(second, 0, 1); });
+      EXPECT_EQ(status_of(other), tested == &ordered ? Status::submitted : Status::running);
+    });
+    const sycl::event copy = tested->memcpy(first, pageable.data(), large);
+    EXPECT_EQ(stream_of(copy) == stream_of(other), tested == &ordered);
+    other.wait();
+    EXPECT_EQ(is_complete(copy), tested == &ordered);
+    tested->wait();
+  }
 }
 
 TEST_F(Waiting, ACommandPassesALongOneThatItDoesNotNeed) {
@@ -174,7 +231,7 @@ TEST_F(Waiting, AFailedCompilationGoesToTheHandlerAndLaterCommandsRun) {
 TEST_F(Waiting, OtherBuffersAreUsableWhileACommandEntersItsStream) {
   sycl::buffer<int> busy(1), other(1);
   bool was_usable = false;
-  fake::before_next_launch(
+  fake::before_next_command(
       [&] { std::jthread([&] { was_usable = (sycl::host_accessor(other)[0] = 1) == 1; }); });
   queue.submit([&](sycl::handler& group) {
     group.single_task([data = sycl::accessor(busy, group)] { data[0] = 1; });

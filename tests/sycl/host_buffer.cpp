@@ -5,6 +5,7 @@
 
 #include <list>
 #include <numeric>
+#include <random>
 #include <sstream>
 
 namespace {
@@ -392,8 +393,112 @@ TEST_F(Accessors, CopyAndFillBoxesWithManyRows) {
   using Sixteen = std::array<unsigned char, 16>;
   move_boxes<Three>(queue, {20, 20, 9}, {17, 11, 1});
   move_boxes<Sixteen>(queue, {50, 50, 40}, {1, 47, 33});
-  // More than a stream can pack at once.
+  // More than a stream can pack at once, also between two shapes.
   move_boxes<Sixteen>(queue, {92, 92, 80}, {91, 90, 79});
+}
+
+/// A buffer, and what it should hold.
+template <typename T> struct ModelCube {
+  struct Box {
+    sycl::range<3> shape;
+    sycl::id<3> corner;
+  };
+
+  explicit ModelCube(sycl::range<3> whole) : whole(whole), buffer(whole), model(whole.size()) {}
+
+  auto accessor(const Box& box) { return sycl::accessor(buffer, box.shape, box.corner); }
+  T& at(const Box& box, std::size_t i) {
+    const auto& [shape, corner] = box;
+    const sycl::id<3> place =
+        corner + sycl::id<3>(i / shape[2] / shape[1], i / shape[2] % shape[1], i % shape[2]);
+    return model[(place[0] * whole[1] + place[1]) * whole[2] + place[2]];
+  }
+  Box random_box(std::mt19937& random) const {
+    Box box{whole, {}};
+    for (int axis = 0; axis < 3; ++axis) {
+      const std::size_t extent = whole[axis];
+      box.shape[axis] = std::array{std::size_t{1}, extent, 1 + random() % extent,
+                                   extent - random() % 3}[random() % 4];
+      box.corner[axis] = random() % (extent - box.shape[axis] + 1);
+    }
+    return box;
+  }
+  bool is_right() {
+    return std::equal(model.begin(), model.end(),
+                      sycl::host_accessor(buffer, sycl::read_only).begin());
+  }
+
+  sycl::range<3> whole;
+  sycl::buffer<T, 3> buffer;
+  std::vector<T> model;
+};
+
+template <std::size_t Bytes> void move_random_boxes(sycl::queue& queue, int rounds) {
+  using T = std::array<unsigned char, Bytes>;
+  std::mt19937 random(Bytes + GTEST_FLAG_GET(random_seed));
+  const auto random_values = [&](std::size_t count) {
+    std::vector<T> values(count);
+    for (T& value : values) std::generate(value.begin(), value.end(), std::ref(random));
+    return values;
+  };
+  std::array cubes{ModelCube<T>({13, 21, 8}), ModelCube<T>({45, 9, 12})};
+  for (ModelCube<T>& cube : cubes) {
+    cube.model = random_values(cube.whole.size());
+    queue.copy(cube.model.data(), sycl::accessor(cube.buffer)).wait();
+  }
+  for (int round = 0; round < rounds; ++round) {
+    SCOPED_TRACE(testing::Message() << "round " << round << " of " << Bytes << " bytes");
+    ModelCube<T>&own = cubes[round % 2], &other = cubes[1 - round % 2];
+    const auto box = own.random_box(random), target = other.random_box(random);
+    const std::size_t count = box.shape.size();
+    std::vector<T> values = random_values(count);
+    if (const unsigned kind = random() % 4; kind == 0) {
+      queue.fill(own.accessor(box), values[0]);
+      for (std::size_t i = 0; i < count; ++i) own.at(box, i) = values[0];
+    } else if (kind == 1) {
+      queue.copy(values.data(), own.accessor(box)).wait();
+      for (std::size_t i = 0; i < count; ++i) own.at(box, i) = values[i];
+    } else if (count <= target.shape.size()) {
+      queue.copy(own.accessor(box), other.accessor(target));
+      for (std::size_t i = 0; i < count; ++i) other.at(target, i) = own.at(box, i);
+    } else {
+      queue.copy(own.accessor(box), values.data()).wait();
+      for (std::size_t i = 0; i < count; ++i) ASSERT_EQ(values[i], own.at(box, i));
+    }
+    ASSERT_TRUE(own.is_right() && other.is_right());
+  }
+}
+
+TEST_F(Accessors, CopyAndFillRandomBoxes) {
+  move_random_boxes<3>(queue, 300);
+  move_random_boxes<4>(queue, 300);
+}
+
+/// Whatever a launch leaves unwritten keeps its value, however often that launch has run.
+TEST_F(Buffers, KeepWhatAKernelDoesNotReplace) {
+  constexpr std::size_t count = 96;
+  const auto check = [&](const char* name, std::size_t items, auto kernel) {
+    sycl::buffer<int> buffer(count);
+    for (int round = 0; round < 3; ++round) {
+      Values expected(count);
+      std::iota(expected.begin(), expected.end(), 1000 * round);
+      std::copy(expected.begin(), expected.end(), sycl::host_accessor(buffer).begin());
+      queue.submit([&](sycl::handler& group) {
+        const sycl::accessor to(buffer, group);
+        group.parallel_for(items, [=](sycl::id<1> i) { kernel(&to[0], i[0]); });
+      });
+      for (std::size_t i = 0; i < items; ++i) kernel(expected.data(), i);
+      EXPECT_EQ(contents(buffer), expected) << name;
+    }
+  };
+  const auto all = [](int* to, std::size_t i) { to[i] = -1; };
+  check("all", count, all);
+  check("all but one", count - 1, all);
+  check("gaps", count / 2, [](int* to, std::size_t i) { to[2 * i] = -1; });
+  check("some", count, [](int* to, std::size_t i) {
+    if (i != 5) to[i] = -1;
+  });
+  check("read", count, [](int* to, std::size_t i) { ++to[i]; });
 }
 
 TEST_F(Accessors, ServeReductionsAndHierarchicalKernels) {

@@ -2,6 +2,8 @@
 #include "host_errors.hpp"
 #include "kernel_support.hpp"
 
+#include <fstream>
+
 inline constexpr sycl::specialization_id<int> shared_count(3);
 /// It reads shared_count, in host_bundles.cpp.
 SYCL_EXTERNAL int count_in_another_file(sycl::kernel_handler constants);
@@ -19,6 +21,11 @@ struct Filter {
 constexpr sycl::specialization_id<float> factor(1.5F);
 constexpr sycl::specialization_id<Filter> filter(Filter{'a', {1, 2, 3}});
 constexpr sycl::specialization_id<int> unused;
+
+struct alignas(64) Table {
+  int entries[5];
+};
+constexpr sycl::specialization_id<Table> table(Table{});
 
 struct Scale {
   float* result;
@@ -58,7 +65,7 @@ TEST_F(Constants, HoldTheirDefaultsUnlessThisCommandGroupSetsThem) {
             4.5F);
 }
 
-TEST_F(Constants, AreKnownToTheCompilerHoweverOftenTheyChange) {
+TEST_F(Constants, AreKnownToTheCompilerThoughTheyChange) {
   double* values = filled(3, 0.0);
   for (int round = 0; round < 14; ++round) {
     queue.submit([&](sycl::handler& group) {
@@ -76,6 +83,38 @@ TEST_F(Constants, AreKnownToTheCompilerHoweverOftenTheyChange) {
     queue.wait();
     EXPECT_EQ(std::vector(values, values + 3), (std::vector<double>{0.5, 0.25 * round, 4}));
   }
+}
+
+std::size_t mapped_code_bytes() {
+  std::ifstream maps("/proc/self/maps");
+  std::size_t bytes = 0;
+  for (std::string line; std::getline(maps, line);)
+    if (line.find("r-xp 00000000 00:00 0") != std::string::npos)
+      bytes += std::stoull(line.substr(line.find('-') + 1), nullptr, 16) -
+               std::stoull(line, nullptr, 16);
+  return bytes;
+}
+
+TEST_F(Constants, ThatChangeWithoutEndAreRightAndTakeNoMoreCode) {
+  int* sums = filled(2, 0);
+  std::size_t code_bytes = 0;
+  for (int step = 0; step < 400; ++step) {
+    queue.submit([&](sycl::handler& group) {
+      if (step % 50 != 0) group.set_specialization_constant<shared_count>(step);
+      group.set_specialization_constant<factor>(step < 200 ? 2 : step);
+      group.set_specialization_constant<table>({{1, 2, step, 4, 5}});
+      group.parallel_for(2, [=](sycl::id<1> i, sycl::kernel_handler constants) {
+        sums[i] = count_in_another_file(constants) *
+                      static_cast<int>(constants.get_specialization_constant<factor>()) +
+                  constants.get_specialization_constant<table>().entries[i + 1];
+      });
+    });
+    queue.wait();
+    const int product = (step % 50 != 0 ? step : 3) * (step < 200 ? 2 : step);
+    ASSERT_EQ(std::vector(sums, sums + 2), (std::vector{product + 2, product + step}));
+    if (step == 260) code_bytes = mapped_code_bytes();
+  }
+  EXPECT_EQ(mapped_code_bytes(), code_bytes);
 }
 
 TEST_F(Constants, ReachEveryKindOfKernel) {

@@ -80,6 +80,8 @@ struct Addresses {
     /// A value that all work-items load alike is added to the address, as a shift would be.
     bool has_loaded_offset = false;
     std::uint32_t most_bytes = 0; ///< That one of them covers. UINT32_MAX if that is not known.
+    /// How many bytes from the distance `least` on every work-item is sure to store.
+    std::uint32_t stored_bytes = 0;
   };
 
   std::vector<Formula> formulas;

@@ -15,8 +15,16 @@ inline std::string constant_name(std::size_t index) {
   return std::string(constant_prefix) + std::to_string(index);
 }
 
-/// The bitcode of a KernelImage, with these bytes in its constants. An empty value keeps the
-/// default. Thread-safe, and throws cliffless::Error.
-std::string bind_constants(std::string_view bitcode, std::span<const std::string> values);
+inline constexpr std::size_t passed_constant_alignment = 16;
+
+struct ConstantBinding {
+  std::string bytes{}; ///< If there are none, the constant keeps its default.
+  /// If not zero, the kernel reads the constant from there instead. It must be aligned as above.
+  std::size_t offset_in_closure = 0;
+};
+
+/// The bitcode of a KernelImage, with its constants bound. Thread-safe, and throws
+/// cliffless::Error.
+std::string bind_constants(std::string_view bitcode, std::span<const ConstantBinding> bindings);
 
 } // namespace cliffless

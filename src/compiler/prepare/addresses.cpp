@@ -8,9 +8,12 @@
 #include "compiler/prepare/formula_translator.hpp"
 #include "compiler/prepare/prepare.hpp"
 
+#include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
+
+#include <set>
 
 using namespace llvm;
 
@@ -39,6 +42,21 @@ std::uint32_t bytes_of(Instruction& access) {
   return length ? length->getLimitedValue(UINT32_MAX) : UINT32_MAX;
 }
 
+/// The distances from one address at which every work-item stores, each with its size.
+using CertainStores = std::set<std::pair<std::int64_t, std::uint32_t>>;
+
+bool is_plain_store(const PointerOperand& operand) {
+  return operand.writes && !operand.reads && isa<StoreInst, MemIntrinsic>(operand.instruction) &&
+         bytes_of(*operand.instruction) != UINT32_MAX;
+}
+
+std::uint32_t gapless_bytes(const CertainStores& stores, std::int64_t start) {
+  std::int64_t end = start;
+  for (const auto [distance, bytes] : stores)
+    if (distance <= end) end = std::max(end, distance + bytes);
+  return std::min<std::int64_t>(end - start, UINT32_MAX);
+}
+
 } // namespace
 
 void mark_unshifted(Argument& pointer) {
@@ -53,6 +71,8 @@ Addresses describe_addresses(Function& item) {
 
   FormulaSet formulas;
   std::map<std::tuple<std::uint32_t, Index, Index>, Addresses::Access> found;
+  const PostDominatorTree post_dominators(item);
+  std::map<Addresses::Access*, CertainStores> certain_stores;
   const auto add_accesses = [&](FormulaTranslator& in_block, const PointerOperand& operand) {
     Value* pointer = operand.address;
     APInt offset(64, 0);
@@ -72,6 +92,9 @@ Addresses describe_addresses(Function& item) {
       access.least = std::min(access.least, distance);
       access.greatest = std::max(access.greatest, distance);
       access.most_bytes = std::max(access.most_bytes, bytes_of(*operand.instruction));
+      if (!chosen && is_plain_store(operand) &&
+          post_dominators.dominates(operand.instruction->getParent(), &item.getEntryBlock()))
+        certain_stores[&access].emplace(distance, bytes_of(*operand.instruction));
     }
   };
 
@@ -89,6 +112,9 @@ Addresses describe_addresses(Function& item) {
     for (const PointerOperand& operand : pointers.lookup(block)) add_accesses(here, operand);
     for (const DomTreeNode* child : node->children()) pending.emplace_back(child, here);
   }
+
+  for (const auto& [access, stores] : certain_stores)
+    access->stored_bytes = gapless_bytes(stores, access->least);
 
   Addresses addresses;
   append_range(addresses.accesses, make_second_range(found));

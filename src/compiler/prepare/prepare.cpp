@@ -74,7 +74,8 @@ void simplify(Function& function) {
   run_passes(function, "instcombine<no-verify-fixpoint>,simplifycfg,sroa<modify-cfg>", nullptr);
   if (function.size() > 1)
     run_passes(function,
-               "loop(loop-rotate),loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
+               "loop(loop-rotate),bound-unrolling,loop-unroll<O3;no-partial;no-runtime;no-peeling;"
+               "no-upperbound>,"
                "sroa<modify-cfg>,"
                "simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg",
                nullptr);
@@ -86,6 +87,7 @@ void run_steps(Module& module) {
   canonicalize_math(module);
   describe_group_operations(module);
   flatten(module);
+  read_passed_constants(*module.getFunction("cliffless.item"));
   resolve_address_spaces(module);
   place_group_variables(module);
   Function* item = pass_ids_as_parameters(*module.getFunction("cliffless.item"));

@@ -13,6 +13,10 @@ void mark_prepared(llvm::Module& module);
 
 /// Gives the item function its fixed parameters, in place of the calls that ask for them.
 llvm::Function* pass_ids_as_parameters(llvm::Function& item);
+/// Says that a specialisation constant's value will be at this offset in the closure.
+void mark_passed(llvm::GlobalVariable& constant, std::uint64_t offset);
+/// Makes the item function read such constants from there. Needs everything inlined.
+void read_passed_constants(llvm::Function& item);
 /// Turns the headers' scope markers and fences into LLVM's.
 void resolve_scopes(llvm::Module& module);
 /// Tells LLVM that barriers, shuffles and ballots may not be moved into or out of branches.

@@ -54,7 +54,7 @@ DeviceProperties properties_of(const Context& context) {
                                  ? SharedMemory::drivers_in_place
                                  : SharedMemory::drivers_migrating;
   properties.has_private_context = true;
-  properties.may_refuse_kernels = true;
+  properties.may_refuse_work_groups = true;
   properties.native_api = NativeApi::opencl;
   properties.name = device.text(name);
   properties.vendor = device.text(vendor);
@@ -149,8 +149,13 @@ public:
 
   std::unique_ptr<Stream> create_stream() override { return opencl::create_stream(context_); }
 
+  /// A driver loads its compiler for the first program.
+  bool can_build_on_any_thread() const override { return has_assembled_; }
+
   std::string assemble(std::string code, const std::string&) override {
-    return opencl::assemble(context_, code);
+    std::string binary = opencl::assemble(context_, code);
+    has_assembled_ = true;
+    return binary;
   }
 
   std::unique_ptr<Executable> load(const CompiledKernel& assembled,
@@ -162,6 +167,7 @@ private:
   Context context_;
   const DeviceProperties properties_;
   const TargetDescription target_;
+  std::atomic<bool> has_assembled_ = false;
 };
 
 } // namespace

@@ -11,6 +11,9 @@ namespace cliffless::columns {
 /// As put_in_stream(), for memory in any layout. Conversions may enter the stream first.
 Ticket issue(Operation& operation, PooledStream& stream, Profile* profile);
 
+/// False if issue() is sure to convert nothing.
+bool may_convert(Operation& operation);
+
 /// Does what needs the dynamic loader's lock, if a conversion has asked. No lock may be held.
 void before_submission();
 

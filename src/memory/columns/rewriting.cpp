@@ -251,4 +251,9 @@ Ticket issue(Operation& operation, PooledStream& stream, Profile* profile) {
   return put_in_stream(operation, stream, profile);
 }
 
+bool may_convert(Operation& operation) {
+  auto* launch = std::get_if<Launch>(&operation);
+  return has_stores() || (launch && may_want_columns(*launch, signature_of(*launch->image).reach));
+}
+
 } // namespace cliffless::columns

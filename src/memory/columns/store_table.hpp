@@ -39,7 +39,9 @@ public:
   static bool is_alone() { return count == 1; }
 
 private:
-  static inline constinit std::atomic<unsigned> count = 0;
+  /// Every command writes it, so it shares no cache line with flags that other threads read.
+  struct alignas(128) Count : std::atomic<unsigned> {};
+  static inline constinit Count count{};
 };
 
 /// Locks any number of stores, without deadlock.

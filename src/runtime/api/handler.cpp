@@ -2,6 +2,7 @@
 #include "jit/derived_image.hpp"
 #include "runtime/submission/command_group.hpp"
 #include "runtime/submission/launch_checks.hpp"
+#include "support/settings.hpp"
 
 #include <sycl/handler.hpp>
 
@@ -109,11 +110,19 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
   const cliffless::Geometry geometry =
       cliffless::checked_geometry(launch, state_->local_bytes(), state_->device());
   cliffless::KernelImage* image = launch.image;
-  if (!state_->constants.empty())
-    image = cliffless::translated([&] { return &with_constants(*image, state_->constants); });
+  std::span closure(static_cast<const std::byte*>(launch.closure), launch.closure_size);
+  cliffless::BoundKernel bound{image};
+  if (!state_->constants.empty()) {
+    // Kernels for the debugger and for `cliffless check` do not go through the same preparation.
+    const bool may_pass = !cliffless::settings().debug && !cliffless::check::is_on();
+    bound = cliffless::translated(
+        [&] { return with_constants(*image, state_->constants, closure, may_pass); });
+    image = bound.image;
+    if (!bound.closure.empty()) closure = bound.closure;
+  }
   if (const auto size = state_->queue().sub_group_size; size != cliffless::default_sub_group_size)
     image = cliffless::translated([&] { return &with_sub_group_size(*image, size); });
-  state_->set_operation<cliffless::Launch>(*image, launch.closure, launch.closure_size, geometry);
+  state_->set_operation<cliffless::Launch>(*image, closure.data(), closure.size(), geometry);
   if (cliffless::check::is_on())
     cliffless::translated([&] {
       state_->add_checks(launch.dimensions, launch.kind == detail::KernelKind::hierarchical);

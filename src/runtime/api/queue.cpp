@@ -106,7 +106,8 @@ std::vector<event> event::get_wait_list() const {
 void event::wait() const {
   translated([&] {
     state_->wait();
-    cliffless::scheduler().await_captures([&](const Event& task) { return &task == state_.get(); });
+    cliffless::scheduler().host_tasks.await_captures(
+        [&](const Event& task) { return &task == state_.get(); });
   });
 }
 

@@ -42,6 +42,17 @@ cliffless::Device& allocator_for(const device* target, const cliffless::Context&
   return cliffless::PooledStream::device_in_use(owner.devices);
 }
 
+/// Null if the device is out of memory.
+void* try_to_allocate(cliffless::Device& allocator, std::size_t bytes, std::size_t alignment,
+                      MemoryKind kind, cliffless::ContextId context) {
+  try {
+    return allocations().allocate(allocator, bytes, alignment, kind, context);
+  } catch (const cliffless::Error& error) {
+    if (error.kind() == cliffless::Error::Kind::out_of_memory) return nullptr;
+    cliffless::rethrow_translated();
+  }
+}
+
 void free_usm(void* address) {
   if (!address) return;
   const cliffless::tsan::IgnoreAccesses ignored;
@@ -54,8 +65,7 @@ void free_usm(void* address) {
         errc::invalid,
         "sycl::free was given a pointer that is not the start of a live USM allocation");
   if (cliffless::check::is_on()) usm_history().note_free(address);
-  const auto bytes = cliffless::AddressRange::of(address, allocation->bytes);
-  cliffless::scheduler().after_users_of(bytes, [memory = *allocation] {
+  cliffless::scheduler().usm_users.retire(*allocation, [memory = *allocation] {
     if (cliffless::check::is_on()) return usm_history().quarantine(memory);
     allocations().free(memory);
   });
@@ -86,14 +96,11 @@ void* detail::allocate_usm(std::size_t alignment, std::size_t count, std::size_t
       !std::has_single_bit(alignment))
     return nullptr;
   const cliffless::tsan::IgnoreAccesses ignored;
-  try {
-    void* address = allocations().allocate(allocator, bytes, alignment, memory, state.id);
-    if (cliffless::check::is_on()) usm_history().note_allocation(address, bytes, memory);
-    return address;
-  } catch (const cliffless::Error& error) {
-    if (error.kind() == cliffless::Error::Kind::out_of_memory) return nullptr;
-    cliffless::rethrow_translated();
-  }
+  void* address = try_to_allocate(allocator, bytes, alignment, memory, state.id);
+  if (!address && cliffless::scheduler().usm_users.release_held())
+    address = try_to_allocate(allocator, bytes, alignment, memory, state.id);
+  if (address && cliffless::check::is_on()) usm_history().note_allocation(address, bytes, memory);
+  return address;
 }
 
 void free(void* address, const context&) { free_usm(address); }

@@ -51,7 +51,7 @@ void Buffer::finish() noexcept {
 
 void Buffer::write_back() {
   BufferUse read = use(false, false);
-  std::vector<EventPtr> users_of_mutex;
+  EventList users_of_mutex;
   {
     const std::lock_guard lock(buffer_graph_mutex);
     if (!writes_back_) return;
@@ -75,7 +75,7 @@ void Buffer::write_back() {
 void Buffer::release_storage() {
   if (parent) return;
   std::unique_lock lock(buffer_graph_mutex);
-  std::vector<EventPtr> users = storage->users();
+  EventList users = storage->users();
   const std::shared_ptr<ErrorSink> errors = storage->errors;
   lock.unlock();
 

@@ -25,7 +25,7 @@ void announce_host_accessor(const char* file, unsigned line) noexcept {
 HostAccess::HostAccess(Storage& storage, BufferUse use)
     : event_(std::make_shared<Event>(Event::State::running)) {
   event_->accessing_thread = std::this_thread::get_id();
-  std::vector<EventPtr> dependencies;
+  EventList dependencies;
   Scheduler::Batch transfers;
   {
     const std::lock_guard lock(buffer_graph_mutex);

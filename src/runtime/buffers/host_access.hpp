@@ -21,7 +21,7 @@ private:
   EventPtr event_;
   std::optional<columns::HostAccessScope> declared_layout_;
   /// Earlier accesses by the same thread. To wait for those would be to wait for ever.
-  std::vector<EventPtr> overlapped_;
+  EventList overlapped_;
 };
 
 } // namespace cliffless

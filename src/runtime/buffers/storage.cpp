@@ -141,8 +141,7 @@ std::size_t Storage::stale_bytes(const BufferUse& use) {
   return bytes;
 }
 
-void Storage::prepare(const BufferUse& use, PooledStream* stream,
-                      std::vector<EventPtr>& dependencies) {
+void Storage::prepare(const BufferUse& use, PooledStream* stream, EventList& dependencies) {
   const auto await = [&](const Current& current) {
     if (current.ready) dependencies.push_back(current.ready);
   };
@@ -179,13 +178,13 @@ void Storage::invalidate_copies_of_user_memory(const BufferUse& use, const Event
 }
 
 void Storage::refresh_user_memory(const BufferUse& use, PooledStream* stream,
-                                  std::vector<EventPtr>& dependencies) {
+                                  EventList& dependencies) {
   if (host_.writable && ends_in_user_memory_)
     prepare(read_of_user_memory(use), stream, dependencies);
 }
 
-std::vector<EventPtr> Storage::users_before(const BufferUse& use) {
-  std::vector<EventPtr> events;
+EventList Storage::users_before(const BufferUse& use) {
+  EventList events;
   for (const Segment& segment : segments_of(use)) {
     for (const Current& current : segment.current)
       if (current.ready) events.push_back(current.ready);

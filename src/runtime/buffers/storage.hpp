@@ -58,7 +58,7 @@ public:
   std::size_t stale_bytes(const BufferUse& use);
   /// Submits the copy that a use needs, if any, and adds what it must wait for to `dependencies`.
   /// `stream` is the command's own, or null.
-  void prepare(const BufferUse& use, PooledStream* stream, std::vector<EventPtr>& dependencies);
+  void prepare(const BufferUse& use, PooledStream* stream, EventList& dependencies);
   /// Notes a prepared use, which lasts until `event` is done.
   void record(const BufferUse& use, const EventPtr& event);
 
@@ -69,15 +69,14 @@ public:
   void invalidate_copies_of_user_memory(const BufferUse& use, const EventPtr& event);
   /// Submits the copies that make the program's memory current, if the final contents go there,
   /// and adds what must be done for that to `dependencies`.
-  void refresh_user_memory(const BufferUse& use, PooledStream* stream,
-                           std::vector<EventPtr>& dependencies);
+  void refresh_user_memory(const BufferUse& use, PooledStream* stream, EventList& dependencies);
   BufferUse read_of_user_memory(const BufferUse& use) const {
     return {&user_memory_, use.begin, use.end};
   }
 
   /// What a use must wait for, apart from copies.
-  std::vector<EventPtr> users_before(const BufferUse& use);
-  std::vector<EventPtr> users() { return users_before({nullptr, 0, bytes_, true}); }
+  EventList users_before(const BufferUse& use);
+  EventList users() { return users_before({nullptr, 0, bytes_, true}); }
   /// How many uses have written to it.
   std::uint64_t writes() const { return writes_; }
   const HostData& host_data() const { return host_; }

@@ -3,8 +3,22 @@
 #include "memory/columns/columns.hpp"
 #include "memory/footprints.hpp"
 #include "memory/objects/objects.hpp"
+#include "memory/shared/shared_memory.hpp"
 
 namespace cliffless {
+
+void Command::drop_program_code() {
+  if (auto* task = std::get_if<HostTask>(&operation)) task->work.reset();
+  errors.reset();
+}
+
+bool may_be_slow_to_issue(Operation& operation, const Device& device) {
+  if (std::holds_alternative<HostTask>(operation) || std::holds_alternative<Marker>(operation))
+    return false;
+  auto* launch = std::get_if<Launch>(&operation);
+  return columns::may_convert(operation) || (launch && objects::may_capture(*launch)) ||
+         (!device.properties().shares_host_memory && (!launch || shared::is_active()));
+}
 
 StreamGroup::Position issue_to_stream(Command& command, Profile* profile) {
   Operation& operation = command.operation;
@@ -34,6 +48,8 @@ StreamGroup::Position issue_to_stream(Command& command, Profile* profile) {
   for (const auto& [other, ticket] : dependencies)
     if (other != stream) stream->wait_for(*other, ticket);
   if (command.checker) command.checker->prepare(*launch, *stream);
+  // A copy of pageable memory holds its stream while it is issued, so others must go round it now.
+  if (!launch && load != Load::brief) command.group->note_next(*stream, load);
   const Ticket ticket = columns::issue(operation, *stream, profile);
   if (stream->known_done() < ticket) {
     stream->note_footprint(

@@ -8,9 +8,14 @@
 namespace cliffless {
 
 struct Command {
+  bool runs_on_host() const { return std::holds_alternative<HostTask>(operation); }
+  /// Must come before its event is under way: the program may then unload the library that has the
+  /// code of the task and of the handler.
+  void drop_program_code();
+
   PooledStream* stream = nullptr; ///< A host task ignores it.
   Operation operation;
-  std::vector<EventPtr> dependencies;
+  EventList dependencies;
   std::shared_ptr<ErrorSink> errors; ///< May be null, as for report_current_exception().
   bool profiled = false;
   /// Unless null, the command may go into any stream of this group, whose first is `stream`.
@@ -21,11 +26,27 @@ struct Command {
   std::shared_ptr<check::LaunchChecker> checker{}; ///< Only for a launch under `cliffless check`.
 };
 
+/// A command that waits for the host.
+struct Deferred {
+  Deferred(Command&& held, EventPtr event)
+      : command(std::move(held)), event(std::move(event)),
+        group(command.group ? command.group->shared_from_this() : nullptr) {}
+
+  Command command;
+  const EventPtr event;
+  const std::shared_ptr<StreamGroup> group; ///< It may outlive its queue.
+  std::atomic<std::size_t> unmet_dependencies = 0;
+};
+
 /// A host task of the runtime's own. Without work, it only joins its dependencies.
-inline Command host_command(std::unique_ptr<HostWork> work, std::vector<EventPtr> dependencies,
+inline Command host_command(std::unique_ptr<HostWork> work, EventList dependencies,
                             std::shared_ptr<ErrorSink> errors = nullptr) {
   return {nullptr, HostTask{std::move(work)}, std::move(dependencies), std::move(errors)};
 }
+
+/// Whether issue_to_stream() may take long: to convert a layout, or to move pageable or shared
+/// memory.
+bool may_be_slow_to_issue(Operation& operation, const Device& device);
 
 /// Puts a device's command in a stream, behind those of its dependencies that are in others, and
 /// records its footprint there. Its compilation must be done.

@@ -5,7 +5,7 @@
 
 namespace cliffless {
 
-std::vector<std::weak_ptr<Event>> host_accesses_behind(const std::vector<EventPtr>& dependencies) {
+std::vector<std::weak_ptr<Event>> host_accesses_behind(const EventList& dependencies) {
   std::set<EventPtr> accesses;
   const auto add = [&](const EventPtr& event) {
     if (event && event->accessing_thread.load() != std::thread::id() && !event->is_under_way())

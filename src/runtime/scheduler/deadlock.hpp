@@ -7,7 +7,7 @@
 namespace cliffless {
 
 /// What Event::host_accesses is for a command with these dependencies.
-std::vector<std::weak_ptr<Event>> host_accesses_behind(const std::vector<EventPtr>& dependencies);
+std::vector<std::weak_ptr<Event>> host_accesses_behind(const EventList& dependencies);
 
 /// Whether the event cannot start while a host accessor that this thread made is alive.
 bool is_blocked_by_own_accessor(const Event& event);

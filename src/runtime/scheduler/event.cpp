@@ -7,6 +7,10 @@
 #include "support/thread_sanitizer.hpp"
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <deque>
+#include <set>
 
 namespace cliffless {
 
@@ -47,6 +51,38 @@ void Event::wait() const {
   tsan::note_completion_seen();
 }
 
+bool Event::depends_on(const Event& other) const {
+  if (is_under_way()) return false;
+  if (this == &other) return true;
+  std::set<EventPtr> seen;
+  for (std::deque unvisited{&other}; !unvisited.empty(); unvisited.pop_front()) {
+    const std::lock_guard lock(unvisited.front()->mutex_);
+    for (const DeferredPtr& dependent : unvisited.front()->dependents_) {
+      if (dependent->event.get() == this) return true;
+      if (seen.insert(dependent->event).second) unvisited.push_back(dependent->event.get());
+    }
+  }
+  return false;
+}
+
+bool Event::add_dependent(const DeferredPtr& dependent) {
+  if (is_under_way()) return false;
+  const std::lock_guard lock(mutex_);
+  if (is_under_way()) return false;
+  dependents_.push_back(dependent);
+  return true;
+}
+
+Event::Dependents Event::get_under_way(State state) {
+  if (state == State::complete) tsan::note_completion();
+  std::unique_lock lock(mutex_);
+  state_ = state;
+  Dependents dependents = std::move(dependents_);
+  lock.unlock();
+  state_.notify_all();
+  return dependents;
+}
+
 void EventSet::add(EventPtr event) {
   if (const PooledStream* stream = event->stream(); stream && !events_.empty()) {
     EventPtr& last = events_.back();
@@ -65,12 +101,12 @@ void EventSet::drop_redundant() {
   for (const EventPtr& member : events_)
     if (const PooledStream* stream = member->stream())
       latest[stream] = std::max(latest[stream], member->ticket());
-  std::erase_if(events_, [&](const EventPtr& member) {
+  llvm::erase_if(events_, [&](const EventPtr& member) {
     const PooledStream* stream = member->stream();
     return stream && member->ticket() < latest.lookup(stream);
   });
   if (2 * events_.size() > limit_)
-    std::erase_if(events_, [](const EventPtr& member) { return member->is_done(); });
+    llvm::erase_if(events_, [](const EventPtr& member) { return member->is_done(); });
   limit_ = std::max(least_limit, 2 * events_.size());
 }
 

@@ -12,6 +12,8 @@ class Event;
 struct Deferred;
 
 using EventPtr = std::shared_ptr<Event>;
+using EventList = llvm::SmallVector<EventPtr, 2>;
+using DeferredPtr = std::shared_ptr<Deferred>;
 
 /// The progress of one command, or of one access by the host. It keeps no other event alive.
 class Event {
@@ -23,7 +25,7 @@ public:
   explicit Event(State state) : state_(state) {}
   ~Event();
 
-  State state() const { return state_.load(std::memory_order_acquire); }
+  State state() const { return state_; }
   /// Null unless the command is issued.
   PooledStream* stream() const { return state() == State::issued ? stream_ : nullptr; }
   Ticket ticket() const { return ticket_; }
@@ -38,6 +40,9 @@ public:
   bool is_done() const noexcept;
   /// Warns if a host accessor of this thread blocks it for long.
   void wait() const;
+  /// Whether it is not under way, and is `other` or deferred behind it, directly or not.
+  bool depends_on(const Event& other) const;
+  void note_running() { state_.store(State::running, std::memory_order_release); }
 
   // These are set before the event is shared with the program.
   const Device* device = nullptr;  ///< Of its queue, if it has one.
@@ -56,11 +61,18 @@ public:
 private:
   friend class Scheduler;
 
+  using Dependents = llvm::SmallVector<DeferredPtr, 1>;
+
+  /// Returns false, and adds nothing, if the event is under way.
+  bool add_dependent(const DeferredPtr& dependent);
+  /// Takes on a state from `issued` on, and gives up its dependents.
+  Dependents get_under_way(State state);
+
   std::atomic<State> state_;
   PooledStream* stream_ = nullptr;
   Ticket ticket_{};
-  std::vector<std::shared_ptr<Deferred>> dependents_;
-  std::vector<Address> allocations_; ///< Under which the scheduler lists it. It guards both.
+  mutable os::LeafMutex mutex_; ///< Guards what follows.
+  Dependents dependents_;
 };
 
 /// Events of which all must be awaited. Those that are done, or implied by another, drop out, so
@@ -70,14 +82,14 @@ public:
   void add(EventPtr event);
   void clear();
 
-  const std::vector<EventPtr>& events() const { return events_; }
+  const EventList& events() const { return events_; }
 
 private:
   static constexpr std::size_t least_limit = 8;
 
   void drop_redundant();
 
-  std::vector<EventPtr> events_;
+  EventList events_;
   std::size_t limit_ = least_limit;
 };
 

@@ -1,7 +1,6 @@
 #include "runtime/scheduler/mutex_delegation.hpp"
 
 #include "os/lifecycle.hpp"
-#include "runtime/scheduler/scheduler.hpp"
 
 #include <map>
 #include <set>
@@ -71,7 +70,7 @@ bool DelegableMutex::try_use_delegation() {
   if (found == delegations().by_thread.end()) return false;
   auto& [awaited, in_use] = found->second;
   // A thread that waits for something else may be half way through a change of the data.
-  if (awaited && !scheduler().depends_on(*awaited, *acquired_)) return false;
+  if (awaited && !awaited->depends_on(*acquired_)) return false;
   if (!in_use.insert(&mutex_).second) return false;
   owner_ = found->first;
   return true;

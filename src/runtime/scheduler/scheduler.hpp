@@ -8,10 +8,9 @@
 
 #include "os/job_pool.hpp"
 #include "runtime/scheduler/command.hpp"
-
-#include <list>
-#include <map>
-#include <set>
+#include "runtime/scheduler/host_tasks.hpp"
+#include "runtime/scheduler/stream_watches.hpp"
+#include "runtime/scheduler/usm_users.hpp"
 
 namespace cliffless {
 
@@ -27,14 +26,16 @@ public:
     /// Issues what is left. Its failures are asynchronous errors.
     ~Batch();
 
+    /// Whether this thread's batch has the event's command.
+    static bool holds(const Event& event);
+
     /// Ends the batch. It throws the first failure, once every command has had its turn.
     void issue();
 
   private:
     friend class Scheduler;
 
-    bool holds(const Event& event) const;
-
+    static inline constinit thread_local Batch* open_ = nullptr;
     llvm::SmallVector<std::pair<Command, EventPtr>, 1> commands_;
   };
 
@@ -42,62 +43,42 @@ public:
   EventPtr submit(Command&& command);
 
   /// Completes an event that was made in the running state, once `dependencies` are done.
-  void complete_after(EventPtr event, std::vector<EventPtr> dependencies);
+  void complete_after(EventPtr event, EventList dependencies);
 
-  /// Whether `event` is not under way, and is `other` or deferred behind it, directly or not.
-  bool depends_on(const Event& event, const Event& other);
-
-  /// Runs `work` once the commands submitted so far that may use this USM allocation are done.
-  /// Unless some wait for the host, this waits for them, and runs it on the calling thread.
-  void after_users_of(AddressRange allocation, std::function<void()> work);
-
-  // A host task's captures are destroyed before it is complete. But a destructor among them may
-  // wait for the task, as a buffer's does. The task then completes early, while they are still
-  // being destroyed.
-
-  /// Must be called before a wait for an event that is not under way.
+  /// Must be called before a wait for an event that is not under way. See HostTaskRunner.
   void before_blocking();
-  /// Waits until the matching tasks that completed early have destroyed their captures, unless this
-  /// thread is destroying captures itself.
-  void await_captures(const std::function<bool(const Event&)>& matches);
+
+  HostTaskRunner host_tasks;
+  UsmUsers usm_users{[this](Command&& command) { submit(std::move(command)); }};
 
 private:
   friend Scheduler& scheduler();
 
-  using DeferredPtr = std::shared_ptr<Deferred>;
-  using Ready = std::list<DeferredPtr>; ///< Commands that have no dependency left.
-  using Lock = std::unique_lock<os::Mutex<os::Rank::scheduler>>;
+  /// What takes a thread of its own: a host task, or a wait for a stream.
+  using Job = std::variant<DeferredPtr, StreamWait>;
+
+  /// What one thread has still to do after an event has moved on.
+  struct Worklist {
+    llvm::SmallVector<DeferredPtr, 4> ready; ///< Commands that have no dependency left.
+    llvm::SmallVector<Job, 1> jobs;
+  };
 
   Scheduler() = default;
 
-  /// The commands that wait on the host for the tickets of one stream.
-  struct Watch {
-    std::multimap<Ticket, DeferredPtr> unwatched;
-    std::multiset<Ticket> watched; ///< A thread waits for each. None above is earlier than all.
-  };
-
   EventPtr event_of(Compilation& compilation);
-  std::vector<EventPtr> blocked_users_of(Address allocation);
   void issue(Command& command, Event& event);
   void defer(Command&& command, EventPtr event);
-  void block_on(Event& dependency, const DeferredPtr& deferred);
-  void ensure_watched(PooledStream& stream);
-  void watch(PooledStream& stream, Ticket ticket, DeferredPtr deferred);
-  DeferredPtr start(Ready ready, bool may_run_host_task = false);
-  void run_host_tasks(DeferredPtr first);
-  DeferredPtr run_host_task(const DeferredPtr& deferred);
-  void fail(const Command& command, Event& event, Ready& ready);
-  void publish(Event& event, Event::State state, Ready& ready);
+  void complete(Event& event);
+  void fail(Command& command, Event& event, Worklist& work);
+  void publish(Event& event, Event::State state, Worklist& work);
+  void resolve(const Event& dependency, DeferredPtr dependent, Worklist& work);
+  void start(Worklist& work);
+  std::optional<Job> start_all_but_last(Worklist& work);
+  void post(Job job, Worklist& work);
+  void run(Job job, Worklist& work);
 
-  os::Mutex<os::Rank::scheduler> mutex_;
   os::JobPool threads_;
-  std::map<PooledStream*, Watch> watches_;
-  /// The deferred commands that use each USM allocation, by its start. Under zero, those that may
-  /// use any.
-  std::map<std::pair<Address, const Event*>, EventPtr> deferred_users_;
-  std::vector<const Event*> completed_early_;
-  std::atomic<bool> has_completed_early_ = false;
-  os::ConditionVariable captures_destroyed_;
+  StreamWatches watches_;
 };
 
 /// It is never destroyed, so that global queues and buffers may outlive anything. At exit it

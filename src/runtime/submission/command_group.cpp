@@ -38,6 +38,17 @@ void check_usable(const Buffer& buffer, UsedBy used_by, const Device& device) {
                               std::to_string(sub_buffer_alignment) + " bytes");
 }
 
+/// Those of a copy or a fill that the program gave as pointers. The others are null.
+std::array<const void*, 2> pointer_operands_of(const Operation& operation) {
+  const auto pointer = [](const Operand& given) { return given.binding ? nullptr : given.address; };
+  if (const auto* copy = std::get_if<Copy>(&operation))
+    return {pointer(copy->to), pointer(copy->from)};
+  const auto* fill = std::get_if<Fill>(&operation);
+  return {fill ? pointer(fill->to) : nullptr};
+}
+
+bool is_unknown(const void* address) { return address && !allocations().owner_of(address); }
+
 void* first_element(const Replica& replica, const Buffer& buffer, const AccessorState& accessor) {
   return replica.address ? replica.address + buffer.offset + accessor.request.offset : nullptr;
 }
@@ -173,6 +184,16 @@ void CommandGroup::choose_executable() {
   command_.compilation = std::move(code.compilation);
 }
 
+/// Programs seldom say no_init, even for a kernel's output. A launch that could still fail must not
+/// cost a buffer its contents, so it needs its code already, and no memory of its own.
+void CommandGroup::discard_what_is_replaced(Launch& launch) {
+  if (!launch.executable || launch.executable->plan.closure_by_address || command_.checker) return;
+  for (auto& [accessor, buffer, use, address] : requirements_)
+    if (use.writes && use.replica->device && buffer->storage->stale_bytes(use) > 0 &&
+        signature_of(*launch.image).fixed_bytes == 0)
+      use.discards = replaces(launch, AddressRange::of(use.bytes().data(), use.bytes().size()));
+}
+
 /// A placeholder may serve several tasks, so it gets its address only when each starts.
 void CommandGroup::bind_host_task(HostTask& task) {
   std::vector<std::pair<AccessorPtr, void*>> addresses;
@@ -205,6 +226,15 @@ EventPtr CommandGroup::enqueue() {
   return event;
 }
 
+EventPtr CommandGroup::submit_without_buffers() {
+  choose_executable();
+  if (!may_be_slow_to_issue(command_.operation, device())) return enqueue();
+  Scheduler::Batch batch;
+  EventPtr event = enqueue();
+  batch.issue();
+  return event;
+}
+
 EventPtr CommandGroup::submit_with_buffers() {
   Scheduler::Batch batch;
   std::unique_lock lock(buffer_graph_mutex);
@@ -217,6 +247,7 @@ EventPtr CommandGroup::submit_with_buffers() {
     moved = place_buffers();
   }
   if (auto* task = std::get_if<HostTask>(&command_.operation)) bind_host_task(*task);
+  if (auto* launch = std::get_if<Launch>(&command_.operation)) discard_what_is_replaced(*launch);
 
   std::vector<GuardedUse> guarded;
   for (const Requirement& requirement : requirements_) {
@@ -246,16 +277,11 @@ EventPtr CommandGroup::submit() {
   std::vector<std::weak_ptr<Event>> wait_list(command_.dependencies.begin(),
                                               command_.dependencies.end());
   // A program may count on such a copy to have read or written its memory, as it has on a GPU.
-  const bool must_be_issued = has_unknown_operand(command_.operation);
-  EventPtr event;
-  if (requirements_.empty()) {
-    choose_executable();
-    event = enqueue();
-  } else {
-    event = submit_with_buffers();
-  }
+  const std::array operands = pointer_operands_of(command_.operation);
+  EventPtr event = requirements_.empty() ? submit_without_buffers() : submit_with_buffers();
   event->wait_list = std::move(wait_list);
-  if (event->is_imminent() && (must_be_issued || event->backlog > longest_backlog))
+  if (event->is_imminent() && (event->backlog > longest_backlog || queue_.shares_stream() ||
+                               std::ranges::any_of(operands, is_unknown)))
     event->wait_until_under_way();
 
   if (kept_alive_)

@@ -70,8 +70,10 @@ private:
   bool place_buffers();
   void set_address(Requirement& requirement, void* address);
   void choose_executable();
+  void discard_what_is_replaced(Launch& launch);
   void bind_host_task(HostTask& task);
   EventPtr enqueue();
+  EventPtr submit_without_buffers();
   EventPtr submit_with_buffers();
 
   Queue& queue_;

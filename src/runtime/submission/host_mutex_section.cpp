@@ -20,7 +20,7 @@ std::vector<std::unique_lock<DelegableMutex>> lock_all(std::vector<DelegableMute
   }
 }
 
-EventPtr after_all(std::vector<EventPtr> events) {
+EventPtr after_all(EventList events) {
   return scheduler().submit(host_command(nullptr, std::move(events)));
 }
 

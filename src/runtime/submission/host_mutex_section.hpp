@@ -37,7 +37,7 @@ private:
   const std::vector<GuardedUse> uses_;
   const EventPtr may_unlock_ = std::make_shared<Event>(Event::State::running);
   EventPtr unlocked_;
-  std::vector<EventPtr> inside_; ///< What may_unlock_ waits for.
+  EventList inside_; ///< What may_unlock_ waits for.
 };
 
 } // namespace cliffless

@@ -25,7 +25,7 @@ EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
   command.stream = &stream;
   command.errors = errors;
   command.profiled = profiled_;
-  const bool in_stream = !std::holds_alternative<HostTask>(command.operation);
+  const bool in_stream = !command.runs_on_host();
   if (in_stream && !in_order_) command.group = streams.get();
 
   const std::lock_guard lock(mutex_);
@@ -39,7 +39,8 @@ EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
   if (barrier_) command.dependencies.push_back(barrier_);
   EventPtr event = scheduler().submit(std::move(command));
   event->device = &device;
-  if (event->is_imminent()) imminent_ = event;
+  // While this thread issues it, the others' commands have no order with it unless the queue has.
+  if (event->is_imminent() && (in_order_ || !Scheduler::Batch::holds(*event))) imminent_ = event;
   if (barrier != Barrier::none && !in_order_) barrier_ = event;
   if (in_order_ || barrier == Barrier::after_all) pending_.clear();
   pending_.add(event);
@@ -50,18 +51,22 @@ void Queue::share_stream() {
   shares_stream_ = true;
   objects::note_foreign_work();
   std::unique_lock lock(mutex_);
-  const EventPtr imminent = imminent_;
+  const EventList events = pending_.events();
+  const EventPtr latest = imminent_;
   lock.unlock();
-  if (imminent) imminent->wait_until_under_way();
+  for (const EventPtr& event : events)
+    if (event->is_imminent()) event->wait_until_under_way();
+  if (latest) latest->wait_until_under_way();
   streams->merge();
 }
 
 void Queue::wait() {
   std::unique_lock lock(mutex_);
-  const std::vector<EventPtr> events = pending_.events();
+  const EventList events = pending_.events();
   lock.unlock();
   for (const EventPtr& event : events) event->wait();
-  scheduler().await_captures([&](const Event& task) { return task.errors.lock() == errors; });
+  scheduler().host_tasks.await_captures(
+      [&](const Event& task) { return task.errors.lock() == errors; });
   if (shares_stream_) stream.device_stream().run_native([] {});
 }
 

@@ -148,6 +148,13 @@ void print_offsets(const Signature& signature, const Facts& facts) {
     else
       llvm::outs() << reached.least + access.least << " to " << reached.greatest + access.greatest
                    << ".\n";
+    // It takes only the addresses of real memory.
+    Addresses::Access moved = access;
+    moved.least += 1 << 20;
+    const AddressRange stored = overwritten_by(
+        moved, addresses.formulas, {closure_for(signature, facts), geometry_for(facts)});
+    if (!stored.empty())
+      llvm::outs() << "; pointer " << access.pointer << " overwrites " << stored.size() << ".\n";
   }
 }
 
