@@ -203,8 +203,6 @@ TEST_F(HardCases, TheUpperPartOfAWideProductKeepsItsSign) {
   for (int i = 0; i < count; ++i) b[i] = 15 * i - 30000;
   queue.parallel_for(count, [=](std::size_t i) { a[i] = std::int64_t{a[i]} * b[i] >> 32; }).wait();
   EXPECT_TRUE(holds(a, count, [](int i) { return 15 * i > 30000 ? -1 : 0; }));
-  if (queue.get_backend() == sycl::backend::opencl && queue.get_device().is_cpu())
-    GTEST_SKIP() << "Intel's compiler for CPUs loses the sign of the next one";
   // One factor is the same in all lanes.
   const auto* factor = filled<std::int16_t>(1, -3);
   auto* sparse = filled<std::int16_t>(7 * count, 5);
@@ -213,6 +211,52 @@ TEST_F(HardCases, TheUpperPartOfAWideProductKeepsItsSign) {
                     [=](std::size_t i) { a[i] += sycl::mul_hi(int{sparse[7 * i]}, int{*factor}); })
       .wait();
   EXPECT_TRUE(holds(a, count, [](int i) { return 15 * i > 30000 ? -2 : -1; }));
+}
+
+TEST_F(HardCases, AnOpeningTestOfOneIdHoldsBesideATestOfAnother) {
+  int* counts = filled<int>(256, 0);
+  queue
+      .parallel_for(sycl::nd_range<2>({256, 2}, {128, 2}),
+                    [=](sycl::nd_item<2> at) {
+                      const unsigned row = at.get_global_id(0);
+                      if (row >= 240 || at.get_global_id(1) >= 1) return;
+                      ++counts[row];
+                    })
+      .wait();
+  EXPECT_TRUE(holds(counts, 256, [](int row) { return row < 240; }));
+}
+
+TEST_F(HardCases, TheLanesPastTheEndOfARowDoNotDivide) {
+  int *sum = filled<int>(1, 0), expected = 0;
+  queue
+      .parallel_for(sycl::range(2, 240), sycl::reduction(sum, sycl::plus<>()),
+                    [](sycl::item<2> at, auto& total) { total += 240 / (at[1] + 1); })
+      .wait();
+  for (int divisor = 1; divisor <= 240; ++divisor) expected += 2 * (240 / divisor);
+  EXPECT_EQ(*sum, expected);
+}
+
+TEST_F(HardCases, AValueMayDependOnlyOnWhichLoopAWorkItemRan) {
+  constexpr int count = 1024;
+  int *in = filled<int>(count, 0), *out = filled<int>(4 * count, 0);
+  for (int i = 0; i < count; ++i) in[i] = i * i % 7;
+  queue
+      .parallel_for(count,
+                    [=](std::size_t i) {
+                      const int trips = in[5] % 3 + 1;
+                      int trip = 0, way = 5;
+                      if (in[i] & 1) {
+                        do out[(trip + 1) * count + i] = in[trip] + 1;
+                        while (++trip < trips);
+                      } else {
+                        do out[(trip + 1) * count + i] += 3;
+                        while (++trip < trips);
+                        way = 16;
+                      }
+                      out[i] = way;
+                    })
+      .wait();
+  EXPECT_TRUE(holds(out, count, [](int i) { return i * i % 7 & 1 ? 5 : 16; }));
 }
 
 TEST_F(HardCases, AChoiceBetweenOneAndANegativeZeroKeepsTheSign) {

@@ -23,6 +23,9 @@ constexpr std::uint64_t parameter_bytes(std::uint64_t closure_size) {
   return passed_bytes(closure_size) + passed_bytes(sizeof(LaunchArguments)) + 2 * sizeof(void*);
 }
 
+/// Among the target's features if the device is a CPU, whose driver runs threads in vector lanes.
+inline constexpr char vectorizing_driver[] = "+vectorizing-driver";
+
 /// In work-groups. With 1024 work-items in each, no global size passes 2^31.
 inline constexpr std::array<std::uint64_t, 3> largest_grid = {1 << 21, 1 << 21, 1 << 21};
 

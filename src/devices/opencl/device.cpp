@@ -1,9 +1,11 @@
 #include "devices/opencl/device.hpp"
 
+#include "compiler/interface/opencl_abi.hpp"
 #include "devices/opencl/executable.hpp"
 #include "devices/opencl/stream.hpp"
 #include "support/address_range.hpp"
 #include "support/error.hpp"
+#include "support/settings.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -98,6 +100,11 @@ TargetDescription target_of(const Context& context, const DeviceProperties& prop
   target.has_fp16 = device.has("cl_khr_fp16");
   target.most_threads = properties.max_work_group_size;
   target.most_parameter_bytes = device.value<std::size_t>(max_parameter_size);
+  if (!properties.is_gpu) {
+    (target.features = opencl_abi::vectorizing_driver) += ',';
+    // Its driver would turn wider accesses into gathers. Eager passes give it what a GPU gets.
+    if (settings().passes != PassPolicy::eager) target.vector_bytes = 1;
+  }
   const auto adds = [&](DeviceInfo capabilities) {
     constexpr Bits anywhere = global_fp_atomic_add | local_fp_atomic_add;
     return device.has("cl_ext_float_atomics") &&

@@ -1,5 +1,6 @@
 // cliffless-opt: runs the optimizer on a kernel's IR, with facts from the command line.
 #include "compiler/interface/objects.hpp"
+#include "compiler/interface/opencl_abi.hpp"
 #include "compiler/interface/records.hpp"
 #include "compiler/ir/workspace.hpp"
 #include "compiler/pipeline.hpp"
@@ -26,6 +27,7 @@ cl::opt<std::string> input(cl::Positional, cl::desc("<.ll or .bc>"), cl::init("-
 cl::opt<std::string> machine("target", cl::desc("sse2, avx2, avx512, sm_NN or spirv"),
                              cl::init("avx2"));
 cl::opt<bool> has_fp64("fp64", cl::desc("The SPIR-V device has doubles"), cl::init(true));
+cl::opt<bool> is_cpu("cpu", cl::desc("The SPIR-V device is a CPU"));
 cl::opt<bool> binary("binary", cl::desc("Print only the code that a device loads"));
 cl::opt<std::string> until("until",
                            cl::desc("Print the IR after 'prepare' or this step, not the assembly"));
@@ -52,8 +54,9 @@ TargetDescription target_named(const std::string& name) {
     return {.model = TargetDescription::Model::simt,
             .triple = "spirv64",
             .cpu = "generic",
-            .features = "",
+            .features = is_cpu ? opencl_abi::vectorizing_driver : "",
             .math_library = "",
+            .vector_bytes = is_cpu ? 1U : 16U,
             .has_fp64 = has_fp64,
             .most_threads = 256,
             .most_parameter_bytes = 2048};

@@ -3,6 +3,7 @@
 //
 //   atomicrmw fmax p, v     =>     a loop of compare-and-swap
 //   atomicrmw add i8 p, v   =>     the same, on the aligned word that holds the byte
+#include "compiler/targets/features.hpp"
 #include "compiler/targets/spirv/lowering.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -79,8 +80,7 @@ bool is_word(const Type* type) { return type->isIntegerTy(32) || type->isInteger
 
 bool is_native(const AtomicRMWInst& update, const TargetDescription& target) {
   if (update.getOperation() == AtomicRMWInst::FAdd)
-    return is_contained(split(target.features, ','),
-                        "+atomic-add-f" + utostr(update.getType()->getScalarSizeInBits()));
+    return has_feature(target, "+atomic-add-f" + utostr(update.getType()->getScalarSizeInBits()));
   return is_word(update.getType()) && update.getOperation() <= AtomicRMWInst::UMin &&
          update.getOperation() != AtomicRMWInst::Nand;
 }

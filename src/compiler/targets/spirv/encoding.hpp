@@ -46,7 +46,8 @@ enum class StorageClass : Word { UniformConstant, Input, Workgroup = 4, CrossWor
 enum class Scope : Word { CrossDevice, Device, Workgroup, Subgroup, Invocation };
 enum class Decoration : Word { BuiltIn = 11, Constant = 22, FuncParamAttr = 38, Alignment = 44 };
 enum class ExecutionMode : Word { LocalSize = 17, ContractionOff = 31, SubgroupSize = 35 };
-enum class BuiltIn : Word { NumWorkgroups = 24, WorkgroupId = 26, LocalInvocationId, SubgroupLocalInvocationId = 41 };
+enum class BuiltIn : Word { NumWorkgroups = 24, WorkgroupId = 26, LocalInvocationId, GlobalInvocationId,
+  GlobalOffset = 33, SubgroupLocalInvocationId = 41 };
 
 enum MemorySemantics : Word {
   Acquire = 0x2, Release = 0x4, AcquireRelease = 0x8, SequentiallyConsistent = 0x10,

@@ -196,6 +196,23 @@ bool is_hint(const Instruction& instruction) {
 
 } // namespace
 
+CallInst* read_built_in(IRBuilderBase& b, BuiltIn variable, unsigned axis) {
+  Type* word = b.getInt32Ty();
+  FunctionCallee callee =
+      b.GetInsertBlock()->getModule()->getOrInsertFunction(built_in_name, word, word, word);
+  auto* function = cast<Function>(callee.getCallee());
+  function->setDoesNotAccessMemory();
+  function->setDoesNotThrow();
+  function->setWillReturn();
+  return b.CreateCall(callee, {b.getInt32(Word(variable)), b.getInt32(axis)});
+}
+
+std::optional<BuiltIn> built_in_read_by(const Value& value) {
+  const auto* call = dyn_cast<CallInst>(&value);
+  if (!call || call->getCalledOperand()->getName() != built_in_name) return std::nullopt;
+  return BuiltIn(cast<ConstantInt>(call->getArgOperand(0))->getZExtValue());
+}
+
 void expand_constant_expressions(Function& kernel) {
   SmallVector<Instruction*> pending(make_pointer_range(instructions(kernel)));
   const auto add = [&](Instruction* instruction, BasicBlock::iterator place) {

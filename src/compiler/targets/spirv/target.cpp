@@ -5,6 +5,7 @@
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/lowering/lowering.hpp"
 #include "compiler/math/calls.hpp"
+#include "compiler/targets/features.hpp"
 #include "compiler/targets/spirv/lowering.hpp"
 
 #include <llvm/IR/InstIterator.h>
@@ -72,15 +73,7 @@ public:
   CallInst* read(IRBuilderBase& b, Register id, unsigned axis) const override {
     constexpr BuiltIn variables[] = {BuiltIn::LocalInvocationId, BuiltIn::WorkgroupId,
                                      BuiltIn::NumWorkgroups};
-    Type* word = b.getInt32Ty();
-    FunctionCallee callee =
-        b.GetInsertBlock()->getModule()->getOrInsertFunction(built_in_name, word, word, word);
-    auto* function = cast<Function>(callee.getCallee());
-    function->setDoesNotAccessMemory();
-    function->setDoesNotThrow();
-    function->setWillReturn();
-    return b.CreateCall(callee,
-                        {b.getInt32(Word(variables[static_cast<unsigned>(id)])), b.getInt32(axis)});
+    return read_built_in(b, variables[static_cast<unsigned>(id)], axis);
   }
 
   Value* local_memory_of_launch(Function& run) const override {
@@ -122,10 +115,14 @@ public:
     lower_atomics(run, *this);
     lower_intrinsics(run);
     run_passes(run, "lower-switch,unreachableblockelim,dce", nullptr);
+    mark_local_barriers(run);
     legalize_types(run, *this);
     // InstCombine would bring back what has just been lowered.
     run_passes(run, "early-cse,adce", nullptr);
     expand_constant_expressions(run);
+    if (!has_feature(*this, opencl_abi::vectorizing_driver)) return;
+    shape_for_vectorizing_driver(run, *this);
+    work_around_cpu_driver(run);
   }
 
   std::string emit(Module& module, Format format) const override {

@@ -154,6 +154,12 @@ public:
     define(instruction, opcode_of(instruction), ids(instruction.operands()));
   }
   void visitAllocaInst(AllocaInst&) {}
+  /// A driver sees more in a built-in variable that has not been cut to 32 bits and extended again.
+  void visitCastInst(CastInst& cast) {
+    const Id whole = isa<ZExtInst, SExtInst>(cast) ? built_ins_.lookup(cast.getOperand(0)) : 0;
+    if (whole == 0) return visitInstruction(cast);
+    define(cast, Op::CopyObject, whole);
+  }
   void visitCmpInst(CmpInst& test) {
     define(test, opcode_of(test.getPredicate()), ids(test.operands()));
   }
@@ -172,9 +178,13 @@ public:
   }
 
   void visitGetElementPtrInst(GetElementPtrInst& step) {
-    assert(step.getSourceElementType()->isIntegerTy(8) && "addresses are counted in bytes by now");
-    define(step, step.isInBounds() ? Op::InBoundsPtrAccessChain : Op::PtrAccessChain,
-           ids(step.operands()));
+    Type* element = step.getSourceElementType();
+    assert(element->isIntegerTy() && "addresses are counted in integers by now");
+    const Op op = step.isInBounds() ? Op::InBoundsPtrAccessChain : Op::PtrAccessChain;
+    if (element->isIntegerTy(8)) return define(step, op, ids(step.operands()));
+    const Id pointer = module_.pointer_type(element, step.getAddressSpace());
+    const Id start = emit(Op::Bitcast, pointer, id(step.getPointerOperand()));
+    define(step, Op::Bitcast, emit(op, pointer, start, id(step.getOperand(1))));
   }
 
   void visitExtractElementInst(ExtractElementInst& read) {
@@ -235,6 +245,8 @@ public:
     if (const std::optional<GroupOperation> operation = group_operation(call))
       return write_group_operation(call, *operation);
     if (callee->getName() == built_in_name) return write_built_in(call);
+    if (callee->getName() == relaxed_fence_name)
+      return define(call, Op::MemoryBarrier, number(Scope::Workgroup), number(0));
     const auto* found = find_if(extended_instructions,
                                 [name = extended_name(*callee)](const ExtendedInstruction& known) {
                                   return known.name == name;
@@ -301,14 +313,16 @@ private:
     Type* vector = FixedVectorType::get(size, 3);
     const Id all = emit(Op::Load, module_.type(vector),
                         module_.built_in(BuiltIn(literal(call.getArgOperand(0))), vector));
-    define(call, Op::UConvert,
-           emit(Op::CompositeExtract, module_.type(size), all, literal(call.getArgOperand(1))));
+    const Id whole = built_ins_[&call] =
+        emit(Op::CompositeExtract, module_.type(size), all, literal(call.getArgOperand(1)));
+    define(call, Op::UConvert, whole);
   }
 
   void write_group_operation(CallInst& call, GroupOperation operation) {
     const auto barrier = [&](Scope scope) {
+      const Word memory = call.hasMetadata(local_barrier_mark) ? WorkgroupMemory : all_memory;
       define(call, Op::ControlBarrier, number(scope), number(scope),
-             number(SequentiallyConsistent | all_memory));
+             number(SequentiallyConsistent | memory));
     };
     switch (operation) {
     case GroupOperation::barrier: return barrier(Scope::Workgroup);
@@ -395,6 +409,7 @@ private:
   const Word sub_group_size_;
   ModuleBuilder module_;
   DenseMap<const Value*, Id> ids_;
+  DenseMap<const Value*, Id> built_ins_; ///< The 64 bits behind each read, which are below 2^31.
 };
 // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 

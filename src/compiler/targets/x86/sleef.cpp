@@ -7,6 +7,7 @@
 // width.
 #include "compiler/builtins/bitcode.hpp"
 #include "compiler/math/calls.hpp"
+#include "compiler/targets/features.hpp"
 #include "compiler/targets/x86/lowering.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -38,10 +39,6 @@ constexpr Domain domains[] = {
 unsigned lanes_of(const Value* value) {
   const auto* vector = dyn_cast<FixedVectorType>(value->getType());
   return vector ? vector->getNumElements() : 1;
-}
-
-bool has_feature(const TargetDescription& target, StringRef feature) {
-  return is_contained(split(target.features, ','), feature);
 }
 
 class Lowering {
