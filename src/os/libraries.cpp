@@ -1,14 +1,11 @@
 #include "os/libraries.hpp"
 
+#include "os/exit_handlers.hpp"
+
 #include <dlfcn.h>
 #include <unwind.h>
 
 namespace cliffless::os {
-namespace {
-
-int register_nothing(void (* /*handler*/)(void*), void* /*object*/, void* /*library*/) { return 0; }
-
-} // namespace
 
 /// It takes the loader's message, so that the program does not find it.
 Library::Library(const std::string& file) : handle_(dlopen(file.c_str(), RTLD_LAZY)) {
@@ -27,11 +24,7 @@ std::optional<LoadedObject> Library::object() const {
 }
 
 void Library::discard_exit_handlers() const {
-  const std::optional<LoadedObject> object = this->object();
-  if (!object) return;
-  object->for_each_import([&](std::string_view name, void** slot, Slot) {
-    if (name == "__cxa_atexit") object->overwrite(slot, reinterpret_cast<void*>(register_nothing));
-  });
+  if (const std::optional<LoadedObject> own = object()) os::discard_exit_handlers(*own);
 }
 
 void* global_symbol(const char* name) { return dlsym(RTLD_DEFAULT, name); }

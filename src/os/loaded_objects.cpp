@@ -153,7 +153,7 @@ void LoadedObject::for_each_import(
   }
 }
 
-void* LoadedObject::exported_function(std::string_view name) const {
+const Elf64_Sym* LoadedObject::definition_of(std::string_view name) const {
   struct HashTable {
     std::uint32_t bucket_count, first_symbol, filter_words, filter_shift;
   };
@@ -172,14 +172,35 @@ void* LoadedObject::exported_function(std::string_view name) const {
   for (std::uint32_t index = buckets[hash % table->bucket_count]; index != 0; ++index) {
     const Elf64_Sym& symbol = symbols[index];
     if (name == names + symbol.st_name && symbol.st_shndx != SHN_UNDEF &&
-        !(versions && (versions[index] & is_outdated))) {
-      void* address = pointer_to(base_ + symbol.st_value);
-      const bool chooses = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
-      return chooses ? reinterpret_cast<void* (*)()>(address)() : address;
-    }
+        !(versions && (versions[index] & is_outdated)))
+      return &symbol;
     if (chains[index - table->first_symbol] & 1) break;
   }
   return nullptr;
+}
+
+void* LoadedObject::exported_function(std::string_view name) const {
+  const Elf64_Sym* symbol = definition_of(name);
+  if (!symbol) return nullptr;
+  void* address = pointer_to(base_ + symbol->st_value);
+  const bool chooses = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+  return chooses ? reinterpret_cast<void* (*)()>(address)() : address;
+}
+
+bool LoadedObject::redefine(std::string_view name, void* function) const {
+  const Elf64_Sym* symbol = definition_of(name);
+  if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) return false;
+  auto& value = const_cast<Elf64_Addr&>(symbol->st_value);
+  // Older linkers keep the symbols with the code, which other threads must be able to run.
+  const bool is_constant = std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && segment.p_flags == PF_R &&
+           range_of(segment).contains(address_of(&value));
+  });
+  const AddressRange page = AddressRange::block_at(address_of(&value), page_bytes());
+  if (!is_constant || !protect(page, Access::read_write)) return false;
+  std::atomic_ref(value).store(address_of(function) - base_);
+  protect(page, Access::read);
+  return true;
 }
 
 bool LoadedObject::overwrite(void** slot, void* value) const {

@@ -53,6 +53,8 @@ public:
 
   /// As dlsym() for this object alone, but without the dynamic loader's lock.
   void* exported_function(std::string_view name) const;
+  /// Those who look that function up from now on get another. False if that cannot be done.
+  bool redefine(std::string_view name, void* function) const;
 
   /// Visits each place that holds the address of another object's symbol.
   void for_each_import(const std::function<void(std::string_view name, void**, Slot)>& visit) const;
@@ -62,6 +64,7 @@ public:
 private:
   explicit LoadedObject(const dl_phdr_info& info);
 
+  const Elf64_Sym* definition_of(std::string_view name) const;
   AddressRange range_of(const Elf64_Phdr& segment) const;
   const Elf64_Dyn* dynamic_entry(Elf64_Sxword tag) const;
   template <typename T> const T* dynamic_table(Elf64_Sxword tag) const;
