@@ -6,5 +6,6 @@ struct _cl_context;
 struct _cl_device_id;
 struct _cl_event;
 struct _cl_kernel;
+struct _cl_mem;
 struct _cl_platform_id;
 struct _cl_program;

@@ -7,6 +7,10 @@
 
 #define SYCL_EXT_CLIFFLESS_BACKEND_CPU 1
 #define SYCL_EXT_CLIFFLESS_BACKEND_CUDA 1
+// Programs take it to mean that they can include OpenCL's headers. Interop itself needs none.
+#if __has_include(<CL/cl.h>)
+#define SYCL_BACKEND_OPENCL 1
+#endif
 
 CLIFFLESS_BEGIN_SYCL
 

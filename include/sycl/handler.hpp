@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cliffless/host_work.hpp>
+#include <cliffless/native_launch.hpp>
 #include <sycl/detail/accessor_base.hpp>
 #include <sycl/detail/kernel_entry.hpp>
 #include <sycl/event.hpp>
@@ -52,19 +53,40 @@ public:
     return detail::value_or_default<Id>(find_constant(&Id));
   }
 
-  // These are for native and built-in kernels, which no back end has, so they throw errc::invalid.
-  template <typename T> void set_arg(int, T&&) { refuse_kernel_object(); }
-  template <typename... Arguments> void set_args(Arguments&&...) { refuse_kernel_object(); }
-  void single_task(const kernel&) { refuse_kernel_object(); }
+  // These are for kernels that were made from native ones, and throw errc::invalid for any other.
+  template <typename T> void set_arg(int index, T&& argument) {
+    using Kind = cliffless::NativeArgument::Kind;
+    if constexpr (std::is_pointer_v<std::decay_t<T>>) {
+      const void* pointer = argument;
+      add_argument({index, Kind::pointer, sizeof pointer,
+                    bytes_of(static_cast<const void*>(&pointer), sizeof pointer), pointer});
+    } else {
+      add_argument(native_argument(index, std::addressof(argument), sizeof argument));
+    }
+  }
+  template <typename... Arguments> void set_args(Arguments&&... arguments) {
+    [[maybe_unused]] int index = 0;
+    (set_arg(index++, arguments), ...);
+  }
+  void single_task(const kernel& native) { set_native_launch(native, {}); }
 #define CLIFFLESS_PARALLEL_FOR(Range)                                                              \
-  void parallel_for(Range, const kernel&) { refuse_kernel_object(); }
+  void parallel_for(Range extent, const kernel& native) {                                          \
+    set_native_launch(native, native_range(extent));                                               \
+  }
   CLIFFLESS_FOR_EACH_RANGE(CLIFFLESS_PARALLEL_FOR)
 #undef CLIFFLESS_PARALLEL_FOR
-  template <int Dimensions> void parallel_for(detail::GivenRange<Dimensions>, const kernel&) {
-    refuse_kernel_object();
+  template <int Dimensions>
+  void parallel_for(detail::GivenRange<Dimensions> extent, const kernel& native) {
+    set_native_launch(native, native_range(extent));
   }
-  template <int Dimensions> void parallel_for(nd_range<Dimensions>, const kernel&) {
-    refuse_kernel_object();
+  template <int Dimensions> void parallel_for(nd_range<Dimensions> extent, const kernel& native) {
+    cliffless::NativeRange sizes = native_range(extent.get_global_range());
+    sizes.has_groups = true;
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      sizes.local[axis] = extent.get_local_range()[Dimensions - 1 - axis];
+      sizes.offset[axis] = extent.get_offset()[Dimensions - 1 - axis];
+    }
+    set_native_launch(native, sizes);
   }
 
   void depends_on(const event& dependency);
@@ -205,7 +227,36 @@ private:
     return detail::Operands::of(to);
   }
 
-  [[noreturn]] static void refuse_kernel_object();
+  static std::vector<unsigned char> bytes_of(const void* value, std::size_t bytes) {
+    const auto* first = static_cast<const unsigned char*>(value);
+    return {first, first + bytes};
+  }
+  static cliffless::NativeArgument native_argument(int index, const void* value,
+                                                   std::size_t bytes) {
+    return {index, cliffless::NativeArgument::Kind::value, bytes, bytes_of(value, bytes)};
+  }
+  template <typename T, int Dimensions, access_mode Mode, typename Place>
+  static cliffless::NativeArgument
+  native_argument(int index, const detail::AccessorBase<T, Dimensions, Mode, Place>* access,
+                  std::size_t) {
+    using Kind = cliffless::NativeArgument::Kind;
+    return {index,
+            std::is_same_v<Place, detail::LocalPlace> ? Kind::local_memory : Kind::accessor,
+            access->byte_size(),
+            {},
+            nullptr,
+            detail::Internals::state(*access).binding()};
+  }
+  template <int Dimensions>
+  static cliffless::NativeRange native_range(const range<Dimensions>& extent) {
+    cliffless::NativeRange sizes{Dimensions};
+    for (int axis = 0; axis < Dimensions; ++axis)
+      sizes.global[axis] = extent[Dimensions - 1 - axis];
+    return sizes;
+  }
+
+  void add_argument(cliffless::NativeArgument argument);
+  void set_native_launch(const kernel& object, const cliffless::NativeRange& range);
   void set_constant(const void* id, cliffless::ConstantValue value);
   cliffless::ConstantValue find_constant(const void* id) const;
   void add_requirement(cliffless::Binding* binding);

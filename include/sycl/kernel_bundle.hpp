@@ -1,5 +1,6 @@
 // A bundle is a set of kernels, each a device image of its own, and the values of specialisation
-// constants. It holds no code: kernels are compiled at launch, whatever states it has been through.
+// constants. Those kernels are compiled at launch, whatever states it has been through. It holds
+// code only if it was made from a native program.
 #pragma once
 
 #include <sycl/kernel.hpp>

@@ -65,6 +65,22 @@ public:
     return code;
   }
 
+  const Executable& general_executable_for(Device& device, const KernelImage& image) {
+    const auto [executable, lock] = general_.lock(&device);
+    if (executable) return *executable;
+    const Signature& signature = source_.prepared.signature;
+    Facts facts;
+    for (const ClosureField& field : signature.fields)
+      if (field.kind == ClosureField::Kind::integer)
+        facts.integers.emplace_back();
+      else
+        facts.pointers.emplace_back();
+    if (!signature.uses_groups) facts.local.fill({0});
+    // Only a launch tells the size, and one that is too large for a parameter fits any.
+    facts.closure_size = device.target().most_parameter_bytes;
+    return *(executable = load(compiler_.compile(source_, facts, device), facts, device, image));
+  }
+
 private:
   using Variant = VariantTable::Variant;
 
@@ -142,6 +158,7 @@ private:
   os::LeafMutex mutex_;
   std::atomic<Entry*> entries_ = nullptr;
   std::atomic<KernelImage*> lasting_copy_ = nullptr;
+  OnceMap<const Device*, std::unique_ptr<Executable>> general_;
 };
 
 const CachingCompiler& compiler() {
@@ -194,6 +211,10 @@ bool may_be_refused(const Device& device, const Signature& signature, const Geom
          (properties.may_refuse_work_groups && has_nd_range(geometry)) ||
          signature.fixed_bytes > modest_fixed_bytes ||
          geometry.local_bytes + 2 * modest_fixed_bytes > properties.local_memory_bytes;
+}
+
+const Executable& general_executable_for(Device& device, KernelImage& image) {
+  return kernel_of(image).general_executable_for(device, image);
 }
 
 bool is_first_run_with(const KernelImage& image) { return compiler().is_first_run_with(image); }

@@ -30,6 +30,10 @@ FutureExecutable start_executable_for(Device& device, KernelImage& image,
 /// Whether only the compiled code can tell if the device takes this launch.
 bool may_be_refused(const Device& device, const Signature& signature, const Geometry& geometry);
 
+/// A variant that assumes nothing, for a program that wants to see a kernel's native object. It is
+/// never launched.
+const Executable& general_executable_for(Device& device, KernelImage& image);
+
 /// False if an earlier run with this disk cache has asked the same.
 bool is_first_run_with(const KernelImage& image);
 /// Has another thread prepare a kernel that may be launched soon. The image may then go.

@@ -1,5 +1,6 @@
 #include "runtime/kernel_registry.hpp"
 
+#include "jit/derived_image.hpp"
 #include "jit/jit.hpp"
 #include "os/cores.hpp"
 #include "os/lifecycle.hpp"
@@ -74,6 +75,14 @@ std::vector<const KernelRecord*> registered_kernels() {
   std::vector<const KernelRecord*> records;
   for (const Loaded& kernel : registry().loaded) records.push_back(kernel.record);
   return records;
+}
+
+KernelImage& image_of(const KernelRecord& record) {
+  const std::lock_guard lock(registry().mutex);
+  const auto found = std::ranges::find(registry().loaded, &record, &Loaded::record);
+  if (found == registry().loaded.end())
+    throw Error(Error::Kind::invalid, "the library of " + record.description + " is unloaded");
+  return linked_image(*found->image);
 }
 
 void prepare_first_kernels() {

@@ -17,6 +17,8 @@ struct KernelRecord {
 
 /// In the order of their registration. The records live as long as the process.
 std::vector<const KernelRecord*> registered_kernels();
+/// A copy that lives as long as the process. Throws if the kernel's library has been unloaded.
+KernelImage& image_of(const KernelRecord& record);
 
 // Kernels tend to be launched in the order of their registration, or in the opposite one. So where
 // the cache is cold, each spare core prepares a neighbour on either side.

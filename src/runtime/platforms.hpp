@@ -3,6 +3,7 @@
 
 #include "memory/allocations.hpp"
 
+#include <cliffless/opencl_handles.hpp>
 #include <sycl/aspect.hpp>
 #include <sycl/property_list.hpp>
 
@@ -29,6 +30,7 @@ struct Context {
   const std::vector<Device*> devices;
   const sycl::async_handler on_error;
   const sycl::property_list properties;
+  std::shared_ptr<_cl_context> opencl_context; ///< The program's own, if it was made from one.
 };
 
 /// As available_devices(). If there is none, throws an exception that says why.

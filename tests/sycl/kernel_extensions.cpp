@@ -96,7 +96,8 @@ void fill_natively(const sycl::interop_handle& handle, const Accessor& data, std
 }
 
 TEST_F(Extensions, AHostTaskHandsABufferToNativeCode) {
-  if (queue.get_backend() == backend::opencl) GTEST_SKIP() << "a buffer has no cl_mem";
+  if (queue.get_backend() == backend::opencl)
+    GTEST_SKIP() << "the tests of OpenCL's interop cover it";
   std::vector<char> data(100, 5);
   {
     sycl::buffer buffer(data);

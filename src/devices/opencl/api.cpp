@@ -4,11 +4,14 @@
 #include "support/error.hpp"
 
 #include <atomic>
+#include <charconv>
+#include <cstring>
 
 namespace cliffless::opencl {
 namespace {
 
 constinit std::atomic<bool> is_exiting = false;
+constexpr char before_status[] = "OpenCL error ";
 
 void bind(auto& function, void* address, const char* owner) {
   if (!address)
@@ -27,14 +30,15 @@ bool has_shut_down() { return is_exiting; }
 void check(Status status, const char* function) {
   if (status == Status::success) return;
   const auto fail = [&](Error::Kind kind, const std::string& cause) {
-    throw Error(kind, function + (" failed: " + cause) + "OpenCL error " +
+    throw Error(kind, function + (" failed: " + cause) + before_status +
                           std::to_string(static_cast<int>(status)));
   };
   switch (status) {
   case Status::shut_down:
-    throw Error(Error::Kind::runtime,
-                "the program is exiting, and the OpenCL driver has shut down; a global whose "
-                "destructor uses the device must be constructed after the first queue");
+    throw Error(
+        Error::Kind::runtime,
+        "the program is exiting, and the OpenCL driver, which it started itself, has shut down; a "
+        "global whose destructor uses the device must be constructed after the first queue");
   case Status::mem_object_allocation_failure:
   case Status::out_of_host_memory:
   case Status::invalid_buffer_size: return fail(Error::Kind::out_of_memory, "out of memory, ");
@@ -43,6 +47,14 @@ void check(Status status, const char* function) {
     return fail(Error::Kind::nd_range, "the work-group does not suit the kernel, ");
   default: return fail(Error::Kind::runtime, "");
   }
+}
+
+Status status_in(std::string_view message) {
+  std::int32_t status = 0;
+  if (const std::size_t at = message.find(before_status); at != std::string_view::npos)
+    std::from_chars(message.data() + at + std::strlen(before_status),
+                    std::to_address(message.end()), status);
+  return Status{status};
 }
 
 Loader::Loader(const std::string& file) {

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace cliffless::opencl {
@@ -18,6 +19,7 @@ using QueueHandle = _cl_command_queue*;
 using EventHandle = _cl_event*;
 using ProgramHandle = _cl_program*;
 using KernelHandle = _cl_kernel*;
+using MemoryHandle = _cl_mem*;
 
 using Count = std::uint32_t;
 using Bits = std::uint64_t;
@@ -34,7 +36,7 @@ enum class Status : std::int32_t {
   shut_down = 1, ///< Our own.
 };
 
-enum class PlatformInfo : Count { name = 0x0902 };
+enum class PlatformInfo : Count { version = 0x0901, name, extensions = 0x0904 };
 
 enum class DeviceInfo : Count {
   type = 0x1000,
@@ -56,8 +58,11 @@ enum class DeviceInfo : Count {
   name = 0x102B,
   vendor = 0x102C,
   driver_version = 0x102D,
+  version = 0x102F,
   extensions = 0x1030,
   host_unified_memory = 0x1035,
+  reference_count = 0x1047,
+  preferred_interop_user_sync = 0x1048,
   il_version = 0x105B,
   sub_group_sizes_intel = 0x4108,
   host_mem_capabilities_intel = 0x4190,
@@ -67,11 +72,30 @@ enum class DeviceInfo : Count {
   double_fp_atomic_capabilities_ext = 0x4232,
 };
 
-enum class ProgramInfo : Count { binary_sizes = 0x1165, binaries = 0x1166 };
-enum class BuildInfo : Count { log = 0x1183 };
+enum class ContextInfo : Count { reference_count = 0x1080, devices };
+enum class QueueInfo : Count { context = 0x1090, device, reference_count, properties };
+enum class MemoryInfo : Count { type = 0x1100, flags, size, reference_count = 0x1105, context };
+enum class ProgramInfo : Count {
+  reference_count = 0x1160,
+  context,
+  binary_sizes = 0x1165,
+  binaries
+};
+enum class BuildInfo : Count { log = 0x1183, binary_type };
+enum class BinaryType : Count { none = 0, executable = 4 };
+enum class KernelObjectInfo : Count {
+  num_args = 0x1191,
+  reference_count,
+  context,
+  program,
+  attributes
+};
+enum class SubGroupInfo : Count { max_size_for_ndrange = 0x2033, compile_size_intel = 0x410A };
 enum class KernelInfo : Count {
   work_group_size = 0x11B0,
+  compile_work_group_size = 0x11B1,
   local_mem_size = 0x11B2,
+  preferred_work_group_size_multiple = 0x11B3,
   private_mem_size = 0x11B4
 };
 enum class ExecInfo : Count {
@@ -79,7 +103,7 @@ enum class ExecInfo : Count {
   indirect_device_access,
   indirect_shared_access
 };
-enum class EventInfo : Count { command_execution_status = 0x11D3 };
+enum class EventInfo : Count { queue = 0x11D0, reference_count = 0x11D2, command_execution_status };
 enum class ProfilingInfo : Count { queued = 0x1280, start = 0x1282, end = 0x1283 };
 enum class AllocationInfo : Count { base_ptr = 0x419B, size = 0x419C };
 
@@ -87,13 +111,21 @@ inline constexpr Bits device_type_gpu = 1 << 2, device_type_all = 0xFFFFFFFF;
 inline constexpr Bits fp_denorm = 1 << 0, fp_correctly_rounded_divide_sqrt = 1 << 7;
 inline constexpr Bits global_fp_atomic_add = 1 << 1, local_fp_atomic_add = 1 << 17;
 inline constexpr Bits usm_access = 1 << 0;
-inline constexpr Bits queue_properties = 0x1093, queue_profiling_enable = 1 << 1;
+inline constexpr Bits queue_properties = 0x1093, queue_out_of_order = 1 << 0,
+                      queue_profiling_enable = 1 << 1;
+inline constexpr Bits mem_copy_host_ptr = 1 << 5, mem_host_restrictions = 7 << 7;
+inline constexpr Count mem_object_buffer = 0x10F0;
 inline constexpr Count dedicated_local_memory = 1;
 inline constexpr std::int32_t command_complete = 0;
 
 // The last parameters of a query, and of a command.
 #define CLIFFLESS_ANSWER_IN std::size_t, void*, std::size_t*
 #define CLIFFLESS_EVENTS Count, const EventHandle*, EventHandle*
+
+using EventCallback = void (*)(EventHandle, std::int32_t status, void* argument);
+
+#define CLIFFLESS_COUNTED(X, Name, Handle)                                                         \
+  X(clRetain##Name, Status, Handle) X(clRelease##Name, Status, Handle)
 
 // X(name, result, parameters...)
 #define CLIFFLESS_OPENCL_FUNCTIONS(X)                                                              \
@@ -106,18 +138,29 @@ inline constexpr std::int32_t command_complete = 0;
     void*, Status*)                                                                                \
   X(clCreateCommandQueueWithProperties, QueueHandle, ContextHandle, DeviceHandle, const Bits*,     \
     Status*)                                                                                       \
-  X(clRetainContext, Status, ContextHandle)                                                        \
-  X(clRetainCommandQueue, Status, QueueHandle)                                                     \
-  X(clReleaseCommandQueue, Status, QueueHandle)                                                    \
+  X(clGetContextInfo, Status, ContextHandle, ContextInfo, CLIFFLESS_ANSWER_IN)                     \
+  X(clGetCommandQueueInfo, Status, QueueHandle, QueueInfo, CLIFFLESS_ANSWER_IN)                    \
+  X(clCreateBuffer, MemoryHandle, ContextHandle, Bits, std::size_t, const void*, Status*)          \
+  X(clGetMemObjectInfo, Status, MemoryHandle, MemoryInfo, CLIFFLESS_ANSWER_IN)                     \
+  X(clEnqueueReadBuffer, Status, QueueHandle, MemoryHandle, Count, std::size_t, std::size_t,       \
+    void*, CLIFFLESS_EVENTS)                                                                       \
+  X(clEnqueueCopyBuffer, Status, QueueHandle, MemoryHandle, MemoryHandle, std::size_t,             \
+    std::size_t, std::size_t, CLIFFLESS_EVENTS)                                                    \
   X(clCreateProgramWithIL, ProgramHandle, ContextHandle, const void*, std::size_t, Status*)        \
   X(clCreateProgramWithBinary, ProgramHandle, ContextHandle, Count, const DeviceHandle*,           \
     const std::size_t*, const char* const*, Status*, Status*)                                      \
   X(clBuildProgram, Status, ProgramHandle, Count, const DeviceHandle*, const char*, void*, void*)  \
   X(clGetProgramInfo, Status, ProgramHandle, ProgramInfo, CLIFFLESS_ANSWER_IN)                     \
   X(clGetProgramBuildInfo, Status, ProgramHandle, DeviceHandle, BuildInfo, CLIFFLESS_ANSWER_IN)    \
-  X(clReleaseProgram, Status, ProgramHandle)                                                       \
+  X(clCompileProgram, Status, ProgramHandle, Count, const DeviceHandle*, const char*, Count,       \
+    const ProgramHandle*, const char**, void*, void*)                                              \
+  X(clLinkProgram, ProgramHandle, ContextHandle, Count, const DeviceHandle*, const char*, Count,   \
+    const ProgramHandle*, void*, void*, Status*)                                                   \
   X(clCreateKernel, KernelHandle, ProgramHandle, const char*, Status*)                             \
   X(clGetKernelWorkGroupInfo, Status, KernelHandle, DeviceHandle, KernelInfo, CLIFFLESS_ANSWER_IN) \
+  X(clGetKernelInfo, Status, KernelHandle, KernelObjectInfo, CLIFFLESS_ANSWER_IN)                  \
+  X(clGetKernelSubGroupInfo, Status, KernelHandle, DeviceHandle, SubGroupInfo, std::size_t,        \
+    const void*, CLIFFLESS_ANSWER_IN)                                                              \
   X(clSetKernelArg, Status, KernelHandle, Count, std::size_t, const void*)                         \
   X(clSetKernelExecInfo, Status, KernelHandle, ExecInfo, std::size_t, const void*)                 \
   X(clEnqueueNDRangeKernel, Status, QueueHandle, KernelHandle, Count, const std::size_t*,          \
@@ -129,7 +172,16 @@ inline constexpr std::int32_t command_complete = 0;
   X(clWaitForEvents, Status, Count, const EventHandle*)                                            \
   X(clGetEventInfo, Status, EventHandle, EventInfo, CLIFFLESS_ANSWER_IN)                           \
   X(clGetEventProfilingInfo, Status, EventHandle, ProfilingInfo, CLIFFLESS_ANSWER_IN)              \
-  X(clReleaseEvent, Status, EventHandle)
+  X(clCreateUserEvent, EventHandle, ContextHandle, Status*)                                        \
+  X(clSetUserEventStatus, Status, EventHandle, std::int32_t)                                       \
+  X(clSetEventCallback, Status, EventHandle, std::int32_t, EventCallback, void*)                   \
+  CLIFFLESS_COUNTED(X, Device, DeviceHandle)                                                       \
+  CLIFFLESS_COUNTED(X, Context, ContextHandle)                                                     \
+  CLIFFLESS_COUNTED(X, CommandQueue, QueueHandle)                                                  \
+  CLIFFLESS_COUNTED(X, MemObject, MemoryHandle)                                                    \
+  CLIFFLESS_COUNTED(X, Program, ProgramHandle)                                                     \
+  CLIFFLESS_COUNTED(X, Kernel, KernelHandle)                                                       \
+  CLIFFLESS_COUNTED(X, Event, EventHandle)
 
 #define CLIFFLESS_USM_FUNCTIONS(X)                                                                 \
   X(clHostMemAllocINTEL, void*, ContextHandle, const Bits*, std::size_t, Count, Status*)           \
@@ -148,9 +200,11 @@ inline constexpr std::int32_t command_complete = 0;
 
 /// Throws the Error for a status other than success.
 void check(Status status, const char* function);
+/// The status that check() has put in a message, or success.
+Status status_in(std::string_view message);
 
-/// Must follow the loading of the drivers. At exit they shut down before the globals that the
-/// program has already constructed, and a later call would hang.
+/// For a driver that has kept its exit handlers. It shuts down before the globals that were
+/// constructed ahead of it, and a later call would hang.
 void watch_for_shutdown();
 bool has_shut_down();
 
@@ -173,7 +227,8 @@ template <typename Result, typename... Parameters> struct Function {
     std::size_t bytes = 0;
     (*this)(arguments..., 0, nullptr, &bytes);
     std::vector<T> answer(bytes / sizeof(T));
-    if (bytes > 0) (*this)(arguments..., answer.size() * sizeof(T), answer.data(), nullptr);
+    if (bytes > 0)
+      (*this)(arguments..., answer.size() * sizeof(T), static_cast<void*>(answer.data()), nullptr);
     return answer;
   }
   template <typename T> T value(auto... arguments) const {

@@ -123,6 +123,7 @@ public:
 
   const DeviceProperties& properties() const override { return properties_; }
   const TargetDescription& target() const override { return target_; }
+  const Context& context() const { return context_; }
 
   void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) override try {
     const std::uint64_t most = properties_.largest_allocation;
@@ -199,6 +200,10 @@ std::string unsuitability(const Loader& loader, DeviceHandle handle) {
 
 Device& create_device(const Loader& loader, Platform platform, DeviceHandle handle) {
   return *new OpenclDevice(loader, platform, handle);
+}
+
+const Context& context_of(const Device& device) {
+  return static_cast<const OpenclDevice&>(device).context();
 }
 
 } // namespace cliffless::opencl

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "devices/device.hpp"
-#include "devices/opencl/api.hpp"
+#include "devices/opencl/context.hpp"
 
 namespace cliffless::opencl {
 
@@ -10,5 +9,7 @@ std::string unsuitability(const Loader& loader, DeviceHandle handle);
 
 /// It lives as long as the process.
 Device& create_device(const Loader& loader, Platform platform, DeviceHandle handle);
+/// Of a device that create_device() has made.
+const Context& context_of(const Device& device);
 
 } // namespace cliffless::opencl

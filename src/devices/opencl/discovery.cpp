@@ -4,7 +4,9 @@
 #include "devices/opencl/discovery.hpp"
 
 #include "devices/opencl/device.hpp"
+#include "devices/opencl/objects.hpp"
 #include "os/child.hpp"
+#include "os/exit_handlers.hpp"
 #include "support/error.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -70,11 +72,6 @@ Candidates examine(const Loader& loader, bool wants_only_gpus) {
   return found;
 }
 
-const Loader& loader() {
-  static const auto* const instance = new Loader("libOpenCL.so.1");
-  return *instance;
-}
-
 /// Under WSL a GPU has no entry of its own, and a user who points the loader somewhere has a
 /// reason.
 bool may_have_intel_gpu() {
@@ -116,6 +113,8 @@ DeviceList find_devices(const Settings& settings) {
       list.problems.emplace_back(reason);
     return list;
   }
+  // Those only release what the end of the process does, and a global buffer may need the driver.
+  const os::LoadingWithoutExitHandlers loading;
   Candidates found;
   list.noting_problem([&] { found = examine(loader(), !is_named); });
   list.problems.insert(list.problems.end(), found.problems.begin(), found.problems.end());
@@ -123,7 +122,11 @@ DeviceList find_devices(const Settings& settings) {
     list.noting_problem([&] {
       list.devices.push_back(&create_device(loader(), candidate.platform, candidate.handle));
     });
-  watch_for_shutdown();
+  if (!std::ranges::all_of(list.devices, [&](const Device* device) {
+        return loading.covers(
+            reinterpret_cast<void*>(context_of(*device).api.clMemFreeINTEL.unchecked));
+      }))
+    watch_for_shutdown();
   return list;
 }
 

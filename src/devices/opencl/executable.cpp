@@ -1,6 +1,7 @@
 #include "devices/opencl/executable.hpp"
 
 #include "compiler/interface/opencl_abi.hpp"
+#include "devices/opencl/objects.hpp"
 #include "support/error.hpp"
 
 namespace cliffless::opencl {
@@ -9,23 +10,17 @@ namespace {
 /// For a reduction. Enough to hide the latency of memory, as OpenCL does not tell of occupancy.
 constexpr std::uint64_t threads_per_compute_unit = 256, least_blocks_per_compute_unit = 4;
 
-using Program = std::shared_ptr<_cl_program>;
+using Program = Ref<_cl_program>;
 
 Program build(const Context& context, ProgramHandle handle) {
   const Api& api = context.api;
-  Program program(handle, api.clReleaseProgram.unchecked);
+  Program program = adopt(handle);
   // The host and other devices round these exactly, and so does LLVM when it folds them.
   const bool can_round =
       api.clGetDeviceInfo.value<Bits>(context.device, DeviceInfo::single_fp_config) &
       fp_correctly_rounded_divide_sqrt;
-  try {
-    api.clBuildProgram(handle, 1, &context.device,
-                       can_round ? "-cl-fp32-correctly-rounded-divide-sqrt" : "", nullptr, nullptr);
-  } catch (const Error& error) {
-    throw Error(Error::Kind::build,
-                error.what() + ("\n" + api.clGetProgramBuildInfo.text(handle, context.device,
-                                                                      BuildInfo::log)));
-  }
+  build_program(handle, {&context.device, 1},
+                can_round ? "-cl-fp32-correctly-rounded-divide-sqrt" : "");
   return program;
 }
 
@@ -37,7 +32,8 @@ KernelHandle load_kernel(const Context& context, const std::string& binary,
   const Program program =
       build(context, api.clCreateProgramWithBinary(context.handle, 1, &context.device, &size,
                                                    &start, nullptr));
-  KernelHandle kernel = api.clCreateKernel(program.get(), "cliffless_run");
+  // The program stays too, as get_native may ask for it.
+  KernelHandle kernel = api.clCreateKernel(retained(program.get()), "cliffless_run");
   // The driver cannot see the pointers in a closure, and must keep all that they may reach
   // resident.
   using enum ExecInfo;

@@ -23,6 +23,7 @@ public:
   Resources resources() const override;
   void check_launch(const Geometry& geometry) const override { block_for(plan, geometry, limits_); }
 
+  KernelHandle handle() const { return kernel_; }
   void launch(Commands& commands, LaunchBuffers& buffers, std::span<const std::byte> closure,
               const Geometry& geometry) const;
 

@@ -3,6 +3,7 @@
 #include "devices/opencl/stream.hpp"
 
 #include "devices/opencl/executable.hpp"
+#include "devices/opencl/objects.hpp"
 #include "support/clock.hpp"
 
 #include <deque>
@@ -13,20 +14,13 @@ namespace {
 /// With more than this many, a submission looks whether the oldest is done.
 constexpr std::size_t max_unexamined = 32;
 
-QueueHandle create_queue(const Context& context) {
-  constexpr Bits properties[] = {queue_properties, queue_profiling_enable, 0};
-  return context.api.clCreateCommandQueueWithProperties(context.handle, context.device, properties);
-}
-
 class OpenclStream final : public Stream {
 public:
   explicit OpenclStream(Context& context)
-      : context_(context), api_(context.api), queue_(create_queue(context)) {}
+      : context_(context), api_(context.api),
+        owned_queue_(create_queue(context.handle, context.device)) {}
 
-  ~OpenclStream() override {
-    api_.clFinish.unchecked(queue_);
-    api_.clReleaseCommandQueue.unchecked(queue_);
-  }
+  ~OpenclStream() override { api_.clFinish.unchecked(queue_); }
 
   Ticket launch(const Executable& executable, std::span<const std::byte> closure,
                 const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
@@ -149,7 +143,8 @@ private:
 
   Context& context_;
   const Api& api_;
-  const QueueHandle queue_;
+  const Ref<_cl_command_queue> owned_queue_;
+  const QueueHandle queue_ = owned_queue_.get();
 
   /// Held across calls that may block, so done() and wait() never take it.
   os::Mutex<os::Rank::submission> submission_mutex_;

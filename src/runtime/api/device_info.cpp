@@ -1,6 +1,8 @@
 // The information descriptors of devices.
 #include "devices/device.hpp"
+#include "devices/opencl/device.hpp"
 #include "runtime/buffers/buffer.hpp"
+#include "runtime/errors.hpp"
 #include "runtime/platforms.hpp"
 
 #include <sycl/kernel.hpp>
@@ -13,6 +15,7 @@ CLIFFLESS_BEGIN_SYCL
 namespace {
 
 using cliffless::Device;
+namespace cl = cliffless::opencl;
 
 std::uint32_t vector_width(const Device& device, std::uint32_t element_size) {
   if (element_size == 0) return 0; // The device lacks the type.
@@ -70,7 +73,6 @@ CLIFFLESS_ANSWER(name, own.name)
 CLIFFLESS_ANSWER(vendor, own.vendor)
 CLIFFLESS_ANSWER(vendor_id, own.vendor_id)
 CLIFFLESS_ANSWER(driver_version, own.driver_version)
-CLIFFLESS_ANSWER(version, state_->target().cpu)
 CLIFFLESS_ANSWER(backend_version, CLIFFLESS_VERSION)
 CLIFFLESS_ANSWER(profile, "FULL_PROFILE")
 CLIFFLESS_ANSWER(aspects, aspects_of(*this))
@@ -149,7 +151,20 @@ CLIFFLESS_ANSWER(partition_type_affinity_domain, info::partition_affinity_domain
 
 device device::query(info::device::parent_device) const { refuse("the device is no sub-device"); }
 bool device::query(info::device::preferred_interop_user_sync) const {
-  refuse("only an OpenCL device answers preferred_interop_user_sync");
+  if (get_backend() != backend::opencl)
+    refuse("only an OpenCL device answers preferred_interop_user_sync");
+  const cl::Context& own = cl::context_of(*state_);
+  return cliffless::translated([&] {
+    return own.api.clGetDeviceInfo.value<cl::Count>(own.device,
+                                                    cl::DeviceInfo::preferred_interop_user_sync);
+  });
+}
+
+std::string device::query(info::device::version) const {
+  if (get_backend() != backend::opencl) return state_->target().cpu;
+  const cl::Context& own = cl::context_of(*state_);
+  return cliffless::translated(
+      [&] { return own.api.clGetDeviceInfo.text(own.device, cl::DeviceInfo::version); });
 }
 
 CLIFFLESS_END_SYCL

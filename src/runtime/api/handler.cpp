@@ -101,6 +101,8 @@ void handler::keep_alive(std::shared_ptr<const void> owner) {
 void handler::set_update_host(cliffless::Binding* binding) { state_->set_update_host(binding); }
 
 void handler::set_launch(const detail::KernelLaunch& launch) {
+  if (!state_->native_arguments.empty())
+    throw exception(errc::invalid, "only a native or built-in kernel can be given arguments");
   const auto is_launched = [&](const cliffless::KernelRecord* record) {
     return record->name == launch.name;
   };
@@ -133,11 +135,6 @@ void handler::refuse_closure(std::size_t bytes) {
   throw exception(errc::kernel_argument,
                   "the kernel captures " + std::to_string(bytes) + " bytes, and the limit is " +
                       std::to_string(largest_closure) + ": put large arrays in USM or in a buffer");
-}
-
-void handler::refuse_kernel_object() {
-  throw exception(errc::invalid, "only a native or built-in kernel can be given arguments or be "
-                                 "launched by its sycl::kernel, and the device has none");
 }
 
 void handler::set_constant(const void* id, cliffless::ConstantValue value) {

@@ -1,15 +1,15 @@
 // Back ends, and their native objects.
+#include "runtime/api/interop.hpp"
+
 #include "memory/block_pool.hpp"
 #include "memory/columns/columns.hpp"
 #include "memory/shared/shared_memory.hpp"
-#include "runtime/submission/command_group.hpp"
-
-#include <sycl/interop.hpp>
 
 #include <ostream>
 
 CLIFFLESS_BEGIN_SYCL
 
+using cliffless::expect_backend;
 using cliffless::PooledStream;
 using detail::Internals;
 
@@ -29,26 +29,11 @@ std::string name_of(backend which) {
                                              : "ext_cliffless_cpu";
 }
 
-void expect_backend(backend expected, const cliffless::Device& device) {
-  if (backend_of(device) != expected)
-    throw exception(errc::backend_mismatch, device.properties().name + " has the back end " +
-                                                name_of(backend_of(device)) + ", not " +
-                                                name_of(expected));
-}
-
-/// Code that the runtime cannot see may use USM pointers from now on. No lock may be held, and the
-/// first call may wait for all commands that are in streams.
-void note_native_handle(const std::string& what) {
-  const std::string reason = "the program took " + what;
-  cliffless::columns::disable(reason);
-  cliffless::shared::fall_back(reason);
-  cliffless::block_pool::allow_for_native_work();
-}
-
 cliffless::NativeHandles take_handles(backend expected, PooledStream& stream) {
   expect_backend(expected, stream.device());
   return cliffless::translated([&] {
-    note_native_handle(expected == backend::opencl ? "an OpenCL handle" : "a CUDA handle");
+    cliffless::note_native_handle(expected == backend::opencl ? "an OpenCL handle"
+                                                              : "a CUDA handle");
     return stream.device_stream().native_handles();
   });
 }
@@ -57,6 +42,11 @@ cliffless::NativeHandles take_handles(backend expected, cliffless::Device& devic
   return cliffless::translated([&] {
     return take_handles(expected, PooledStream::internal(device, PooledStream::Purpose::transfers));
   });
+}
+
+template <typename Object> std::intptr_t retained(const cliffless::opencl::Ref<Object>& object) {
+  return std::bit_cast<std::intptr_t>(
+      cliffless::translated([&] { return cliffless::opencl::retained(object.get()); }));
 }
 
 template <typename Handle>
@@ -97,6 +87,7 @@ std::intptr_t detail::native(backend expected, const device& object) {
 std::intptr_t detail::native(backend expected, const context& object) {
   cliffless::Device& first = *Internals::state(object)->devices.front();
   void* context = take_handles(expected, first).context;
+  if (const auto& own = Internals::state(object)->opencl_context) return retained(own);
   cliffless::translated([&] { first.retain_native({.context = context}); });
   return std::bit_cast<std::intptr_t>(context);
 }
@@ -104,6 +95,7 @@ std::intptr_t detail::native(backend expected, const context& object) {
 std::intptr_t detail::native(backend expected, const queue& object) {
   cliffless::Queue& state = *Internals::state(object);
   void* stream = take_handles(expected, state.stream).stream;
+  if (state.opencl_queue) return retained(state.opencl_queue);
   cliffless::translated([&] { state.share_stream(); });
   cliffless::translated([&] { state.device.retain_native({.stream = stream}); });
   return std::bit_cast<std::intptr_t>(stream);
@@ -132,11 +124,6 @@ device detail::device_of(_cl_device_id* native_device) {
                      "the cl_device_id is none of the devices that Cliffless can use");
 }
 
-device detail::device_of(_cl_context* native_context) {
-  return find_device<void*>(backend::opencl, &cliffless::NativeHandles::context, native_context,
-                            "the cl_context is not one that Cliffless has made");
-}
-
 backend interop_handle::get_backend() const noexcept {
   return backend_of(state_->stream->device());
 }
@@ -150,25 +137,54 @@ void* interop_handle::memory(backend expected, const cliffless::Binding* binding
   const auto found = state_->buffers.find(binding);
   if (found == state_->buffers.end())
     throw exception(errc::invalid, "the accessor is not required by the host task's command group");
-  return found->second;
+  return found->second.address;
 }
 
 void* interop_handle::stream(backend expected) const {
-  return take_handles(expected, *state_->stream).stream;
+  void* own = take_handles(expected, *state_->stream).stream;
+  return state_->opencl ? state_->opencl->queue : own;
 }
 
 void* interop_handle::device_context(backend expected) const {
-  return take_handles(expected, *state_->stream).context;
+  void* own = take_handles(expected, *state_->stream).context;
+  return state_->opencl ? state_->opencl->context : own;
 }
 
 void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work) {
-  cliffless::translated([] { note_native_handle("an interop_handle"); });
   auto interop = std::make_shared<cliffless::InteropState>(&state_->queue().stream);
+  interop->has_buffers_on_host = backend_of(state_->device()) == backend::opencl;
   const std::span<const std::byte> captures = captures_of(*work);
-  auto task = cliffless::make_host_work([interop, work = std::move(work)] {
-    const auto handle = Internals::wrap<interop_handle>(interop.get());
+  set_native_task(*state_, std::move(interop), std::move(work), captures);
+}
+
+CLIFFLESS_END_SYCL
+
+namespace cliffless {
+
+void expect_backend(sycl::backend expected, const Device& device) {
+  if (const sycl::backend own = sycl::backend_of(device); own != expected)
+    throw sycl::exception(sycl::errc::backend_mismatch,
+                          device.properties().name + " has the back end " + sycl::name_of(own) +
+                              ", not " + sycl::name_of(expected));
+}
+
+void note_native_handle(const std::string& what) {
+  const std::string reason = "the program took " + what;
+  columns::disable(reason);
+  shared::fall_back(reason);
+  block_pool::allow_for_native_work();
+}
+
+void set_native_task(CommandGroup& group, std::shared_ptr<InteropState> interop,
+                     std::unique_ptr<Work<sycl::interop_handle>> work,
+                     std::span<const std::byte> captures) {
+  translated([] { note_native_handle("an interop_handle"); });
+  if (sycl::backend_of(group.device()) == sycl::backend::opencl)
+    interop->opencl = std::make_shared<opencl::NativeTask>(group.queue());
+  auto task = make_host_work([interop, work = std::move(work)] {
+    const auto handle = sycl::Internals::wrap<sycl::interop_handle>(interop.get());
     std::exception_ptr failure;
-    cliffless::translated([&] {
+    translated([&] {
       interop->stream->device_stream().run_native([&] {
         try {
           work->run(handle);
@@ -176,12 +192,13 @@ void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> 
           failure = std::current_exception();
         }
       });
+      if (interop->opencl) interop->opencl->finish();
     });
     // The program's own exception goes to its handler as it was thrown.
     if (failure) std::rethrow_exception(failure);
   });
-  state_->set_operation<cliffless::HostTask>(std::move(task), captures);
-  state_->set_interop_state(std::move(interop));
+  group.set_operation<HostTask>(std::move(task), captures);
+  group.set_interop_state(std::move(interop));
 }
 
-CLIFFLESS_END_SYCL
+} // namespace cliffless

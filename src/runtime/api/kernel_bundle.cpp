@@ -1,8 +1,7 @@
-#include "os/lock_order.hpp"
-#include "runtime/submission/command_group.hpp"
+#include "runtime/api/bundle.hpp"
+#include "runtime/api/interop.hpp"
 
 #include <sycl/handler.hpp>
-#include <sycl/kernel_bundle.hpp>
 
 #include <algorithm>
 
@@ -13,7 +12,7 @@ using detail::Internals;
 using Input = kernel_bundle<bundle_state::input>;
 using Object = kernel_bundle<bundle_state::object>;
 using Executable = kernel_bundle<bundle_state::executable>;
-template <bundle_state State> using Images = std::vector<device_image<State>>;
+namespace cl = cliffless::opencl;
 
 namespace {
 
@@ -28,40 +27,20 @@ template <typename T> std::vector<T> without_repeats(const std::vector<T>& all) 
   return unique;
 }
 
-template <bundle_state State> Images<State> images_of(const std::vector<kernel_id>& kernels) {
-  Images<State> images;
+template <bundle_state State> auto images_of(const std::vector<kernel_id>& kernels) {
+  detail::Bundle::Images<State> images;
   for (const kernel_id& id : kernels) images.push_back(Internals::wrap<device_image<State>>(id));
   return images;
 }
 
 } // namespace
 
-struct detail::Bundle {
-  Bundle(context owner, const std::vector<device>& devices, const std::vector<kernel_id>& kernels,
-         cliffless::ConstantValues constants = {})
-      : owner(std::move(owner)), devices(without_repeats(devices)),
-        kernels(without_repeats(kernels)), constants_(std::move(constants)) {}
-
-  cliffless::ConstantValues constants() const {
-    const std::lock_guard lock(mutex_);
-    return constants_;
-  }
-  void set_constant(const void* id, cliffless::ConstantValue value) {
-    const std::lock_guard lock(mutex_);
-    constants_[id] = std::move(value);
-  }
-
-  const context owner;
-  const std::vector<device> devices;
-  const std::vector<kernel_id> kernels;
-  const Images<bundle_state::input> inputs = images_of<bundle_state::input>(kernels);
-  const Images<bundle_state::object> objects = images_of<bundle_state::object>(kernels);
-  const Images<bundle_state::executable> executables = images_of<bundle_state::executable>(kernels);
-
-private:
-  mutable cliffless::os::LeafMutex mutex_;
-  cliffless::ConstantValues constants_;
-};
+detail::Bundle::Bundle(context owner, const std::vector<device>& devices,
+                       const std::vector<kernel_id>& members, cliffless::ConstantValues constants)
+    : owner(std::move(owner)), devices(without_repeats(devices)), kernels(without_repeats(members)),
+      inputs(images_of<bundle_state::input>(kernels)),
+      objects(images_of<bundle_state::object>(kernels)),
+      executables(images_of<bundle_state::executable>(kernels)), constants_(std::move(constants)) {}
 
 namespace {
 
@@ -82,6 +61,7 @@ BundlePtr combine(const std::vector<BundlePtr>& parts, const std::vector<device>
   const context& owner = parts.front()->owner;
   check_devices(owner, devices);
   std::vector<kernel_id> kernels;
+  std::vector<cl::Ref<_cl_program>> programs;
   cliffless::ConstantValues constants;
   for (const BundlePtr& part : parts) {
     if (part->owner != owner)
@@ -92,9 +72,12 @@ BundlePtr combine(const std::vector<BundlePtr>& parts, const std::vector<device>
                         "the kernel bundle is not for " + member.get_info<info::device::name>());
     std::ranges::copy_if(part->kernels, std::back_inserter(kernels),
                          [&](const kernel_id& id) { return runs_on_any(id, devices); });
+    std::ranges::copy(part->opencl_programs, std::back_inserter(programs));
     constants.merge(part->constants());
   }
-  return std::make_shared<detail::Bundle>(owner, devices, kernels, std::move(constants));
+  auto whole = std::make_shared<detail::Bundle>(owner, devices, kernels, std::move(constants));
+  whole->opencl_programs = without_repeats(programs);
+  return whole;
 }
 
 } // namespace
@@ -134,7 +117,10 @@ BundlePtr detail::join_bundles(const std::vector<BundlePtr>& bundles) {
 }
 
 Object compile(const Input& bundle, const std::vector<device>& devices, const property_list&) {
-  return Internals::wrap<Object>(combine({Internals::state(bundle)}, devices));
+  const BundlePtr result = combine({Internals::state(bundle)}, devices);
+  for (const cl::Ref<_cl_program>& program : result->opencl_programs)
+    cliffless::translated([&] { cl::compile_program(program.get(), cl::native_devices(devices)); });
+  return Internals::wrap<Object>(result);
 }
 
 Object compile(const Input& bundle, const property_list&) {
@@ -145,7 +131,11 @@ Executable link(const std::vector<Object>& bundles, const std::vector<device>& d
                 const property_list&) {
   std::vector<BundlePtr> parts(bundles.size());
   std::ranges::transform(bundles, parts.begin(), Internals::state<const Object>);
-  return Internals::wrap<Executable>(combine(parts, devices));
+  const BundlePtr result = combine(parts, devices);
+  if (auto& programs = result->opencl_programs; !programs.empty())
+    programs = {cliffless::translated(
+        [&] { return cl::link_programs(programs, cl::native_devices(devices)); })};
+  return Internals::wrap<Executable>(result);
 }
 
 Executable link(const std::vector<Object>& bundles, const property_list&) {
@@ -167,7 +157,9 @@ Executable build(const Input& bundle, const std::vector<device>& devices, const 
 
 Executable build(const Input& bundle, const property_list&) { return link(compile(bundle)); }
 
-bool detail::AnyBundle::empty() const noexcept { return state_->kernels.empty(); }
+bool detail::AnyBundle::empty() const noexcept {
+  return state_->kernels.empty() && state_->opencl_programs.empty();
+}
 context detail::AnyBundle::get_context() const noexcept { return state_->owner; }
 std::vector<device> detail::AnyBundle::get_devices() const noexcept { return state_->devices; }
 std::vector<kernel_id> detail::AnyBundle::get_kernel_ids() const { return state_->kernels; }
@@ -198,7 +190,8 @@ kernel detail::AnyBundle::kernel_of(const kernel_id& wanted) const {
 bool detail::AnyBundle::equals(const AnyBundle& other) const noexcept {
   return state_->owner == other.state_->owner &&
          std::ranges::is_permutation(state_->devices, other.state_->devices) &&
-         std::ranges::is_permutation(state_->kernels, other.state_->kernels);
+         std::ranges::is_permutation(state_->kernels, other.state_->kernels) &&
+         std::ranges::is_permutation(state_->opencl_programs, other.state_->opencl_programs);
 }
 
 std::size_t detail::AnyBundle::hash() const noexcept {

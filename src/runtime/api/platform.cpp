@@ -1,4 +1,5 @@
 // Platforms, contexts, and the choice of a device.
+#include "devices/opencl/device.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/platforms.hpp"
 
@@ -98,7 +99,13 @@ bool platform::has(aspect feature) const {
 }
 
 std::string platform::query(info::platform::profile) const { return "FULL_PROFILE"; }
-std::string platform::query(info::platform::version) const { return CLIFFLESS_VERSION; }
+std::string platform::query(info::platform::version) const {
+  if (get_backend() != backend::opencl) return CLIFFLESS_VERSION;
+  const cliffless::opencl::Context& own = cliffless::opencl::context_of(*state_->devices.front());
+  return cliffless::translated([&] {
+    return own.api.clGetPlatformInfo.text(own.platform, cliffless::opencl::PlatformInfo::version);
+  });
+}
 std::string platform::query(info::platform::vendor) const { return "Cliffless"; }
 std::vector<std::string> platform::query(info::platform::extensions) const { return {}; }
 std::string platform::query(info::platform::name) const {

@@ -1,5 +1,6 @@
 // Queues and events.
-#include "runtime/submission/command_group.hpp"
+#include "devices/opencl/device.hpp"
+#include "runtime/api/interop.hpp"
 
 #include <sycl/queue.hpp>
 
@@ -20,7 +21,11 @@ std::shared_ptr<cliffless::Queue> create_queue(const std::shared_ptr<cliffless::
   cliffless::scheduler();
   return translated([&] {
     cliffless::prepare_first_kernels();
-    return std::make_shared<cliffless::Queue>(owner, target, on_error, properties);
+    auto state = std::make_shared<cliffless::Queue>(owner, target, on_error, properties);
+    if (owner->opencl_context)
+      state->opencl_queue = cliffless::opencl::create_queue(
+          owner->opencl_context.get(), cliffless::opencl::context_of(target).device);
+    return state;
   });
 }
 
@@ -53,11 +58,16 @@ event queue::submit_group(void* function, void (*call)(void*, handler&)) {
   auto collector = Internals::wrap<handler>(&group);
   call(function, collector);
   ignored.emplace();
-  return Internals::wrap<event>(translated([&] { return group.submit(); }));
+  cliffless::EventPtr submitted = translated([&] { return group.submit(); });
+  if (state_->opencl_queue) submitted->opencl_context = state_->context->opencl_context;
+  return Internals::wrap<event>(std::move(submitted));
 }
 
 void queue::wait() const {
-  translated([&] { state_->wait(); });
+  translated([&] {
+    state_->wait();
+    if (state_->opencl_queue) cliffless::opencl::loader().clFinish(state_->opencl_queue.get());
+  });
 }
 
 void queue::wait_and_throw() const {

@@ -37,6 +37,7 @@ public:
   const std::shared_ptr<Storage> storage;
   const std::size_t offset = 0, bytes;
   const sycl::property_list properties;
+  std::shared_ptr<_cl_mem> opencl_memory; ///< If it was made from one.
 
 private:
   bool ends_in_user_memory() const { return !parent && writes_back_ && !final_data_; }

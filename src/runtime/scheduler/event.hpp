@@ -2,6 +2,8 @@
 
 #include "streams/operation.hpp"
 
+#include <cliffless/opencl_handles.hpp>
+
 #include <atomic>
 #include <thread>
 
@@ -57,6 +59,9 @@ public:
   std::atomic<std::thread::id> accessing_thread;
   /// The accesses by the host that blocked it, directly or not, when it was deferred.
   std::vector<std::weak_ptr<Event>> host_accesses;
+  std::shared_ptr<_cl_context> opencl_context; ///< As its queue's context has it.
+  /// Those that it was made from, or that the program has asked for.
+  std::vector<std::shared_ptr<_cl_event>> opencl_events;
 
 private:
   friend class Scheduler;

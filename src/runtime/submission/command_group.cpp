@@ -143,7 +143,8 @@ bool CommandGroup::place_buffers() {
     const bool writes = std::ranges::any_of(requirements_, [&](const Requirement& other) {
       return other.use.writes && other.buffer->storage.get() == &storage;
     });
-    const bool is_native = interop_ && requirement.accessor->request.used_by == UsedBy::device;
+    const bool is_native = interop_ && !interop_->has_buffers_on_host &&
+                           requirement.accessor->request.used_by == UsedBy::device;
     Device* accessing = on_host && !is_native ? nullptr : &device();
     const Replica* replica = updates_host_ ? storage.writable_user_memory() : nullptr;
     if (!replica) replica = &storage.replica_for(accessing, writes);
@@ -203,9 +204,10 @@ void CommandGroup::bind_host_task(HostTask& task) {
     uses.push_back(requirement.use);
   }
   if (interop_)
-    for (const auto& [accessor, address] : addresses)
-      interop_->buffers[accessor.get()] =
-          static_cast<std::byte*>(address) - (address ? accessor->request.offset : 0);
+    for (const auto& [accessor, buffer, use, address] : requirements_)
+      interop_->buffers[accessor.get()] = {static_cast<std::byte*>(address) -
+                                               (address ? accessor->request.offset : 0),
+                                           buffer->bytes, use.writes};
   task.work = make_host_work(
       [addresses = std::move(addresses), uses = std::move(uses), work = std::move(task.work)] {
         {

@@ -5,12 +5,27 @@
 #include "runtime/kernel_registry.hpp"
 #include "runtime/submission/queue.hpp"
 
+#include <cliffless/native_launch.hpp>
+
 namespace cliffless {
+
+namespace opencl {
+class NativeTask;
+} // namespace opencl
+
+/// The whole buffer of an accessor.
+struct NativeMemory {
+  void* address;
+  std::size_t bytes;
+  bool writes;
+};
 
 /// What a host task with an interop_handle may ask for.
 struct InteropState {
   PooledStream* stream;
-  std::map<const Binding*, void*> buffers{}; ///< Where each accessor's buffer starts on the device.
+  bool has_buffers_on_host = false; ///< Otherwise they are on the device.
+  std::map<const Binding*, NativeMemory> buffers{};
+  std::shared_ptr<opencl::NativeTask> opencl{};
 };
 
 /// What a handler collects: one operation, with the events and the buffers that it needs.
@@ -53,7 +68,7 @@ public:
     set_operation<Marker>();
     barrier_ = barrier;
   }
-  /// The host task needs the buffers of the device's accessors on the device, and finds them here.
+  /// The host task finds the buffers of the device's accessors here.
   void set_interop_state(std::shared_ptr<InteropState> interop) { interop_ = std::move(interop); }
   /// Runs on the host after the operation, and before the command counts as complete.
   void add_epilogue(std::function<void()> work) { epilogues_.push_back(std::move(work)); }
@@ -63,6 +78,7 @@ public:
   /// The kernels that it may launch, if the program has chosen a bundle.
   std::optional<std::vector<const KernelRecord*>> bundle;
   ConstantValues constants; ///< The bundle's, or those that the handler has set.
+  std::vector<NativeArgument> native_arguments;
 
 private:
   void claim_operation();

@@ -36,6 +36,8 @@ public:
   const std::shared_ptr<ErrorSink> errors;
   const std::shared_ptr<StreamGroup> streams = std::make_shared<StreamGroup>(device);
   PooledStream& stream = streams->first; ///< An in-order queue uses no other.
+  /// For the program's OpenCL commands, if it has brought its own queue or context.
+  std::shared_ptr<_cl_command_queue> opencl_queue;
 
 private:
   const bool in_order_, profiled_;

@@ -59,6 +59,12 @@ if(NOT opencl_settings)
   return()
 endif()
 
+add_sycl_program(opencl_interop_tests SOURCES interop_test.cpp
+  LIBRARIES GTest::gtest -pthread ${opencl_library_folder}/../lib/libOpenCL.so.1)
+add_opencl_test(interop ${CMAKE_CURRENT_BINARY_DIR}/bin/opencl_interop_tests --gtest_brief=1)
+
+add_loader_test(exit.globals_from_before_the_first_queue_can_use_the_card "passed\n42 43"
+  ${scenario} early_globals)
 add_loader_test(discovery.only_the_gpu_selector_chooses_the_card passed ${scenario} gpu_selector)
 add_loader_test(discovery.the_gpu_setting_chooses_the_card passed
   CLIFFLESS_DEVICE=gpu ${scenario} gpu_setting)

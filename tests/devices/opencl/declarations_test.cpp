@@ -17,8 +17,13 @@ SAME(Status::invalid_work_group_size, CL_INVALID_WORK_GROUP_SIZE);
 SAME(Status::invalid_buffer_size, CL_INVALID_BUFFER_SIZE);
 SAME(Status::platform_not_found, CL_PLATFORM_NOT_FOUND_KHR);
 
+SAME(PlatformInfo::extensions, CL_PLATFORM_EXTENSIONS);
+SAME(PlatformInfo::version, CL_PLATFORM_VERSION);
 SAME(PlatformInfo::name, CL_PLATFORM_NAME);
 
+SAME(DeviceInfo::preferred_interop_user_sync, CL_DEVICE_PREFERRED_INTEROP_USER_SYNC);
+SAME(DeviceInfo::reference_count, CL_DEVICE_REFERENCE_COUNT);
+SAME(DeviceInfo::version, CL_DEVICE_VERSION);
 SAME(DeviceInfo::type, CL_DEVICE_TYPE);
 SAME(DeviceInfo::vendor_id, CL_DEVICE_VENDOR_ID);
 SAME(DeviceInfo::max_compute_units, CL_DEVICE_MAX_COMPUTE_UNITS);
@@ -47,11 +52,16 @@ SAME(DeviceInfo::device_mem_capabilities_intel, CL_DEVICE_DEVICE_MEM_CAPABILITIE
 SAME(DeviceInfo::single_device_shared_mem_capabilities_intel,
      CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL);
 
+SAME(ProgramInfo::context, CL_PROGRAM_CONTEXT);
+SAME(ProgramInfo::reference_count, CL_PROGRAM_REFERENCE_COUNT);
 SAME(ProgramInfo::binary_sizes, CL_PROGRAM_BINARY_SIZES);
 SAME(ProgramInfo::binaries, CL_PROGRAM_BINARIES);
 
+SAME(BuildInfo::binary_type, CL_PROGRAM_BINARY_TYPE);
 SAME(BuildInfo::log, CL_PROGRAM_BUILD_LOG);
 
+SAME(KernelInfo::preferred_work_group_size_multiple, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+SAME(KernelInfo::compile_work_group_size, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
 SAME(KernelInfo::work_group_size, CL_KERNEL_WORK_GROUP_SIZE);
 SAME(KernelInfo::local_mem_size, CL_KERNEL_LOCAL_MEM_SIZE);
 SAME(KernelInfo::private_mem_size, CL_KERNEL_PRIVATE_MEM_SIZE);
@@ -60,6 +70,8 @@ SAME(ExecInfo::indirect_host_access, CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_IN
 SAME(ExecInfo::indirect_device_access, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL);
 SAME(ExecInfo::indirect_shared_access, CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL);
 
+SAME(EventInfo::reference_count, CL_EVENT_REFERENCE_COUNT);
+SAME(EventInfo::queue, CL_EVENT_COMMAND_QUEUE);
 SAME(EventInfo::command_execution_status, CL_EVENT_COMMAND_EXECUTION_STATUS);
 
 SAME(ProfilingInfo::queued, CL_PROFILING_COMMAND_QUEUED);
@@ -69,6 +81,36 @@ SAME(ProfilingInfo::end, CL_PROFILING_COMMAND_END);
 SAME(AllocationInfo::base_ptr, CL_MEM_ALLOC_BASE_PTR_INTEL);
 SAME(AllocationInfo::size, CL_MEM_ALLOC_SIZE_INTEL);
 
+SAME(ContextInfo::reference_count, CL_CONTEXT_REFERENCE_COUNT);
+SAME(ContextInfo::devices, CL_CONTEXT_DEVICES);
+
+SAME(QueueInfo::context, CL_QUEUE_CONTEXT);
+SAME(QueueInfo::device, CL_QUEUE_DEVICE);
+SAME(QueueInfo::reference_count, CL_QUEUE_REFERENCE_COUNT);
+SAME(QueueInfo::properties, CL_QUEUE_PROPERTIES);
+
+SAME(MemoryInfo::type, CL_MEM_TYPE);
+SAME(MemoryInfo::flags, CL_MEM_FLAGS);
+SAME(MemoryInfo::size, CL_MEM_SIZE);
+SAME(MemoryInfo::reference_count, CL_MEM_REFERENCE_COUNT);
+SAME(MemoryInfo::context, CL_MEM_CONTEXT);
+
+SAME(BinaryType::none, CL_PROGRAM_BINARY_TYPE_NONE);
+SAME(BinaryType::executable, CL_PROGRAM_BINARY_TYPE_EXECUTABLE);
+
+SAME(KernelObjectInfo::num_args, CL_KERNEL_NUM_ARGS);
+SAME(KernelObjectInfo::reference_count, CL_KERNEL_REFERENCE_COUNT);
+SAME(KernelObjectInfo::context, CL_KERNEL_CONTEXT);
+SAME(KernelObjectInfo::program, CL_KERNEL_PROGRAM);
+SAME(KernelObjectInfo::attributes, CL_KERNEL_ATTRIBUTES);
+
+SAME(SubGroupInfo::max_size_for_ndrange, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE);
+SAME(SubGroupInfo::compile_size_intel, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL);
+
+SAME(queue_out_of_order, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+SAME(mem_copy_host_ptr, CL_MEM_COPY_HOST_PTR);
+SAME(mem_host_restrictions, CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS);
+SAME(mem_object_buffer, CL_MEM_OBJECT_BUFFER);
 SAME(device_type_gpu, CL_DEVICE_TYPE_GPU);
 SAME(device_type_all, CL_DEVICE_TYPE_ALL);
 SAME(fp_denorm, CL_FP_DENORM);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 #define CHECK(...) check(__VA_ARGS__, #__VA_ARGS__, __LINE__)
@@ -258,6 +259,31 @@ void assertion() {
   }));
 }
 
+/// They are constructed before the driver is loaded.
+struct EarlyGlobals {
+  ~EarlyGlobals() {
+    if (!buffer) return;
+    sycl::queue queue = card();
+    queue.submit([&](sycl::handler& handler) {
+      const sycl::accessor all(*buffer, handler);
+      handler.single_task([=] { all[1] = all[0] + 1; });
+    });
+    buffer.reset();
+    std::printf("%d %d\n", data[0], data[1]);
+  }
+
+  int data[2] = {};
+  std::optional<sycl::buffer<int>> buffer;
+} globals;
+
+void early_globals() {
+  globals.buffer.emplace(globals.data, sycl::range(2));
+  card().submit([&](sycl::handler& handler) {
+    const sycl::accessor all(*globals.buffer, handler);
+    handler.single_task([=] { all[0] = 42; });
+  });
+}
+
 } // namespace
 
 int main(int, char** arguments) {
@@ -270,7 +296,8 @@ int main(int, char** arguments) {
       SCENARIO(gpu_setting),  SCENARIO(double_arithmetic), SCENARIO(double_moves),
       SCENARIO(float_output), SCENARIO(float_math),        SCENARIO(groups),
       SCENARIO(reductions),   SCENARIO(large_closures),    SCENARIO(large_allocations),
-      SCENARIO(assertion),    SCENARIO(wide_conversions),  SCENARIO(inexact_output)};
+      SCENARIO(assertion),    SCENARIO(wide_conversions),  SCENARIO(inexact_output),
+      SCENARIO(early_globals)};
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   scenarios.at(arguments[1])();
   std::puts("passed");
