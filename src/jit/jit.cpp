@@ -49,7 +49,7 @@ public:
     RecentLaunch& recent = recent_launches[image.hash[0] % recent_launches.size()];
     const RecentLaunch::Key identity{this, &device, allocations.generation(), closure.size()};
     if (const Executable* known = recent.executable_for(identity, closure.data(), geometry))
-      return {known};
+      return {.executable = known, .identity = recent.identity()};
 
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
     VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
@@ -173,13 +173,15 @@ LaunchedKernel& find_or_prepare(const KernelImage& image) {
   return kernel ? *kernel : kernel.emplace(compiler(), image);
 }
 
-LaunchedKernel& kernel_of(KernelImage& image) {
-  const std::atomic_ref slot(image.runtime_slot);
-  if (void* known = slot.load(std::memory_order_acquire))
-    return *static_cast<LaunchedKernel*>(known);
+[[gnu::noinline]] LaunchedKernel& first_kernel_of(KernelImage& image) {
   LaunchedKernel& kernel = find_or_prepare(image.import_count > 0 ? linked_image(image) : image);
-  slot.store(&kernel, std::memory_order_release);
+  std::atomic_ref(image.runtime_slot).store(&kernel, std::memory_order_release);
   return kernel;
+}
+
+LaunchedKernel& kernel_of(KernelImage& image) {
+  void* known = std::atomic_ref(image.runtime_slot).load(std::memory_order_acquire);
+  return known ? *static_cast<LaunchedKernel*>(known) : first_kernel_of(image);
 }
 
 FutureExecutable submit(Device& device, KernelImage& image, std::span<const std::byte> closure,

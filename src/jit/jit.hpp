@@ -19,6 +19,7 @@ struct FutureExecutable {
   const Executable* executable = nullptr;
   std::shared_ptr<Compilation> compilation{};
   bool has_started_compilation = false;
+  std::uint64_t identity = 0; ///< As Launch::identity.
 };
 
 /// As executable_for(), but it leaves a compilation to other threads. The exception is a launch

@@ -2,6 +2,7 @@
 
 #include "devices/device.hpp"
 
+#include <atomic>
 #include <cstring>
 
 namespace cliffless {
@@ -19,6 +20,7 @@ public:
   };
 
   /// Null unless this is that launch.
+  std::uint64_t identity_ = 0;
   const Executable* executable_for(const Key& key, const std::byte* closure,
                                    const Geometry& geometry) const {
     const bool is_same = key == key_ &&
@@ -27,9 +29,14 @@ public:
     return is_same ? executable_ : nullptr;
   }
 
+  /// Differs from that of every other launch that any thread has remembered.
+  std::uint64_t identity() const { return identity_; }
+
   void remember(const Key& key, const std::byte* closure, const Geometry& geometry,
                 const Executable& executable) {
     if (key.closure_size > closure_.size()) return;
+    static constinit std::atomic<std::uint64_t> count = 0;
+    identity_ = ++count;
     key_ = key;
     geometry_ = geometry;
     executable_ = &executable;

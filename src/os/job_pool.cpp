@@ -10,14 +10,13 @@
 
 #include <atomic>
 #include <system_error>
-#include <thread>
 
 namespace cliffless::os {
 namespace {
 
 constexpr std::chrono::seconds idle_lifetime(5);
 /// A look every so often is no slower than a wake-up, and lets the poster get some jobs ahead.
-constexpr std::uint64_t polling_ns = 100'000, ns_between_polls = 20'000;
+constexpr std::uint64_t polling_ns = 30'000, ns_between_polls = 10'000;
 
 constinit std::atomic<JobPool*> newest_pool = nullptr;
 constinit thread_local const JobPool* own_pool = nullptr;
@@ -54,6 +53,7 @@ void JobPool::wait_until_idle() {
 void JobPool::wake_or_start_thread() {
   State& state = *state_;
   if (state.is_polling) return state.has_news.store(true, std::memory_order_relaxed);
+  if (state.running == 0) state.are_jobs_frequent = now_ns() - state.idle_since_ns < polling_ns;
   if (state.sleeping > 0) return state.posted.notify_one();
   if (state.is_starting || state.running >= most_threads_) return;
   try {
@@ -65,16 +65,15 @@ void JobPool::wake_or_start_thread() {
   }
 }
 
-/// Stays awake for a moment, which spares the poster of the next job a system call.
-void JobPool::poll(std::unique_lock<LeafMutex>& lock) {
-  State& state = *state_;
+/// Stays awake for a moment, which spares the poster of the next job a system call. It does not
+/// yield, as the job would then wait for another thread's whole time slice.
+void JobPool::poll(State& state, std::unique_lock<LeafMutex>& lock) {
   state.is_polling = true;
-  state.has_news = false;
+  state.has_news = state.is_hurried = false;
   lock.unlock();
-  for (std::uint64_t next = now_ns(), end = next + polling_ns; next < end && !state.has_news;) {
-    std::this_thread::yield();
-    for (next += ns_between_polls; now_ns() < next;) spin_hint();
-  }
+  for (std::uint64_t next = now_ns(), end = next + polling_ns; next < end && !state.has_news;)
+    for (next += ns_between_polls; now_ns() < next && !(state.is_hurried && state.has_news);)
+      spin_hint();
   lock.lock();
   state.is_polling = false;
 }
@@ -87,7 +86,10 @@ void JobPool::work() {
   std::unique_lock lock(state.mutex);
   state.is_starting = false;
   for (;;) {
-    if (may_poll && state.jobs.empty() && !state.is_polling) poll(lock);
+    if (may_poll && state.jobs.empty() && !state.is_polling) {
+      state.idle_since_ns = now_ns();
+      if (state.are_jobs_frequent) poll(state, lock);
+    }
     ++state.sleeping;
     state.posted.wait_for(lock, idle_lifetime, [&] { return !state.jobs.empty(); });
     --state.sleeping;

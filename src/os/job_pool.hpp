@@ -21,6 +21,8 @@ public:
 
   /// `job` must not throw. This throws if there is no thread to run it.
   void post(std::function<void()> job);
+  /// Says that the caller is about to wait for a job, which should then start without delay.
+  void hurry() { state_->is_hurried.store(true, std::memory_order_relaxed); }
   /// Returns once no job is queued or running, or at once if the caller is a job.
   void wait_until_idle();
 
@@ -31,12 +33,15 @@ private:
     std::deque<std::function<void()>> jobs;
     unsigned running = 0, sleeping = 0;
     bool is_starting = false, is_polling = false;
+    bool are_jobs_frequent = false; ///< The last came so soon that polling would have caught it.
+    std::uint64_t idle_since_ns = 0;
     std::atomic<bool> has_news = false; ///< For the thread that polls.
+    alignas(64) std::atomic<bool> is_hurried = false;
   };
 
   void wake_or_start_thread();
   void work();
-  void poll(std::unique_lock<LeafMutex>& lock);
+  static void poll(State& state, std::unique_lock<LeafMutex>& lock);
 
   const char* const name_;
   const unsigned most_threads_;

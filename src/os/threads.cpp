@@ -4,9 +4,11 @@
 #include "os/loaded_objects.hpp"
 #include "os/mappings.hpp"
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <memory>
+#include <optional>
 #include <system_error>
 
 #include <pthread.h>
@@ -15,11 +17,20 @@
 namespace cliffless::os {
 namespace {
 
+/// What a thread of the runtime's own had inherited, and passes on to those that it starts.
+struct Inheritance {
+  sigset_t signals;
+  std::array<char, 16> name;
+};
+constinit thread_local std::optional<Inheritance> inheritance;
+
 void set_up_thread(const char* name, std::initializer_list<int> unblocked) {
   sigset_t signals;
   sigfillset(&signals);
   for (const int signal : unblocked) sigdelset(&signals, signal);
-  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+  inheritance.emplace();
+  pthread_sigmask(SIG_SETMASK, &signals, &inheritance->signals);
+  pthread_getname_np(pthread_self(), inheritance->name.data(), inheritance->name.size());
   pthread_setname_np(pthread_self(), name);
 }
 
@@ -55,6 +66,12 @@ bool is_on_this_threads_stack(Address address) {
 }
 
 void start_thread(std::function<void()> body) {
+  if (inheritance)
+    body = [inherited = *inheritance, body = std::move(body)] {
+      pthread_sigmask(SIG_SETMASK, &inherited.signals, nullptr);
+      pthread_setname_np(pthread_self(), inherited.name.data());
+      body();
+    };
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   std::size_t usual = 0;

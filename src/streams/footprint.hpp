@@ -24,8 +24,10 @@ using Footprint = llvm::SmallVector<MemoryUse, 6>;
 /// than they are.
 class PendingUses {
 public:
-  /// Also forgets the commands up to `done`.
-  void add(const Footprint& footprint, Ticket ticket, Ticket done);
+  /// Also forgets the commands up to `done`. `identity` is as Launch::identity.
+  void add(const Footprint& footprint, Ticket ticket, Ticket done, std::uint64_t identity = 0);
+  /// As add(), if the last command that was added has this identity. Otherwise it returns false.
+  bool repeat(std::uint64_t identity, Ticket ticket);
   /// The latest command that conflicts with one of these uses. Ticket{} if none does.
   Ticket last_conflict(std::span<const MemoryUse> uses) const;
 
@@ -38,6 +40,8 @@ private:
   };
 
   std::vector<Entry> entries_; ///< No two have the same use.
+  std::uint64_t last_identity_ = 0;
+  Ticket last_ticket_{}; ///< The greatest so far.
 };
 
 } // namespace cliffless

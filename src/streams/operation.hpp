@@ -48,6 +48,8 @@ struct Launch {
   Bytes closure;
   Geometry geometry;
   const Executable* executable = nullptr;
+  /// Unless it is zero, all launches that have the same one use the same memory.
+  std::uint64_t identity = 0;
 
   /// What a kernel of the runtime's own does, and to which memory.
   struct InternalLaunch {

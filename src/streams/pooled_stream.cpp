@@ -49,9 +49,15 @@ void PooledStream::drain_all() {
   for_each([](PooledStream& stream, Ticket last) { stream.wait(last); });
 }
 
-void PooledStream::note_footprint(const Footprint& footprint, Ticket ticket) {
+void PooledStream::note_footprint(const Footprint& footprint, Ticket ticket,
+                                  std::uint64_t identity) {
   const std::lock_guard lock(mutex_);
-  uses_.add(footprint, ticket, known_done());
+  uses_.add(footprint, ticket, known_done(), identity);
+}
+
+bool PooledStream::note_repeat(std::uint64_t identity, Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  return uses_.repeat(identity, ticket);
 }
 
 Ticket PooledStream::last_conflict(std::span<const MemoryUse> uses) const {

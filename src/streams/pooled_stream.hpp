@@ -37,7 +37,9 @@ public:
   Ticket last_ticket() const { return last_; }
   bool is_known_to_be_idle() const { return known_done() >= last_ticket(); }
   /// Must be called for each command of the program's that is not known to be done.
-  void note_footprint(const Footprint& footprint, Ticket ticket);
+  void note_footprint(const Footprint& footprint, Ticket ticket, std::uint64_t identity = 0);
+  /// Instead of note_footprint(), unless it returns false. See PendingUses::repeat.
+  bool note_repeat(std::uint64_t identity, Ticket ticket);
   /// As PendingUses::last_conflict, but Ticket{} for a command that is known to be done.
   Ticket last_conflict(std::span<const MemoryUse> uses) const;
 

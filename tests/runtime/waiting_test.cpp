@@ -54,6 +54,21 @@ TEST_F(Waiting, FreeRemembersAUserBehindManyOtherCommands) {
   EXPECT_TRUE(is_complete(own));
 }
 
+TEST(PendingUses, ARepeatedLaunchExtendsItsOwnUsesAndNoOthers) {
+  using cliffless::Ticket;
+  const cliffless::MemoryUse own{{0, 8}, true}, other{{8, 16}, true};
+  cliffless::PendingUses uses;
+  uses.add({other}, Ticket{1}, {});
+  uses.add({own}, Ticket{2}, {}, 7);
+  EXPECT_FALSE(uses.repeat(8, Ticket{3}));
+  EXPECT_TRUE(uses.repeat(7, Ticket{3}));
+  EXPECT_EQ(uses.last_conflict({&own, 1}), Ticket{3});
+  EXPECT_EQ(uses.last_conflict({&other, 1}), Ticket{1});
+  uses.add({other}, Ticket{5}, {});
+  uses.add({own}, Ticket{4}, {}, 7);
+  EXPECT_FALSE(uses.repeat(7, Ticket{6}));
+}
+
 TEST_F(Waiting, FreedMemoryOutlivesTheDeferredCommandsThatUseIt) {
   int *used = sycl::malloc_device<int>(1, queue), *unused = sycl::malloc_device<int>(1, queue);
   int result = 0;
@@ -127,7 +142,7 @@ TEST_F(Waiting, AQueueTakesOtherThreadsCommandsWhileACopyEntersItsStream) {
     char *first = on_device(), *second = on_device();
     sycl::event other;
     fake::before_next_command([&] {
-      std::jthread([&] { other = tested->memset(second, 0, 1); });
+      std::thread([&] { other = tested->memset(second, 0, 1); }).join();
       EXPECT_EQ(status_of(other), tested == &ordered ? Status::submitted : Status::running);
     });
     const sycl::event copy = tested->memcpy(first, pageable.data(), large);

@@ -17,7 +17,7 @@ namespace {
 // Work is counted as by work_of().
 /// Tens of microseconds on a large GPU.
 constexpr std::uint64_t work_between_markers = std::uint64_t{1} << 28;
-constexpr std::uint64_t min_command_work = work_between_markers / 64, work_per_byte = 16;
+constexpr std::uint64_t min_command_work = work_between_markers / 128, work_per_byte = 16;
 
 /// With more than this many, a submission looks whether the oldest has passed.
 constexpr std::size_t max_unexamined_markers = 32;

@@ -52,8 +52,11 @@ StreamGroup::Position issue_to_stream(Command& command, Profile* profile) {
   if (!launch && load != Load::brief) command.group->note_next(*stream, load);
   const Ticket ticket = columns::issue(operation, *stream, profile);
   if (stream->known_done() < ticket) {
-    stream->note_footprint(
-        footprint ? *footprint : footprint_of(operation, objects::footprint_precision()), ticket);
+    const std::uint64_t identity = launch ? launch->identity : 0;
+    if (identity == 0 || !stream->note_repeat(identity, ticket))
+      stream->note_footprint(footprint ? *footprint
+                                       : footprint_of(operation, objects::footprint_precision()),
+                             ticket, identity);
     if (launch) objects::note_launch(*launch, *stream, ticket);
     if (load != Load::brief) command.group->note(*stream, ticket, load);
   }

@@ -125,6 +125,7 @@ void Scheduler::complete_after(EventPtr event, EventList dependencies) {
 }
 
 void Scheduler::before_blocking() {
+  threads_.hurry();
   if (Event* task = host_tasks.end_early()) complete(*task);
 }
 

@@ -172,14 +172,17 @@ void CommandGroup::choose_executable() {
   const std::span<const std::byte> closure = launch->closure.span();
   KernelImage& image = *launch->image;
   FutureExecutable code;
+  launch->identity = 0;
   if (settings().debug && device().target().model == TargetDescription::Model::simd)
     code.executable = &debug::executable_for(image, closure.size());
   else if (queue_.shares_stream() || command_.checker)
     code.executable = &executable_for(device(), image, closure, launch->geometry, allocations());
   else if (objects::may_capture(*launch))
     code = objects::prepare(*launch, device());
-  else
+  else {
     code = start_executable_for(device(), image, closure, launch->geometry, allocations());
+    launch->identity = code.identity;
+  }
   if (code.has_started_compilation) prepare_kernels_around(image);
   launch->executable = code.executable;
   command_.compilation = std::move(code.compilation);

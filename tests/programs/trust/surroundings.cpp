@@ -101,6 +101,19 @@ bool memory_is_freed_while_a_host_task_lives() {
   return is_flat;
 }
 
+/// The thread that compiles the kernel starts the task's thread, and a task's children inherit
+/// this.
+bool a_host_task_has_the_programs_signal_mask() {
+  sycl::queue queue;
+  int* is_blocked = sycl::malloc_host<int>(1, queue);
+  after(queue, queue.single_task([=] { *is_blocked = 2; }), [=] {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    *is_blocked = sigismember(&blocked, SIGTERM);
+  }).wait();
+  return *is_blocked == 0;
+}
+
 bool a_forked_child_runs_kernels_and_host_tasks() {
   sycl::queue queue;
   int* data = sycl::malloc_host<int>(1000, queue);
@@ -161,6 +174,7 @@ int main(int, char** arguments) try {
       SCENARIO(a_long_kernel_holds_up_no_free_and_no_independent_work),
       SCENARIO(a_host_task_starts_when_its_own_kernel_ends),
       SCENARIO(memory_is_freed_while_a_host_task_lives),
+      SCENARIO(a_host_task_has_the_programs_signal_mask),
       SCENARIO(a_forked_child_runs_kernels_and_host_tasks),
       SCENARIO(a_host_task_launches_on_memory_that_was_freed_after_it),
       SCENARIO(no_thread_of_the_runtime_takes_a_signal),
