@@ -11,6 +11,8 @@ namespace cliffless {
 struct InteropState;
 } // namespace cliffless
 
+#define SYCL_EXT_ONEAPI_ENQUEUE_NATIVE_COMMAND 1
+
 CLIFFLESS_BEGIN_SYCL
 
 class interop_handle;
@@ -146,6 +148,12 @@ public:
       set_interop_task(cliffless::make_host_work<interop_handle>(std::forward<Callable>(callable)));
   }
 
+  /// The callable takes an interop_handle, and puts asynchronous work into its native queue.
+  template <typename Callable> void ext_codeplay_enqueue_native_command(Callable&& callable) {
+    const cliffless::HostTaskCapture capture;
+    set_native_command(cliffless::make_host_work<interop_handle>(std::forward<Callable>(callable)));
+  }
+
   /// Later commands of the queue wait for all earlier ones, or for these events.
   void ext_oneapi_barrier();
   void ext_oneapi_barrier(const std::vector<event>& events);
@@ -264,6 +272,7 @@ private:
   void set_launch(const detail::KernelLaunch& launch);
   void set_host_task(std::unique_ptr<cliffless::HostWork> work);
   void set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work);
+  void set_native_command(std::unique_ptr<cliffless::Work<interop_handle>> work);
   void set_copy(const cliffless::Operand& to, const cliffless::Operand& from);
   void set_fill(const cliffless::Operand& to, const void* pattern, std::size_t pattern_size);
   void set_update_host(cliffless::Binding* binding);

@@ -48,6 +48,8 @@ struct DeviceProperties {
   bool has_private_context = false;
   /// Its copies reach the memory of the other devices of its platform.
   bool copies_between_peers = false;
+  /// Its streams keep their order with work that the program puts in their native streams.
+  bool takes_native_commands = false;
   SharedMemory shared_memory = SharedMemory::ours;
   NativeApi native_api = NativeApi::none;
   std::string name, vendor, driver_version, platform_name;
@@ -122,8 +124,10 @@ public:
 
   /// Empty for a device without a native API.
   virtual NativeHandles native_handles() { return {}; }
-  /// Runs the program's code with the native context current, and then waits for all that is in the
-  /// native stream.
+  /// Runs the program's code with the native context current. The next command's ticket covers what
+  /// that has put in the native stream, if the device takes native commands.
+  virtual void with_native_context(const std::function<void()>& work) { work(); }
+  /// The same, and then waits for all that is in the native stream.
   virtual void run_native(const std::function<void()>& work) { work(); }
 };
 

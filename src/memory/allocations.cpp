@@ -41,10 +41,11 @@ void* try_to_allocate(Device& device, std::size_t bytes, std::size_t alignment, 
 void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind,
                   const AllocationListener* listener) {
   if (needs_migration(device, kind)) {
-    // It would not fail for lack of room, but stay on the host.
+    // It would not fail for lack of room, but start out evicted.
     if (bytes >= least_tight_bytes && block_pool::has_blocks(device) &&
         2 * bytes > device.available_bytes())
       block_pool::empty(device);
+    shared::release_spare_memory = block_pool::empty;
     return shared::allocate(device, bytes, alignment);
   }
   if (void* pooled = block_pool::take(device, bytes, alignment, kind)) return pooled;
@@ -52,6 +53,9 @@ void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, Memo
   block_pool::empty(device);
   if (void* fresh = try_to_allocate(device, bytes, alignment, kind)) return fresh;
   if (listener && listener->on_out_of_memory(device)) block_pool::empty(device);
+  if (kind == MemoryKind::device && shared::is_active()) do {
+      if (void* fresh = try_to_allocate(device, bytes, alignment, kind)) return fresh;
+    } while (shared::evict_for(device, bytes));
   return device.allocate(bytes, alignment, kind);
 }
 

@@ -42,6 +42,7 @@ Footprint footprint_of(Operation& operation, Precision precision) {
   if (const auto* fill = std::get_if<Fill>(&operation)) return {{extent_of(fill->to), true}};
   if (const auto* prefetch = std::get_if<Prefetch>(&operation))
     return {{AddressRange::of(prefetch->address, prefetch->bytes), false}};
+  if (std::holds_alternative<NativeCommand>(operation)) return {{all_addresses, true}};
   if (const auto* task = std::get_if<HostTask>(&operation))
     return footprint_of_captures(task->captures);
   return {};

@@ -109,8 +109,8 @@ private:
 
 class Issuer {
 public:
-  Issuer(const PooledStream& stream, Profile* profile, const record::Command& recorded)
-      : stream_(stream.device_stream()), profile_(profile), recorded_(recorded) {
+  Issuer(PooledStream& stream, Profile* profile, const record::Command& recorded)
+      : pooled_(stream), stream_(stream.device_stream()), profile_(profile), recorded_(recorded) {
     // A device that shares the host's memory faults on shared memory as the host does.
     if (shared::is_active() && !stream.device().properties().shares_host_memory)
       shared_.emplace(stream.device(), stream_);
@@ -167,6 +167,14 @@ public:
         });
   }
 
+  /// Its calls to the driver bring shared memory to the device, as any others do.
+  Ticket operator()(const NativeCommand& command) {
+    shared_.reset();
+    if (profile_) stream_.copy(nullptr, nullptr, 0, timing(true, false));
+    stream_.with_native_context([&] { command.enqueue(pooled_); });
+    return stream_.copy(nullptr, nullptr, 0, timing(false, true));
+  }
+
   Ticket operator()(const HostTask&) {
     assert(false && "a host task cannot be put in a stream");
     return {};
@@ -193,6 +201,7 @@ private:
                                         : nullptr);
   }
 
+  PooledStream& pooled_;
   Stream& stream_;
   Profile* profile_;
   const record::Command& recorded_;

@@ -26,9 +26,9 @@ bool define_register(Register* function) {
 } // namespace
 
 void discard_exit_handlers(const LoadedObject& object) {
-  object.for_each_import([&](std::string_view name, void** slot, Slot) {
-    if (name == register_name) object.overwrite(slot, reinterpret_cast<void*>(register_nothing));
-  });
+  for (const Import& import : object.imports())
+    if (import.name == register_name)
+      object.overwrite(import.slot, reinterpret_cast<void*>(register_nothing));
 }
 
 LoadingWithoutExitHandlers::LoadingWithoutExitHandlers() {

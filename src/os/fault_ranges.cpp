@@ -8,6 +8,13 @@
 #include <cstdlib>
 
 namespace cliffless::os {
+
+extern "C" {
+/// The lowest address that was ever in a range, and the highest end. Call guards read them.
+[[gnu::used, gnu::visibility("hidden")]] constinit std::atomic<Address> cliffless_fault_hull[2]{
+    UINTPTR_MAX, 0};
+}
+
 namespace {
 
 using Word = std::uint64_t;
@@ -34,6 +41,12 @@ void add_fault_range(AddressRange range) {
   if (!words) throw Error(Error::Kind::out_of_memory, "the host is out of memory");
   table = words;
   table_limit = address_limit();
+  auto& [lowest, highest] = cliffless_fault_hull;
+  for (Address old = lowest;
+       old > range.begin && !lowest.compare_exchange_weak(old, range.begin);) {
+  }
+  for (Address old = highest; old < range.end && !highest.compare_exchange_weak(old, range.end);) {
+  }
   for (Address address = range.begin; address < range.end; address += granule)
     word_of(address) |= bit_of(address);
 }

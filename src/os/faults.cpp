@@ -2,6 +2,7 @@
 // waits for a server thread to answer it.
 #include "os/faults.hpp"
 
+#include "os/call_guards.hpp"
 #include "os/fault_ranges.hpp"
 #include "os/futex.hpp"
 #include "os/lifecycle.hpp"
@@ -13,6 +14,8 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <poll.h>
+#include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
@@ -43,6 +46,7 @@ enum class Answer : std::uint32_t { pending, client_sleeps, resolved, not_ours }
 struct Request {
   Address address;
   bool writes;
+  ThreadId thread = thread_id();
   Request* next = nullptr;
   std::atomic<Answer> answer = Answer::pending;
 };
@@ -118,7 +122,8 @@ private:
   /// A load or a store cannot throw, and must not go on without its data.
   Answer resolve(const Request& request) const {
     try {
-      return resolver_(request.address, request.writes) ? Answer::resolved : Answer::not_ours;
+      const bool is_ours = resolver_(request.address, request.writes, request.thread);
+      return is_ours ? Answer::resolved : Answer::not_ours;
     } catch (const std::exception& error) {
       print_error({"cliffless: the host cannot get at shared memory: ", error.what(), "\n"});
       std::abort();
@@ -157,6 +162,31 @@ constinit std::atomic<bool> is_forked = false;
 /// A child of vfork shares our memory, but has actions of its own.
 constinit std::atomic<pid_t> serving_process = 0;
 
+/// The system's form of a set of signals.
+using SignalBits = std::uint64_t;
+
+constexpr SignalBits bit_of(int signal) { return SignalBits{1} << (signal - 1); }
+
+/// Those that may come at any time, and for which the program has ever had a handler.
+constinit std::atomic<SignalBits> handled_signals = 0;
+
+bool has_handler(const SignalAction& action) {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+void note_handler(int signal) {
+  constexpr SignalBits synchronous = bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGFPE) |
+                                     bit_of(SIGILL) | bit_of(SIGTRAP) | bit_of(SIGSYS);
+  if (signal > 0 && signal < NSIG) handled_signals |= bit_of(signal) & ~synchronous;
+}
+
+/// Unlike the C library's function, it is never redirected. Returns the former mask.
+SignalBits change_mask(int how, SignalBits signals) {
+  SignalBits former = 0;
+  syscall(SYS_rt_sigprocmask, how, &signals, &former, sizeof signals);
+  return former;
+}
+
 int our_sigaction(int signal, const SignalAction* action, SignalAction* previous) {
   if (signal == SIGSEGV && getpid() == serving_process) {
     const SignalAction old = action ? program_action.exchange(*action) : program_action.get();
@@ -164,12 +194,14 @@ int our_sigaction(int signal, const SignalAction* action, SignalAction* previous
     return 0;
   }
   if (!action) return original<our_sigaction>(signal, action, previous);
+  if (has_handler(*action)) note_handler(signal);
   SignalAction without_segv = *action;
   sigdelset(&without_segv.sa_mask, SIGSEGV);
   return original<our_sigaction>(signal, &without_segv, previous);
 }
 
 template <unsigned flags> sighandler_t our_signal(int signal, sighandler_t handler) {
+  if (handler != SIG_DFL && handler != SIG_IGN) note_handler(signal);
   if (signal != SIGSEGV) return original<our_signal<flags>>(signal, handler);
   SignalAction action{}, previous{};
   action.sa_handler = handler;
@@ -186,12 +218,46 @@ template <bool of_thread> int our_sigmask(int how, const sigset_t* signals, sigs
   return original<our_sigmask<of_thread>>(how, &without_segv, previous);
 }
 
+/// For the functions that take a mask for a handler or a thread to run under.
+template <typename Function> struct WithoutSegv;
+template <typename... Arguments> struct WithoutSegv<int(Arguments...)> {
+  static int call(Arguments... arguments) {
+    sigset_t mask;
+    const auto edited = [&]<typename T>(T argument) -> T {
+      if constexpr (std::is_same_v<T, const sigset_t*>)
+        if (argument) {
+          mask = *argument;
+          sigdelset(&mask, SIGSEGV);
+          return &mask;
+        }
+      return argument;
+    };
+    return original<call>(edited(arguments)...);
+  }
+};
+
+/// The C library runs a timer's function with all signals blocked.
+int our_timer_create(clockid_t clock, sigevent* event, timer_t* timer) {
+  static constexpr CallGuard unblocking{[](GuardedCall&) noexcept {
+    change_mask(SIG_UNBLOCK, bit_of(SIGSEGV));
+    return CallGuard::Then::call;
+  }};
+  if (!event || event->sigev_notify != SIGEV_THREAD)
+    return original<our_timer_create>(clock, event, timer);
+  sigevent own = *event;
+  own.sigev_notify_function = reinterpret_cast<void (*)(sigval)>(
+      guarded(reinterpret_cast<void*>(event->sigev_notify_function), "a timer", unblocking));
+  if (own.sigev_notify_function) return original<our_timer_create>(clock, &own, timer);
+  errno = EAGAIN;
+  return -1;
+}
+
 /// Does what the system would have done without us.
 void forward_to_program(siginfo_t* info, ucontext_t* context) {
   const SignalAction action = program_action.get(), fatal{};
   const bool was_sent = info->si_code <= 0;
   if (action.sa_handler == SIG_IGN && was_sent) return;
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+  if (!has_handler(action)) {
     original<our_sigaction>(SIGSEGV, &fatal, nullptr);
     // A fault happens again on return.
     if (was_sent) std::ignore = raise(SIGSEGV);
@@ -248,6 +314,30 @@ void start_serving_faults(Resolver resolver) {
   original<our_sigaction>(SIGSEGV, nullptr, &theirs);
   program_action.exchange(theirs);
   original<our_sigaction>(SIGSEGV, &ours, nullptr);
+
+  for (int signal = 1; signal < NSIG; ++signal) {
+    SignalAction action{};
+    if (signal == SIGSEGV || original<our_sigaction>(signal, nullptr, &action) != 0 ||
+        !has_handler(action))
+      continue;
+    note_handler(signal);
+    if (sigismember(&action.sa_mask, SIGSEGV) == 1) our_sigaction(signal, &action, nullptr);
+  }
+}
+
+bool make_writable(Address address) {
+  if (is_forked || !in_fault_range(address)) return false;
+  const SignalDeferral deferral;
+  return servers.submit_and_wait(address, true);
+}
+
+SignalDeferral::SignalDeferral() {
+  if (const SignalBits signals = handled_signals.load(std::memory_order_relaxed))
+    blocked_ = signals & ~change_mask(SIG_BLOCK, signals);
+}
+
+SignalDeferral::~SignalDeferral() {
+  if (blocked_) change_mask(SIG_UNBLOCK, blocked_);
 }
 
 bool is_serving_faults() {
@@ -264,6 +354,13 @@ std::vector<Redirect> signal_redirects() {
       redirect<our_signal<SA_RESETHAND | SA_NODEFER>>("__sysv_signal"),
       redirect<our_sigmask<true>>("pthread_sigmask"),
       redirect<our_sigmask<false>>("sigprocmask"),
+      redirect<WithoutSegv<decltype(sigsuspend)>::call>("sigsuspend"),
+      redirect<WithoutSegv<decltype(pselect)>::call>("pselect"),
+      redirect<WithoutSegv<decltype(ppoll)>::call>("ppoll"),
+      redirect<WithoutSegv<decltype(epoll_pwait)>::call>("epoll_pwait"),
+      redirect<WithoutSegv<int(pthread_attr_t*, const sigset_t*)>::call>(
+          "pthread_attr_setsigmask_np"),
+      redirect<our_timer_create>("timer_create"),
   };
 }
 

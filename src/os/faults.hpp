@@ -3,18 +3,34 @@
 #pragma once
 
 #include "os/redirect.hpp"
-#include "support/address_range.hpp"
+#include "os/threads.hpp"
 
 namespace cliffless::os {
 
 /// Makes an access possible, or returns false if the fault is not ours. It runs on an ordinary
 /// thread while the faulting one waits, and may block without holding up other faults.
-using Resolver = bool (*)(Address address, bool writes);
+using Resolver = bool (*)(Address address, bool writes, ThreadId faulting);
 
 /// Once, after the originals of signal_redirects() have been set.
 void start_serving_faults(Resolver resolver);
 /// False if code that was not redirected has put a handler in the place of ours.
 bool is_serving_faults();
+
+/// Serves a write fault at an address without a write. False if it is not ours. Safe in a signal
+/// handler.
+bool make_writable(Address address);
+
+/// Keeps the program's signal handlers off this thread while it lives. One that touched memory that
+/// faults might wait for a lock that the thread holds. It costs nothing if there are none.
+class SignalDeferral {
+public:
+  SignalDeferral();
+  SignalDeferral(const SignalDeferral&) = delete;
+  ~SignalDeferral();
+
+private:
+  std::uint64_t blocked_ = 0; ///< The signals that it has blocked.
+};
 
 /// They keep the program from displacing our handler, and from blocking its signal.
 std::vector<Redirect> signal_redirects();

@@ -17,6 +17,13 @@ template <typename Visit> void visit_objects(Visit visit) {
   dl_iterate_phdr(call, &visit);
 }
 
+constexpr Elf64_Versym is_outdated = 0x8000;
+
+/// Follows a link of the tables of versions, which is zero at the end of a list.
+template <typename T> const T* linked(const void* from, Elf64_Word offset) {
+  return offset ? reinterpret_cast<const T*>(address_of(from) + offset) : nullptr;
+}
+
 } // namespace
 
 LoadCounts LoadCounts::now() {
@@ -71,6 +78,18 @@ std::vector<LoadedObject> LoadedObject::all() {
   return objects;
 }
 
+std::vector<void*> LoadedObject::functions_named(std::string_view name) {
+  std::vector<void*> found;
+  visit_objects([&](const dl_phdr_info& info) {
+    const LoadedObject object(info);
+    if (const Elf64_Sym* symbol = object.find_symbol(name, {});
+        symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+      found.push_back(object.address_of_symbol(*symbol));
+    return true;
+  });
+  return found;
+}
+
 std::string LoadedObject::name() const {
   return is_program() ? "the program" : path_.substr(path_.rfind('/') + 1);
 }
@@ -95,33 +114,62 @@ std::string LoadedObject::build_id() const {
   return {};
 }
 
+AddressRange LoadedObject::extent() const {
+  AddressRange all{UINTPTR_MAX, 0};
+  for (const Elf64_Phdr& segment : segments_)
+    if (const AddressRange range = range_of(segment); segment.p_type == PT_LOAD)
+      all = {std::min(all.begin, range.begin), std::max(all.end, range.end)};
+  return all;
+}
+
+AddressRange LoadedObject::code_at(Address address) const {
+  for (const Elf64_Phdr& segment : segments_)
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
+        range_of(segment).contains(address))
+      return range_of(segment);
+  return {};
+}
+
 bool LoadedObject::contains(const void* address) const {
   return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
     return segment.p_type == PT_LOAD && range_of(segment).contains(address_of(address));
   });
 }
 
+/// The segments that have just these flags.
+std::vector<std::string_view> LoadedObject::contents(Elf64_Word flags) const {
+  std::vector<std::string_view> found;
+  for (const Elf64_Phdr& segment : segments_)
+    if (segment.p_type == PT_LOAD && segment.p_flags == flags)
+      found.emplace_back(reinterpret_cast<const char*>(range_of(segment).begin), segment.p_memsz);
+  return found;
+}
+
+std::vector<std::string_view> LoadedObject::constants() const {
+  // Older linkers keep them with the code.
+  const std::vector<std::string_view> apart = contents(PF_R);
+  return apart.empty() ? contents(PF_R | PF_X) : apart;
+}
+
 bool LoadedObject::mentions(std::string_view text) const {
-  const auto is_loaded_as = [](const Elf64_Phdr& segment, Elf64_Word flags) {
-    return segment.p_type == PT_LOAD && segment.p_flags == flags;
-  };
-  // Older linkers keep the constants with the code.
-  const bool has_constants_apart = std::ranges::any_of(
-      segments_, [&](const Elf64_Phdr& segment) { return is_loaded_as(segment, PF_R); });
-  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
-    const AddressRange range = range_of(segment);
-    return is_loaded_as(segment, has_constants_apart ? PF_R : PF_R | PF_X) &&
-           memmem(range.data(), range.size(), text.data(), text.size());
+  return std::ranges::any_of(constants(), [&](std::string_view part) {
+    return memmem(part.data(), part.size(), text.data(), text.size()) != nullptr;
   });
 }
 
-const Elf64_Dyn* LoadedObject::dynamic_entry(Elf64_Sxword tag) const {
+std::span<const Elf64_Dyn> LoadedObject::dynamic_entries() const {
   const auto segment = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
-  if (segment == segments_.end()) return nullptr;
-  for (const auto* entry = reinterpret_cast<const Elf64_Dyn*>(range_of(*segment).begin);
-       entry->d_tag != DT_NULL; ++entry)
-    if (entry->d_tag == tag) return entry;
-  return nullptr;
+  if (segment == segments_.end()) return {};
+  const auto* first = reinterpret_cast<const Elf64_Dyn*>(range_of(*segment).begin);
+  const Elf64_Dyn* end = first;
+  while (end->d_tag != DT_NULL) ++end;
+  return {first, end};
+}
+
+const Elf64_Dyn* LoadedObject::dynamic_entry(Elf64_Sxword tag) const {
+  const std::span<const Elf64_Dyn> entries = dynamic_entries();
+  const auto found = std::ranges::find(entries, tag, &Elf64_Dyn::d_tag);
+  return found == entries.end() ? nullptr : &*found;
 }
 
 template <typename T> const T* LoadedObject::dynamic_table(Elf64_Sxword tag) const {
@@ -132,8 +180,53 @@ template <typename T> const T* LoadedObject::dynamic_table(Elf64_Sxword tag) con
   return reinterpret_cast<const T*>(contains(pointer_to(address)) ? address : base_ + address);
 }
 
-void LoadedObject::for_each_import(
-    const std::function<void(std::string_view, void**, Slot)>& visit) const {
+std::vector<std::string_view> LoadedObject::own_constants() const {
+  std::vector<std::string_view> parts = constants();
+  const Address names = address_of(dynamic_table<char>(DT_STRTAB));
+  for (std::string_view& part : parts) {
+    const std::size_t start = names - address_of(part.data());
+    if (start >= part.size()) continue;
+    const std::string_view rest = part.substr(start + dynamic_entry(DT_STRSZ)->d_un.d_val);
+    part = part.substr(0, start);
+    parts.push_back(rest);
+    break;
+  }
+  return parts;
+}
+
+std::string LoadedObject::soname() const {
+  const Elf64_Dyn* entry = dynamic_entry(DT_SONAME);
+  return entry ? dynamic_table<char>(DT_STRTAB) + entry->d_un.d_val : name();
+}
+
+bool LoadedObject::needs(std::string_view soname) const {
+  const auto* names = dynamic_table<char>(DT_STRTAB);
+  return std::ranges::any_of(dynamic_entries(), [&](const Elf64_Dyn& entry) {
+    return entry.d_tag == DT_NEEDED && soname == names + entry.d_un.d_val;
+  });
+}
+
+std::string_view LoadedObject::defined_version(Elf64_Versym index) const {
+  for (const auto* version = dynamic_table<Elf64_Verdef>(DT_VERDEF);
+       version && index > VER_NDX_GLOBAL; version = linked<Elf64_Verdef>(version, version->vd_next))
+    if (version->vd_ndx == index)
+      return dynamic_table<char>(DT_STRTAB) +
+             linked<Elf64_Verdaux>(version, version->vd_aux)->vda_name;
+  return {};
+}
+
+std::string_view LoadedObject::needed_version(Elf64_Versym index) const {
+  for (const auto* file = dynamic_table<Elf64_Verneed>(DT_VERNEED); file && index > VER_NDX_GLOBAL;
+       file = linked<Elf64_Verneed>(file, file->vn_next))
+    for (const auto* version = linked<Elf64_Vernaux>(file, file->vn_aux); version;
+         version = linked<Elf64_Vernaux>(version, version->vna_next))
+      if (version->vna_other == index) return dynamic_table<char>(DT_STRTAB) + version->vna_name;
+  return {};
+}
+
+std::vector<Import> LoadedObject::imports() const {
+  std::vector<Import> found;
+  const auto* versions = dynamic_table<Elf64_Versym>(DT_VERSYM);
   const auto* symbols = dynamic_table<Elf64_Sym>(DT_SYMTAB);
   const auto* names = dynamic_table<char>(DT_STRTAB);
   for (const auto& [table, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
@@ -146,49 +239,113 @@ void LoadedObject::for_each_import(
                         : type == R_X86_64_GLOB_DAT ? Slot::address
                                                     : Slot::variable;
       if (slot == Slot::variable && type != R_X86_64_64) continue;
-      if (const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-          symbol.st_shndx == SHN_UNDEF)
-        visit(names + symbol.st_name, reinterpret_cast<void**>(base_ + relocation.r_offset), slot);
+      const std::size_t index = ELF64_R_SYM(relocation.r_info);
+      if (symbols[index].st_shndx != SHN_UNDEF) continue;
+      found.push_back({names + symbols[index].st_name,
+                       needed_version(versions ? versions[index] & ~is_outdated : 0),
+                       reinterpret_cast<void**>(base_ + relocation.r_offset), slot});
     }
   }
+  return found;
 }
 
-const Elf64_Sym* LoadedObject::definition_of(std::string_view name) const {
-  struct HashTable {
-    std::uint32_t bucket_count, first_symbol, filter_words, filter_shift;
-  };
+void* LoadedObject::target_of(const Import& import, std::span<const LoadedObject> objects) const {
+  // Until it is bound, the slot leads back into this object.
+  if (import.kind != Slot::call || !contains(*import.slot)) return *import.slot;
+  for (const LoadedObject& object : objects)
+    if (void* function = object.definition_of(import.name, import.version)) return function;
+  return nullptr;
+}
+
+/// An instruction names a slot by its distance, in its last four bytes. Those of calls and jumps
+/// begin with 0xff.
+std::set<void**> LoadedObject::copied_slots(const std::set<void**>& slots) const {
+  constexpr unsigned char operand_form = 0xc7, by_distance = 0x05, call_or_jump = 0xff;
+  std::set<void**> copied;
+  if (slots.empty()) return copied;
+  for (const std::string_view part : contents(PF_R | PF_X)) {
+    const auto* code = reinterpret_cast<const unsigned char*>(part.data());
+    for (std::size_t at = 2; at + sizeof(std::int32_t) <= part.size(); ++at) {
+      if ((code[at - 1] & operand_form) != by_distance || code[at - 2] == call_or_jump) continue;
+      std::int32_t distance = 0;
+      std::memcpy(&distance, code + at, sizeof distance);
+      auto** slot = reinterpret_cast<void**>(address_of(code + at) + sizeof distance + distance);
+      if (slots.contains(slot)) copied.insert(slot);
+    }
+  }
+  return copied;
+}
+
+/// The head of a DT_GNU_HASH table.
+struct LoadedObject::HashTable {
+  std::span<const std::uint32_t> buckets() const {
+    const auto* filter = reinterpret_cast<const Elf64_Addr*>(this + 1);
+    return {reinterpret_cast<const std::uint32_t*>(filter + filter_words), bucket_count};
+  }
+  bool ends_chain(std::uint32_t symbol) const {
+    return (buckets().data()[bucket_count + symbol - first_symbol] & 1) != 0;
+  }
+
+  std::uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+};
+
+std::vector<std::string_view> LoadedObject::function_names() const {
+  std::vector<std::string_view> found;
+  const auto* table = dynamic_table<HashTable>(DT_GNU_HASH);
+  if (!table) return found;
+  const auto* symbols = dynamic_table<Elf64_Sym>(DT_SYMTAB);
+  for (std::uint32_t index : table->buckets())
+    for (; index != 0; index = table->ends_chain(index) ? 0 : index + 1)
+      if (const char* name = dynamic_table<char>(DT_STRTAB) + symbols[index].st_name;
+          definition_of(name, {}))
+        found.emplace_back(name);
+  return found;
+}
+
+void* LoadedObject::exported_function(std::string_view name) const {
+  const Elf64_Sym* symbol = find_symbol(name, {});
+  return symbol ? address_of_symbol(*symbol) : nullptr;
+}
+
+void* LoadedObject::definition_of(std::string_view function, std::string_view version) const {
+  const Elf64_Sym* symbol = find_symbol(function, version);
+  const int type = symbol ? ELF64_ST_TYPE(symbol->st_info) : STT_NOTYPE;
+  return type == STT_FUNC || type == STT_GNU_IFUNC ? address_of_symbol(*symbol) : nullptr;
+}
+
+void* LoadedObject::address_of_symbol(const Elf64_Sym& symbol) const {
+  void* address = pointer_to(base_ + symbol.st_value);
+  const bool chooses = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
+  return chooses ? reinterpret_cast<void* (*)()>(address)() : address;
+}
+
+/// An empty version stands for the default one.
+const Elf64_Sym* LoadedObject::find_symbol(std::string_view name, std::string_view version) const {
   const auto* table = dynamic_table<HashTable>(DT_GNU_HASH);
   if (!table) return nullptr;
-  const auto* filter = reinterpret_cast<const Elf64_Addr*>(table + 1);
-  const auto* buckets = reinterpret_cast<const std::uint32_t*>(filter + table->filter_words);
-  const std::uint32_t* chains = buckets + table->bucket_count;
   const auto* symbols = dynamic_table<Elf64_Sym>(DT_SYMTAB);
   const auto* names = dynamic_table<char>(DT_STRTAB);
   const auto* versions = dynamic_table<Elf64_Versym>(DT_VERSYM);
-  constexpr Elf64_Versym is_outdated = 0x8000;
+  const auto has_version = [&](Elf64_Versym index) {
+    if (version.empty()) return (index & is_outdated) == 0;
+    const std::string_view own = defined_version(index & ~is_outdated);
+    return own.empty() || own == version;
+  };
 
   std::uint32_t hash = 5381;
   for (const unsigned char letter : name) hash = hash * 33 + letter;
-  for (std::uint32_t index = buckets[hash % table->bucket_count]; index != 0; ++index) {
+  for (std::uint32_t index = table->buckets()[hash % table->bucket_count]; index != 0; ++index) {
     const Elf64_Sym& symbol = symbols[index];
     if (name == names + symbol.st_name && symbol.st_shndx != SHN_UNDEF &&
-        !(versions && (versions[index] & is_outdated)))
+        (!versions || has_version(versions[index])))
       return &symbol;
-    if (chains[index - table->first_symbol] & 1) break;
+    if (table->ends_chain(index)) break;
   }
   return nullptr;
 }
 
-void* LoadedObject::exported_function(std::string_view name) const {
-  const Elf64_Sym* symbol = definition_of(name);
-  if (!symbol) return nullptr;
-  void* address = pointer_to(base_ + symbol->st_value);
-  const bool chooses = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
-  return chooses ? reinterpret_cast<void* (*)()>(address)() : address;
-}
-
 bool LoadedObject::redefine(std::string_view name, void* function) const {
-  const Elf64_Sym* symbol = definition_of(name);
+  const Elf64_Sym* symbol = find_symbol(name, {});
   if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) return false;
   auto& value = const_cast<Elf64_Addr&>(symbol->st_value);
   // Older linkers keep the symbols with the code, which other threads must be able to run.

@@ -3,10 +3,10 @@
 
 #include "support/address_range.hpp"
 
-#include <functional>
 #include <link.h>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,6 +31,13 @@ enum class Slot : std::uint8_t {
   variable, ///< The program may have changed it.
 };
 
+/// A place that holds the address of another object's symbol.
+struct Import {
+  std::string_view name, version; ///< The second may be empty.
+  void** slot;
+  Slot kind;
+};
+
 class LoadedObject {
 public:
   /// Waits for any that another thread is still loading. Each keeps its object loaded, and so is
@@ -38,6 +45,9 @@ public:
   static std::vector<LoadedObject> all();
   /// The caller must keep the object loaded.
   static std::optional<LoadedObject> containing(const void* address);
+
+  /// Each function of this name that some object exports.
+  static std::vector<void*> functions_named(std::string_view name);
 
   /// The file's name without its folder, or "the program".
   std::string name() const;
@@ -47,25 +57,51 @@ public:
   /// Empty if the linker gave it none.
   std::string build_id() const;
 
+  /// From its first byte to its last. No other object lies there.
+  AddressRange extent() const;
+  /// The executable segment that holds an address.
+  AddressRange code_at(Address address) const;
   bool contains(const void* address) const;
   /// Searches the constants, which include the names of symbols and of needed libraries.
   bool mentions(std::string_view text) const;
+  /// The constants without those names.
+  std::vector<std::string_view> own_constants() const;
+  /// The name by which others need it, or else that of its file.
+  std::string soname() const;
+  bool needs(std::string_view soname) const;
 
   /// As dlsym() for this object alone, but without the dynamic loader's lock.
   void* exported_function(std::string_view name) const;
+  /// As dlvsym(), and null for a variable too.
+  void* definition_of(std::string_view function, std::string_view version) const;
   /// Those who look that function up from now on get another. False if that cannot be done.
   bool redefine(std::string_view name, void* function) const;
 
-  /// Visits each place that holds the address of another object's symbol.
-  void for_each_import(const std::function<void(std::string_view name, void**, Slot)>& visit) const;
+  /// The names of all that it exports in their default versions.
+  std::vector<std::string_view> function_names() const;
+
+  std::vector<Import> imports() const;
+  /// What a call through one of its imports would reach, even if the loader has yet to bind it.
+  /// `objects` are in the order of all().
+  void* target_of(const Import& import, std::span<const LoadedObject> objects) const;
+  /// Those of these slots of its own from which its code may copy the address.
+  std::set<void**> copied_slots(const std::set<void**>& slots) const;
   /// False if the slot cannot be made writable.
   bool overwrite(void** slot, void* value) const;
 
 private:
+  struct HashTable;
+
   explicit LoadedObject(const dl_phdr_info& info);
 
-  const Elf64_Sym* definition_of(std::string_view name) const;
   AddressRange range_of(const Elf64_Phdr& segment) const;
+  std::vector<std::string_view> contents(Elf64_Word flags) const;
+  std::vector<std::string_view> constants() const;
+  std::span<const Elf64_Dyn> dynamic_entries() const;
+  const Elf64_Sym* find_symbol(std::string_view name, std::string_view version) const;
+  void* address_of_symbol(const Elf64_Sym& symbol) const;
+  std::string_view defined_version(Elf64_Versym index) const;
+  std::string_view needed_version(Elf64_Versym index) const;
   const Elf64_Dyn* dynamic_entry(Elf64_Sxword tag) const;
   template <typename T> const T* dynamic_table(Elf64_Sxword tag) const;
 

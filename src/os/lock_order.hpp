@@ -32,6 +32,7 @@ enum class Rank : std::uint8_t {
   stream_pool,     ///< The runtime's own streams.
   submission,      ///< A GPU stream's end. Held across calls of the driver that may block.
   device_state,    ///< A stream's progress, or a GPU's context.
+  process_monitor, ///< The libraries that are known, and their guards.
   remarks,         ///< A list of remarks, which passes each on to the recorder.
   leaf,            ///< All the others. No lock is taken under one.
 };

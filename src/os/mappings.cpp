@@ -66,14 +66,22 @@ AddressRange map_with_alias(AddressRange pages) {
   const std::size_t bytes = pages.size();
   const AddressRange alias = map_anonymous(bytes, Access::read_write, MAP_SHARED | MAP_NORESERVE);
   if (alias.empty()) return {};
-  // A child's writes would otherwise change the parent's pages. An old size of zero asks for a
-  // second mapping, which inherits the advice.
-  if (madvise(alias.data(), bytes, MADV_DONTFORK) == 0 &&
-      mremap(alias.data(), 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages.data()) != MAP_FAILED &&
-      protect(pages, Access::none))
-    return alias;
+  // A child's writes would otherwise change the parent's pages. A second mapping inherits the
+  // advice.
+  if (madvise(alias.data(), bytes, MADV_DONTFORK) == 0 && map_alias_at(alias, pages)) return alias;
   unmap(alias);
   return {};
+}
+
+bool map_alias_at(AddressRange alias, AddressRange pages) {
+  // An old size of zero asks for a second mapping.
+  void* start = mremap(alias.data(), 0, alias.size(), MREMAP_MAYMOVE);
+  if (start == MAP_FAILED) return false;
+  const AddressRange second = AddressRange::of(start, alias.size());
+  if (protect(second, Access::none) && move_pages(second, pages.begin, Source::unmapped))
+    return true;
+  unmap(second);
+  return false;
 }
 
 void reserve(AddressRange pages) {

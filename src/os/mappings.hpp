@@ -27,6 +27,9 @@ bool grow_stack(AddressRange stack, std::size_t bytes);
 /// Maps new pages twice: inaccessible in the place of `pages`, and writable at the result. A forked
 /// child has neither.
 AddressRange map_with_alias(AddressRange pages);
+/// Puts the pages of such an alias in the place of `pages` once more. They are never accessible
+/// there meanwhile.
+bool map_alias_at(AddressRange alias, AddressRange pages);
 /// Drops what is mapped there, but keeps the addresses reserved and inaccessible.
 void reserve(AddressRange pages);
 void unmap(AddressRange pages);

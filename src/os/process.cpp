@@ -6,6 +6,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
@@ -93,14 +94,21 @@ unsigned user_id() { return geteuid(); }
 bool is_debugger_attached() { return value_after("/proc/self/status", "TracerPid:") != 0; }
 
 bool any_thread_blocks_faults() {
-  // Only the C library can block its own signal, as it does for a moment to start a thread.
+  // Only the C library can block its signal for setuid, as it does for a moment to start a thread.
+  // The mask that counts is the next one.
   constexpr std::uint64_t fault = std::uint64_t{1} << (SIGSEGV - 1);
-  constexpr std::uint64_t internal = std::uint64_t{1} << (__SIGRTMIN - 1);
+  constexpr std::uint64_t internal = std::uint64_t{1} << __SIGRTMIN;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   std::error_code error;
   for (std::filesystem::directory_iterator thread("/proc/self/task", error), end; thread != end;
-       thread.increment(error))
-    if ((value_after(thread->path() / "status", "SigBlk:", std::hex) & (fault | internal)) == fault)
-      return true;
+       thread.increment(error)) {
+    const auto mask = [&] { return value_after(thread->path() / "status", "SigBlk:", std::hex); };
+    std::uint64_t blocked = mask();
+    for (; (blocked & internal) != 0 && std::chrono::steady_clock::now() < deadline;
+         blocked = mask())
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    if ((blocked & (fault | internal)) == fault) return true;
+  }
   return false;
 }
 

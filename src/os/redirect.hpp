@@ -34,12 +34,22 @@ public:
   /// Patches the object's imports. Returns the name of one that could not be patched, or null.
   const char* apply_to(const LoadedObject& object) const;
 
+  /// The replacement for the function of this name at this address, or null. That may be the
+  /// replacement's own.
+  void* replacement_for(std::string_view name, const void* function) const;
+
 private:
   std::unordered_map<std::string_view, Redirect> by_name_;
 };
 
-/// They call `listener` before each dlsym, with its symbol, and after each dlopen of a path, with
-/// an empty one.
-std::vector<Redirect> loader_redirects(void (*listener)(std::string_view symbol));
+struct LoaderListener {
+  /// Comes before each dlsym, and after each dlopen of a path.
+  void (*on_change)();
+  /// What a dlsym is to return in the place of `function`, or null to leave it alone. `function` is
+  /// null if only the caller's own lookup can tell.
+  void* (*substitute)(std::string_view name, void* function, const void* caller);
+};
+
+std::vector<Redirect> loader_redirects(LoaderListener listener);
 
 } // namespace cliffless::os

@@ -1,5 +1,6 @@
-// A system call does not fault on a protected page: it fails with EFAULT. So these replacements
-// give the system a staging buffer, and copy between that and a fault range like any other code.
+// A call that moves data may stop short at a protected page, or lose a message. So these
+// replacements give the system a staging buffer, and copy between that and a fault range like any
+// other code.
 //
 // To hold the pages on the host for the call instead would stall every kernel that uses them, or a
 // neighbour in the same page, for as long as the call blocks.
@@ -18,6 +19,7 @@
 #include <span>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 namespace cliffless::os {
@@ -227,6 +229,28 @@ ssize_t our_getrandom(void* data, std::size_t bytes, unsigned flags) {
   });
 }
 
+/// The system calls of the functions above, by their numbers.
+long our_syscall(long number, long a, void* b, long c, long d, void* e, void* f) {
+  using enum Direction;
+  const auto file = static_cast<int>(a), flags = static_cast<int>(d), count = static_cast<int>(c);
+  if (in_fault_range(b)) switch (number) {
+    case SYS_read: return plain<in>(file, b, c);
+    case SYS_write: return plain<out>(file, b, c);
+    case SYS_pread64: return plain<in, off_t>(file, b, c, d);
+    case SYS_pwrite64: return plain<out, off_t>(file, b, c, d);
+    case SYS_recvfrom:
+      return our_recvfrom(file, b, c, flags, static_cast<sockaddr*>(e), static_cast<socklen_t*>(f));
+    default: break;
+    }
+  switch (number) {
+  case SYS_readv: return vectored<in>(file, static_cast<const iovec*>(b), count);
+  case SYS_writev: return vectored<out>(file, static_cast<const iovec*>(b), count);
+  case SYS_recvmsg: return message<in>(file, static_cast<msghdr*>(b), count);
+  case SYS_sendmsg: return message<out>(file, static_cast<msghdr*>(b), count);
+  default: return original<our_syscall>(number, a, b, c, d, e, f);
+  }
+}
+
 enum class Locking : bool { unlocked, locked };
 
 /// fread and fwrite, which hand large blocks straight to the system.
@@ -249,6 +273,12 @@ std::size_t buffered(void* data, std::size_t size, std::size_t count, FILE* file
 int our_setvbuf(FILE* file, char* buffer, int mode, std::size_t bytes) {
   return original<our_setvbuf>(file, in_fault_range(buffer) ? nullptr : buffer, mode, bytes);
 }
+
+void our_setbuffer(FILE* file, char* buffer, std::size_t bytes) {
+  our_setvbuf(file, buffer, buffer ? _IOFBF : _IONBF, bytes);
+}
+
+void our_setbuf(FILE* file, char* buffer) { our_setbuffer(file, buffer, BUFSIZ); }
 
 // What _FORTIFY_SOURCE calls. The original reports an overflow.
 
@@ -302,11 +332,14 @@ std::vector<os::Redirect> io_redirects() {
       redirect<message<in>>("recvmsg"),
       redirect<message<out>>("sendmsg"),
       redirect<our_getrandom>("getrandom"),
+      redirect<our_syscall>("syscall"),
       redirect<buffered<in, locked>>("fread"),
       redirect<buffered<in, unlocked>>("fread_unlocked"),
       redirect<buffered<out, locked>>("fwrite"),
       redirect<buffered<out, unlocked>>("fwrite_unlocked"),
       redirect<our_setvbuf>("setvbuf"),
+      redirect<our_setbuffer>("setbuffer"),
+      redirect<our_setbuf>("setbuf"),
       redirect<checked<plain<in>>>("__read_chk"),
       redirect<checked_pread>("__pread_chk"),
       redirect<checked_pread>("__pread64_chk"),

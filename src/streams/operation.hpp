@@ -77,6 +77,12 @@ struct Fill {
   Bytes pattern;
 };
 
+/// Code of the program's that puts work of its own into a device's stream. It may use any memory.
+struct NativeCommand {
+  std::function<void(PooledStream&)> enqueue;
+  Footprint buffers{};
+};
+
 /// The only operation that no stream runs. Without work, it completes once its dependencies have.
 struct HostTask {
   std::unique_ptr<HostWork> work;
@@ -89,7 +95,7 @@ std::span<const std::byte> captures_of(const Work<Arguments...>& work) {
   return {static_cast<const std::byte*>(address), bytes};
 }
 
-using Operation = std::variant<Marker, Prefetch, Launch, Copy, Fill, HostTask>;
+using Operation = std::variant<Marker, Prefetch, Launch, Copy, Fill, NativeCommand, HostTask>;
 
 /// When a command was submitted and ran. It may take several calls of its stream.
 struct Profile {

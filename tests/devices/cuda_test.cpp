@@ -139,13 +139,25 @@ TEST_F(Cuda, AllocationsAreAlignedAndFreedWhole) {
 TEST_F(Cuda, OverlayMemoryKeepsItsAddressAndContentsOnTheWayToTheHost) {
   constexpr std::size_t bytes = OverlayMemory::granule;
   OverlayMemory& overlay = *device.overlay_memory();
-  std::byte* memory = overlay.allocate(bytes, bytes);
+  std::byte* memory = overlay.reserve(bytes, bytes);
+  ASSERT_TRUE(overlay.commit(memory, bytes));
   memory[bytes - 1] = std::byte{7};
-  overlay.move_to_host(memory, bytes);
+  overlay.move_to_host(memory, bytes, memory);
   EXPECT_EQ(memory[bytes - 1], std::byte{7});
-  overlay.free(memory, bytes);
+  overlay.release(memory, bytes, true);
   for (const char* function : {"cuMemCreate", "cuMemRelease", "cuMemAddressFree"})
     EXPECT_EQ(gpu.calls[function], 2) << function;
+}
+
+TEST_F(Cuda, TheDriverIsAskedWhetherItMapsHostMemoryAndAnOldOneIsTried) {
+  OverlayMemory& overlay = *device.overlay_memory();
+  EXPECT_TRUE(overlay.can_move_to_host());
+  gpu.maps_host_memory = 0;
+  EXPECT_FALSE(overlay.can_move_to_host());
+  gpu.maps_host_memory.reset();
+  EXPECT_TRUE(overlay.can_move_to_host());
+  gpu.failures["cuMemCreate"] = cuda::Status::invalid_value;
+  EXPECT_FALSE(overlay.can_move_to_host());
 }
 
 TEST_F(CudaSearch, DriverThatCannotRemapHostMemoryHasNoOverlayMemory) {

@@ -167,6 +167,10 @@ Status cuDeviceGetName(char* name, int size, DeviceHandle) {
 }
 
 Status cuDeviceGetAttribute(int* value, DeviceAttribute attribute, DeviceHandle) {
+  if (attribute == DeviceAttribute::maps_host_memory) {
+    *value = mock_gpu().maps_host_memory.value_or(0);
+    return success_if(mock_gpu().maps_host_memory.has_value());
+  }
   *value = [&] {
     switch (attribute) {
     case DeviceAttribute::max_block_z: return 64;

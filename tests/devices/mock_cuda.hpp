@@ -6,6 +6,7 @@
 #include "devices/cuda/driver.hpp"
 
 #include <map>
+#include <optional>
 #include <vector>
 
 namespace cliffless::test {
@@ -24,6 +25,7 @@ struct MockGpu {
 
   int driver_version = 13000, capability = 90, max_threads_of_kernel = 1024;
   bool closure_by_address = false;
+  std::optional<int> maps_host_memory = 1; ///< Nothing if the driver does not know the question.
   std::map<std::string, cuda::Status> failures; ///< By function.
 
   std::map<std::string, int> calls;

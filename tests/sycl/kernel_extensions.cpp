@@ -113,6 +113,39 @@ TEST_F(Extensions, AHostTaskHandsABufferToNativeCode) {
   EXPECT_TRUE(holds(data.data(), 100, [](std::size_t i) { return i < 50 ? 2 : 10; }));
 }
 
+TEST_F(Extensions, ANativeCommandHasItsPlaceAmongKernels) {
+  static_assert(SYCL_EXT_ONEAPI_ENQUEUE_NATIVE_COMMAND == 1);
+  if (queue.get_backend() == backend::opencl) GTEST_SKIP() << "it is a host task there";
+  sycl::queue unordered(sycl::property::queue::enable_profiling{});
+  std::vector<char> data(100, 5);
+  {
+    sycl::buffer buffer(data);
+    const auto double_all = [&](sycl::handler& group) {
+      const sycl::accessor all(buffer, group);
+      group.parallel_for(100, [=](sycl::id<1> i) { all[i] *= 2; });
+    };
+    unordered.submit(double_all);
+    const sycl::event native = unordered.submit([&](sycl::handler& group) {
+      const sycl::accessor all(buffer, group);
+      group.ext_codeplay_enqueue_native_command(
+          [=](sycl::interop_handle handle) { fill_natively(handle, all, 50); });
+    });
+    unordered.submit(double_all);
+    using namespace sycl::info::event_profiling;
+    EXPECT_LE(native.get_profiling_info<command_start>(), native.get_profiling_info<command_end>());
+  }
+  EXPECT_TRUE(holds(data.data(), 100, [](std::size_t i) { return i < 50 ? 2 : 20; }));
+}
+
+TEST_F(Extensions, ANativeCommandsExceptionGoesToTheHandler) {
+  sycl::queue own(
+      [](const sycl::exception_list& errors) { std::rethrow_exception(*errors.begin()); });
+  own.submit([](sycl::handler& group) {
+    group.ext_codeplay_enqueue_native_command([](sycl::interop_handle) { throw std::bad_cast(); });
+  });
+  EXPECT_THROW(own.wait_and_throw(), std::bad_cast);
+}
+
 TEST_F(Extensions, NativeHandlesAreOnlyForTheObjectsOwnBackEnd) {
   const bool is_cuda = queue.get_device().get_info<sycl::info::device::vendor>() == "NVIDIA";
   EXPECT_EQ(queue.get_backend() == backend::ext_oneapi_cuda, is_cuda);

@@ -49,6 +49,8 @@ public:
 
   DeviceHandle device() const { return device_; }
   ContextHandle handle();
+  /// Null before its first use.
+  ContextHandle handle_if_created() const { return handle_; }
   unsigned attribute(DeviceAttribute attribute) const;
 
   /// Zero for an address that the driver does not know. The call for a single attribute would fail

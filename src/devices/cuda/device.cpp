@@ -48,6 +48,7 @@ DeviceProperties properties_of(const Context& context, DeviceHandle handle, bool
   properties.is_gpu = true;
   // With unified addressing the driver finds the way, through the host if need be.
   properties.copies_between_peers = true;
+  properties.takes_native_commands = true;
   properties.native_api = NativeApi::cuda;
   properties.may_refuse_kernels = !has_libdevice;
   properties.name = name.data();

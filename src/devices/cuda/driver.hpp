@@ -39,6 +39,8 @@ enum class DeviceAttribute : int {
   capability_minor = 76,
   max_shared_bytes_on_request = 97,
   manages_virtual_memory = 102,
+  nearest_host_node = 134,
+  maps_host_memory = 141,
 };
 
 enum class FunctionAttribute : int {
@@ -167,6 +169,9 @@ public:
 #define CLIFFLESS_DECLARE(function, suffix, ...) DriverFunction<__VA_ARGS__> function{#function};
   CLIFFLESS_CUDA_FUNCTIONS(CLIFFLESS_DECLARE)
 #undef CLIFFLESS_DECLARE
+
+  /// Only other users of the driver make it necessary, so it may be missing.
+  DriverFunction<> cuCtxSynchronize{"cuCtxSynchronize"};
 
   int version = 0; ///< 12040 for CUDA 12.4.
 };

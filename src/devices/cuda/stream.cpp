@@ -95,6 +95,11 @@ public:
     return {context_.device(), context_.handle(), handle_};
   }
 
+  void with_native_context(const std::function<void()>& work) override {
+    const Context::Current current(context_);
+    work();
+  }
+
   void run_native(const std::function<void()>& work) override {
     const Context::Current current(context_);
     work();

@@ -68,6 +68,19 @@ bool before_host_access(Address address) {
   return store->array.visibility == Visibility::direct;
 }
 
+void before_native_call() {
+  for_stores(&RecordArray::is_usm, [](ColumnStore& store) {
+    store.use_declared_layout(nullptr, all_addresses, ColumnStore::Access::write, true);
+    store.order.wait_for_conversion();
+  });
+}
+
+/// A conversion must not miss what a library is still writing.
+bool await_native_work() {
+  return std::ranges::all_of(available_devices().devices,
+                             [](Device* device) { return shared::await_native_work(*device); });
+}
+
 /// A child gets a copy of the host's memory, which must have the declared layout.
 void before_fork() noexcept {
   ++forks;
@@ -106,11 +119,14 @@ bool process_allows_columns(const RecordArray& array) {
   // A watch sets the reason that it finds before it counts as started.
   Watch state = Watch::unneeded;
   if (is_usm) watch.compare_exchange_strong(state, Watch::wanted);
-  const std::lock_guard lock(process().mutex);
+  std::unique_lock lock(process().mutex);
   if (!process().all_disabled_reason.empty()) refuse(process().all_disabled_reason);
   if (is_usm && !process().usm_disabled_reason.empty()) refuse(process().usm_disabled_reason);
-  return (!is_usm || state == Watch::started) && forks == 0 &&
-         process().waiting_kernels.are_done_outside(nullptr);
+  if ((is_usm && state != Watch::started) || forks != 0 ||
+      !process().waiting_kernels.are_done_outside(nullptr))
+    return false;
+  lock.unlock();
+  return !is_usm || await_native_work();
 }
 
 void before_submission() {
@@ -118,7 +134,8 @@ void before_submission() {
   DriverIdentity driver;
   for (Device* device : available_devices().devices)
     if (const OverlayMemory* memory = device->overlay_memory()) driver = memory->driver();
-  static constexpr shared::FaultListener listener{before_host_access, on_fallback};
+  static constexpr shared::FaultListener listener{before_host_access, on_fallback,
+                                                  before_native_call};
   if (const std::optional<std::string> reason = shared::set_fault_listener(listener, driver))
     disable_columns(*reason, true);
   watch = Watch::started;

@@ -10,6 +10,7 @@
 #include "support/error.hpp"
 
 #include <algorithm>
+#include <list>
 
 namespace cliffless::columns {
 namespace {
@@ -55,6 +56,20 @@ Ticket issue_transfer(std::initializer_list<Side> sides, Operation& operation, P
       if (store->array.bytes.contains(side.bytes.begin))
         side.operand->address = pointer_to(store->current_address(side.bytes.begin));
   return put_in_order(locks, operation, stream, profile);
+}
+
+/// The program's code runs under no store's lock, as it may call a library that needs them all.
+Ticket issue_native(Operation& operation, PooledStream& stream, Profile* profile) {
+  const Footprint& buffers = std::get<NativeCommand>(operation).buffers;
+  std::list<HostAccessScope> declared_layouts;
+  for (const MemoryUse& use : buffers)
+    declared_layouts.emplace_back(std::span(use.bytes.data(), use.bytes.size()), use.writes);
+  const Ticket ticket = put_in_stream(operation, stream, profile);
+  for (const MemoryUse& use : buffers) {
+    const StoreLocks locks(stores_of(use.bytes));
+    for (const StorePtr& store : locks.stores()) store->order.after_command(stream, ticket);
+  }
+  return ticket;
 }
 
 /// A shifted pointer gets no columns, so the pointers' values will do.
@@ -238,6 +253,8 @@ Ticket issue(Operation& operation, PooledStream& stream, Profile* profile) {
     if ((has_stores() || reach.may_wait || may_want_columns(*launch, reach)) &&
         may_change_layouts())
       return LaunchRewriter(operation, stream, profile, reach).run();
+  } else if (std::holds_alternative<NativeCommand>(operation)) {
+    return issue_native(operation, stream, profile);
   } else if (has_stores()) {
     if (auto* fill = std::get_if<Fill>(&operation))
       return issue_transfer({{fill->to, Access::overwrite}}, operation, stream, profile);

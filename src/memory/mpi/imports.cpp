@@ -1,11 +1,8 @@
 #include "memory/mpi/imports.hpp"
 
-#include "memory/mpi/staging.hpp"
+#include "support/names.hpp"
 
-#include <array>
-#include <atomic>
 #include <cctype>
-#include <utility>
 
 namespace cliffless::mpi {
 namespace {
@@ -56,10 +53,6 @@ constexpr std::string_view harmless_functions[] = {"MPI_Abort",
 constexpr std::string_view transport_functions[] = {
     "ucp_init", "uct_md_open", "ucc_init", "fi_getinfo", "psm_init", "psm2_init", "shmem_init"};
 
-bool starts_with_any(std::string_view name, std::span<const std::string_view> starts) {
-  return std::ranges::any_of(starts, [&](auto start) { return name.starts_with(start); });
-}
-
 bool takes_buffers(std::string_view name) {
   return is_function(name) && !starts_with_any(name, harmless_functions);
 }
@@ -68,34 +61,6 @@ bool is_staged(std::string_view name) {
   static const auto* const staged = new std::vector(staged_calls());
   return std::ranges::any_of(*staged, [&](const os::Redirect& call) { return call.name == name; });
 }
-
-using Word = std::uintptr_t;
-using AnyFunction = Word (*)(Word, Word, Word, Word, Word, Word);
-
-struct Guarded {
-  const std::string* name = nullptr;
-  AnyFunction function = nullptr;
-};
-
-constexpr std::size_t most_guards = 512;
-constinit std::array<Guarded, most_guards> guarded{};
-constinit std::size_t guards_in_use = 0;
-
-[[gnu::noinline]] AnyFunction fall_back_before(const Guarded& call) {
-  static constinit std::atomic<bool> has_fallen_back = false;
-  if (!has_fallen_back) fall_back("the program calls " + *call.name);
-  has_fallen_back = true;
-  return call.function;
-}
-
-/// MPI takes only integers and pointers. The tail call leaves those beyond six where they are.
-template <std::size_t index> Word guard(Word a, Word b, Word c, Word d, Word e, Word f) {
-  [[clang::musttail]] return fall_back_before(guarded[index])(a, b, c, d, e, f);
-}
-
-constexpr auto guards = []<std::size_t... index>(std::index_sequence<index...>) {
-  return std::array<AnyFunction, most_guards>{guard<index>...};
-}(std::make_index_sequence<most_guards>());
 
 } // namespace
 
@@ -111,9 +76,8 @@ bool is_implementation(const os::LoadedObject& object) {
 
 bool is_client(const os::LoadedObject& object) {
   bool starts_mpi = false;
-  object.for_each_import([&](std::string_view name, void**, os::Slot) {
-    starts_mpi |= name == "MPI_Init" || name == "MPI_Init_thread";
-  });
+  for (const os::Import& import : object.imports())
+    starts_mpi |= import.name == "MPI_Init" || import.name == "MPI_Init_thread";
   return starts_mpi && !is_implementation(object);
 }
 
@@ -124,36 +88,25 @@ std::optional<std::string> inspect(const os::LoadedObject& object) {
 
   std::optional<std::string> reason;
   bool calls_mpi = false, looks_up_symbols = false;
-  object.for_each_import([&](std::string_view name, void**, os::Slot slot) {
+  for (const auto& [name, version, slot, kind] : object.imports()) {
     calls_mpi |= is_function(name);
     looks_up_symbols |= name == "dlsym";
-    if (!takes_buffers(name)) return;
+    if (!takes_buffers(name)) continue;
     // Each could end a request without our knowing.
     if (name.starts_with("PMPI") || name == "MPI_Request_c2f")
       reason = file + " calls " + std::string(name);
     // It may have kept the address from before the redirection.
-    else if (slot != os::Slot::call)
+    else if (kind != os::Slot::call)
       reason = file + " takes the address of " + std::string(name);
-  });
+  }
   if (reason) return reason;
   if (calls_mpi && looks_up_symbols) return file + " uses MPI and dlsym";
   if (!calls_mpi && object.mentions("MPI_Init")) return file + " uses MPI";
   return std::nullopt;
 }
 
-std::optional<std::string> guard_calls(const os::LoadedObject& object) {
-  std::optional<std::string> reason;
-  object.for_each_import([&](std::string_view name, void** slot, os::Slot) {
-    const auto function = reinterpret_cast<AnyFunction>(*slot);
-    if (!takes_buffers(name) || is_staged(name) || std::ranges::count(guards, function) != 0)
-      return;
-    if (guards_in_use < most_guards) {
-      guarded[guards_in_use] = {new std::string(name), function};
-      if (object.overwrite(slot, reinterpret_cast<void*>(guards[guards_in_use++]))) return;
-    }
-    reason = "the calls of " + object.name() + " to " + std::string(name) + " cannot be guarded";
-  });
-  return reason;
+bool needs_fallback(std::string_view function) {
+  return takes_buffers(function) && !is_staged(function);
 }
 
 } // namespace cliffless::mpi

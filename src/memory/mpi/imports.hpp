@@ -20,8 +20,8 @@ bool is_client(const os::LoadedObject& object);
 /// Why an object of the program's might get past our replacements.
 std::optional<std::string> inspect(const os::LoadedObject& object);
 
-/// Guards its calls to all the functions that need it, or says why it cannot. One thread at a time.
-std::optional<std::string> guard_calls(const os::LoadedObject& object);
+/// Whether shared memory must fall back before a call to this function.
+bool needs_fallback(std::string_view function);
 
 /// The functions that work on copies of shared memory: messages, collectives and their requests.
 std::vector<os::Redirect> staged_calls();

@@ -8,37 +8,46 @@ namespace {
 /// Counting the runs takes a look at every region.
 constexpr std::size_t faults_between_counts = 64;
 
-/// Keeps commands from taking some pages while it lives. Must begin and end under the directory's
-/// lock.
-class PageReservation {
-public:
-  PageReservation(std::list<AddressRange>& reservations, os::ConditionVariable& changed,
-                  AddressRange pages)
-      : reservations_(reservations), changed_(changed),
-        entry_(reservations.insert(reservations.end(), pages)) {}
-  PageReservation(const PageReservation&) = delete;
-  ~PageReservation() {
-    reservations_.erase(entry_);
-    changed_.notify_all();
+/// Runs `work` without the lock.
+void unlocked(auto& lock, const auto& work) {
+  lock.unlock();
+  try {
+    work();
+  } catch (...) {
+    lock.lock();
+    throw;
   }
-
-private:
-  std::list<AddressRange>& reservations_;
-  os::ConditionVariable& changed_;
-  std::list<AddressRange>::iterator entry_;
-};
+  lock.lock();
+}
 
 } // namespace
+
+Directory::PageReservation::PageReservation(Directory& directory, AddressRange pages)
+    : directory_(directory),
+      entry_(directory.reservations_.insert(directory.reservations_.end(), pages)) {}
+
+Directory::PageReservation::~PageReservation() {
+  directory_.reservations_.erase(entry_);
+  directory_.changed_.notify_all();
+}
+
+bool Directory::is_used_by(std::span<const DeviceUse> uses, const Region& region) {
+  return std::ranges::any_of(
+      uses, [&](const DeviceUse& use) { return use.bytes.overlaps(region.range()); });
+}
 
 void Directory::add(RegionPtr region) {
   const Lock lock(mutex_);
   const Address begin = region->range().begin;
+  if (region->is_evicted()) evicted_bytes_ += region->range().size();
+  region->last_use = ++uses_;
   regions_.emplace(begin, std::move(region));
 }
 
 Directory::RegionPtr Directory::remove(Address begin) {
   const Lock lock(mutex_);
   const auto node = regions_.extract(begin);
+  if (node && node.mapped()->is_evicted()) evicted_bytes_ -= node.mapped()->range().size();
   return node ? node.mapped() : nullptr;
 }
 
@@ -67,29 +76,77 @@ void Directory::await_writers(Lock& lock, Region& region, AddressRange pages) {
       changed_.wait(lock);
       continue;
     }
-    lock.unlock();
-    try {
-      writer->stream->wait(writer->ticket);
-    } catch (...) {
-      lock.lock();
-      throw;
-    }
-    lock.lock();
+    unlocked(lock, [&] { writer->stream->wait(writer->ticket); });
   }
 }
 
-bool Directory::resolve(Address address, bool writes) {
+/// Native calls must be held back meanwhile, as by a reservation, or it may never end.
+void Directory::await_native_work(Lock& lock, OverlayMemory& memory) {
+  changed_.wait(lock, [&] { return !native_.has_calls(); });
+  native_.await(memory, [&](const auto& wait) { unlocked(lock, wait); });
+}
+
+void Directory::await_native_work(OverlayMemory& memory) {
+  Lock lock(mutex_);
+  native_.await(memory, [&](const auto& wait) { unlocked(lock, wait); });
+}
+
+void Directory::begin_native_call() {
+  static constexpr DeviceUse everything{all_addresses, DeviceAccess::write};
+  const os::ThreadId thread = os::thread_id();
+  Lock lock(mutex_);
+  const Device* current = nullptr;
+  for (const RegionPtr& region : mirrored()) {
+    if (&region->device == current || region->device.overlay_memory()->is_current())
+      current = &region->device;
+    else
+      pin_on_host(lock, region, "a library is called for another device or context", thread);
+  }
+  admit(lock, nullptr, {&everything, 1});
+  for (const auto& [begin, region] : regions_)
+    if (!region->is_on_host()) region->give_all_to_device();
+  native_.begin_call(thread);
+}
+
+void Directory::end_native_call() {
+  const os::ThreadId thread = os::thread_id();
+  const Lock lock(mutex_);
+  native_.end_call(thread);
+  changed_.notify_all();
+}
+
+void Directory::admit(Lock& lock, const Device* device, std::span<const DeviceUse> uses) {
+  const auto conflicts = [&](AddressRange reservation) {
+    return std::ranges::any_of(uses, [&](const DeviceUse& use) {
+      return reservation == all_addresses ||
+             (use.access != DeviceAccess::read && use.bytes.overlaps(reservation));
+    });
+  };
+  do {
+    changed_.wait(lock, [&] { return std::ranges::none_of(reservations_, conflicts); });
+  } while (bring_back_one(lock, device, uses));
+}
+
+bool Directory::resolve(Address address, bool writes, os::ThreadId faulting) {
   Lock lock(mutex_);
   const RegionPtr region = find(address);
   if (!region) return false;
+  if (region->is_on_host()) return true;
+  // The library may yet give the device these very pages, and we would not be told.
+  if (native_.is_calling(faulting)) {
+    pin_on_host(lock, region, "a GPU library uses it on the host, as for a scalar or a result",
+                faulting);
+    return true;
+  }
 
   const AddressRange page = AddressRange::block_at(address, os::page_bytes());
-  const PageReservation reservation(reservations_, changed_, page);
+  const PageReservation reservation(*this, page);
+  await_native_work(lock, *region->device.overlay_memory());
   await_writers(lock, *region, page);
   if (++faults_ % faults_between_counts == 0) limit_runs();
   if (region->is_on_host() || region->give_to_host(page, writes)) return true;
 
-  const PageReservation whole_region(reservations_, changed_, region->range());
+  const PageReservation whole_region(*this, region->range());
   await_writers(lock, *region, region->range());
   if (!region->is_on_host()) region->give_all_to_host();
   return true;
@@ -125,36 +182,17 @@ std::optional<std::uint64_t> Directory::peek(AddressRange bytes) {
   return region ? region->peek(bytes) : std::nullopt;
 }
 
-void Directory::move_to_host(Lock& lock, const std::vector<RegionPtr>& regions) {
-  if (regions.empty()) return;
-  const PageReservation reservation(reservations_, changed_, all_addresses);
-  changed_.wait(lock, [&] { return pin_count_ == 0; });
-  for (const auto& [stream, ticket] : last_commands_) stream->wait(ticket);
-  for (const RegionPtr& region : regions)
-    if (!region->is_on_host()) region->move_to_host();
-}
-
-void Directory::move_all_to_host() {
-  Lock lock(mutex_);
-  move_to_host(lock, mirrored());
-}
-
-bool Directory::share_with(const Device& device, Address address) {
-  Lock lock(mutex_);
-  const RegionPtr region = find_mirrored(address);
-  if (!region || &region->device == &device) return false;
-  move_to_host(lock, {region});
-  return true;
-}
-
 void Directory::download_up_to(std::size_t bytes) {
   Lock lock(mutex_);
-  const PageReservation reservation(reservations_, changed_, all_addresses);
+  const PageReservation reservation(*this, all_addresses);
+  // A thread that is still in a library may never leave it.
+  if (native_.has_calls()) return;
   std::multimap<std::size_t, RegionPtr> by_cost;
   for (const RegionPtr& region : mirrored()) by_cost.emplace(region->bytes_on_device(), region);
   for (const auto& [cost, region] : by_cost) {
     if (cost > bytes) return;
     bytes -= cost;
+    await_native_work(lock, *region->device.overlay_memory());
     await_writers(lock, *region, region->range());
     if (!region->is_on_host()) region->give_all_to_host();
   }
@@ -165,7 +203,7 @@ void Directory::download_up_to(std::size_t bytes) {
 Directory::DevicePin::DevicePin(Directory& directory, const Device& device,
                                 std::span<const DeviceUse> uses)
     : DevicePin(directory) {
-  const Lock lock = lock_when_unreserved(uses);
+  const Lock lock = lock_when_admitted(device, uses);
   for (const DeviceUse& use : uses) pin(device, use);
 }
 
@@ -174,7 +212,7 @@ Directory::DevicePin::DevicePin(Directory& directory, const Device& device, Addr
     : DevicePin(directory) {
   const DeviceUse source{AddressRange::of(from, to.size()), DeviceAccess::read};
   const DeviceUse destination{to, DeviceAccess::overwrite};
-  const Lock lock = lock_when_unreserved(std::array{source, destination});
+  const Lock lock = lock_when_admitted(device, std::array{source, destination});
   const RegionPtr region = directory_.find_mirrored(source.bytes.begin);
   if (const std::byte* on_host = region ? region->host_source(source.bytes) : nullptr)
     from = on_host;
@@ -183,16 +221,10 @@ Directory::DevicePin::DevicePin(Directory& directory, const Device& device, Addr
   pin(device, destination);
 }
 
-Directory::Lock Directory::DevicePin::lock_when_unreserved(std::span<const DeviceUse> uses) {
+Directory::Lock Directory::DevicePin::lock_when_admitted(const Device& device,
+                                                         std::span<const DeviceUse> uses) {
   Lock lock(directory_.mutex_);
-  const auto conflicts = [&](AddressRange reservation) {
-    return std::ranges::any_of(uses, [&](const DeviceUse& use) {
-      return reservation == all_addresses ||
-             (use.access != DeviceAccess::read && use.bytes.overlaps(reservation));
-    });
-  };
-  directory_.changed_.wait(
-      lock, [&] { return std::ranges::none_of(directory_.reservations_, conflicts); });
+  directory_.admit(lock, &device, uses);
   ++directory_.pin_count_;
   is_counted_ = true;
   return lock;
@@ -206,6 +238,7 @@ void Directory::DevicePin::pin(const Device& device, const DeviceUse& use) {
     const RegionPtr& region = next->second;
     const AddressRange bytes = use.bytes.within(region->range());
     if (bytes.empty() || &region->device != &device || region->is_on_host()) continue;
+    region->last_use = ++directory_.uses_;
     region->give_to_device(bytes, use.access);
     if (use.access == DeviceAccess::read) continue;
     region->writers.prune();

@@ -23,6 +23,7 @@ public:
 
   /// Aligned and padded as by Device::allocate.
   Address allocate(std::size_t bytes, std::size_t alignment);
+  bool owns(Address address) const { return blocks_.contains(address); }
   /// Returns the chunk that the heap has no more use for, if there is one.
   std::optional<AddressRange> free(Address address);
 

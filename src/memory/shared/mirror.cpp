@@ -19,8 +19,9 @@ static_assert(OverlayMemory::granule % os::fault_range_granule == 0);
 Mirror::Mirror(OverlayMemory& memory, Transfers& transfers, std::size_t bytes,
                std::size_t alignment)
     : memory_(memory), transfers_(transfers),
-      range_(AddressRange::of(memory.allocate(bytes, alignment), bytes)) {
+      range_(AddressRange::of(memory.reserve(bytes, alignment), bytes)) {
   try {
+    is_evicted_ = !memory.commit(range_.data(), bytes);
     pinned_.resize(divide_up(bytes, piece_bytes));
     alias_ = os::map_with_alias(range_).data();
     if (!alias_)
@@ -30,7 +31,7 @@ Mirror::Mirror(OverlayMemory& memory, Transfers& transfers, std::size_t bytes,
   } catch (...) {
     os::reserve(range_);
     drop_host_pages();
-    memory_.free(range_.data(), bytes);
+    memory_.release(range_.data(), bytes, !is_evicted_);
     throw;
   }
 }
@@ -40,13 +41,19 @@ Mirror::~Mirror() {
   // The device gave the addresses reserved and inaccessible, and expects them back so.
   if (!is_on_host()) os::reserve(range_);
   drop_host_pages();
-  memory_.free(range_.data(), range_.size());
+  memory_.release(range_.data(), range_.size(), !is_evicted_);
+}
+
+void Mirror::unpin_host_pages() noexcept {
+  for (std::size_t piece = 0; piece < pinned_.size(); ++piece) {
+    if (pinned_[piece]) memory_.unpin(alias_ + piece * piece_bytes);
+    pinned_[piece] = false;
+  }
 }
 
 void Mirror::drop_host_pages() noexcept {
   if (!alias_) return;
-  for (std::size_t piece = 0; piece < pinned_.size(); ++piece)
-    if (pinned_[piece]) memory_.unpin(alias_ + piece * piece_bytes);
+  unpin_host_pages();
   os::unmap(AddressRange::of(std::exchange(alias_, nullptr), range_.size()));
 }
 
@@ -72,6 +79,7 @@ std::byte* Mirror::host_copy(AddressRange piece) {
 }
 
 void Mirror::upload(AddressRange pages) {
+  if (is_evicted_) return;
   for (AddressRange piece; !pages.empty(); pages.begin = piece.end) {
     piece = first_piece(pages);
     transfers_.upload(piece.data(), host_copy(piece), piece.size());
@@ -79,14 +87,37 @@ void Mirror::upload(AddressRange pages) {
 }
 
 void Mirror::download(AddressRange pages) {
+  if (is_evicted_) return;
   for (AddressRange piece; !pages.empty(); pages.begin = piece.end) {
     piece = first_piece(pages);
     transfers_.download(host_copy(piece), piece.data(), piece.size());
   }
 }
 
+void Mirror::map_host_pages_again() {
+  if (!os::map_alias_at(AddressRange::of(alias_, range_.size()), range_))
+    throw Error(Error::Kind::runtime,
+                std::string("cannot map the host's pages: ") + std::strerror(errno));
+}
+
+void Mirror::evict() {
+  memory_.decommit(range_.data(), range_.size());
+  is_evicted_ = true;
+  // The system may now swap them out.
+  unpin_host_pages();
+  map_host_pages_again();
+}
+
+bool Mirror::restore() {
+  is_evicted_ = !memory_.commit(range_.data(), range_.size());
+  map_host_pages_again();
+  return !is_evicted_;
+}
+
 void Mirror::move_to_host() {
-  memory_.move_to_host(range_.data(), range_.size());
+  if (is_evicted_) unpin_host_pages();
+  memory_.move_to_host(range_.data(), range_.size(), is_evicted_ ? alias_ : range_.data());
+  is_evicted_ = false;
   drop_host_pages();
 }
 

@@ -3,9 +3,11 @@
 #include "memory/mpi/imports.hpp"
 #include "memory/mpi/library.hpp"
 #include "memory/mpi/requests.hpp"
+#include "memory/shared/driver_users.hpp"
 #include "os/lifecycle.hpp"
 #include "os/lock_order.hpp"
 #include "os/process.hpp"
+#include "os/system_calls.hpp"
 
 #include <atomic>
 #include <set>
@@ -14,35 +16,69 @@
 namespace cliffless::shared {
 namespace {
 
-/// The beginnings of the names of functions that give memory to the system or to a device in ways
-/// that we do not stage.
-constexpr auto unstaged_functions = std::to_array<std::string_view>(
-    {"aio_read", "aio_write", "lio_listio", "io_submit", "io_uring_", "ibv_reg_mr", "process_vm_",
-     "recvmmsg", "sendmmsg", "vmsplice"});
+using Objects = std::span<const os::LoadedObject>;
+using Role = DriverUsers::Role;
+using Then = os::CallGuard::Then;
 
-constinit std::atomic<void (*)()> change_listener = nullptr;
+constinit std::atomic<const ProcessListener*> listener = nullptr;
 /// To list the libraries opens them.
 constinit thread_local bool is_listing = false;
+constinit thread_local unsigned native_call_depth = 0;
 
-/// A failure to fall back cannot be thrown at C code, and must not be ignored.
-void notify_listener() noexcept {
-  if (!is_listing) change_listener.load()();
+/// A failure cannot be thrown at C code, and the call must not go on with stale data.
+void before_unsafe_call(const char* function, const auto& prepare) noexcept {
+  try {
+    prepare();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "cliffless: cannot make shared memory safe for %s: %s\n", function,
+                 error.what());
+    std::abort();
+  }
+}
+
+void on_loader_call() noexcept {
+  // A fallback waits for the native calls, so those leave the inspection to a later call.
+  if (is_listing || native_call_depth > 0) return;
+  try {
+    listener.load()->on_change();
+  } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
+    // The reason stays, so the next submission meets the same error and throws it.
+  }
 }
 
 /// For a redirected function that is about to do something unsafe.
 void demand_fallback(std::string reason);
+void* substitute_symbol(std::string_view name, void* function, const void* caller);
 
-void on_loader_call(std::string_view symbol) {
-  if (mpi::is_function(symbol)) demand_fallback("the program looks up " + std::string(symbol));
-  notify_listener();
-}
+constexpr os::CallGuard fallback_guard{[](os::GuardedCall& call) noexcept {
+  static constinit std::atomic<bool> has_fallen_back = false;
+  if (!has_fallen_back) demand_fallback(std::string("the program calls ") + call.name);
+  has_fallen_back = true;
+  return Then::call;
+}};
+
+/// No function of NVIDIA's libraries has half as many.
+constexpr std::size_t native_stack_words = 64;
+
+constexpr os::CallGuard native_call_guard{[](os::GuardedCall& call) noexcept {
+                                            if (native_call_depth++ == 0)
+                                              before_unsafe_call(
+                                                  call.name, listener.load()->begin_native_call);
+                                            return Then::call_and_come_back;
+                                          },
+                                          [](os::GuardedCall&) noexcept {
+                                            if (--native_call_depth == 0)
+                                              listener.load()->end_native_call();
+                                            return false;
+                                          },
+                                          native_stack_words};
 
 class ProcessMonitor {
 public:
   ProcessMonitor() { mpi::fall_back = demand_fallback; }
 
-  /// `start` is called under the lock, if this is the first update and it finds no reason.
-  template <typename Start> FallbackReason update(const DriverIdentity* driver, Start start) {
+  /// Both arguments are null unless this may be the first update.
+  FallbackReason update(const DriverIdentity* driver, const ProcessListener* first_listener) {
     const os::LoadCounts counts = os::LoadCounts::now();
     if (counts.loads == safe_load_count_) return std::nullopt;
     // A library's constructor holds the loader's lock and may want ours, so that one comes first.
@@ -52,28 +88,35 @@ public:
     const std::lock_guard lock(mutex_);
     if (reason_ && !mpi::has_open_requests()) return reason_;
 
-    const bool is_first = !driver_;
+    const bool is_first = !users_;
     if (is_first) {
-      driver_ = *driver;
+      users_.emplace(*driver, native_call_guard, fallback_guard);
       stages_mpi_ = has_open_mpi_ && std::ranges::any_of(objects, mpi::is_client);
+      for (const os::LoadedObject& object : objects)
+        if (object.soname() == "libc.so.6")
+          c_library_ = os::LoadedObject::containing(pointer_to(object.identity()));
     }
-    // Another object may have taken the place of one that has gone.
-    if (std::exchange(unloads_, counts.unloads) != counts.unloads) seen_.clear();
-    std::vector<const os::LoadedObject*> added;
-    for (const os::LoadedObject& object : objects)
-      if (!is_driver(object) && seen_.insert(object.identity()).second) added.push_back(&object);
+    const std::vector<const os::LoadedObject*> added = take_new(objects, counts);
 
     if (is_first)
       reason_ = inspect_process(objects.front());
     else if (!reason_ && !os::is_serving_faults())
       reason_ = "a library has replaced the handler of SIGSEGV";
     for (const os::LoadedObject* object : added)
-      if (!reason_) reason_ = inspect(*object);
+      if (!reason_) reason_ = inspect(*object, objects, is_first);
     if (is_first && reason_) return reason_;
-    if (is_first) start();
+    if (is_first) {
+      listener = first_listener;
+      os::start_serving_faults(first_listener->serve_fault);
+    }
+    if (!reason_ && users_->has_escapes()) {
+      listener.load()->on_unseen_native_calls();
+      reason_ = users_->guard_escapes(objects);
+    }
     // Even one that causes a fallback may end an MPI request that has our copies.
     for (const os::LoadedObject* object : added)
-      if (const FallbackReason failure = redirect_calls(*object); !reason_) reason_ = failure;
+      if (const FallbackReason failure = redirect_calls(*object, objects); !reason_)
+        reason_ = failure;
     if (!reason_) safe_load_count_ = counts.loads;
     return reason_;
   }
@@ -84,11 +127,44 @@ public:
     safe_load_count_ = 0;
   }
 
+  /// As LoaderListener::substitute, with a reason to fall back if nothing will do.
+  std::pair<void*, FallbackReason> substitute(std::string_view name, void* function,
+                                              const void* caller) {
+    const std::string unguarded = "the program looks up " + std::string(name);
+    if (mpi::is_function(name)) return {nullptr, unguarded};
+    const std::vector<void*> candidates =
+        function ? std::vector<void*>() : os::LoadedObject::functions_named(name);
+    const std::lock_guard lock(mutex_);
+    if (reason_ || users_->role_at(caller) == Role::known) return {};
+    for (const void* candidate : candidates)
+      if (users_->guard_for(name, candidate)) return {nullptr, unguarded};
+    if (!function) return {};
+    // What it gets may be a variable, or a table of functions.
+    if (users_->role_at(function) == Role::unknown) return {nullptr, unguarded};
+    if (os::hides_memory_in_request(name) && !stages_mpi_) return {nullptr, unguarded};
+
+    const os::CallGuard* guard = users_->guard_for(name, function);
+    void* guarded =
+        guard ? os::guarded(function, name, *guard) : guard_of_c_library(name, {}, function);
+    if (!guarded) return {nullptr, unguarded};
+    return {guarded == function ? nullptr : guarded, std::nullopt};
+  }
+
 private:
-  bool is_driver(const os::LoadedObject& object) const {
-    const std::string name = object.name();
-    return std::ranges::any_of(driver_->files,
-                               [&](const std::string& start) { return name.starts_with(start); });
+  /// Those that are to be inspected and redirected.
+  std::vector<const os::LoadedObject*> take_new(Objects objects, os::LoadCounts counts) {
+    // Another object may have taken the place of one that has gone.
+    if (std::exchange(unloads_, counts.unloads) != counts.unloads) {
+      seen_.clear();
+      users_->clear();
+    }
+    std::vector<const os::LoadedObject*> added;
+    for (const os::LoadedObject& object : objects) {
+      if (!seen_.insert(object.identity()).second) continue;
+      users_->add(object);
+      if (!users_->is_driver(object)) added.push_back(&object);
+    }
+    return added;
   }
 
   FallbackReason inspect_process(const os::LoadedObject& program) const {
@@ -101,40 +177,75 @@ private:
     return std::nullopt;
   }
 
-  FallbackReason inspect(const os::LoadedObject& object) const {
-    if (object.contains(reinterpret_cast<const void*>(on_loader_call))) return std::nullopt;
+  FallbackReason inspect(const os::LoadedObject& object, Objects objects, bool is_first) {
+    if (object.contains(reinterpret_cast<const void*>(on_loader_call)) ||
+        users_->role_of(object) == Role::known)
+      return std::nullopt;
     const std::string name = object.name();
     if (name.starts_with("vgpreload_")) return "the program runs under Valgrind";
     if (stages_mpi_ && mpi::is_implementation(object)) return std::nullopt;
     if (FallbackReason reason = stages_mpi_ ? mpi::inspect(object) : std::nullopt) return reason;
-    // These texts are there whether the library is linked statically, dynamically or by dlopen.
+    // This text is there whether the library is linked statically, dynamically or by dlopen.
     if (!stages_mpi_ && object.mentions("MPI_Init")) return name + " uses MPI";
-    if (!driver_->library.empty() && object.mentions(driver_->library))
-      return name + " uses " + driver_->library;
-    FallbackReason reason;
-    object.for_each_import([&](std::string_view function, void**, os::Slot) {
-      for (const std::string_view start : unstaged_functions)
-        if (function.starts_with(start)) reason = name + " calls " + std::string(function);
-    });
-    return reason;
+    return users_->note_escapes(object, objects, is_first);
   }
 
-  FallbackReason redirect_calls(const os::LoadedObject& object) const {
-    FallbackReason reason;
-    if (stages_mpi_ && !mpi::is_implementation(object)) reason = mpi::guard_calls(object);
-    if (const char* name = redirects_.apply_to(object))
-      reason = "the calls of " + object.name() + " to " + name + " cannot be redirected";
-    return reason;
+  /// `function` itself unless it is the C library's or stands for that. Null if there are too many
+  /// guards.
+  void* guard_of_c_library(std::string_view name, std::string_view version, void* function) const {
+    if (void* replacement = redirects_.replacement_for(name, function))
+      return mpi::is_function(name) ? replacement : os::system_call_guard(replacement, name);
+    const bool is_its = c_library_ && c_library_->definition_of(name, version) == function;
+    return is_its ? os::system_call_guard(function, name) : function;
+  }
+
+  /// What an import is to hold. Null if there are too many guards.
+  void* guard_of(const os::LoadedObject& object, const os::Import& import, Objects objects) const {
+    void* held = *import.slot;
+    if (!held || os::is_guarded(held)) return held;
+    const bool is_redirected = redirects_.replacement_for(import.name, held);
+    void* target = is_redirected ? held : object.target_of(import, objects);
+    if (!target) return held;
+
+    const os::CallGuard* guard = users_->guard_for(import, target, objects);
+    if (os::hides_memory_in_request(import.name) ||
+        (stages_mpi_ && mpi::needs_fallback(import.name)))
+      guard = &fallback_guard;
+    // Once it has been called, the loader may as well bind the slot in its own way.
+    if (guard == &fallback_guard) return os::guarded(held, import.name, *guard);
+    if (guard) {
+      listener.load()->on_unseen_native_calls();
+      return os::guarded(target, import.name, *guard);
+    }
+    if (import.kind == os::Slot::variable) return held;
+    void* guarded = guard_of_c_library(import.name, import.version, target);
+    return guarded == target ? held : guarded;
+  }
+
+  FallbackReason redirect_calls(const os::LoadedObject& object, Objects objects) const {
+    const auto failure = [&](std::string_view function) {
+      return "the calls of " + object.name() + " to " + std::string(function) +
+             " cannot be redirected";
+    };
+    if (const char* name = redirects_.apply_to(object)) return failure(name);
+    if (users_->role_of(object) == Role::known || (stages_mpi_ && mpi::is_implementation(object)))
+      return std::nullopt;
+    for (const os::Import& import : object.imports())
+      if (void* guard = guard_of(object, import, objects);
+          guard != *import.slot && !(guard && object.overwrite(import.slot, guard)))
+        return failure(import.name);
+    return std::nullopt;
   }
 
   const bool has_open_mpi_ = mpi::library() != nullptr;
   const os::Redirects redirects_{os::io_redirects(), os::signal_redirects(),
-                                 os::loader_redirects(on_loader_call),
+                                 os::loader_redirects({on_loader_call, substitute_symbol}),
                                  has_open_mpi_ ? mpi::staged_calls() : std::vector<os::Redirect>()};
   std::atomic<std::uint64_t> safe_load_count_ = 0;
 
-  os::LeafMutex mutex_; ///< Guards what follows.
-  std::optional<DriverIdentity> driver_;
+  os::Mutex<os::Rank::process_monitor> mutex_; ///< Guards what follows.
+  std::optional<DriverUsers> users_;
+  std::optional<os::LoadedObject> c_library_;
   bool stages_mpi_ = false;
   std::set<Address> seen_;
   std::uint64_t unloads_ = 0;
@@ -147,21 +258,21 @@ ProcessMonitor& monitor() {
 
 void demand_fallback(std::string reason) {
   monitor().report(std::move(reason));
-  notify_listener();
+  before_unsafe_call("a library", listener.load()->on_change);
+}
+
+void* substitute_symbol(std::string_view name, void* function, const void* caller) {
+  auto [substitute, reason] = monitor().substitute(name, function, caller);
+  if (reason) demand_fallback(std::move(*reason));
+  return substitute;
 }
 
 } // namespace
 
-FallbackReason monitor_process(const DriverIdentity& driver, os::Resolver resolver,
-                               void (*on_change)()) {
-  return monitor().update(&driver, [&] {
-    change_listener = on_change;
-    os::start_serving_faults(resolver);
-  });
+FallbackReason monitor_process(const DriverIdentity& driver, const ProcessListener& listener) {
+  return monitor().update(&driver, &listener);
 }
 
-FallbackReason inspect_new_libraries() {
-  return monitor().update(nullptr, [] {});
-}
+FallbackReason inspect_new_libraries() { return monitor().update(nullptr, nullptr); }
 
 } // namespace cliffless::shared

@@ -155,6 +155,33 @@ std::optional<std::uint64_t> Region::peek(AddressRange bytes) {
   return read_integer(mirror_.host_copy(bytes), bytes.size());
 }
 
+/// The host's copy must be current, and stays the only one that is.
+void Region::hide_from_host() {
+  std::ignore = mirror_.protect(range(), os::Access::none);
+  states_.for_each(range(), [&](AddressRange part, Residency residency) {
+    if (residency >= Residency::both) states_.assign(part, Residency::device);
+  });
+}
+
+void Region::evict() {
+  states_.for_each(range(), [&](AddressRange part, Residency residency) {
+    if (residency == Residency::device) mirror_.download(part);
+  });
+  mirror_.finish();
+  hide_from_host();
+  mirror_.evict();
+}
+
+bool Region::restore() {
+  hide_from_host();
+  if (!mirror_.restore()) return false;
+  states_.for_each(range(), [&](AddressRange part, Residency residency) {
+    if (residency == Residency::device) mirror_.upload(part);
+  });
+  mirror_.finish();
+  return true;
+}
+
 void Region::move_to_host() {
   give_all_to_device();
   mirror_.move_to_host();

@@ -55,6 +55,13 @@ public:
   /// An aligned integer, if the host has its page.
   std::optional<std::uint64_t> peek(AddressRange bytes);
 
+  /// Frees the device's memory. The host keeps the contents, but must still fault to get at them.
+  /// No command may be using the region, nor may one until restore() has succeeded.
+  void evict();
+  /// False if the device has too little memory.
+  [[nodiscard]] bool restore();
+  bool is_evicted() const { return mirror_.is_evicted(); }
+
   /// From then on the region is pinned host memory, and no other member has anything to do.
   /// No command may be using it.
   void move_to_host();
@@ -62,9 +69,11 @@ public:
 
   Device& device;
   Writers writers;
+  std::uint64_t last_use = 0; ///< By a command, on the directory's count.
 
 private:
   AddressRange fetch_window(AddressRange page, PageStates::Run run, Residency target) const;
+  void hide_from_host();
   bool upload_changes(AddressRange pages);
   bool take_from_host(AddressRange pages, AddressRange discarded);
 

@@ -7,8 +7,8 @@
 #include "memory/shared/heap.hpp"
 #include "memory/shared/process_monitor.hpp"
 #include "os/fault_ranges.hpp"
-#include "os/faults.hpp"
 #include "os/lifecycle.hpp"
+#include "os/process.hpp"
 #include "record/remarks.hpp"
 #include "support/error.hpp"
 #include "support/settings.hpp"
@@ -22,13 +22,26 @@ constexpr std::size_t greatest_download_at_exit = 16 * mebibyte;
 struct Pool {
   explicit Pool(Device& device);
 
-  Heap heap;
+  const bool can_mirror;
+  /// Libraries use scalars on the host, which pins their pools. So those have pools of their own.
+  Heap scalars, arrays;
   std::optional<Transfers> transfers;
 };
 
+constexpr std::size_t greatest_scalar_bytes = 256;
+
+/// Records a cause of pinned memory, and prints the first.
+void report_pinning(const std::string& remark);
+
+void on_pinning(const std::string& cause) {
+  report_pinning("some shared memory is pinned host memory: " + cause);
+}
+
 struct State {
-  Directory directory{os::mapping_limit() / 4};
+  Directory directory{os::mapping_limit() / 4, on_pinning};
   Remarks remarks{"shared-memory.txt"};
+  std::atomic<unsigned> native_calls = 0;
+  std::atomic<bool> has_warned = settings().shared_memory == SharedPlacement::host;
   std::atomic<bool> has_fallen_back = false, is_forked = false;
   os::Mutex<os::Rank::shared_pools> pools_mutex;
   std::map<Device*, Pool> pools;
@@ -46,27 +59,53 @@ State& state() {
   return *instance;
 }
 
-/// Returns zero, and records why, if the device's memory cannot be used.
+void report_pinning(const std::string& remark) {
+  state().remarks.add(remark);
+  if (!state().has_warned.exchange(true))
+    std::fprintf(stderr, "cliffless: warning: %s. Kernels that use it are far slower.\n",
+                 remark.c_str());
+}
+
+/// Returns pinned host memory, and records why, if the device's memory can never be used.
 Address add_region(Device& device, Pool& pool, std::size_t bytes, std::size_t alignment) {
   try {
     if (!pool.transfers) pool.transfers.emplace(device);
     const auto region = std::make_shared<Region>(device, *pool.transfers, bytes, alignment);
+    if (region->is_evicted() &&
+        (bytes > device.properties().memory_bytes ||
+         state().directory.evicted_bytes() + bytes > os::machine_memory().physical))
+      throw Error(Error::Kind::out_of_memory, "the device is full");
     state().directory.add(region);
     detail::has_mirrors = true;
     return region->range().begin;
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::out_of_memory) throw;
-    state().remarks.add(std::string("some shared memory is pinned host memory: ") + error.what());
-    return 0;
+    // If this fails too, nothing is pinned.
+    void* pinned = device.allocate(bytes, alignment, MemoryKind::host);
+    on_pinning(error.what());
+    return address_of(pinned);
   }
 }
 
+Heap::Grow growth_of(Pool& pool, Device& device) {
+  return [&pool, &device](std::size_t bytes, std::size_t alignment) {
+    return pool.can_mirror && !state().has_fallen_back
+               ? add_region(device, pool, bytes, alignment)
+               : address_of(device.allocate(bytes, alignment, MemoryKind::host));
+  };
+}
+
 Pool::Pool(Device& device)
-    : heap(OverlayMemory::granule, [this, &device](std::size_t bytes, std::size_t alignment) {
-        const bool may_mirror = device.overlay_memory() && !state().has_fallen_back;
-        const Address region = may_mirror ? add_region(device, *this, bytes, alignment) : 0;
-        return region ? region : address_of(device.allocate(bytes, alignment, MemoryKind::host));
-      }) {}
+    : can_mirror(device.overlay_memory() && device.overlay_memory()->can_move_to_host()),
+      scalars(OverlayMemory::granule, growth_of(*this, device)),
+      arrays(OverlayMemory::granule, growth_of(*this, device)) {
+  if (!can_mirror)
+    report_pinning("the shared memory of " + device.properties().name +
+                   " is pinned host memory: its driver cannot remap memory to the host");
+}
+
+/// Needs the lock of the pools.
+Pool& pool_of(Device& device) { return state().pools.try_emplace(&device, device).first->second; }
 
 constinit std::atomic<const FaultListener*> fault_listener = nullptr;
 /// The listener needs to be told of new libraries.
@@ -88,10 +127,32 @@ public:
   }
 };
 
-bool serve_fault(Address address, bool writes) {
+bool serve_fault(Address address, bool writes, os::ThreadId faulting) {
   const HostFaultScope scope;
-  return scope.notify_listener(address) || state().directory.resolve(address, writes);
+  return scope.notify_listener(address) || state().directory.resolve(address, writes, faulting);
 }
+
+/// A signal handler's fault would be taken for the library's.
+constinit thread_local const os::SignalDeferral* native_call_deferral = nullptr;
+
+void begin_native_call() {
+  if (state().is_forked) return;
+  native_call_deferral = new os::SignalDeferral;
+  ++state().native_calls;
+  if (const FaultListener* listener = fault_listener) listener->before_native_call();
+  state().directory.begin_native_call();
+}
+
+void end_native_call() {
+  if (state().is_forked) return;
+  const std::unique_ptr<const os::SignalDeferral> deferral(native_call_deferral);
+  state().directory.end_native_call();
+  --state().native_calls;
+}
+
+constexpr ProcessListener process_listener{serve_fault, notice_new_libraries, begin_native_call,
+                                           end_native_call,
+                                           [] { state().directory.note_native_work(); }};
 
 /// As FaultListener::on_fallback.
 bool notify_of_fallback(const std::string& reason) {
@@ -105,12 +166,9 @@ bool notify_of_fallback(const std::string& reason) {
 void prepare_process(Device& device) {
   if (state().has_fallen_back) return;
   if (settings().shared_memory == SharedPlacement::host) return fall_back("CLIFFLESS_SHARED=host");
-  const OverlayMemory* memory = device.overlay_memory();
-  if (!memory)
-    return state().remarks.add("the shared memory of " + device.properties().name +
-                               " is pinned host memory: its driver cannot remap memory");
+  if (const std::lock_guard lock(state().pools_mutex); !pool_of(device).can_mirror) return;
   const FallbackReason reason =
-      monitor_process(memory->driver(), serve_fault, notice_new_libraries);
+      monitor_process(device.overlay_memory()->driver(), process_listener);
   if (reason && notify_of_fallback(*reason)) fall_back(*reason);
 }
 
@@ -121,8 +179,7 @@ void make_reachable(const Device& device, Address address) {
   if (!region || &region->device == &device) return;
   const HostFaultScope scope;
   scope.notify_listener(address);
-  if (state().directory.share_with(device, address))
-    state().remarks.add("some shared memory is pinned host memory: another device uses it");
+  state().directory.share_with(device, address);
 }
 
 /// What a kernel may do with shared memory.
@@ -161,17 +218,27 @@ void* allocate(Device& device, std::size_t bytes, std::size_t alignment) {
                 "cannot allocate " + std::to_string(bytes) +
                     " bytes of shared memory: no machine has that much");
   prepare_process(device);
+  const os::SignalDeferral deferral;
   const std::lock_guard lock(state().pools_mutex);
+  Pool& pool = pool_of(device);
   return pointer_to(
-      state().pools.try_emplace(&device, device).first->second.heap.allocate(bytes, alignment));
+      (bytes <= greatest_scalar_bytes ? pool.scalars : pool.arrays).allocate(bytes, alignment));
+}
+
+bool evict_for(Device& device, std::size_t bytes) {
+  if (!is_active()) return false;
+  const os::SignalDeferral deferral;
+  return state().directory.evict_for(device, bytes);
 }
 
 void free(Device& device, void* address) {
   // The destructors that a child runs at exit must leave the parent's device alone.
   if (state().is_forked) return;
+  const os::SignalDeferral deferral;
   std::unique_lock lock(state().pools_mutex);
-  const std::optional<AddressRange> chunk =
-      state().pools.at(&device).heap.free(address_of(address));
+  Pool& pool = pool_of(device);
+  Heap& heap = pool.scalars.owns(address_of(address)) ? pool.scalars : pool.arrays;
+  const std::optional<AddressRange> chunk = heap.free(address_of(address));
   lock.unlock();
   if (chunk && !state().directory.remove(chunk->begin))
     device.free(chunk->data(), chunk->size(), MemoryKind::host);
@@ -221,7 +288,7 @@ void fall_back(const std::string& reason) {
   if (state().has_fallen_back && !is_active()) return;
   const std::lock_guard lock(state().pools_mutex);
   if (!state().has_fallen_back.exchange(true))
-    state().remarks.add("shared memory is pinned host memory: " + reason);
+    report_pinning("shared memory is pinned host memory: " + reason);
   state().directory.move_all_to_host();
   detail::has_mirrors = false;
 }
@@ -239,9 +306,15 @@ std::optional<std::string> set_fault_listener(const FaultListener& listener,
   // We stage shared memory for MPI, but it reads all other memory as it lies.
   if (mpi::library()) return "the program uses MPI";
   fault_listener = &listener;
-  const FallbackReason reason = monitor_process(driver, serve_fault, notice_new_libraries);
+  const FallbackReason reason = monitor_process(driver, process_listener);
   if (!reason) listener_needs_libraries = true;
   return reason;
+}
+
+bool await_native_work(Device& device) {
+  if (state().native_calls != 0) return false;
+  if (OverlayMemory* memory = device.overlay_memory()) state().directory.await_native_work(*memory);
+  return true;
 }
 
 AddressRange unpooled_pages(AddressRange bytes) {
@@ -250,8 +323,9 @@ AddressRange unpooled_pages(AddressRange bytes) {
 }
 
 std::optional<std::uint64_t> peek(const void* address, std::size_t bytes) {
-  if (os::in_fault_range(address)) return state().directory.peek(AddressRange::of(address, bytes));
-  return read_integer(address, bytes);
+  if (!os::in_fault_range(address)) return read_integer(address, bytes);
+  const os::SignalDeferral deferral;
+  return state().directory.peek(AddressRange::of(address, bytes));
 }
 
 void take_from_host(const Device& device, AddressRange bytes) {

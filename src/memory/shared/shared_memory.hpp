@@ -8,7 +8,7 @@
 #pragma once
 
 #include "jit/jit.hpp"
-#include "support/address_range.hpp"
+#include "os/faults.hpp"
 
 #include <atomic>
 
@@ -17,6 +17,13 @@ namespace cliffless::shared {
 /// As Device::allocate and Device::free.
 void* allocate(Device& device, std::size_t bytes, std::size_t alignment);
 void free(Device& device, void* address);
+
+/// Frees some of the device's memory by evicting shared memory, and may wait for the commands that
+/// are in streams. False if that cannot make room for so many bytes.
+bool evict_for(Device& device, std::size_t bytes);
+
+/// Unless null, it is asked to free what a device can spare before a command evicts anything.
+inline constinit std::atomic<void (*)(Device&)> release_spare_memory = nullptr;
 
 namespace detail {
 inline constinit std::atomic<bool> has_mirrors = false;
@@ -43,6 +50,7 @@ public:
   std::size_t bytes_in_one_place(const void* from, std::size_t bytes) const;
 
 private:
+  const os::SignalDeferral deferral_;
   Device& device_;
   Stream& stream_;
 };
@@ -62,7 +70,13 @@ struct FaultListener {
   bool (*before_host_access)(Address address);
   /// Comes before the fallback, with its reason. False if it is to be told again later.
   bool (*on_fallback)(const std::string& reason);
+  /// Comes before another user of a driver is called, which may then use any USM.
+  void (*before_native_call)();
 };
+
+/// Waits for the work that other users of the device's driver have started. False if one of them is
+/// being called, in which case it may have been too late for before_native_call().
+bool await_native_work(Device& device);
 
 /// Starts to serve faults and to watch for libraries, as the first shared allocation does. Returns
 /// the fallback reason if there is one. No lock should be held. There is one listener at most.

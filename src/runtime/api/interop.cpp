@@ -3,7 +3,6 @@
 
 #include "memory/block_pool.hpp"
 #include "memory/columns/columns.hpp"
-#include "memory/shared/shared_memory.hpp"
 
 #include <ostream>
 
@@ -29,11 +28,17 @@ std::string name_of(backend which) {
                                              : "ext_cliffless_cpu";
 }
 
+/// The queue whose native command this thread is running, and the stream that it goes into.
+struct RunningCommand {
+  const cliffless::Queue* queue;
+  PooledStream* stream;
+};
+constinit thread_local RunningCommand running_command{};
+
 cliffless::NativeHandles take_handles(backend expected, PooledStream& stream) {
   expect_backend(expected, stream.device());
   return cliffless::translated([&] {
-    cliffless::note_native_handle(expected == backend::opencl ? "an OpenCL handle"
-                                                              : "a CUDA handle");
+    cliffless::note_native_handle(expected, "a native handle");
     return stream.device_stream().native_handles();
   });
 }
@@ -94,6 +99,9 @@ std::intptr_t detail::native(backend expected, const context& object) {
 
 std::intptr_t detail::native(backend expected, const queue& object) {
   cliffless::Queue& state = *Internals::state(object);
+  // The queue is busy with that very command.
+  if (running_command.queue == &state)
+    return std::bit_cast<std::intptr_t>(take_handles(expected, *running_command.stream).stream);
   void* stream = take_handles(expected, state.stream).stream;
   if (state.opencl_queue) return retained(state.opencl_queue);
   cliffless::translated([&] { state.share_stream(); });
@@ -157,6 +165,31 @@ void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> 
   set_native_task(*state_, std::move(interop), std::move(work), captures);
 }
 
+void handler::set_native_command(std::unique_ptr<cliffless::Work<interop_handle>> work) {
+  if (!state_->device().properties().takes_native_commands)
+    return set_interop_task(std::move(work));
+  cliffless::translated(
+      [&] { cliffless::note_native_handle(backend_of(state_->device()), "an interop_handle"); });
+  auto interop = std::make_shared<cliffless::InteropState>();
+  state_->set_operation<cliffless::NativeCommand>(
+      [interop, work = std::shared_ptr(std::move(work)), queue = &state_->queue(),
+       errors = std::weak_ptr(state_->queue().errors)](PooledStream& stream) {
+        interop->stream = &stream;
+        const RunningCommand outer = std::exchange(running_command, {queue, &stream});
+        try {
+          work->run(Internals::wrap<interop_handle>(interop.get()));
+        } catch (...) {
+          // What it has enqueued so far still runs.
+          if (const std::shared_ptr sink = errors.lock())
+            sink->report({std::current_exception()});
+          else
+            cliffless::report_current_exception(nullptr);
+        }
+        running_command = outer;
+      });
+  state_->set_interop_state(std::move(interop));
+}
+
 CLIFFLESS_END_SYCL
 
 namespace cliffless {
@@ -168,17 +201,16 @@ void expect_backend(sycl::backend expected, const Device& device) {
                               ", not " + sycl::name_of(expected));
 }
 
-void note_native_handle(const std::string& what) {
-  const std::string reason = "the program took " + what;
-  columns::disable(reason);
-  shared::fall_back(reason);
+void note_native_handle(sycl::backend owner, const std::string& what) {
+  // The calls to any other driver are watched, and the CPU's memory traps all accesses.
+  if (owner == sycl::backend::opencl) columns::disable("the program took " + what);
   block_pool::allow_for_native_work();
 }
 
 void set_native_task(CommandGroup& group, std::shared_ptr<InteropState> interop,
                      std::unique_ptr<Work<sycl::interop_handle>> work,
                      std::span<const std::byte> captures) {
-  translated([] { note_native_handle("an interop_handle"); });
+  translated([&] { note_native_handle(sycl::backend_of(group.device()), "an interop_handle"); });
   if (sycl::backend_of(group.device()) == sycl::backend::opencl)
     interop->opencl = std::make_shared<opencl::NativeTask>(group.queue());
   auto task = make_host_work([interop, work = std::move(work)] {

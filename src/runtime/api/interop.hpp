@@ -13,7 +13,7 @@ void expect_backend(sycl::backend expected, const Device& device);
 
 /// Code that the runtime cannot see may use USM pointers from now on. No lock may be held, and the
 /// first call may wait for all commands that are in streams.
-void note_native_handle(const std::string& what);
+void note_native_handle(sycl::backend owner, const std::string& what);
 
 /// Makes the group's operation a host task that is complete once all that it enqueues is.
 void set_native_task(CommandGroup& group, std::shared_ptr<InteropState> interop,

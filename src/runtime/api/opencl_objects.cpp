@@ -176,7 +176,7 @@ std::size_t detail::byte_size_of(_cl_mem* native, const context& owner) {
 void detail::attach(cliffless::Buffer& buffer, _cl_mem* native, const event& available) {
   using namespace cliffless;
   translated([&] {
-    note_native_handle("a buffer from OpenCL");
+    note_native_handle(backend::opencl, "a buffer from OpenCL");
     const cl::Ref<_cl_mem> memory = buffer.opencl_memory = cl::share(native);
     if (buffer.bytes == 0) return;
     Storage& storage = *buffer.storage;

@@ -10,6 +10,7 @@ namespace {
 
 /// The starts of the USM allocations that an operation uses, and zero if it may use any.
 llvm::SmallVector<Address> allocations_used_by(Operation& operation) {
+  if (std::holds_alternative<NativeCommand>(operation)) return {Address{0}};
   llvm::SmallVector<Address> starts;
   for (const MemoryUse& use : footprint_of(operation, Precision::allocations)) {
     if (use.bytes.empty()) continue;

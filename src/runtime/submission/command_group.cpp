@@ -198,6 +198,18 @@ void CommandGroup::discard_what_is_replaced(Launch& launch) {
       use.discards = replaces(launch, AddressRange::of(use.bytes().data(), use.bytes().size()));
 }
 
+void CommandGroup::bind_native_buffers() {
+  auto* command = std::get_if<NativeCommand>(&command_.operation);
+  for (const auto& [accessor, buffer, use, address] : requirements_) {
+    interop_->buffers[accessor.get()] = {static_cast<std::byte*>(address) -
+                                             (address ? accessor->request.offset : 0),
+                                         buffer->bytes, use.writes};
+    if (command)
+      command->buffers.push_back(
+          {AddressRange::of(use.bytes().data(), use.bytes().size()), use.writes});
+  }
+}
+
 /// A placeholder may serve several tasks, so it gets its address only when each starts.
 void CommandGroup::bind_host_task(HostTask& task) {
   std::vector<std::pair<AccessorPtr, void*>> addresses;
@@ -206,11 +218,6 @@ void CommandGroup::bind_host_task(HostTask& task) {
     addresses.emplace_back(share(*requirement.accessor), requirement.address);
     uses.push_back(requirement.use);
   }
-  if (interop_)
-    for (const auto& [accessor, buffer, use, address] : requirements_)
-      interop_->buffers[accessor.get()] = {static_cast<std::byte*>(address) -
-                                               (address ? accessor->request.offset : 0),
-                                           buffer->bytes, use.writes};
   task.work = make_host_work(
       [addresses = std::move(addresses), uses = std::move(uses), work = std::move(task.work)] {
         {
@@ -251,6 +258,7 @@ EventPtr CommandGroup::submit_with_buffers() {
     lock.lock();
     moved = place_buffers();
   }
+  if (interop_) bind_native_buffers();
   if (auto* task = std::get_if<HostTask>(&command_.operation)) bind_host_task(*task);
   if (auto* launch = std::get_if<Launch>(&command_.operation)) discard_what_is_replaced(*launch);
 

@@ -20,7 +20,7 @@ struct NativeMemory {
   bool writes;
 };
 
-/// What a host task with an interop_handle may ask for.
+/// What a host task with an interop_handle, or a native command, may ask for.
 struct InteropState {
   PooledStream* stream;
   bool has_buffers_on_host = false; ///< Otherwise they are on the device.
@@ -87,6 +87,7 @@ private:
   void set_address(Requirement& requirement, void* address);
   void choose_executable();
   void discard_what_is_replaced(Launch& launch);
+  void bind_native_buffers();
   void bind_host_task(HostTask& task);
   EventPtr enqueue();
   EventPtr submit_without_buffers();

@@ -318,11 +318,12 @@ TEST_APART(LoadingMpiEndsTheColumnsOfUsm) {
   EXPECT_EQ(device.copied(), 3U);
 }
 
-TEST_APART(NativeCodeEndsAllColumns) {
+TEST_APART(NativeHandlesEndColumnsOnlyWhereCallsAreNotWatched) {
   Counters counters(alloc::device, 14);
   EXPECT_TRUE(has_remark(counted));
   counters.queue.submit([](sycl::handler& group) { group.host_task([](sycl::interop_handle) {}); });
-  EXPECT_TRUE(has_remark("gives up its columns: the program took an interop_handle"));
+  EXPECT_EQ(has_remark("gives up its columns"),
+            counters.queue.get_backend() == sycl::backend::opencl);
   counters.raise();
   EXPECT_EQ(counters.copied(), 4U);
 }

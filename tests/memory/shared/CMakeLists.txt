@@ -1,4 +1,4 @@
-add_executable(protocol_tests fake_device.cpp process_test.cpp protocol_test.cpp)
+add_executable(protocol_tests fake_device.cpp libraries_test.cpp process_test.cpp protocol_test.cpp)
 target_link_libraries(protocol_tests PRIVATE cliffless_memory GTest::gtest_main)
 target_compile_options(protocol_tests PRIVATE -O0)
 target_compile_definitions(protocol_tests PRIVATE PLUGINS="${CMAKE_CURRENT_BINARY_DIR}")
@@ -6,8 +6,10 @@ add_test(NAME shared_memory.protocol COMMAND protocol_tests --gtest_brief=1)
 set_tests_properties(shared_memory.protocol PROPERTIES
   TIMEOUT 300 ENVIRONMENT_MODIFICATION CLIFFLESS_SHARED=unset:)
 
-foreach(plugin writes uses_mpi ends_requests uses_cuda uses_aio handles_faults)
-  add_library(${plugin} MODULE plugin.cpp)
+foreach(plugin writes uses_mpi ends_requests uses_cuda uses_aio handles_faults blas calls_blas
+               calls_blas_without_plt keeps_blas_address looks_up_blas looks_up odd_blas
+               calls_uses_cuda)
+  add_library(${plugin} SHARED plugin.cpp)
   string(TOUPPER ${plugin} macro)
   target_compile_definitions(${plugin} PRIVATE ${macro})
   set_target_properties(${plugin} PROPERTIES
@@ -15,11 +17,17 @@ foreach(plugin writes uses_mpi ends_requests uses_cuda uses_aio handles_faults)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_dependencies(protocol_tests ${plugin})
 endforeach()
+foreach(plugin calls_blas calls_blas_without_plt keeps_blas_address looks_up_blas)
+  target_link_libraries(${plugin} PRIVATE blas)
+  target_link_options(${plugin} PRIVATE LINKER:--no-as-needed)
+endforeach()
+target_link_libraries(calls_uses_cuda PRIVATE uses_cuda)
+target_compile_options(calls_blas_without_plt PRIVATE -fno-plt)
 # As conda-forge's libraries have.
 target_link_options(writes PRIVATE LINKER:--disable-new-dtags,-rpath,/nowhere)
 
 add_sycl_program(shared_memory_tests SOURCES on_device.cpp LIBRARIES GTest::gtest -pthread)
-add_dependencies(shared_memory_tests uses_cuda)
+add_dependencies(shared_memory_tests uses_mpi)
 foreach(device cpu gpu)
   add_test(NAME shared_memory.${device}
     COMMAND ${CMAKE_CURRENT_BINARY_DIR}/bin/shared_memory_tests --gtest_brief=1)
@@ -27,6 +35,20 @@ foreach(device cpu gpu)
     ENVIRONMENT "CLIFFLESS_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache;CLIFFLESS_DEVICE=${device}"
     TIMEOUT 300 SKIP_RETURN_CODE 77)
 endforeach()
+
+find_library(CUBLAS_LIBRARY cublas PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)
+find_library(CUDART_LIBRARY cudart PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)
+find_path(CUBLAS_HEADERS cublas_v2.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(CUBLAS_LIBRARY AND CUDART_LIBRARY AND CUBLAS_HEADERS)
+  cmake_path(GET CUBLAS_LIBRARY PARENT_PATH folder)
+  add_sycl_program(cublas_tests SOURCES with_cublas.cpp OPTIONS -isystem ${CUBLAS_HEADERS}
+    LIBRARIES GTest::gtest -pthread ${CUBLAS_LIBRARY} ${CUDART_LIBRARY} -Wl,-rpath,${folder})
+  add_test(NAME shared_memory.cublas
+    COMMAND ${CMAKE_CURRENT_BINARY_DIR}/bin/cublas_tests --gtest_brief=1)
+  set_tests_properties(shared_memory.cublas PROPERTIES
+    ENVIRONMENT "CLIFFLESS_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache;CLIFFLESS_DEVICE=gpu;CLIFFLESS_LAYOUT=eager"
+    TIMEOUT 300 SKIP_RETURN_CODE 77)
+endif()
 
 if(MPI_FOUND)
   add_sycl_program(halo_exchange SOURCES halo_exchange.cpp

@@ -91,6 +91,7 @@ public:
         is_up != device_memory.find(from).has_value()) {
       (is_up ? traffic.up : traffic.down) += bytes;
       ++traffic.transfers;
+      if (is_up && on_upload) on_upload();
     }
     return add([=] { std::memmove(as_seen_by_device(to), as_seen_by_device(from), bytes); });
   }
@@ -141,34 +142,57 @@ private:
   bool is_running_ = false;
 };
 
+FakeStream native_stream;
+std::atomic<Ticket> last_native_work{};
+
 class FakeOverlayMemory final : public OverlayMemory {
 public:
+  explicit FakeOverlayMemory(bool is_first) : is_first_(is_first) {}
+
   const DriverIdentity& driver() const override { return identity_; }
 
-  std::byte* allocate(std::size_t bytes, std::size_t alignment) override {
-    if (is_full) throw Error(Error::Kind::out_of_memory, "the device is full");
-    std::byte* address = map(bytes, alignment, PROT_NONE);
-    device_memory.add(AddressRange::of(address, bytes),
-                      map(bytes, granule, PROT_READ | PROT_WRITE));
-    device_bytes_in_use += bytes;
-    return address;
+  std::byte* reserve(std::size_t bytes, std::size_t alignment) override {
+    return map(bytes, alignment, PROT_NONE);
   }
 
-  void free(std::byte* address, std::size_t bytes) noexcept override {
-    if (const auto memory = device_memory.find(address)) {
-      munmap(memory->second, bytes);
-      device_bytes_in_use -= bytes;
-    }
-    device_memory.remove(address);
+  void release(std::byte* address, std::size_t bytes, bool) noexcept override {
+    if (device_memory.find(address)) decommit(address, bytes);
     munmap(address, bytes);
   }
 
-  void move_to_host(std::byte* address, std::size_t bytes) override {
-    EXPECT_EQ(
-        mremap(as_seen_by_device(address), bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, address),
-        address);
+  bool commit(std::byte* address, std::size_t bytes) override {
+    if (device_bytes_in_use + bytes > device_capacity) return false;
+    const AddressRange range = AddressRange::of(address, bytes);
+    os::reserve(range);
+    device_memory.add(range, map(bytes, granule, PROT_READ | PROT_WRITE));
+    device_bytes_in_use += bytes;
+    return true;
+  }
+
+  void decommit(std::byte* address, std::size_t bytes) override {
+    munmap(as_seen_by_device(address), bytes);
+    os::reserve(AddressRange::of(address, bytes));
     device_memory.remove(address);
     device_bytes_in_use -= bytes;
+  }
+
+  bool can_move_to_host() override { return fake::can_move_to_host; }
+
+  void move_to_host(std::byte* address, std::size_t bytes, const std::byte* contents) override {
+    if (is_broken) throw Error(Error::Kind::runtime, "the device is broken");
+    void* pages = as_seen_by_device(address);
+    if (contents == address)
+      device_bytes_in_use -= bytes;
+    else
+      pages = std::memcpy(map(bytes, granule, PROT_READ | PROT_WRITE), contents, bytes);
+    EXPECT_EQ(mremap(pages, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, address), address);
+    device_memory.remove(address);
+  }
+
+  bool is_current() override { return is_first_; }
+  void wait_for_native_work() override {
+    ++native_waits;
+    finish_native_work();
   }
 
   bool pin(std::byte* address, std::size_t bytes) override {
@@ -180,11 +204,22 @@ public:
   void unpin(std::byte* address) noexcept override { pinned_memory.remove(address); }
 
 private:
-  DriverIdentity identity_{"libcuda.so", {}};
+  const bool is_first_;
+  DriverIdentity identity_{.library = "libcuda.so",
+                           .files = {},
+                           .known_users = {"libblas.so", "libodd_blas.so"},
+                           .untracked_functions = {"later"}};
 };
 
 class FakeDevice final : public Device {
 public:
+  explicit FakeDevice(bool is_first) : overlay_(is_first) {
+    properties_.memory_bytes = 64 * mebibyte;
+  }
+
+  std::size_t available_bytes() override {
+    return device_capacity - std::min<std::size_t>(device_capacity, device_bytes_in_use);
+  }
   const DeviceProperties& properties() const override { return properties_; }
   const TargetDescription& target() const override { return target_; }
   OverlayMemory* overlay_memory() override { return &overlay_; }
@@ -207,7 +242,7 @@ private:
   FakeOverlayMemory overlay_;
 };
 
-std::array<FakeDevice, 2> devices;
+std::array<FakeDevice, 2> devices{FakeDevice(true), FakeDevice(false)};
 
 std::mutex streams_mutex;
 std::vector<Stream*> streams;
@@ -224,6 +259,22 @@ Word* as_seen_by_device(const void* address) {
   void* seen = memory ? memory->second + (address_of(address) - memory->first.begin)
                       : const_cast<void*>(address);
   return static_cast<Word*>(seen);
+}
+
+void start_native_work(std::function<void()> work) {
+  last_native_work = native_stream.launch(Kernel(std::move(work)), {}, {}, nullptr);
+}
+
+void finish_native_work() { native_stream.wait(last_native_work); }
+
+void* load(const std::string& plugin) {
+  return dlopen((PLUGINS "/lib" + plugin + ".so").c_str(), RTLD_LAZY);
+}
+
+void expect_on_host(const Word* word, Word value, const std::string& reason) {
+  EXPECT_EQ(as_seen_by_device(word), word);
+  EXPECT_EQ(*word, value);
+  EXPECT_EQ(shared::remarks(), std::vector{"shared memory is pinned host memory: " + reason});
 }
 
 Queue::Queue(int device_index) : device_(devices.at(device_index)), stream_(new_stream()) {}

@@ -7,6 +7,7 @@
 #include "memory/shared/shared_memory.hpp"
 #include "model.hpp"
 
+#include <dlfcn.h>
 #include <functional>
 
 namespace fake {
@@ -20,10 +21,29 @@ struct Traffic {
   void reset() { up = down = transfers = 0; }
 };
 inline Traffic traffic;
+/// Is called within each upload, unless it is null.
+inline void (*on_upload)() = nullptr;
 
-/// While set, a device has no memory left, or every command fails.
-inline std::atomic<bool> is_full = false, is_broken = false;
-inline std::atomic<std::size_t> device_bytes_in_use = 0;
+/// While set, every command fails.
+inline std::atomic<bool> is_broken = false;
+inline std::atomic<bool> can_move_to_host = true;
+/// For the two devices together.
+inline std::atomic<std::size_t> device_bytes_in_use = 0, device_capacity = SIZE_MAX;
+
+/// Work of another user of the driver, on the first device. It runs once it is waited for.
+void start_native_work(std::function<void()> work);
+void finish_native_work();
+/// How often the runtime has waited for that.
+inline std::atomic<std::size_t> native_waits = 0;
+
+/// Loads one of the libraries of plugin.cpp.
+void* load(const std::string& plugin);
+template <typename Function> Function* function_of(const std::string& plugin, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(load(plugin), name));
+}
+
+/// Expects a word that has fallen back for this reason alone.
+void expect_on_host(const Word* word, Word value, const std::string& reason);
 
 /// Where a kernel finds what the program has at an address.
 Word* as_seen_by_device(const void* address);
@@ -57,6 +77,9 @@ public:
   Event copy(Word* to, const Word* from, std::size_t words, After after = {});
   Event fill(Word* to, Word value, std::size_t words, After after = {});
   Event prefetch(Word* start, std::size_t words, After after = {});
+
+  /// Evicts one region, as for an allocation of that many bytes.
+  bool evict(std::size_t bytes = 1) { return cliffless::shared::evict_for(device_, bytes); }
 
   /// Words that the device has just set to `value`.
   Word* computed(std::size_t words, Word value);

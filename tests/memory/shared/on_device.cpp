@@ -68,10 +68,10 @@ TEST(SharedMemory, RandomOperationsMatchTheModel) {
   EXPECT_EQ(model::differences<Queue>(seed, operations, 4), 0U);
 }
 
-TEST_IN_FRESH_PROCESS(SharedMemory, NothingIsLostWhenAnotherUserOfTheDriverIsLoaded) {
+TEST_IN_FRESH_PROCESS(SharedMemory, NothingIsLostInAFallback) {
   const auto load = [] {
     const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-    EXPECT_NE(dlopen((folder / "libuses_cuda.so").c_str(), RTLD_NOW), nullptr);
+    EXPECT_NE(dlopen((folder / "libuses_mpi.so").c_str(), RTLD_NOW), nullptr);
   };
   EXPECT_EQ(model::differences<Queue>(seed, 2000, 4, load), 0U);
 }
@@ -90,6 +90,27 @@ TEST_IN_FRESH_PROCESS(SharedMemory, NothingIsLostWhenAHostTaskTakesAnInteropHand
         .wait();
   };
   EXPECT_EQ(model::differences<Queue>(seed, 2000, 4, take), 0U);
+}
+
+TEST(SharedMemory, IdleMemoryMakesWayWhenTheGpuIsFull) {
+  Queue own;
+  if (own.queue.get_backend() != sycl::backend::ext_oneapi_cuda)
+    GTEST_SKIP() << "the device has no memory of its own";
+  constexpr std::size_t words = 64 << 20, bytes = words * sizeof(Word);
+  Word *first = own.computed(words, 1), *second = own.computed(words, 2);
+  // It leaves room for neither, once they have been evicted too.
+  std::vector<void*> ballast;
+  for (std::size_t size = bytes << 10; size >= bytes; size /= 2)
+    while (void* block = sycl::malloc_device(size, own.queue)) ballast.push_back(block);
+  EXPECT_EQ(++first[7] + second[7], 4U);
+  sycl::free(ballast.back(), own.queue);
+  ballast.pop_back();
+  for (int round = 0; round < 2; ++round)
+    for (Word* one : {first, second}) own.add(one, 1, words, {}).wait();
+  EXPECT_EQ(std::count(first, first + words, 3U), std::ptrdiff_t{words - 1});
+  EXPECT_EQ(std::count(second, second + words, 4U), std::ptrdiff_t{words});
+  ballast.insert(ballast.end(), {first, second});
+  for (void* block : ballast) sycl::free(block, own.queue);
 }
 
 TEST(SharedMemory, ContainersMayNest) {

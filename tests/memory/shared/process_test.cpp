@@ -1,17 +1,24 @@
-// Shared memory beside the rest of a process: system calls, signals, children and libraries.
+// Shared memory beside the rest of a process: system calls, signals and children.
 #include "fake_device.hpp"
 #include "fresh_process.hpp"
 
 #include <csetjmp>
 #include <csignal>
-#include <dlfcn.h>
+#include <cstring>
+#include <fcntl.h>
+#include <filesystem>
 #include <fstream>
 #include <future>
+#include <poll.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 extern "C" {
@@ -154,6 +161,86 @@ TEST_F(InputAndOutput, BlockedReadHoldsUpNoKernel) {
   for (const int end : ends) close(end);
 }
 
+TEST_F(InputAndOutput, CallsByNumberWork) {
+  round_trip([&] { return syscall(SYS_write, file, from, bytes); },
+             [&] { return syscall(SYS_read, file, to, bytes); });
+}
+
+class SystemCalls : public testing::Test {
+protected:
+  ~SystemCalls() override {
+    for (Word* allocation : allocations_) queue_.free(allocation);
+  }
+
+  /// A copy that only the device has, and that lies across two pages.
+  template <typename T> T* on_device(const T* first, std::size_t count) {
+    constexpr std::size_t size = 1 << 15, offset = 1022;
+    Word* words = allocations_.emplace_back(queue_.allocate(size));
+    T* copy = static_cast<T*>(std::memcpy(words + offset, first, count * sizeof(T)));
+    queue_.wait(queue_.add(words, 0, size));
+    return copy;
+  }
+  template <typename T> T* on_device(const T& value = {}) { return on_device(&value, 1); }
+  char* text(const std::string& letters) { return on_device(letters.c_str(), letters.size() + 1); }
+
+private:
+  Queue queue_;
+  std::vector<Word*> allocations_;
+};
+
+TEST_F(SystemCalls, PathsAndStructsReachTheSystem) {
+  EXPECT_EQ(std::fclose(std::fopen(text("/dev/../dev/null"), "w")), 0);
+  auto* status = on_device<struct stat>();
+  EXPECT_EQ(stat(text("/dev/../dev/null"), status), 0);
+  EXPECT_TRUE(S_ISCHR(status->st_mode));
+  EXPECT_EQ(getcwd(text(""), PATH_MAX), std::filesystem::current_path());
+  auto* system = on_device<utsname>();
+  EXPECT_EQ(syscall(SYS_uname, system), 0);
+  EXPECT_STREQ(system->sysname, "Linux");
+  EXPECT_EQ(pthread_getaffinity_np(pthread_self(), sizeof(cpu_set_t), on_device<cpu_set_t>()), 0);
+}
+
+TEST_F(SystemCalls, AnAddressFromDlsymWorksToo) {
+  const char* path = text("/dev/../dev/null");
+  EXPECT_EQ(reinterpret_cast<decltype(&access)>(dlsym(RTLD_DEFAULT, "access"))(path, R_OK), 0);
+}
+
+TEST_F(SystemCalls, ALargeArrayIsReadAndWritten) {
+  std::vector<pollfd> files(1000, {-1, POLLOUT, 0});
+  files.back().fd = open("/dev/null", O_WRONLY);
+  pollfd* shared = on_device(files.data(), files.size());
+  EXPECT_EQ(poll(shared, files.size(), 0), 1);
+  EXPECT_EQ(shared[files.size() - 1].revents, POLLOUT);
+  close(files.back().fd);
+}
+
+TEST_F(SystemCalls, ThoseThatCannotBeRepeatedWork) {
+  const std::array<char*, 4> arguments{text("/bin/../bin/sh"), text("-c"), text("exit    7")};
+  pid_t child = 0;
+  ASSERT_EQ(
+      posix_spawn(&child, text("/bin/../bin/sh"), nullptr, nullptr, arguments.data(), environ), 0);
+  int* status = on_device<int>();
+  EXPECT_EQ(waitpid(child, status, 0), child);
+  EXPECT_EQ(WEXITSTATUS(*status), 7);
+}
+
+TEST_F(SystemCalls, ErrorNumbersAreTheirOwn) {
+  const char *missing = text("/no/such/file"), *root = text("/");
+  EXPECT_EQ(access(missing, R_OK), -1);
+  EXPECT_EQ(errno, ENOENT);
+  EXPECT_EQ(access(root, R_OK), 0);
+  EXPECT_EQ(errno, ENOENT);
+  EXPECT_EQ(stat(root, reinterpret_cast<struct stat*>(alignof(struct stat))), -1);
+  EXPECT_EQ(errno, EFAULT);
+}
+
+TEST_F(SystemCalls, AnAddressThatTheSystemDoesNotUseMovesNothing) {
+  const char* unused = text("unused");
+  traffic.reset();
+  EXPECT_EQ(syscall(SYS_getpid, unused), getpid());
+  EXPECT_EQ(traffic.transfers, 0U);
+}
+
 Word* computed_word(Word value) { return Queue().computed(1, value); }
 
 void fault_elsewhere() {
@@ -211,6 +298,81 @@ TEST_IN_FRESH_PROCESS(Signals, ThreadThatBlocksAllSignalsCanFault) {
   EXPECT_EQ(*word, 1U);
 }
 
+const Word* volatile watched = nullptr;
+std::atomic<Word> seen = 0;
+
+void handle_with_all_signals_masked(int signal) {
+  struct sigaction action{};
+  action.sa_handler = [](int) { seen = *watched; };
+  sigfillset(&action.sa_mask);
+  sigaction(signal, &action, nullptr);
+}
+
+TEST_IN_FRESH_PROCESS(Signals, EarlierHandlerThatMasksAllSignalsCanFault) {
+  handle_with_all_signals_masked(SIGUSR1);
+  watched = computed_word(7);
+  std::raise(SIGUSR1);
+  EXPECT_EQ(seen, 7U);
+}
+
+TEST_IN_FRESH_PROCESS(Signals, HandlerUnderSigsuspendCanFault) {
+  watched = computed_word(7);
+  handle_with_all_signals_masked(SIGUSR1);
+  block_all_signals();
+  std::raise(SIGUSR1);
+  sigset_t others;
+  sigfillset(&others);
+  sigdelset(&others, SIGUSR1);
+  sigsuspend(&others);
+  EXPECT_EQ(seen, 7U);
+}
+
+TEST_IN_FRESH_PROCESS(Signals, HandlerThatInterruptsAnUploadCanFault) {
+  handle_with_all_signals_masked(SIGUSR1);
+  Queue queue;
+  Word* changed = queue.allocate(words);
+  *changed = 1;
+  watched = queue.computed(1, 7);
+  on_upload = [] { std::raise(SIGUSR1); };
+  queue.add(changed, 1, 1);
+  EXPECT_EQ(seen, 7U);
+}
+
+void expect_timer_to_see(const std::function<const Word*()>& allocate) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD;
+  event.sigev_notify_function = [](sigval) {
+    seen = *watched;
+    seen.notify_all();
+  };
+  timer_t timer{};
+  ASSERT_EQ(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+  watched = allocate();
+  const itimerspec at_once{{0, 0}, {0, 1}};
+  ASSERT_EQ(timer_settime(timer, 0, &at_once, nullptr), 0);
+  seen.wait(0);
+  EXPECT_EQ(seen, 7U);
+}
+
+TEST_IN_FRESH_PROCESS(Signals, TimerThreadCanFault) {
+  const Word* word = computed_word(7);
+  expect_timer_to_see([=] { return word; });
+  EXPECT_TRUE(shared::remarks().empty());
+}
+
+TEST_IN_FRESH_PROCESS(Signals, TimerFromBeforeTheFirstAllocationCanReadIt) {
+  expect_timer_to_see([] { return computed_word(7); });
+}
+
+TEST_IN_FRESH_PROCESS(Signals, NothingIsInstalledWhileMemoryIsPinnedFromTheStart) {
+  const auto import = [] { return dlsym(RTLD_DEFAULT, "access"); };
+  const void* before = import();
+  setenv("CLIFFLESS_SHARED", "host", 1);
+  computed_word(1);
+  EXPECT_EQ(import(), before);
+  EXPECT_EQ(std::signal(SIGSEGV, SIG_DFL), SIG_DFL);
+}
+
 TEST_ENDING(Signals, FaultOnABrokenDeviceSaysSo, KilledBySignal(SIGABRT), "the device is broken") {
   const Word* word = computed_word(1);
   is_broken = true;
@@ -241,59 +403,11 @@ TEST_IN_FRESH_PROCESS(Exit, SmallAllocationsNeedNoDeviceAfterwards) {
   EXPECT_EQ(++*word, 2U);
 }
 
-void* load(const std::string& plugin) {
-  return dlopen((PLUGINS "/lib" + plugin + ".so").c_str(), RTLD_LAZY);
-}
-
 TEST_IN_FRESH_PROCESS(Libraries, OneThatIsLoadedLaterCanWrite) {
   const Word* word = computed_word(1);
-  const auto plugin_write =
-      reinterpret_cast<decltype(&write)>(dlsym(load("writes"), "plugin_write"));
+  auto* plugin_write = function_of<decltype(write)>("writes", "plugin_write");
   EXPECT_EQ(plugin_write(fileno(std::tmpfile()), word, sizeof *word), ssize_t{sizeof *word});
   EXPECT_TRUE(shared::remarks().empty());
-}
-
-void expect_on_host(const Word* word, Word value, const std::string& reason) {
-  EXPECT_EQ(as_seen_by_device(word), word);
-  EXPECT_EQ(*word, value);
-  EXPECT_EQ(shared::remarks(), std::vector{"shared memory is pinned host memory: " + reason});
-}
-
-void expect_fallback_on_loading(const std::string& plugin, const std::string& reason) {
-  Queue queue;
-  Word *changed_by_host = queue.computed(1, 1), *being_changed = queue.computed(words, 2);
-  ++*changed_by_host;
-  queue.add(being_changed, 1, words);
-  ASSERT_NE(load(plugin), nullptr);
-  expect_on_host(changed_by_host, 2, reason);
-  expect_on_host(being_changed, 3, reason);
-  expect_on_host(queue.computed(words, 4), 4, reason);
-}
-
-TEST_IN_FRESH_PROCESS(Fallback, MpiFromTheStart) {
-  load("uses_mpi");
-  expect_on_host(computed_word(1), 1, "libuses_mpi.so uses MPI");
-}
-
-TEST_IN_FRESH_PROCESS(Fallback, MpiLoadedLater) {
-  expect_fallback_on_loading("uses_mpi", "libuses_mpi.so uses MPI");
-}
-
-TEST_IN_FRESH_PROCESS(Fallback, MpiLoadedBesideALibraryWithAnRpath) {
-  ASSERT_NE(load("writes"), nullptr);
-  expect_fallback_on_loading("uses_mpi", "libuses_mpi.so uses MPI");
-}
-
-TEST_IN_FRESH_PROCESS(Fallback, AnotherUserOfTheDriver) {
-  expect_fallback_on_loading("uses_cuda", "libuses_cuda.so uses libcuda.so");
-}
-
-TEST_IN_FRESH_PROCESS(Fallback, AsynchronousInput) {
-  expect_fallback_on_loading("uses_aio", "libuses_aio.so calls aio_read");
-}
-
-TEST_IN_FRESH_PROCESS(Fallback, HandlerFromALibrarysConstructor) {
-  expect_fallback_on_loading("handles_faults", "a library has replaced the handler of SIGSEGV");
 }
 
 TEST_IN_FRESH_PROCESS(Fallback, ThreadThatBlocksFaultsFromTheStart) {

@@ -197,14 +197,54 @@ TEST_F(Protocol, MemoryThatAnotherDeviceUsesMovesToTheHost) {
   EXPECT_EQ(ones[0] + ones[words - 1], 10U);
 }
 
-TEST_F(Protocol, FullDeviceGivesHostMemoryAndARemark) {
-  is_full = true;
-  Word* more = queue.computed(words, 3);
-  is_full = false;
-  queue.wait(queue.accumulate(more, twos, words));
-  EXPECT_TRUE(all_are(more, words, 5));
-  EXPECT_TRUE(shared::remarks().back().ends_with("the device is full"));
-  queue.free(more);
+/// Each of its allocations takes 10 MiB of the device.
+void leave_room_for(std::size_t allocations) { device_capacity = allocations * 10 * mebibyte; }
+
+TEST_IN_FRESH_PROCESS(Eviction, ProgramMayHaveMoreSharedMemoryThanTheDevice) {
+  leave_room_for(2);
+  Queue queue;
+  std::array<Word*, 5> all{};
+  for (Word*& one : all) one = queue.computed(words, 1);
+  for (Word round = 0; round < 2; ++round)
+    for (Word* one : all) {
+      ++one[words / 2];
+      queue.add(one, 1, words);
+      EXPECT_NE(as_seen_by_device(one), one);
+    }
+  for (Word* one : all) EXPECT_EQ(one[0] + one[words / 2] + one[words - 1], 3U + 5 + 3);
+  EXPECT_TRUE(shared::remarks().empty());
+  for (Word* one : all) queue.free(one);
+  EXPECT_EQ(device_bytes_in_use, 0U);
+}
+
+TEST_IN_FRESH_PROCESS(Eviction, TakesTheLeastRecentlyUsedAndMovesOnlyWhatWasWritten) {
+  leave_room_for(2);
+  Queue queue;
+  Word *used = queue.computed(words, 1), *untouched = queue.allocate(words);
+  queue.add(used, 1, words);
+  traffic.reset();
+  EXPECT_FALSE(queue.evict(3 * bytes)) << "that would not fit anyway";
+  EXPECT_TRUE(queue.evict(bytes));
+  EXPECT_EQ(as_seen_by_device(untouched), untouched);
+  EXPECT_NE(as_seen_by_device(used), used);
+  EXPECT_EQ(traffic.transfers, 0U);
+}
+
+TEST_IN_FRESH_PROCESS(Eviction, WhatOneKernelCannotFitIsPinned) {
+  leave_room_for(1);
+  Queue queue;
+  Word *ones = queue.computed(words, 1), *twos = queue.computed(words, 2);
+  queue.wait(queue.accumulate(ones, twos, words));
+  EXPECT_TRUE(all_are(ones, words, 3));
+  EXPECT_TRUE(shared::remarks().at(0).ends_with("needs more memory than the device has"));
+}
+
+TEST_IN_FRESH_PROCESS(Eviction, WhatIsLargerThanTheDeviceIsPinnedAtOnce) {
+  leave_room_for(1);
+  Word* vast = Queue().allocate(10 * words);
+  *as_seen_by_device(vast) = 3;
+  EXPECT_EQ(*vast, 3U);
+  EXPECT_TRUE(shared::remarks().at(0).ends_with("the device is full"));
 }
 
 TEST_F(Protocol, SizeThatNoMachineHasIsAnError) {
@@ -271,6 +311,14 @@ TEST_F(Protocol, ProcessWithoutMappingsLosesNothing) {
 }
 
 TEST(Model, RandomOperationsMatch) { EXPECT_EQ(model::differences<Queue>(1, 20'000, 4), 0U); }
+
+TEST_IN_FRESH_PROCESS(Model, RandomOperationsMatchOnASmallDevice) {
+  device_capacity = 48 * mebibyte;
+  const std::jthread evictor([](const std::stop_token& token) {
+    for (Queue queue; !token.stop_requested(); std::this_thread::yield()) queue.evict();
+  });
+  EXPECT_EQ(model::differences<Queue>(3, 600, 4), 0U);
+}
 
 TEST_IN_FRESH_PROCESS(Model, RandomOperationsMatchAcrossAFallback) {
   EXPECT_EQ(model::differences<Queue>(2, 4000, 4, [] { shared::fall_back("a test"); }), 0U);
