@@ -53,6 +53,7 @@ CLIFFS = (
     Program("cells", "cliffs/cells.cpp", "67108864", can_skip_shared=True),
     Program("everyday", "cliffs/everyday.cpp", "8"),
     Program("spellings", "cliffs/spellings.cpp", "16384"),
+    Program("nests", "cliffs/nests.cpp", "4"),
 )
 RUNTIME = (
     Program("habits", "runtime/habits.cpp", "4", can_skip_shared=True),

@@ -39,6 +39,13 @@ DPCPP_LIMIT = 1.05
 INTERLEAVED = ("packed", "struct", "table")
 LOOPS = ("barrier.*", "loop.*")
 
+
+def beside_copy(limit: float, *kinds: str) -> tuple[Target, ...]:
+    return tuple(Target(f"{kind}.*", limit, Peer.CLIFFLESS, f"{kind}.copy") for kind in kinds)
+
+
+TRANSPOSES = ("transpose", "transpose_odd", "transpose_u8")
+
 RUNTIME_TARGETS = (
     *beside_tuned(1.1, "scratch"),
     *beside_tuned(1.3, "object", "independent", "new_queue", "new_buffers"),
@@ -72,6 +79,8 @@ TARGETS: dict[Device, tuple[Target, ...]] = {
         *(Target(rows, 1, Peer.DPCPP) for rows in LOOPS),
         Target("kernels.*", 1.1, Peer.ISPC),
         *RUNTIME_TARGETS,
+        *beside_copy(2, *TRANSPOSES),
+        *beside_copy(1.3, "runs"),
         *beside_tuned(1.05, "transfer"),
         *beside_tuned(3, "1000_host_tasks"),
         Target("start.first", 1 / 4, Peer.DPCPP),
@@ -91,6 +100,8 @@ TARGETS: dict[Device, tuple[Target, ...]] = {
         Target("cells.arrays", 1.3, Peer.CUDA, "cells.by_hand"),
         Target("cells.structs_*", 1.2, Peer.CLIFFLESS, "cells.arrays"),
         Target("particles.structs_*", 1.25, Peer.CLIFFLESS, "particles.arrays"),
+        *beside_copy(1.15, *TRANSPOSES),
+        *beside_copy(1.3, "runs"),
         Target("launch.*", 1.2, Peer.CUDA, "{}.cuda"),
         *(Target(rows, 1.02, Peer.CUDA, "{}.cuda") for rows in ("stream.*", *LOOPS)),
         *RUNTIME_TARGETS,

@@ -2,6 +2,7 @@
 #include "compiler/pipeline.hpp"
 
 #include "compiler/math/math.hpp"
+#include "compiler/nests/nests.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/widen/widen.hpp"
 #include "support/error.hpp"
@@ -28,11 +29,17 @@ constexpr Step steps[] = {
     {"ids", bind_ids},
     {"privatize", privatize_reductions, Pass::privatize, simd},
     {"specialize", bind_facts},
+    {"loops", simplify_loops},
+    {"runs", parallelize_loops, Pass::axes},
     {"simplify", simplify},
     {"counters", narrow_counters, Pass::narrow},
+    {"delinearize", delinearize, Pass::axes},
     {"axes", arrange_axes, Pass::axes},
     {"scalarize", scalarize_array_reductions, Pass::widen},
     {"atomics", privatize_atomics, Pass::atomics, simd},
+    {"tile", tile_for_simd, Pass::tile, simd},
+    {"rows", transpose_rows, Pass::tile, simd},
+    {"blocks", tile_for_simt, Pass::tile, simt},
     {"lanes", choose_lanes},
     {"coarsen", coarsen_rows, Pass::coarsen, simt},
     {"interleave", interleave_loops, Pass::interleave, simd},

@@ -104,7 +104,9 @@ KernelSource CachingCompiler::prepare(const KernelImage& image) const {
 }
 
 Facts CachingCompiler::as_compiled(Facts facts) const {
-  if (policy_ == PassPolicy::eager) facts.volume = Facts::largest_volume;
+  if (policy_ != PassPolicy::eager) return facts;
+  facts.volume = Facts::largest_volume;
+  facts.is_hot = true;
   return facts;
 }
 

@@ -37,7 +37,7 @@ void describe(Text& text, const Signature& signature, const Facts& facts) {
   text << "\nfacts (axes from the fastest)\n"
        << "  global range: " << facts.global << "\n"
        << "  local range: " << facts.local << "\n"
-       << "  volume: " << facts.volume << "\n"
+       << "  volume: " << facts.volume << (facts.is_hot ? ", and hot" : "") << "\n"
        << "  closure: " << facts.closure_size << " bytes\n";
   auto integer = facts.integers.begin();
   auto pointer = facts.pointers.begin();
@@ -54,7 +54,11 @@ void describe(Text& text, const Signature& signature, const Facts& facts) {
 }
 
 void describe(Text& text, const LaunchPlan& plan, const TargetDescription& target) {
-  text << "\nplan\n  axes: " << plan.order << ", the first " << +plan.merged << " walked as one\n";
+  if (plan.space[0] != 0)
+    text << "\nplan\n  space: " << plan.space << "\n";
+  else
+    text << "\nplan\n  axes: " << plan.order << ", the first " << +plan.merged
+         << " walked as one\n";
   if (plan.tile_is_group) {
     text << "  tile: the work-group\n";
   } else {

@@ -30,7 +30,7 @@ struct CompilationInputs {
 
 CLIFFLESS_MEMBERS(IntegerFact, exact, bits, zero_bits)
 CLIFFLESS_MEMBERS(PointerFact, zero_bits, size_bits, group)
-CLIFFLESS_MEMBERS(Facts, integers, pointers, global, local, volume, closure_size)
+CLIFFLESS_MEMBERS(Facts, integers, pointers, global, local, volume, is_hot, closure_size)
 CLIFFLESS_MEMBERS(TargetDescription, model, triple, cpu, features, math_library, vector_bytes,
                   cache_bytes, has_fma, fast_gather, has_fp64, has_fp16, most_threads,
                   most_parameter_bytes)

@@ -53,14 +53,24 @@ public:
 
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
     VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
-    const auto [variant, fit] = table.select(launch, [&](Variant& loose) {
-      return code_of(loose, device, image, Waiting::always).executable->plan.item_cost;
+    const auto plan_of = [&](Variant& variant) -> const LaunchPlan& {
+      return code_of(variant.is_hot ? variant.tiled : variant, device, image, Waiting::always)
+          .executable->plan;
+    };
+    const auto [variant, fit] = table.select(launch, plan_of);
+    const Tiling tiling = table.tiling_for(launch, variant, plan_of, [&](const Facts& facts) {
+      return compiler_.find_cached(source_, facts, device).has_value();
     });
-    if (!variant.code.executable() && may_be_refused(device, source_.prepared.signature, geometry))
+    if (tiling == Tiling::in_background)
+      code_of(variant.tiled, device, image, Waiting::only_if_needed);
+
+    Form& form = tiling == Tiling::now ? variant.tiled : variant;
+    if (!form.code.executable() && may_be_refused(device, source_.prepared.signature, geometry))
       waiting = Waiting::always;
-    FutureExecutable code = code_of(variant, device, image, waiting);
-    // A launch that fits loosely is counted, as it may earn a variant of its own.
-    if (code.executable && fit == Fit::exact && launch.is_repeatable())
+    FutureExecutable code = code_of(form, device, image, waiting);
+    // Any other launch is counted, as it may earn better code.
+    const bool is_final = fit == Fit::exact && (tiling == Tiling::never || tiling == Tiling::now);
+    if (code.executable && is_final && launch.is_repeatable())
       recent.remember(identity, closure.data(), geometry, *code.executable);
     return code;
   }
@@ -82,14 +92,16 @@ public:
   }
 
 private:
+  using Form = VariantTable::Form;
   using Variant = VariantTable::Variant;
+  using Tiling = VariantTable::Tiling;
 
-  FutureExecutable code_of(Variant& variant, Device& device, const KernelImage& image,
+  FutureExecutable code_of(Form& form, Device& device, const KernelImage& image,
                            Waiting waiting) const {
-    if (const Executable* executable = variant.code.executable()) return {executable};
-    VariantCode::Attempt attempt = variant.code.join();
+    if (const Executable* executable = form.code.executable()) return {executable};
+    VariantCode::Attempt attempt = form.code.join();
     std::optional<CompiledKernel> cached;
-    if (attempt.is_new) cached = compiler_.find_cached(source_, variant.facts, device);
+    if (attempt.is_new) cached = compiler_.find_cached(source_, form.facts, device);
     // Another thread may need the dynamic loader's lock to finish, and this one may hold it.
     const bool is_alone = !cached && os::is_called_by_loader();
     if (is_alone && !attempt.is_new) attempt = {std::make_shared<Compilation>(), true};
@@ -99,10 +111,10 @@ private:
                        !settings().dump_folder.empty() || !device.can_build_on_any_thread();
     const bool compiles = attempt.is_new && !cached;
     if (attempt.is_new) {
-      const auto job = [this, &variant, &device, &image, compilation, cached = std::move(cached)] {
-        variant.code.carry_out(*compilation, [&] {
-          return load(cached ? *cached : compiler_.compile(source_, variant.facts, device),
-                      variant.facts, device, image);
+      const auto job = [this, &form, &device, &image, compilation, cached = std::move(cached)] {
+        form.code.carry_out(*compilation, [&] {
+          return load(cached ? *cached : compiler_.compile(source_, form.facts, device), form.facts,
+                      device, image);
         });
       };
       // The job first runs the optimizer, which needs no library.

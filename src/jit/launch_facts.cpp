@@ -34,7 +34,9 @@ IntegerFact exact_integer(std::uint64_t value, unsigned size = 8) {
 }
 
 std::uint64_t read_field(std::span<const std::byte> closure, const ClosureField& field) {
-  if (std::size_t{field.offset} + field.size > closure.size())
+  const bool is_outside = std::size_t{field.offset} + field.size > closure.size();
+  if (is_outside && field.is_in_array) return 0;
+  if (is_outside)
     throw Error(Error::Kind::invalid, "a kernel reads beyond the " +
                                           std::to_string(closure.size()) + " bytes of its closure");
   const auto read = [&](auto value) -> std::uint64_t {
@@ -182,6 +184,11 @@ Fit LaunchFacts::fit_of_pointers(const Facts& facts) const {
       fit = Fit::loose;
   }
   return fit;
+}
+
+bool LaunchFacts::is_narrow() const {
+  const auto& [x, y, z] = geometry_.global;
+  return !signature_.uses_groups && items_ > x && (x < 32 || y < 8);
 }
 
 std::uint64_t LaunchFacts::fingerprint() const {

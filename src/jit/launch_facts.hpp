@@ -30,6 +30,10 @@ public:
   /// Equal for launches whose exact facts are equal.
   std::uint64_t fingerprint() const;
   std::uint64_t items() const { return items_; }
+  /// Whether code for any range would leave many lanes or threads idle in this one.
+  bool is_narrow() const;
+  /// False if it is surely too short for tiling to matter.
+  bool may_be_long() const { return signature_.reach.has_loops || items_ >= 1 << 14; }
   /// As Pointees::is_repeatable.
   bool is_repeatable() const { return is_repeatable_; }
 

@@ -4,6 +4,9 @@
 // that keeps only the facts that have never changed, so a time step costs one more compilation and
 // not one each. A launch that keeps coming back to such a variant gets its own, once the work would
 // have paid for it. When the room runs out, one last variant without any facts takes the rest.
+//
+// Tiling takes several times as long to compile. So a variant is first compiled without it, and
+// again with it, in the background, once it is launched a second time.
 #pragma once
 
 #include "jit/compilation.hpp"
@@ -13,6 +16,7 @@
 #include <llvm/ADT/STLFunctionalExtras.h>
 
 #include <atomic>
+#include <list>
 
 namespace cliffless {
 
@@ -21,16 +25,24 @@ namespace cliffless {
 /// a variant is built.
 class VariantTable {
 public:
-  static constexpr unsigned max_for_misses = 8, max_for_repeats = 3;
+  static constexpr unsigned max_for_misses = 8, max_for_repeats = 24;
   static constexpr unsigned max_variants = max_for_misses + max_for_repeats + 1;
 
-  struct Variant {
+  struct Form {
     Facts facts;
-    bool universal = false;
     VariantCode code;
   };
-  /// Gives a variant's LaunchPlan::item_cost, for which it may have to build it.
-  using CostOf = llvm::function_ref<std::uint32_t(Variant&)>;
+  struct Variant : Form {
+    bool universal = false;
+    /// The same with Facts::is_hot.
+    Form tiled;
+    std::atomic<std::uint64_t> launches = 0;
+    std::atomic<bool> is_hot = false; ///< Launches take the tiled form, even if they must wait.
+  };
+  /// Gives a variant's plan, for which it may have to build it.
+  using PlanOf = llvm::function_ref<const LaunchPlan&(Variant&)>;
+
+  enum class Tiling : std::uint8_t { never, not_yet, in_background, now };
 
   struct Policy {
     bool specialize = true;
@@ -45,9 +57,12 @@ public:
 
   explicit VariantTable(Policy policy);
 
-  /// Adds a variant, without code, if one is due. The choice never depends on how far any
-  /// compilation has got, so that each run of a program gets the same variants.
-  Selection select(const LaunchFacts& launch, CostOf cost_of);
+  /// Adds a variant, without code, if one is due. For a kernel with reductions the choice never
+  /// depends on how far any compilation has got, so that each run of a program gets the same sums.
+  Selection select(const LaunchFacts& launch, PlanOf plan_of);
+  /// Counts a launch of a variant, and says whether it wants the tiled form.
+  Tiling tiling_for(const LaunchFacts& launch, Variant& variant, PlanOf plan_of,
+                    llvm::function_ref<bool(const Facts&)> is_cached) const;
 
 private:
   /// The strongest first, and then nulls.
@@ -64,7 +79,10 @@ private:
   };
 
   Match find(const LaunchFacts& launch) const;
-  bool has_earned_exact_variant(const LaunchFacts& launch, Variant& variant, CostOf cost_of);
+  std::uint64_t count_repeat(const LaunchFacts& launch);
+  /// What a work-item costs in a loose variant, if an exact one would be several times as fast.
+  std::uint32_t avoidable_cost(const LaunchFacts& launch, const Variant& loose) const;
+  Variant* exact_variant_if_earned(const LaunchFacts& launch, Variant& loose, PlanOf plan_of);
   Variant& add_for_miss(const LaunchFacts& launch);
   /// Null if there is no room.
   Variant* add_for_repeat(const LaunchFacts& launch);
@@ -73,13 +91,12 @@ private:
   const Policy policy_;
   std::atomic<const Ranking*> ranking_;
   std::atomic<unsigned> added_for_repeats_ = 0;
-  std::array<Repeats, 16> repeats_;
+  std::array<Repeats, 64> repeats_;
 
   os::LeafMutex mutex_; ///< Guards what follows.
-  std::array<Variant, max_variants> variants_;
+  std::list<Variant> variants_;
   /// One for each number of variants, as a reader may still be in an old one.
-  std::array<Ranking, max_variants + 1> rankings_{};
-  unsigned count_ = 0;
+  std::list<Ranking> rankings_{Ranking{}};
   const Variant* latest_for_miss_ = nullptr;
 };
 

@@ -76,6 +76,13 @@ private:
   }
 
   std::array<std::size_t, 3> random_extents(const Plan& plan, std::size_t kept_width) {
+    if (plan.extents == Extents::nest) {
+      const auto side = [&]() -> std::size_t {
+        return pick(0, 1) ? 32 * pick(1, 5) : pick(5, 150);
+      };
+      if (plan.is_one_row) return {side() * pick(1, 4), 1, 1};
+      return {side(), side(), std::size_t(plan.dimensions == 3 ? pick(1, 2) : 1)};
+    }
     const int kind = pick(0, 9);
     std::size_t n = kind < 3   ? 16 * pick(1, 40)
                     : kind < 5 ? 1 << pick(2, 11)
@@ -85,7 +92,8 @@ private:
     if (kept_width > 0 && !plan.is_one_row) n = kept_width;
     std::size_t rows = n <= 256 && pick(0, 1) ? std::max(64, pick(50, 90)) : pick(1, 9);
     const std::size_t planes = plan.dimensions == 3 ? pick(1, 4) : 1;
-    if (plan.sweeps && pick(0, 3) > 0) rows = std::max(rows, pick(5000, 20000) / n / planes);
+    if (plan.extents == Extents::sweep && pick(0, 3) > 0)
+      rows = std::max(rows, pick(5000, 20000) / n / planes);
     // Enough for a GPU to widen a kernel without being told to.
     if (pick(0, 60) == 0) rows = 270'000 / n / planes;
     if (plan.is_one_row) n *= std::exchange(rows, 1);

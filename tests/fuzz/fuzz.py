@@ -25,9 +25,20 @@ ON_ANY_DEVICE = (
     "an earlier index",
     "columns",
     "from objects",
+    "walked as N dimensions",
+    "a work-item of its own",
+    "shares its loads",
+    "captured arrays",
 )
-ON_A_CPU = ("skip this clamp", "bypasses the cache", "is interleaved", "collects these atomic")
-ON_A_GPU = ("runs N rows",)
+ON_A_CPU = (
+    "skip this clamp",
+    "bypasses the cache",
+    "is interleaved",
+    "collects these atomic",
+    "packed in a panel",
+    "transposed in registers",
+)
+ON_A_GPU = ("runs N rows", "staged in local memory")
 #: A run that is interrupted still says how far it got.
 PROGRESS_STEP = 500
 

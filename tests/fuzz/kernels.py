@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Iterable
 
 from drafts import reducible, render
+from memory import Memory
+from nests import Nests
 from statements import Reducer, Statements
 
 #: Each with a type for which it is exact, and what its variables start as.
@@ -39,16 +41,17 @@ class Kernel:
         return f"template <typename Trial> void seed{self.seed}(Trial& trial) {{\n{body}\n}}\n"
 
 
-class Writer(Statements):
+class Frame(Memory):
+    """The launch around a body."""
+
+    launch = "range"
+    dimensions = 1
+    sub_group = 32
+    is_one_row = is_transposed = publishes = False
+
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
         self.seed = seed
-        self.launch = self.pick("range", "range", "range", "nd_range", "groups")
-        self.cooperates = self.launch == "groups"
-        self.dimensions = 2 if self.has("stencils") else self.pick(1, 1, 2, 2, 3)
-        self.is_one_row = self.dimensions == 1 and (self.cooperates or self.chance(0.7))
-        self.is_transposed = self.dimensions > 1 and not self.cooperates and self.chance(0.2)
-        self.publishes = not self.cooperates and self.chance(0.06)
 
     def place_of_item(self) -> str:
         """Defines x, row and at, and leaves if the launch has work-items to spare."""
@@ -64,6 +67,40 @@ class Writer(Statements):
             f"const I x = {x}, y = {y}, z = {z}; {guard}\n"
             "const I row = z * rows + y, at = row * n + x, leap = total;"
         )
+
+    def framed(self, body: list[str], reductions: list[str], extents: str) -> Kernel:
+        parameters = ["const Id& id", *["const auto& group"] * (self.launch == "groups")]
+        parameters += [f"auto& r{i}" for i in range(len(reductions))]
+        # An accessor must be in the kernel's own closure.
+        depth = 0 if self.has("accessors") else self.pick(0, 0, 0, 0, 0, 1, 1, 2)
+        lines = [
+            f"trial.template launch<Launch::{self.launch}, {self.dimensions}, {self.sub_group}>(",
+            f"trial.template stored<{depth}>([=]({', '.join(parameters)}) {{",
+            self.place_of_item(),
+            *body,
+            f"}}){''.join(', ' + reduction for reduction in reductions)});",
+        ]
+        index = self.pick("int", "unsigned", "std::size_t", "std::int64_t")
+        head = (
+            f"using I = {index};\nusing S = std::make_signed_t<I>;\n"
+            "const I n = trial.sizes.n, rows = trial.sizes.rows, planes = trial.sizes.planes, "
+            "k = trial.sizes.k, lines = rows * planes, total = lines * n;"
+        )
+        flags = f"{self.is_one_row}, {self.is_transposed}".lower()
+        plan = f"Launch::{self.launch}, {self.dimensions}, {flags}, Extents::{extents}"
+        entry = f"{self.seed}, {{{plan}, {self.sub_group}}}, {str(self.publishes).lower()}"
+        return Kernel(self.seed, entry, head, self.declarations, "\n".join(lines))
+
+
+class Writer(Statements, Frame):
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        self.launch = self.pick("range", "range", "range", "nd_range", "groups")
+        self.cooperates = self.launch == "groups"
+        self.dimensions = 2 if self.has("stencils") else self.pick(1, 1, 2, 2, 3)
+        self.is_one_row = self.dimensions == 1 and (self.cooperates or self.chance(0.7))
+        self.is_transposed = self.dimensions > 1 and not self.cooperates and self.chance(0.2)
+        self.publishes = not self.cooperates and self.chance(0.06)
 
     def add_reductions(self) -> tuple[list[str], str]:
         """Returns the launch's arguments, and the statement that chooses between reducers."""
@@ -106,8 +143,6 @@ class Writer(Statements):
     def kernel(self) -> Kernel:
         reduces = self.has("reductions") or self.chance(0.08)
         reductions, choice = self.add_reductions() if reduces else ([], "")
-        parameters = ["const Id& id", *["const auto& group"] * self.cooperates]
-        parameters += [f"auto& r{i}" for i in range(len(reductions))]
         first = reducible(self.loaded_value(), "unsigned(at)")
         body = self.group_block(0) if self.cooperates else self.block(0)
         if self.has("sweeps") and not self.cooperates and not self.sweeps:
@@ -120,13 +155,7 @@ class Writer(Statements):
         )
         ending.append(self.release() if self.publishes else "")
         start_of_b = self.pick("unsigned(at)", "unsigned(at)", "2", "unsigned(x)")
-        sub_group = self.pick(1, 4, 8, 16, 32, 32, 32, 32) if self.cooperates else 32
-        # An accessor must be in the kernel's own closure.
-        depth = 0 if self.has("accessors") else self.pick(0, 0, 0, 0, 0, 1, 1, 2)
         lines = [
-            f"trial.template launch<Launch::{self.launch}, {self.dimensions}, {sub_group}>(",
-            f"trial.template stored<{depth}>([=]({', '.join(parameters)}) {{",
-            self.place_of_item(),
             f"unsigned a = at, b = {start_of_b}, c = k, d = 1, own[6] = {{a, b, 3}};",
             f"a = {first};",
             "std::uint64_t wide = a * 0x9e3779b97f4a7c15;",
@@ -135,22 +164,24 @@ class Writer(Statements):
             body,
             "done:;",
             *ending,
-            f"}}){''.join(', ' + reduction for reduction in reductions)});",
         ]
-        index = self.pick("int", "unsigned", "std::size_t", "std::int64_t")
-        head = (
-            f"using I = {index};\nusing S = std::make_signed_t<I>;\n"
-            "const I n = trial.sizes.n, rows = trial.sizes.rows, planes = trial.sizes.planes, "
-            "k = trial.sizes.k, lines = rows * planes, total = lines * n;"
-        )
-        flags = f"{self.is_one_row}, {self.is_transposed}, {self.sweeps}".lower()
-        plan = f"{{Launch::{self.launch}, {self.dimensions}, {flags}, {sub_group}}}"
-        entry = f"{self.seed}, {plan}, {str(self.publishes).lower()}"
-        return Kernel(self.seed, entry, head, self.declarations, "\n".join(lines))
+        if self.cooperates:
+            self.sub_group = self.pick(1, 4, 8, 16, 32, 32, 32, 32)
+        return self.framed(lines, reductions, "sweep" if self.sweeps else "any")
+
+
+class NestWriter(Nests, Frame):
+    def kernel(self) -> Kernel:
+        self.launch = self.pick("range", "range", "nd_range")
+        self.is_one_row = self.kind in ("rows", "runs")
+        self.dimensions = 1 if self.is_one_row else self.pick(1, 2, 2, 3)
+        self.is_transposed = self.dimensions > 1 and self.chance(0.2)
+        start = "unsigned a = at, b = 2; std::uint64_t wide = 1; float f = 1.5F;"
+        return self.framed([start, self.nest()], [], "nest")
 
 
 def random_kernel(seed: int) -> Kernel:
-    return Writer(seed).kernel()
+    return NestWriter(seed).kernel() if seed % 5 == 4 else Writer(seed).kernel()
 
 
 def program(kernels: Iterable[Kernel]) -> str:

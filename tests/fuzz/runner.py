@@ -21,7 +21,7 @@ BATCH = 20
 LEVELS = ("-O0", "-O0", "-O1", "-O0", "-O0")
 SECONDS_FOR_A_PROGRAM = 300
 PASSES = (
-    "specialize narrow split widen math stream axes coarsen interleave privatize atomics all"
+    "specialize narrow split widen math stream axes tile coarsen interleave privatize atomics all"
 ).split()
 
 

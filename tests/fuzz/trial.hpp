@@ -15,13 +15,19 @@ enum class Launch : std::uint8_t {
   groups,
 };
 
+enum class Extents : std::uint8_t {
+  any,
+  sweep, ///< A loop strides by the range, which is far only if that is large.
+  nest,  ///< Enough for a few tiles, and no more, as each work-item has long loops.
+};
+
 /// What the sizes of a launch must be like.
 struct Plan {
   Launch launch;
   int dimensions;
   bool is_one_row;    ///< Otherwise a launch of one dimension counts through all the rows.
   bool is_transposed; ///< Neighbours in a row differ in the first index, not in the last.
-  bool sweeps; ///< It has a loop that strides by the range, which is far only if that is large.
+  Extents extents;
   unsigned sub_group_size;
 };
 

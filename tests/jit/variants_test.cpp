@@ -32,16 +32,32 @@ struct Closure {
   std::int32_t step = 0, unused = 0;
 };
 
+using Tiling = VariantTable::Tiling;
+
 class Variants : public testing::Test {
 protected:
   LaunchFacts observe() const { return {signature, bytes_of(closure), geometry, Allocations()}; }
 
   /// The facts of the variant that runs the present closure and geometry.
   const Facts& launch() {
-    const auto cost_of = [](VariantTable::Variant&) { return 1U; };
-    const Facts& facts = table->select(observe(), cost_of).variant.facts;
+    const auto plan_of = [&](VariantTable::Variant& variant) -> const LaunchPlan& {
+      build(variant);
+      return variant.code.executable()->plan;
+    };
+    VariantTable::Variant& variant = table->select(observe(), plan_of).variant;
+    tiling =
+        table->tiling_for(observe(), variant, plan_of, [&](const Facts&) { return is_cached; });
+    if (builds_at_once) build(variant);
+    const Facts& facts = variant.facts;
     seen.insert(&facts);
     return facts;
+  }
+
+  /// Only a variant that knows its range can be tiled.
+  void build(VariantTable::Variant& variant) const {
+    const LaunchPlan built = variant.facts.global[0].value ? plan : LaunchPlan{};
+    Compilation compilation;
+    variant.code.carry_out(compilation, [&] { return std::make_unique<Executable>(built); });
   }
 
   /// With -1 for none.
@@ -67,6 +83,9 @@ protected:
   std::unique_ptr<VariantTable> table =
       std::make_unique<VariantTable>(VariantTable::Policy{.compilation_work = UINT64_MAX});
   std::set<const Facts*> seen;
+  LaunchPlan plan;
+  bool builds_at_once = true, is_cached = false;
+  Tiling tiling = Tiling::never;
 };
 
 TEST_F(Variants, FirstKnowsEverything) {
@@ -162,6 +181,67 @@ TEST_F(Variants, RepeatedLaunchGetsAnExactOneOnceItsWorkPays) {
   for (int i = 0; i < 20; ++i) launch();
   EXPECT_EQ(launch(), observe().exact());
   EXPECT_EQ(seen.size(), 3U);
+}
+
+TEST_F(Variants, DozensOfShapesInTurnEarnExactOnes) {
+  use_policy({.compilation_work = 5 * geometry.global[0]});
+  for (int round = 0; round < 10; ++round)
+    for (closure.size = 1; closure.size <= VariantTable::max_for_repeats; ++closure.size) launch();
+  for (closure.size = 1; closure.size <= VariantTable::max_for_repeats; ++closure.size)
+    EXPECT_EQ(launch(), observe().exact());
+}
+
+TEST_F(Variants, ANarrowRangeEarnsAnExactOneAtItsSecondLaunch) {
+  use_policy({.compilation_work = 1'000'000'000});
+  geometry.global = {1024, 1024, 1};
+  launch();
+  geometry.global = {3, 400'000, 1};
+  EXPECT_FALSE(launch().global[0].value);
+  EXPECT_EQ(launch(), observe().exact());
+}
+
+class TiledVariants : public Variants {
+protected:
+  TiledVariants() {
+    signature.reach.has_loops = plan.awaits_tiling = true;
+    plan.untuned_cost = 1000;
+    use_policy({.compilation_work = 16 * 4 * geometry.global[0] * plan.untuned_cost});
+  }
+
+  std::vector<Tiling> tilings_of(int launches) {
+    std::vector<Tiling> tilings(launches);
+    for (Tiling& next : tilings) launch(), next = tiling;
+    return tilings;
+  }
+};
+
+TEST_F(TiledVariants, TheSecondLaunchStartsTheTilingAndALaterOneWaitsForIt) {
+  using enum Tiling;
+  EXPECT_EQ(tilings_of(5), (std::vector{not_yet, in_background, in_background, now, now}));
+}
+
+TEST_F(TiledVariants, TheFirstLaunchTakesWhatTheCacheHas) {
+  is_cached = true;
+  EXPECT_EQ(tilings_of(1).back(), Tiling::now);
+}
+
+TEST_F(TiledVariants, ShortLaunchesAreNeverTiled) {
+  plan.untuned_cost = 1;
+  EXPECT_EQ(tilings_of(1000).back(), Tiling::never);
+}
+
+TEST_F(TiledVariants, ALongQueueOfLaunchesDoesNotAllTakeTheFirstForm) {
+  builds_at_once = false;
+  const std::vector<Tiling> tilings = tilings_of(100);
+  EXPECT_GT(std::ranges::count(tilings, Tiling::now), 90);
+}
+
+TEST_F(TiledVariants, AnotherSizeIsTiledOnceItRepeats) {
+  launch();
+  geometry.global[0] *= 2;
+  EXPECT_FALSE(launch().global[0].value);
+  EXPECT_EQ(launch(), observe().exact());
+  EXPECT_EQ(tiling, Tiling::now);
 }
 
 TEST_F(Variants, RepeatsEarnOnlyAFew) {

@@ -2,6 +2,7 @@
 
 #include "compiler/ir/item_function.hpp"
 
+#include <llvm/Analysis/ScopedNoAliasAA.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -143,6 +144,10 @@ std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, Value* addre
   return likely_pieces(shapes, address).stride;
 }
 
+bool is_dense(std::optional<std::int64_t> stride, const Instruction& access) {
+  return stride && *stride != 0 && std::uint64_t(std::abs(*stride)) <= 4 * access_size(access);
+}
+
 bool is_likely_in_pieces(const LaneShapes& shapes, Instruction& access) {
   const auto [stride, length] = likely_pieces(shapes, *address_of(access));
   return length >= shortest_piece &&
@@ -172,6 +177,22 @@ std::optional<RecurKind> reduction_kind(const AtomicRMWInst& update) {
   case AtomicRMWInst::FMin: return RecurKind::FMin;
   default: return std::nullopt;
   }
+}
+
+bool is_plain(const Instruction& instruction) {
+  if (const auto* load = dyn_cast<LoadInst>(&instruction)) return load->isSimple();
+  if (const auto* store = dyn_cast<StoreInst>(&instruction)) return store->isSimple();
+  return !instruction.mayReadOrWriteMemory() && !isa<AllocaInst, UnreachableInst>(instruction);
+}
+
+bool is_invariant_load(const Instruction& instruction) {
+  return isa<LoadInst>(instruction) && instruction.hasMetadata(LLVMContext::MD_invariant_load);
+}
+
+bool may_alias(const Instruction& a, const Instruction& b) {
+  return !is_invariant_load(a) && !is_invariant_load(b) &&
+         ScopedNoAliasAAResult::mayAliasInScopes(a.getMetadata(LLVMContext::MD_alias_scope),
+                                                 b.getMetadata(LLVMContext::MD_noalias));
 }
 
 bool is_private(const Value* address) {

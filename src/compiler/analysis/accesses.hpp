@@ -12,6 +12,9 @@ namespace cliffless {
 /// splitting will probably make that a constant.
 std::optional<std::int64_t> likely_stride(const LaneShapes& shapes, llvm::Value* address);
 
+/// Whether accesses that are so far apart still share their cache lines.
+bool is_dense(std::optional<std::int64_t> stride, const llvm::Instruction& access);
+
 struct LikelyPieces {
   std::optional<std::int64_t> stride; ///< As from likely_stride.
   unsigned length; ///< The stride probably holds within each aligned piece of so many lanes.
@@ -27,6 +30,13 @@ const llvm::Instruction* find_spin_wait(const llvm::Function& function,
 
 /// The reduction that such updates amount to. Nothing if their order matters.
 std::optional<llvm::RecurKind> reduction_kind(const llvm::AtomicRMWInst& update);
+
+/// A load or store that is neither atomic nor volatile, or an instruction with no effect.
+bool is_plain(const llvm::Instruction& instruction);
+/// Nothing in the launch writes what such a load reads.
+bool is_invariant_load(const llvm::Instruction& instruction);
+/// Of two loads or stores, by the launch's alias facts.
+bool may_alias(const llvm::Instruction& a, const llvm::Instruction& b);
 
 /// Whether the address is in a private array, the reductions' state or the closure.
 bool is_private(const llvm::Value* address);

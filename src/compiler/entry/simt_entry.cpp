@@ -23,13 +23,16 @@ constexpr std::uint32_t largest_shared_state = 1024;
 /// gets a squarer block, whose threads find more of each other's data in its cache.
 void choose_block(Kernel& kernel) {
   LaunchPlan& plan = kernel.plan;
+  if (kernel.block) {
+    plan.tile = plan.threads = *kernel.block;
+    return;
+  }
   const bool is_long = plan.item_cost > 1000;
   const bool wants_small_blocks =
-      kernel.rows > 1 || (is_long && kernel.facts.volume == 0 && plan.state_size == 0);
+      kernel.rows > 1 || (is_long && kernel.volume == 0 && plan.state_size == 0);
   // A short loop needs few registers and may end at once, so starting its blocks is a cost of note.
-  const bool wants_large_blocks = is_long && kernel.facts.volume >= 1 << 22 &&
-                                  plan.state_size == 0 && kernel.lanes == 1 &&
-                                  kernel.item->getInstructionCount() < 100;
+  const bool wants_large_blocks = is_long && kernel.volume >= 1 << 22 && plan.state_size == 0 &&
+                                  kernel.lanes == 1 && kernel.item->getInstructionCount() < 100;
   std::uint64_t left = std::min(wants_small_blocks   ? 128U
                                 : wants_large_blocks ? 512U
                                                      : 256U,

@@ -24,6 +24,7 @@ enum class Pass : std::uint8_t {
   math,
   stream,
   axes,
+  tile,
   coarsen,
   interleave,
   privatize,
@@ -34,7 +35,7 @@ enum class Pass : std::uint8_t {
 
 class PassSet {
 public:
-  /// Reads "name,name". `shape` names the four from axes to privatize, and `all` every pass. An
+  /// Reads "name,name". `shape` names the five from axes to privatize, and `all` every pass. An
   /// unknown name is an error that lists the known ones.
   static PassSet parse(std::string_view names);
 

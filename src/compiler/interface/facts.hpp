@@ -37,6 +37,8 @@ struct Facts {
   /// The launch has about this many work-items, or more. It guides choices and proves nothing.
   std::uint64_t volume = 0;
   static constexpr std::uint64_t largest_volume = 1 << 24;
+  /// The kernel has run for long enough that tiling will repay its compilation.
+  bool is_hot = false;
   /// The closure's size. The same for all variants.
   std::uint32_t closure_size = 0;
 

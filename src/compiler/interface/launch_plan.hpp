@@ -25,6 +25,8 @@ struct LaunchPlan {
   std::array<std::uint8_t, 3> order{0, 1, 2};
   /// How many axes, after that reordering, are collapsed into one.
   std::uint8_t merged = 1;
+  /// If not zero, the code is for one range only and walks these extents in its place.
+  std::array<std::uint64_t, 3> space{};
   bool tile_is_group = false;
   /// The SIMT kernel takes a pointer to the closure in device memory, as it is too large to pass.
   bool closure_by_address = false;
@@ -36,6 +38,10 @@ struct LaunchPlan {
   std::uint32_t state_alignment = 1;
   /// A rough count of the instructions that a work-item costs. Loops of unknown length count high.
   std::uint32_t item_cost = 1;
+  /// If not zero, the kernel gains several times from tiling or from exact facts, and a work-item
+  /// costs about this much without. It has no reductions, so all its variants give the same bits.
+  std::uint32_t untuned_cost = 0;
+  bool awaits_tiling = false;    ///< The same facts would give faster code with Facts::is_hot.
   bool may_run_long = false;     ///< Nothing proves that a work-item stays within that cost.
   std::uint64_t stack_bytes = 0; ///< The private arrays of one thread.
 };
@@ -62,6 +68,7 @@ inline LaunchArguments arguments_for(const LaunchPlan& plan, const Geometry& geo
     const unsigned collapsed = axis < plan.merged ? 0 : axis - plan.merged + 1;
     arguments.space[collapsed] *= geometry.global[plan.order[axis]];
   }
+  if (plan.space[0] != 0) arguments.space = plan.space;
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t tile = plan.tile_is_group ? geometry.local[axis] : plan.tile[axis];
     arguments.tiles[axis] = (arguments.space[axis] + tile - 1) / tile;

@@ -7,8 +7,8 @@ namespace cliffless {
 namespace {
 
 constexpr std::array<llvm::StringRef, static_cast<std::size_t>(Pass::count)> names = {
-    "specialize", "narrow",  "split",      "widen",     "math",    "stream",
-    "axes",       "coarsen", "interleave", "privatize", "atomics", "layout"};
+    "specialize", "narrow",  "split",      "widen",     "math",    "stream", "axes",
+    "tile",       "coarsen", "interleave", "privatize", "atomics", "layout"};
 
 } // namespace
 
@@ -24,7 +24,7 @@ PassSet PassSet::parse(std::string_view list) {
       continue;
     }
     if (name == "shape") {
-      set.members_ |= parse("axes,coarsen,interleave,privatize").members_;
+      set.members_ |= parse("axes,tile,coarsen,interleave,privatize").members_;
       continue;
     }
     const auto* found = std::ranges::find(names, name);

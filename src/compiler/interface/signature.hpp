@@ -18,6 +18,9 @@ struct ClosureField {
   std::uint32_t offset = 0;
   std::uint8_t size = 0; ///< 1, 2, 4 or 8 bytes.
   Kind kind = Kind::integer;
+  /// It may be in an array that a loop walks. As its length is a guess, it may also lie past the
+  /// end of the closure.
+  bool is_in_array = false;
 };
 
 /// The memory that a kernel can access, through its work-items or its reductions.

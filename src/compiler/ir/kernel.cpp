@@ -32,7 +32,7 @@ bool is_multiple_of(const IntegerFact& fact, std::uint64_t power_of_two) {
 Kernel::Kernel(Module& module, const Signature& signature, const Facts& facts, const Target& target,
                PassSet disabled)
     : module(module), signature(signature), facts(facts), target(target), disabled(disabled),
-      item(module.getFunction("cliffless.item")) {
+      item(module.getFunction("cliffless.item")), volume(facts.volume) {
   plan.state_alignment =
       std::max<std::uint64_t>(module_flag(module, "cliffless.state_alignment", 1), 1);
   // Threads exchange their states as whole words.
@@ -68,6 +68,24 @@ const PointerFact* Kernel::pointer_fact(const Value& value) const {
 std::size_t Kernel::rank_in_kind(const ClosureField& field) const {
   return std::count_if(signature.fields.data(), &field,
                        [&](const ClosureField& earlier) { return earlier.kind == field.kind; });
+}
+
+void Kernel::note_untuned_cost(double cost) {
+  if (plan.state_size == 0)
+    plan.untuned_cost = std::clamp<double>(cost, plan.untuned_cost, UINT32_MAX);
+}
+
+bool Kernel::may_tile(double untuned_cost) {
+  note_untuned_cost(untuned_cost);
+  // One launch of this much work outlasts the compilation, even on a large device.
+  const double long_launch = target.is_simd() ? 0x1p34 : 0x1p41;
+  double work = untuned_cost;
+  for (const IntegerFact& extent : facts.global) work *= double(extent.value.value_or(1));
+  // The order of a reduction must not change from launch to launch.
+  plan.awaits_tiling = !facts.is_hot && plan.state_size == 0 && work < long_launch;
+  if (plan.awaits_tiling)
+    remark(Pass::tile, false, nullptr, "tiling waits until the kernel is launched again");
+  return !plan.awaits_tiling;
 }
 
 void Kernel::remark(Pass pass, bool applied, const Instruction* where, const Twine& message) {

@@ -32,9 +32,15 @@ struct Kernel {
   llvm::Function* before_tiles = nullptr;
   llvm::Function* after_tiles = nullptr;
 
+  /// Facts::volume, or more where the rounds of a loop have become work-items.
+  std::uint64_t volume;
   unsigned lanes = 1;
   /// How many rows `item` runs. Position and extent along axis 1 count such bands.
   unsigned rows = 1;
+  /// A schedule of nests/ has chosen the lanes, or the block.
+  bool is_tiled = false;
+  /// The threads of a SIMT block, if the author or a schedule has chosen them.
+  std::optional<std::array<std::uint32_t, 3>> block;
   /// How many runs of lanes are interleaved in a tile of a range kernel.
   unsigned runs_in_tile = 1;
   /// If set, the runs of lanes in a row start where this store is aligned.
@@ -65,6 +71,11 @@ struct Kernel {
   const ClosureField* field(const llvm::Value& value) const;
   /// The index of a field's fact among the integers or the pointers.
   std::size_t rank_in_kind(const ClosureField& field) const;
+
+  /// Tells the JIT that a work-item would cost so much without what a pass has just done.
+  void note_untuned_cost(double cost);
+  /// The same for a pass that takes long to compile, which must stop if this returns false.
+  bool may_tile(double untuned_cost);
 
   void remark(Pass pass, bool applied, const llvm::Instruction* where, const llvm::Twine& message);
 };

@@ -9,9 +9,11 @@
 //
 //   a[y * 100 + x] over 100 x 50     =>     a[x] over 5000
 //
-// The new x takes each value of `y * 100 + x` once. That needs the exact extent, and merging gives
-// up if anything else uses x or y.
+// The new x takes each value of `y * 100 + x` once. That needs the exact extent. If anything else
+// uses x or y, they are recovered by division, which only pays for rows such as those of N x 3.
 #include "compiler/analysis/accesses.hpp"
+#include "compiler/analysis/slice.hpp"
+#include "compiler/ir/llvm_passes.hpp"
 #include "compiler/passes/passes.hpp"
 
 #include <llvm/ADT/SetVector.h>
@@ -58,10 +60,26 @@ bool has_form(const Value& value) {
   return type->isPointerTy() || (type->isIntegerTy() && type->getIntegerBitWidth() <= 64);
 }
 
-/// Rewrites each use of `x + extent * y` to one of x alone, if there are no others.
-bool merge_into_first_axis(Function& item, unsigned axis, std::uint64_t extent) {
+/// Takes the first two indices from a position below 2^31 that counts through both.
+void divide_position(Function& item, std::uint64_t extent) {
+  Argument* x = argument(item, Parameter::position);
+  const SmallVector<Use*> uses(make_pointer_range(x->uses()));
+  IRBuilder<> builder(&*item.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  Value* both = builder.CreateTrunc(x, builder.getInt32Ty());
+  const auto part = [&](Instruction::BinaryOps opcode) {
+    return builder.CreateZExt(builder.CreateBinOp(opcode, both, builder.getInt32(extent)),
+                              x->getType());
+  };
+  Value* column = part(Instruction::URem);
+  for (Use* use : uses) use->set(column);
+  argument(item, Parameter::position, 1)->replaceAllUsesWith(part(Instruction::UDiv));
+}
+
+/// Rewrites each use of `x + extent * y` to one of x alone. Other uses of x or y are only allowed
+/// if it `may_divide`, and if they lead to fewer accesses.
+bool merge_into_first_axis(Function& item, std::uint64_t extent, bool may_divide) {
   Value* x = argument(item, Parameter::position);
-  Value* y = argument(item, Parameter::position, axis);
+  Value* y = argument(item, Parameter::position, 1);
   const auto form_of = [&](Value* value) { return LinearForm::of(value, item.getDataLayout()); };
 
   // The sums that hold x or y, and those of them that something other than a sum uses.
@@ -78,20 +96,38 @@ bool merge_into_first_axis(Function& item, unsigned axis, std::uint64_t extent) 
         results.insert(sums[i]);
     }
 
-  SmallVector<LinearForm> forms;
+  SmallVector<std::pair<Value*, LinearForm>> merged;
+  SmallPtrSet<const Value*, 8> divided;
   for (Value* result : results) {
-    LinearForm& form = forms.emplace_back(form_of(result));
+    LinearForm form = form_of(result);
     const std::uint64_t difference = form.factor_of(x) * extent - form.factor_of(y);
     const auto hides_position = [&](const Term& term) {
       return isa<Instruction>(term.value) &&
              (sums.contains(term.value) || results.contains(term.value));
     };
     if (isa<Argument>(result) || difference << (64 - form.bits) != 0 ||
-        any_of(form.terms, hides_position))
-      return false;
+        any_of(form.terms, hides_position)) {
+      divided.insert(result);
+      continue;
+    }
     erase_if(form.terms, [&](const Term& term) { return term.value == y; });
+    merged.emplace_back(result, std::move(form));
   }
-  for (auto [result, form] : zip(results, forms)) {
+  if (!divided.empty()) {
+    const auto is_merged = [&](Instruction* access) {
+      return is_contained(make_first_range(merged), address_of(*access)->get());
+    };
+    const auto is_divided = [&](Instruction* access) {
+      return !is_merged(access) && depends_on(**address_of(*access), [&](const Value& source) {
+        return divided.contains(&source);
+      });
+    };
+    const SmallVector<Instruction*> accesses = loads_and_stores(item);
+    if (!may_divide || count_if(accesses, is_divided) >= count_if(accesses, is_merged))
+      return false;
+    divide_position(item, extent);
+  }
+  for (const auto& [result, form] : merged) {
     IRBuilder<> builder(cast<Instruction>(result));
     result->replaceAllUsesWith(form.emit(builder));
   }
@@ -105,11 +141,22 @@ IntegerFact product(const IntegerFact& a, const IntegerFact& b) {
           std::uint8_t(std::min(16, countr_zero(*a.value) + b.zero_bits))};
 }
 
+/// Whether rows leave so many lanes idle, or on a GPU unaligned, that divisions cost less.
+bool has_awkward_rows(const Kernel& kernel) {
+  const std::uint64_t row = *kernel.extents[0].value;
+  if (SaturatingMultiply(row, kernel.extents[1].value.value_or(INT32_MAX)) >= INT32_MAX ||
+      kernel.item->size() > 1)
+    return false;
+  if (!kernel.target.is_simd()) return row < 32 || row % 4 != 0;
+  return alignTo(row, kernel.target.vector_bytes / 4) * 4 > row * 5;
+}
+
 /// Merges the next axis if it can. The parameters of later axes move down.
 bool merge_next_axis(Kernel& kernel) {
   auto& extents = kernel.extents;
   if (extents[0].value.value_or(0) == 0) return false;
-  if (extents[1].value != 1 && !merge_into_first_axis(*kernel.item, 1, *extents[0].value))
+  if (extents[1].value != 1 &&
+      !merge_into_first_axis(*kernel.item, *extents[0].value, has_awkward_rows(kernel)))
     return false;
   extents = {product(extents[0], extents[1]), extents[2], IntegerFact{1}};
   argument(*kernel.item, Parameter::position, 2)
@@ -129,6 +176,7 @@ void order_axes(Kernel& kernel) {
       least = cost;
     }
   if (best == 0) return;
+  kernel.block.reset();
   for (unsigned axis = best; axis > 0; --axis) swap_axes(kernel, axis, axis - 1);
   kernel.remark(Pass::axes, true, nullptr,
                 "neighbouring work-items differ in an earlier index than the last");
@@ -142,12 +190,16 @@ void arrange_axes(Kernel& kernel) {
   };
   if (kernel.plan.tile_is_group || is_one_row()) return;
 
-  if (!merge_next_axis(kernel)) order_axes(kernel);
-  while (kernel.plan.merged < 3 && !is_one_row() && merge_next_axis(kernel)) {
+  if (kernel.block || !merge_next_axis(kernel)) order_axes(kernel);
+  while (!kernel.block && kernel.plan.merged < 3 && !is_one_row() && merge_next_axis(kernel)) {
   }
   if (kernel.plan.merged > 1)
     kernel.remark(Pass::axes, true, nullptr,
                   Twine(unsigned{kernel.plan.merged}) + " dimensions are walked as one");
+  if (kernel.plan.space[0] != 0)
+    for (auto [walked, extent] : zip(kernel.plan.space, kernel.extents)) walked = *extent.value;
+  if (kernel.plan.merged > 1 && kernel.item->size() == 1)
+    run_passes(*kernel.item, "instcombine<no-verify-fixpoint>", kernel.target.machine);
   normalize_control_flow(*kernel.item);
 }
 

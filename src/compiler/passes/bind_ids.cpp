@@ -28,21 +28,40 @@ bool has_loops(const Function& function) {
 bool needs_groups(const Kernel& kernel) {
   Function& item = *kernel.item;
   if (!kernel.signature.uses_groups) return false;
-  if (has_barriers(item) || uses_sub_groups(item) || kernel.disabled.contains(Pass::axes) ||
-      !argument(item, Parameter::local_memory)->use_empty() ||
-      !argument(item, Parameter::group_scratch)->use_empty())
-    return true;
-  // On a GPU the author of a long-running kernel has chosen how it spreads over the chip. Only
-  // narrow accesses gain more from widening than that choice is worth.
+  return has_barriers(item) || uses_sub_groups(item) || kernel.disabled.contains(Pass::axes) ||
+         !argument(item, Parameter::local_memory)->use_empty() ||
+         !argument(item, Parameter::group_scratch)->use_empty();
+}
+
+/// On a GPU the author of a long-running kernel has chosen how it spreads over the chip. Only
+/// narrow accesses gain more from widening than that choice is worth.
+bool keeps_authors_block(const Kernel& kernel) {
+  Function& item = *kernel.item;
   const auto is_narrow = [](const Instruction* access) { return access_size(*access) < 4; };
-  return !kernel.target.is_simd() && has_loops(item) && none_of(loads_and_stores(item), is_narrow);
+  return kernel.signature.uses_groups && !kernel.target.is_simd() && has_loops(item) &&
+         none_of(loads_and_stores(item), is_narrow);
+}
+
+/// The work-group as a block, if the loop nest is known well enough that a schedule may beat it.
+std::optional<std::array<std::uint32_t, 3>> block_of_group(const Facts& facts) {
+  std::array<std::uint32_t, 3> block{};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    block[axis] = facts.local[axis].value.value_or(0);
+    if (block[axis] == 0 || !facts.global[axis].value) return std::nullopt;
+  }
+  return block[2] <= 64 ? std::optional(block) : std::nullopt;
 }
 
 } // namespace
 
 void bind_ids(Kernel& kernel) {
   Function& item = *kernel.item;
-  const bool by_group = kernel.plan.tile_is_group = needs_groups(kernel);
+  bool by_group = needs_groups(kernel);
+  if (!by_group && keeps_authors_block(kernel)) {
+    kernel.block = block_of_group(kernel.facts);
+    by_group = !kernel.block;
+  }
+  kernel.plan.tile_is_group = by_group;
   kernel.extents = by_group ? kernel.facts.local : kernel.facts.global;
   IRBuilder<> builder(&*item.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
 

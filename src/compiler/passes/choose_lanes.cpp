@@ -62,7 +62,10 @@ std::uint64_t private_bytes(const Kernel& kernel) {
 
 void choose_lanes(Kernel& kernel) {
   LaneChoice choice{1};
-  if (kernel.target.is_simd() && uses_sub_groups(*kernel.item)) {
+  if (kernel.is_tiled) {
+    if (kernel.lanes == 1) return;
+    choice.lanes = kernel.lanes;
+  } else if (kernel.target.is_simd() && uses_sub_groups(*kernel.item)) {
     choice.lanes = module_flag(kernel.module, "cliffless.sub_group_size", 1);
   } else if (kernel.disabled.contains(Pass::widen)) {
     return;

@@ -19,9 +19,7 @@ struct SharedAccess {
   std::optional<std::int64_t> stride;
   const llvm::Loop* loop;
 
-  bool is_dense() const {
-    return stride && *stride != 0 && std::uint64_t(std::abs(*stride)) <= 4 * size;
-  }
+  bool is_dense() const { return cliffless::is_dense(stride, *instruction); }
 };
 
 llvm::SmallVector<SharedAccess> shared_accesses(llvm::Function& item, const LaneShapes& shapes);

@@ -28,8 +28,9 @@ std::uint64_t work_of_a_lane(Function& item, const LaneShapes& shapes) {
 LaneChoice choose_simt_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   Function& item = *kernel.item;
   if (kernel.target.vector_bytes == 1) return {1, "the device gains nothing from wider accesses"};
-  if (kernel.plan.tile_is_group) return {1, "each work-item of a group is a thread"};
-  if (kernel.facts.volume < volume_that_fills_a_gpu) return {1, "the launch is small"};
+  if (kernel.plan.tile_is_group || kernel.block)
+    return {1, "each work-item of a group is a thread"};
+  if (kernel.volume < volume_that_fills_a_gpu) return {1, "the launch is small"};
   if (private_bytes(kernel) > std::min(kernel.plan.state_size, 64U))
     return {1, "there are private arrays"};
   for (const Instruction& instruction : instructions(item))

@@ -28,14 +28,11 @@ constexpr std::uint64_t least_volume = 1 << 22;
 /// The words that a thread can hold, and still leave room for enough other threads.
 constexpr std::uint64_t most_loaded_words = 144;
 
-bool is_invariant_load(const Instruction& instruction) {
-  return isa<LoadInst>(instruction) && instruction.hasMetadata(LLVMContext::MD_invariant_load);
-}
-
 unsigned rows_per_thread(const Kernel& kernel) {
   Function& item = *kernel.item;
-  if (kernel.plan.tile_is_group || kernel.facts.volume < least_volume || item.size() > 1 ||
-      kernel.extents[1].value.value_or(64) < 64 || isa<AllocaInst>(item.front().front()))
+  if (kernel.plan.tile_is_group || kernel.block || kernel.volume < least_volume ||
+      item.size() > 1 || kernel.extents[1].value.value_or(64) < 64 ||
+      isa<AllocaInst>(item.front().front()))
     return 1;
   const LaneShapes shapes(item, 16);
   SmallPtrSet<const Value*, 8> arrays;

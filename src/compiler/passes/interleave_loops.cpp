@@ -81,7 +81,7 @@ bool gains_from_interleaving(const Kernel& kernel, Instruction& access, const Lo
 
 std::uint64_t runs_in_tile(const Kernel& kernel) {
   const std::uint64_t row =
-      kernel.extents[0].value.value_or(std::max<std::uint64_t>(kernel.facts.volume, 1 << 14));
+      kernel.extents[0].value.value_or(std::max<std::uint64_t>(kernel.volume, 1 << 14));
   const std::uint64_t rows =
       kernel.extents[1].value.value_or(1) * kernel.extents[2].value.value_or(1);
   if (kernel.plan.tile_is_group) return row / kernel.lanes;

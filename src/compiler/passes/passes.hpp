@@ -9,6 +9,7 @@ void retarget(Kernel& kernel);
 void bind_ids(Kernel& kernel);
 void privatize_reductions(Kernel& kernel);
 void bind_facts(Kernel& kernel);
+void simplify_loops(Kernel& kernel);
 void simplify(Kernel& kernel);
 void narrow_counters(Kernel& kernel);
 void arrange_axes(Kernel& kernel);
@@ -26,6 +27,8 @@ void mark_streaming_stores(Kernel& kernel);
 /// large kernel has thousands of those calls.
 void link_checks(Kernel& kernel);
 
+/// Binds the facts of what an unrolled loop now loads from the closure. Returns whether it did.
+bool bind_array_elements(Kernel& kernel);
 /// For LaunchPlan::item_cost.
 std::uint32_t estimate_cost(llvm::Function& item);
 /// For LaunchPlan::may_run_long.

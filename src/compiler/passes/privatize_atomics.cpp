@@ -190,7 +190,7 @@ void privatize_atomics(Kernel& kernel) {
   std::uint64_t exact = 1;
   for (const IntegerFact& extent : kernel.facts.global)
     exact = SaturatingMultiply(exact, extent.value.value_or(1));
-  items = SaturatingMultiply(items, std::max(exact, kernel.facts.volume));
+  items = SaturatingMultiply(items, std::max(exact, kernel.volume));
   const std::uint64_t affordable =
       std::clamp(bit_floor(items / items_per_table_byte), table_alignment.value(), largest_table);
   for (const auto& [array, updates] : privatizable_updates(kernel))

@@ -9,27 +9,45 @@
 using namespace llvm;
 
 namespace cliffless {
+namespace {
 
 /// Widening multiplies the pieces of copies, and compilation slows down with them.
 constexpr std::uint64_t most_pieces_to_widen = 512;
+
+void unroll_loops(Kernel& kernel) {
+  if (kernel.item->size() == 1) return;
+  run_passes(
+      *kernel.item,
+      "bound-unrolling,loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
+      "sroa<modify-cfg>,simplifycfg,instcombine<no-verify-fixpoint>,gvn<no-pre;no-load-pre>,dse,"
+      "loop-mssa(licm),adce,simplifycfg",
+      kernel.target.machine);
+}
+
+} // namespace
 
 void normalize_control_flow(Function& function) {
   run_passes(function, "lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa",
              nullptr);
 }
 
-void simplify(Kernel& kernel) {
+void simplify_loops(Kernel& kernel) {
   Function& item = *kernel.item;
   run_passes(item, "sccp,simplifycfg,instcombine<no-verify-fixpoint>", kernel.target.machine);
   if (item.size() > 1)
-    run_passes(
-        item,
-        "correlated-propagation,simplifycfg,loop-mssa(loop-rotate,licm),"
-        "loop(indvars,loop-deletion),"
-        "bound-unrolling,loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
-        "sroa<modify-cfg>,simplifycfg,instcombine<no-verify-fixpoint>,gvn<no-pre;no-load-pre>,dse,"
-        "loop-mssa(licm),adce,simplifycfg",
-        kernel.target.machine);
+    run_passes(item,
+               "correlated-propagation,simplifycfg,loop-mssa(loop-rotate,licm),"
+               "loop(indvars,loop-deletion)",
+               kernel.target.machine);
+}
+
+void simplify(Kernel& kernel) {
+  Function& item = *kernel.item;
+  unroll_loops(kernel);
+  if (bind_array_elements(kernel)) {
+    simplify_loops(kernel);
+    unroll_loops(kernel);
+  }
   kernel.plan.item_cost = estimate_cost(item);
   kernel.plan.may_run_long = may_exceed_estimate(item);
 

@@ -21,6 +21,8 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
+constexpr unsigned cost_of_a_division = 20;
+
 void set_range(Argument& parameter, std::uint64_t end) {
   const unsigned width = parameter.getType()->getIntegerBitWidth();
   parameter.removeAttr(Attribute::Range);
@@ -117,6 +119,30 @@ void bound_position(Argument& position, const IntegerFact& extent) {
     set_range(position, std::max<std::uint64_t>(*extent.value, 1));
   else if (extent.bits < 64)
     set_range(position, (1ULL << extent.bits) - 1);
+}
+
+bool bind_array_elements(Kernel& kernel) {
+  const std::vector<ClosureField>& fields = kernel.signature.fields;
+  if (none_of(fields, std::mem_fn(&ClosureField::is_in_array))) return false;
+  unsigned constants = 0;
+  for (Instruction* access : loads_and_stores(*kernel.item)) {
+    auto* load = dyn_cast<LoadInst>(access);
+    const auto field = find_if(fields, [&](const ClosureField& candidate) {
+      return load && candidate.kind == ClosureField::Kind::integer &&
+             load->getType()->isIntegerTy(8 * candidate.size) &&
+             offset_in_closure(*load) == candidate.offset;
+    });
+    if (field == fields.end()) continue;
+    if (const auto value = kernel.facts.integers[kernel.rank_in_kind(*field)].value) {
+      load->replaceAllUsesWith(ConstantInt::get(load->getType(), *value));
+      ++constants;
+    }
+  }
+  if (constants == 0) return false;
+  kernel.note_untuned_cost(constants * cost_of_a_division);
+  kernel.remark(Pass::specialize, true, nullptr,
+                Twine(constants) + " elements of captured arrays are constants");
+  return true;
 }
 
 void bind_facts(Kernel& kernel) {

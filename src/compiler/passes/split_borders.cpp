@@ -226,13 +226,19 @@ bool split_once(Kernel& kernel, Function& body, InteriorTest& test) {
   test.use_analyses(shapes, *evolution);
 
   const Slice control = address_and_control_slice(body);
+  const Slice steering = address_and_control_slice(body, Selects::included);
+  // Widening divides data by a small constant for less than the frequent borders would cost.
+  const auto is_worth_splitting = [&](Instruction& instruction) {
+    const auto* divisor =
+        instruction.isIntDivRem() ? dyn_cast<ConstantInt>(instruction.getOperand(1)) : nullptr;
+    return control.contains(&instruction) && has_an_interior(kernel, shapes, instruction) &&
+           (!divisor || divisor->getValue().ugt(16 * kernel.lanes) ||
+            steering.contains(&instruction));
+  };
   Splitter splitter(shapes, test);
   SmallVector<std::pair<Instruction*, Value*>> changes;
   for (Instruction& instruction : instructions(body))
-    if (Value* simpler =
-            control.contains(&instruction) && has_an_interior(kernel, shapes, instruction)
-                ? splitter.split(instruction)
-                : nullptr)
+    if (Value* simpler = is_worth_splitting(instruction) ? splitter.split(instruction) : nullptr)
       changes.emplace_back(&instruction, simpler);
 
   for (auto [instruction, simpler] : changes) {

@@ -30,6 +30,7 @@ constexpr std::uint64_t largest_useful_cache = 32 << 20;
 /// More streams than a core has write-combining buffers evict each other half filled.
 constexpr std::size_t most_streams = 4;
 constexpr unsigned needed_zero_bits = 4;
+constexpr std::uint64_t line_bytes = 64;
 
 bool is_write_only(const Kernel& kernel, const Value& pointer) {
   const PointerFact* fact = kernel.pointer_fact(pointer);
@@ -65,9 +66,11 @@ SmallVector<Instruction*> large_outputs(const Kernel& kernel, Function& body,
         size * kernel.lanes >= 1 << needed_zero_bits &&
         is_write_only(kernel, *getUnderlyingObject(address))) {
       const bool repeats = shapes.loops.getLoopFor(access->getParent());
-      if (repeats && kernel.runs_in_tile == 1) continue;
+      const bool fills_lines = kernel.is_tiled && size * kernel.lanes >= line_bytes &&
+                               shapes[address].zero_bits >= Log2_64(line_bytes);
+      if (repeats && kernel.runs_in_tile == 1 && !fills_lines) continue;
       stores.push_back(access);
-      bytes += size * kernel.facts.volume * (repeats ? 4 : 1);
+      bytes += size * kernel.volume * (repeats && !kernel.is_tiled ? 4 : 1);
     }
   }
   const bool gains = stores.size() <= most_streams &&

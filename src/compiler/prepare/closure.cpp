@@ -4,7 +4,9 @@
 //     p = load ptr, closure          =>      p = field.0
 //     n = load i32, closure + 8              n = field.8
 //
-// A load at a varying offset, from a captured array say, stays as it is.
+// A load at a varying offset stays as it is. If a loop walks a captured array of sizes or strides,
+// the array's elements are fields too, for the case that a launch's facts unroll the loop.
+#include "compiler/analysis/linear_form.hpp"
 #include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/analysis/slice.hpp"
 #include "compiler/prepare/prepare.hpp"
@@ -12,9 +14,57 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/InstIterator.h>
 
+#include <map>
+
 using namespace llvm;
 
 namespace cliffless {
+
+namespace {
+
+constexpr unsigned longest_array = 16, most_fields = 192;
+
+/// Where the captured arrays start that loop counters index, and the sizes of their elements.
+std::map<std::uint32_t, std::uint8_t> walked_arrays(Function& item, const Slice& control) {
+  const auto is_own_to_item = [&](const Value& source) {
+    const auto* parameter = dyn_cast<Argument>(&source);
+    return isa<LoadInst>(source) || (parameter && !field_offset(*parameter));
+  };
+  std::map<std::uint32_t, std::uint8_t> arrays;
+  for (Instruction* load : loads_and_stores(item)) {
+    if (!control.contains(load) || !load->getType()->isIntegerTy()) continue;
+    const LinearForm address = LinearForm::of(*address_of(*load), item.getDataLayout());
+    const std::uint64_t size = access_size(*load);
+    if (address.root != argument(item, Parameter::closure) || size > 8 || !isPowerOf2_64(size) ||
+        any_of(address.terms,
+               [&](const Term& term) { return depends_on(*term.value, is_own_to_item); }))
+      continue;
+    // An index such as `d - 1` moves the start.
+    if (const std::int64_t start = std::max<std::int64_t>(address.constant, 0); isUInt<16>(start))
+      arrays[start] = size;
+  }
+  return arrays;
+}
+
+/// An array is taken to end at the next pointer or array. The first element may lie before it.
+void add_array_elements(Function& item, const Slice& control, std::vector<ClosureField>& fields) {
+  if (writes_closure(item)) return;
+  const std::map<std::uint32_t, std::uint8_t> arrays = walked_arrays(item, control);
+  for (const auto [start, size] : arrays)
+    for (unsigned index = 0; index <= longest_array && fields.size() < most_fields; ++index) {
+      const std::uint32_t offset = start + index * size;
+      const bool is_taken = any_of(fields, [&](const ClosureField& field) {
+        return field.offset < offset + size && offset < field.offset + field.size;
+      });
+      const bool is_pointer = any_of(field_arguments(item), [&](const Argument& parameter) {
+        return parameter.getType()->isPointerTy() && field_offset(parameter) == offset;
+      });
+      if (index > 0 && (is_pointer || arrays.contains(offset))) break;
+      if (!is_taken) fields.push_back({offset, size, ClosureField::Kind::integer, true});
+    }
+}
+
+} // namespace
 
 std::optional<std::uint32_t> offset_in_closure(const LoadInst& load) {
   APInt offset(64, 0);
@@ -76,6 +126,8 @@ Signature describe_fields(Function& item, Reach reach) {
     field.size = size;
     signature.fields.push_back(field);
   }
+
+  add_array_elements(item, control, signature.fields);
 
   signature.uses_groups = has_barriers(item) || uses_sub_groups(item);
   for (unsigned index = index_of(Parameter::local_memory); index < index_of(Parameter::first_field);

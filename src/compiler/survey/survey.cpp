@@ -87,18 +87,19 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts,
   LaunchProfile profile;
   Arithmetic arithmetic;
   run_pipeline(kernel, [&](std::string_view next) {
-    if (next == "lanes") {
+    const bool is_tiled = kernel.is_tiled || kernel.plan.awaits_tiling;
+    if (next == "tile") {
       profile = profile_launch(kernel, launch);
       arithmetic = count_arithmetic(kernel, profile);
       add_up_bytes(profile, survey);
       note_lines(kernel, profile, survey);
-    } else if (next == "coarsen") {
+    } else if (next == "coarsen" && !is_tiled) {
       // The instructions that were profiled are still there.
       find_missing_lanes(kernel, profile, collector);
       find_idle_lanes(kernel, launch, collector);
       find_in_accesses(kernel, profile, collector);
       find_in_arithmetic(kernel, profile, collector);
-    } else if (next == "widen") {
+    } else if (next == "widen" && !is_tiled) {
       find_unproven_contiguity(kernel, collector);
     }
     return next != "math" || depth == SurveyDepth::complete;

@@ -3,6 +3,8 @@
 // that are divided are indices, and would fit in 32 bits.
 #include "compiler/widen/widen.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
+
 using namespace llvm;
 
 namespace cliffless {
@@ -20,6 +22,26 @@ Value* divide_as_doubles(LaneBuilder& b, bool is_signed, bool is_quotient, Value
   return is_quotient ? quotient : b.CreateSub(dividend, b.CreateMul(quotient, divisor));
 }
 
+/// Lanes that count up divide only what they add to the first lane's remainder, for which one short
+/// product is exact: t * ceil(2^20 / d) >> 20 is t / d while t * d is below 2^20. Null otherwise.
+Value* divide_from_first_lane(LaneBuilder& b, BinaryOperator& division, std::uint64_t divisor) {
+  constexpr unsigned shift = 20;
+  Value* dividend = division.getOperand(0);
+  const std::int64_t stride = b.shapes[dividend].stride.value_or(0);
+  if (!b.all_active() || !dividend->getType()->isIntegerTy(32) || stride <= 0 || divisor == 0 ||
+      isPowerOf2_64(divisor) || divisor + stride * b.lanes > 1 << shift / 2 ||
+      !isKnownNonNegative(dividend, division.getDataLayout()))
+    return nullptr;
+  const auto splat = [&](Value* scalar) { return b.CreateVectorSplat(b.lanes, scalar); };
+  Value *first = b.first(dividend), *number = b.getInt32(divisor);
+  Value* rest = b.CreateAdd(splat(b.CreateURem(first, number)), b.steps(b.getInt32Ty(), stride));
+  Value* more =
+      b.CreateLShr(b.CreateMul(rest, splat(b.getInt32(divideCeil(1 << shift, divisor)))), shift);
+  if (division.getOpcode() == Instruction::URem || division.getOpcode() == Instruction::SRem)
+    return b.CreateSub(rest, b.CreateMul(more, splat(number)));
+  return b.CreateAdd(splat(b.CreateUDiv(first, number)), more);
+}
+
 } // namespace
 
 Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
@@ -33,6 +55,9 @@ Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
 
   const auto* number = dyn_cast<ConstantInt>(division.getOperand(1));
   const bool is_multiplication = number && !number->isMinusOne();
+  if (number && b.target.has_vector_lanes)
+    if (Value* result = divide_from_first_lane(b, division, number->getLimitedValue(UINT32_MAX)))
+      return result;
   const auto as_it_is = [&] {
     return b.CreateBinOp(opcode, dividend,
                          is_multiplication ? divisor

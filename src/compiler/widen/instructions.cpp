@@ -120,7 +120,8 @@ Value* compare_by_distance(LaneBuilder& b, ICmpInst& comparison) {
 }
 
 Value* widen_varying(LaneBuilder& b, Instruction& instruction) {
-  if (auto* load = dyn_cast<LoadInst>(&instruction)) return widen_load(b, *load);
+  if (auto* load = dyn_cast<LoadInst>(&instruction))
+    return can_transpose(b, *load) ? load_transposed(b, *load) : widen_load(b, *load);
   if (auto* call = dyn_cast<CallInst>(&instruction)) return widen_call(b, *call);
   if (auto* update = dyn_cast<AtomicRMWInst>(&instruction)) return widen_atomic_update(b, *update);
   if (auto* comparison = dyn_cast<ICmpInst>(&instruction))
@@ -128,6 +129,13 @@ Value* widen_varying(LaneBuilder& b, Instruction& instruction) {
   const auto operand = [&](unsigned index) { return b.wide(instruction.getOperand(index)); };
   if (auto* member = dyn_cast<ExtractValueInst>(&instruction))
     return b.CreateExtractValue(operand(0), member->getIndices());
+  if (isa<ExtractElementInst, InsertElementInst>(instruction))
+    if (const auto* place = dyn_cast<ConstantInt>(instruction.operands().end()[-1]);
+        place && place->getValue().ult(
+                     cast<FixedVectorType>(instruction.getOperand(0)->getType())->getNumElements()))
+      return isa<ExtractElementInst>(instruction)
+                 ? b.CreateExtractValue(operand(0), place->getZExtValue())
+                 : b.CreateInsertValue(operand(0), operand(1), place->getZExtValue());
   if (!has_scalar_types(instruction) || instruction.mayReadOrWriteMemory())
     return b.replicate(instruction);
 
@@ -150,7 +158,7 @@ Value* widen_instruction(LaneBuilder& b, Instruction& instruction) {
     return widen_group_operation(b, cast<CallInst>(instruction), *operation);
   if (b.shapes[&instruction].is_regular()) return for_first_lane(b, instruction);
   if (auto* store = dyn_cast<StoreInst>(&instruction)) {
-    widen_store(b, *store);
+    (can_transpose(b, *store) ? store_transposed : widen_store)(b, *store);
     return nullptr;
   }
   const IRBuilderBase::FastMathFlagGuard restore(b);

@@ -22,7 +22,7 @@ namespace {
 void remark_on_gathers(Kernel& kernel, Function& body) {
   const LaneShapes shapes(body, kernel.lanes);
   for (Instruction* access : loads_and_stores(body))
-    if (!shapes[*address_of(*access)].is_regular() &&
+    if (!shapes[*address_of(*access)].is_regular() && !getLoadStoreType(access)->isVectorTy() &&
         !(kernel.target.has_vector_lanes && is_likely_in_pieces(shapes, *access)))
       kernel.remark(Pass::widen, false, access,
                     isa<LoadInst>(access) ? "this load is a gather" : "this store is a scatter");

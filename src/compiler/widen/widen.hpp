@@ -28,6 +28,11 @@ llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access
 /// Gives a wide access what is known of the scalar one's aliases.
 llvm::Instruction* with_alias_metadata(llvm::Instruction* wide, const llvm::Instruction& scalar);
 
+/// A load or store of a whole vector by each lane, as blocks that are transposed in registers.
+llvm::Value* load_transposed(LaneBuilder& builder, llvm::LoadInst& load);
+void store_transposed(LaneBuilder& builder, llvm::StoreInst& store);
+bool can_transpose(const LaneBuilder& builder, const llvm::Instruction& access);
+
 llvm::Value* widen_atomic_update(LaneBuilder& builder, llvm::AtomicRMWInst& update);
 llvm::Value* widen_division(LaneBuilder& builder, llvm::BinaryOperator& division);
 

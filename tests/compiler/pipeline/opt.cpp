@@ -37,6 +37,7 @@ cl::list<std::uint64_t> global("range", cl::CommaSeparated,
 cl::list<std::uint64_t> local("group", cl::CommaSeparated, cl::desc("The work-group size"));
 cl::list<std::uint64_t> integers("integers", cl::CommaSeparated,
                                  cl::desc("The steering integers, by offset"));
+cl::opt<bool> is_hot("hot", cl::desc("The kernel has run long enough to be tiled"));
 cl::opt<bool> aliased("aliased", cl::desc("All pointers are into one allocation"));
 cl::opt<unsigned> zero_bits("pointer-zero-bits", cl::init(6));
 cl::opt<unsigned> size_bits("allocation-bits", cl::init(30));
@@ -91,6 +92,7 @@ Facts facts_for(const Signature& signature) {
   Facts facts;
   facts.closure_size = 256;
   facts.volume = 1;
+  facts.is_hot = is_hot;
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t extent = axis < global.size() ? global[axis] : 1;
     facts.global[axis] = extent ? IntegerFact{extent} : IntegerFact{std::nullopt, 31};
@@ -214,7 +216,7 @@ void optimize(llvm::Module& module) {
   if (state_size)
     module.setModuleFlag(llvm::Module::Override, "cliffless.state_size", std::uint32_t{state_size});
   const Signature signature = prepare_module(module);
-  for (const auto& [offset, size, kind] : signature.fields) {
+  for (const auto& [offset, size, kind, is_in_array] : signature.fields) {
     notes << "; field " << offset;
     if (kind == ClosureField::Kind::pointer)
       notes << " pointer" << (signature.reach.may_read(offset) ? " read" : "")

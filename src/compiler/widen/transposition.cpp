@@ -1,0 +1,122 @@
+// Loads and stores of a whole vector for each lane, which transpose_rows.cpp makes.
+//
+//   load <4 x float> p[x]     =>     a load for each lane, then shuffles into one vector for each
+//   element
+//
+// Only bytes that the lanes themselves access are touched: an inactive lane loads what an active
+// one does, and stores nothing.
+#include "compiler/widen/widen.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+using namespace llvm;
+
+namespace cliffless {
+namespace {
+
+constexpr unsigned largest_side = 16;
+constexpr std::int64_t page_bytes = 4096;
+
+/// Each round swaps the off-diagonal blocks of one size, which no target needs many shuffles for.
+void transpose(IRBuilderBase& builder, MutableArrayRef<Value*> rows) {
+  const unsigned side = rows.size();
+  for (unsigned block = side / 2; block > 0; block /= 2) {
+    SmallVector<int> upper, lower;
+    for (unsigned column = 0; column < side; ++column) {
+      upper.push_back(column & block ? side + column - block : column);
+      lower.push_back(column & block ? side + column : column + block);
+    }
+    for (unsigned row = 0; row < side; ++row)
+      if (!(row & block)) {
+        Value *above = rows[row], *below = rows[row + block];
+        rows[row] = builder.CreateShuffleVector(above, below, upper);
+        rows[row + block] = builder.CreateShuffleVector(above, below, lower);
+      }
+  }
+}
+
+/// An access as squares, each of `side` lanes and as many elements.
+struct Squares {
+  Squares(LaneBuilder& builder, Instruction& access)
+      : b(builder), type(cast<FixedVectorType>(getLoadStoreType(&access))),
+        size(type->getScalarSizeInBits() / 8),
+        side(std::min(
+            {b.lanes, type->getNumElements(), b.target.vector_bytes / size, largest_side})),
+        alignment(commonAlignment(getLoadStoreAlignment(&access), size)) {
+    Value* address = getLoadStorePointerOperand(&access);
+    for (unsigned lane = 0; lane < b.lanes; ++lane) {
+      Value* own = b.getInt32(lane);
+      if (!b.all_active() && isa<LoadInst>(access))
+        own = b.CreateSelect(b.CreateExtractElement(b.mask, lane), own, b.first_active_lane());
+      starts.push_back(b.in_lane(address, own));
+    }
+  }
+
+  Value* address(unsigned lane, unsigned element) const {
+    return b.CreatePtrAdd(starts[lane], b.getInt64(element * size));
+  }
+
+  LaneBuilder& b;
+  FixedVectorType* type;
+  unsigned size, side;
+  Align alignment;
+  SmallVector<Value*> starts;
+};
+
+} // namespace
+
+bool can_transpose(const LaneBuilder& b, const Instruction& access) {
+  const auto* type = dyn_cast<FixedVectorType>(getLoadStoreType(&access));
+  return type && b.target.has_vector_lanes && !access.isAtomic() && !access.isVolatile() &&
+         isPowerOf2_32(type->getNumElements()) &&
+         is_contained({8U, 16U, 32U, 64U}, type->getScalarSizeInBits());
+}
+
+Value* load_transposed(LaneBuilder& b, LoadInst& load) {
+  const Squares squares(b, load);
+  // Short rows share their pages, where the hardware's prefetcher sees no stream.
+  if (const std::int64_t stride = b.shapes[load.getPointerOperand()].stride.value_or(0);
+      stride > 0 && stride < page_bytes)
+    for (Value* start : squares.starts)
+      b.CreateIntrinsic(Intrinsic::prefetch, start->getType(),
+                        {b.CreatePtrAdd(start, b.getInt64(2 * b.lanes * stride)), b.getInt32(0),
+                         b.getInt32(3), b.getInt32(1)});
+  Type* row_type = FixedVectorType::get(squares.type->getElementType(), squares.side);
+  SmallVector<SmallVector<Value*, 4>> pieces(squares.type->getNumElements());
+  for (unsigned lane = 0; lane < b.lanes; lane += squares.side)
+    for (unsigned element = 0; element < pieces.size(); element += squares.side) {
+      SmallVector<Value*> rows;
+      for (unsigned row = 0; row < squares.side; ++row)
+        rows.push_back(with_alias_metadata(
+            b.CreateAlignedLoad(row_type, squares.address(lane + row, element), squares.alignment),
+            load));
+      transpose(b, rows);
+      for (auto [column, piece] : enumerate(rows)) pieces[element + column].push_back(piece);
+    }
+  Value* result = PoisonValue::get(b.wide_type(squares.type));
+  for (auto [element, parts] : enumerate(pieces))
+    result = b.CreateInsertValue(
+        result, parts.size() == 1 ? parts[0] : concatenateVectors(b, parts), element);
+  return result;
+}
+
+void store_transposed(LaneBuilder& b, StoreInst& store) {
+  const Squares squares(b, store);
+  Value* values = b.wide(store.getValueOperand());
+  for (unsigned lane = 0; lane < b.lanes; lane += squares.side)
+    for (unsigned element = 0; element < squares.type->getNumElements(); element += squares.side) {
+      SmallVector<Value*> rows;
+      for (unsigned column = 0; column < squares.side; ++column)
+        rows.push_back(b.CreateShuffleVector(b.CreateExtractValue(values, element + column),
+                                             createSequentialMask(lane, squares.side, 0)));
+      transpose(b, rows);
+      for (auto [row, piece] : enumerate(rows))
+        emit_if(b, b.CreateExtractElement(b.mask, lane + row), [&] {
+          with_alias_metadata(
+              b.CreateAlignedStore(piece, squares.address(lane + row, element), squares.alignment),
+              store);
+        });
+    }
+}
+
+} // namespace cliffless
