@@ -48,8 +48,12 @@ bool ColumnStore::note_launch(const RecordUse& use, Address pointer, std::uint64
 
 /// False if it may not yet. Throws if it never may.
 bool ColumnStore::may_convert() {
-  return knows_all_users_ && order.users.are_done_outside(array.device) &&
-         process_allows_columns(array) && !host_may_write(array.bytes);
+  if (!knows_all_users_ || !order.users.are_done_outside(array.device) ||
+      !process_allows_columns(array) || host_may_write(array.bytes))
+    return false;
+  if (array.visibility != Visibility::direct) return true;
+  if (!hidden_pages_) hidden_pages_.emplace(array.pages, userfaultfd());
+  return hidden_pages_->may_hide();
 }
 
 void ColumnStore::prepare_columns(PooledStream& stream) {
@@ -105,7 +109,6 @@ void ColumnStore::convert(PooledStream& stream, const Layout& layout) {
   // A kernel that writes only to columns would leave the host its copy of the records.
   if (array.visibility == Visibility::mirrored) shared::take_from_host(*array.device, array.bytes);
   if (array.visibility == Visibility::direct) {
-    if (!hidden_pages_) hidden_pages_.emplace(array.pages, userfaultfd());
     order.users.wait();
     hidden_pages_->hide();
   }

@@ -28,8 +28,10 @@ os::Userfaultfd* open_userfaultfd(bool (*serve)(Address)) {
 
 HiddenPages::HiddenPages(AddressRange pages, os::Userfaultfd* userfaultfd)
     : pages_(pages), userfaultfd_(userfaultfd) {
+  if (userfaultfd_) return;
   // It stays when the pages are restored, as the signal of an earlier fault may be on its way.
-  if (!userfaultfd_) os::add_fault_range(pages_.rounded_out(os::fault_range_granule));
+  os::add_fault_range(pages_.rounded_out(os::fault_range_granule));
+  earlier_calls_.emplace(pages_);
 }
 
 HiddenPages::~HiddenPages() {

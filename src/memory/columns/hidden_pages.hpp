@@ -2,6 +2,7 @@
 #pragma once
 
 #include "memory/allocations.hpp"
+#include "os/earlier_calls.hpp"
 #include "os/userfaultfd.hpp"
 
 namespace cliffless::columns {
@@ -11,7 +12,8 @@ namespace cliffless::columns {
 os::Userfaultfd* open_userfaultfd(bool (*serve)(Address));
 
 /// Moves the pages themselves, so it copies nothing, and no thread sees a page half done. Without
-/// userfaultfd an access raises SIGSEGV, for the handler of os/faults. Not thread-safe.
+/// userfaultfd an access raises SIGSEGV, for the handler of os/faults, and system calls rely on the
+/// redirects that go with that. Not thread-safe.
 class HiddenPages {
 public:
   HiddenPages(AddressRange pages, os::Userfaultfd* userfaultfd);
@@ -19,6 +21,8 @@ public:
   /// Restores them.
   ~HiddenPages();
 
+  /// False while a system call that began before this was constructed may be using the pages.
+  bool may_hide() { return !earlier_calls_ || earlier_calls_->are_harmless(); }
   /// Throws, and changes nothing, if the system refuses. No command may be using the pages.
   void hide();
   /// Does nothing unless they are hidden. No command may be using the pages.
@@ -34,6 +38,7 @@ private:
 
   const AddressRange pages_;
   os::Userfaultfd* const userfaultfd_;
+  std::optional<os::EarlierCalls> earlier_calls_;
   std::optional<BorrowedRange> hidden_; ///< Where they are hidden, which is where kernels use them.
 };
 

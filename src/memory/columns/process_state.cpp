@@ -108,8 +108,6 @@ os::Userfaultfd* userfaultfd() {
 bool process_allows_columns(const RecordArray& array) {
   os::at_fork(os::ForkPhase::columns, on_fork);
   const bool is_usm = array.is_usm();
-  if (array.visibility == Visibility::direct && array.is_shared && !userfaultfd())
-    refuse("system calls could use it unnoticed, as the process may not use userfaultfd");
   if (array.visibility == Visibility::libraries && !array.device->overlay_memory() &&
       !array.device->properties().has_private_context)
     refuse("other users of the device's driver could not be told");

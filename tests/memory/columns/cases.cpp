@@ -2,10 +2,12 @@
 // Usage: layout_tests [operations of the random test=600] [its seed=1]
 #include "support.hpp"
 
+#include <csignal>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <numeric>
@@ -141,10 +143,10 @@ public:
     Word count, others[3];
   };
 
-  Counters(alloc kind, std::size_t mebibytes)
+  Counters(alloc kind, std::size_t mebibytes, int rounds = 3)
       : size((mebibytes << 20) / sizeof(Record)), records(sycl::malloc<Record>(size, queue, kind)) {
-    queue.memset(records, 0, size * sizeof(Record));
-    for (int round = 0; round < 3; ++round) raise();
+    queue.memset(records, 0, size * sizeof(Record)).wait();
+    for (int round = 0; round < rounds; ++round) raise();
   }
   ~Counters() { sycl::free(records, queue); }
 
@@ -170,7 +172,7 @@ const std::string counted = "keeps 4 of each record's 16 bytes";
 TEST(Layout, ASystemCallThatIsNotRedirectedSeesTheSharedMemoryOfACpu) {
   Counters counters(alloc::shared, 5);
   if (!counters.is_on_cpu()) GTEST_SKIP();
-  EXPECT_TRUE(has_remark(counted) || has_remark("may not use userfaultfd")) << remarks();
+  EXPECT_TRUE(has_remark(counted)) << remarks();
   const int file = memfd_create("count", 0);
   Word seen = 0;
   EXPECT_EQ(syscall(SYS_write, file, &counters.records[77777].count, sizeof seen), 4);
@@ -328,30 +330,109 @@ TEST_APART(NativeHandlesEndColumnsOnlyWhereCallsAreNotWatched) {
   EXPECT_EQ(counters.copied(), 4U);
 }
 
-TEST_APART(WithoutUserfaultfdOnlyDeviceUsmOfACpuGetsColumns) {
+/// Makes this process like an ordinary user's. False if that cannot be done, or does not matter.
+bool forbid_userfaultfd() {
   sock_filter refusal[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
                            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
   const sock_fprog filter{std::size(refusal), refusal};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0 ||
-      sycl::device().get_backend() != sycl::backend::ext_cliffless_cpu)
-    return;
-  Counters device(alloc::device, 15), shared(alloc::shared, 16);
-  EXPECT_TRUE(has_remark("15 MiB " + counted));
-  EXPECT_TRUE(has_remark("16 MiB keeps its layout: system calls could use it unnoticed"));
-  EXPECT_EQ(device.records[99].count, 3U);
-  device.raise();
-  EXPECT_EQ(write(memfd_create("count", 0), device.records, 64), 64);
-  EXPECT_EQ(device.records[99].count, 4U);
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0 &&
+         sycl::device().get_backend() == sycl::backend::ext_cliffless_cpu;
+}
+
+TEST_APART(WithoutUserfaultfdEveryObserverSeesUsmThatHasColumns) {
+  if (!forbid_userfaultfd()) return;
+  for (const auto& [kind, mebibytes] : {std::pair(alloc::device, 15), {alloc::shared, 16}}) {
+    Counters counters(kind, mebibytes);
+    EXPECT_TRUE(has_remark(std::to_string(mebibytes) + " MiB " + counted)) << remarks();
+    Word* const count = &counters.records[77777].count;
+    const int file = memfd_create("count", 0);
+    const auto in_file = [&] {
+      Word seen = 0;
+      EXPECT_EQ(pread(file, &seen, sizeof seen, 0), 4);
+      return seen;
+    };
+    const std::function<Word()> observers[] = {
+        [&] { return pwrite(file, count, sizeof *count, 0) == 4 ? in_file() : 0; },
+        [&] { return syscall(SYS_pwrite64, file, count, sizeof *count, 0) == 4 ? in_file() : 0; },
+        [&] {
+          return getcwd(reinterpret_cast<char*>(count + 1), 12) || errno != EFAULT ? *count : 0;
+        },
+        [&] { return std::async(std::launch::async, [&] { return *count; }).get(); },
+        [&] {
+          if (fork() == 0) _exit(*count);
+          int status = 0;
+          wait(&status);
+          return Word(WEXITSTATUS(status));
+        }};
+    for (const std::function<Word()>& observe : observers) {
+      counters.raise();
+      EXPECT_EQ(observe(), counters.expected) << "observer " << &observe - observers;
+    }
+  }
+}
+
+TEST_APART(WithoutUserfaultfdColumnsWaitForAReadThatHasBegun) {
+  if (!forbid_userfaultfd()) return;
+  Counters counters(alloc::shared, 5, /*rounds=*/0);
+  int ends[2];
+  ASSERT_EQ(pipe(ends), 0);
+  Word* const target = &counters.records[99].others[1];
+  std::promise<pid_t> thread;
+  std::future<ssize_t> result = std::async(std::launch::async, [&] {
+    thread.set_value(gettid());
+    return read(ends[0], target, sizeof *target);
+  });
+  const std::string state = "/proc/self/task/" + std::to_string(thread.get_future().get());
+  for (long call = -1; call != SYS_read;)
+    if (!(std::ifstream(state + "/syscall") >> call)) call = -1;
+
+  for (int round = 0; round < 3; ++round) counters.raise();
+  const Word sent = 12345;
+  EXPECT_EQ(write(ends[1], &sent, sizeof sent), 4);
+  EXPECT_EQ(result.get(), 4);
+  counters.raise();
+  EXPECT_TRUE(has_remark(counted)) << remarks();
+  EXPECT_EQ(*target, sent);
+}
+
+TEST_APART(WithoutUserfaultfdRandomOperationsAgreeWithAPlainModel) {
+  if (forbid_userfaultfd()) play_random_operations(operation_count / 3);
+}
+
+/// A timer's handler reads the array, whatever the thread that it interrupts is doing.
+void check_signal_handler() {
+  static Counters* counters = nullptr;
+  static std::atomic<unsigned> reads = 0, wrong_reads = 0;
+  Counters own(alloc::shared, 4);
+  if (!own.is_on_cpu()) return;
+  counters = &own;
+  std::signal(SIGALRM, [](int) {
+    wrong_reads += counters->records[4321].others[0] != 0;
+    ++reads;
+  });
+  while (reads < 100) {
+    const unsigned before = reads;
+    ualarm(50 + before * 37 % 3000, 0);
+    while (reads == before) own.raise();
+  }
+  EXPECT_EQ(wrong_reads, 0U);
+  EXPECT_EQ(own.records[4321].count, own.expected);
+}
+
+TEST_APART(ASignalHandlerMayReadUsmThatHasColumns) { check_signal_handler(); }
+
+TEST_APART(WithoutUserfaultfdASignalHandlerMayReadUsmThatHasColumns) {
+  if (forbid_userfaultfd()) check_signal_handler();
 }
 
 TEST_APART(TheProgramMayCloseAndReuseEveryDescriptor) {
   Counters earlier(alloc::shared, 5);
   // A GPU's driver has descriptors of its own.
   if (!earlier.is_on_cpu()) return;
-  EXPECT_TRUE(has_remark(counted) || has_remark("may not use userfaultfd")) << remarks();
+  EXPECT_TRUE(has_remark(counted)) << remarks();
   // The parent of a death test listens on a pipe.
   const int null = open("/dev/null", O_RDWR);
   for (int file = 3; file < 256; ++file)

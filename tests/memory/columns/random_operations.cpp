@@ -452,12 +452,14 @@ void play_round(std::size_t seed, std::size_t operations) {
   for (Byte* block : blocks) sycl::free(block, queue);
 }
 
-TEST(Layout, RandomOperationsAgreeWithAPlainModel) {
+TEST(Layout, RandomOperationsAgreeWithAPlainModel) { play_random_operations(operation_count); }
+
+} // namespace
+
+void play_random_operations(std::size_t count) {
   constexpr std::size_t round = 10000;
-  for (std::size_t done = 0; done < operation_count && !HasFailure(); done += round)
-    play_round(first_seed + done / round, std::min(round, operation_count - done));
+  for (std::size_t done = 0; done < count && !testing::Test::HasFailure(); done += round)
+    play_round(first_seed + done / round, std::min(round, count - done));
   EXPECT_TRUE(has_remark("of each record's"));
   EXPECT_TRUE(has_remark("gives up its columns"));
 }
-
-} // namespace

@@ -16,4 +16,6 @@ inline bool has_remark(const std::string& part) {
 /// Of the random test, from the command line.
 inline std::size_t operation_count = 600, first_seed = 1;
 
+void play_random_operations(std::size_t count);
+
 inline sycl::queue in_order_queue() { return sycl::queue(sycl::property::queue::in_order()); }
