@@ -169,6 +169,7 @@ constexpr SignalBits bit_of(int signal) { return SignalBits{1} << (signal - 1); 
 
 /// Those that may come at any time, and for which the program has ever had a handler.
 constinit std::atomic<SignalBits> handled_signals = 0;
+constinit std::atomic<unsigned> kernel_server_count = 0;
 
 bool has_handler(const SignalAction& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
@@ -331,7 +332,8 @@ bool make_writable(Address address) {
   return servers.submit_and_wait(address, true);
 }
 
-SignalDeferral::SignalDeferral() {
+SignalDeferral::SignalDeferral(bool is_needed) {
+  if (!is_needed) return;
   if (const SignalBits signals = handled_signals.load(std::memory_order_relaxed))
     blocked_ = signals & ~change_mask(SIG_BLOCK, signals);
 }
@@ -339,6 +341,10 @@ SignalDeferral::SignalDeferral() {
 SignalDeferral::~SignalDeferral() {
   if (blocked_) change_mask(SIG_UNBLOCK, blocked_);
 }
+
+KernelsServeFaults::KernelsServeFaults() { ++kernel_server_count; }
+KernelsServeFaults::~KernelsServeFaults() { --kernel_server_count; }
+bool KernelsServeFaults::for_handlers() { return kernel_server_count != 0 && handled_signals != 0; }
 
 bool is_serving_faults() {
   SignalAction action{};

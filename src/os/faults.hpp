@@ -24,12 +24,24 @@ bool make_writable(Address address);
 /// faults might wait for a lock that the thread holds. It costs nothing if there are none.
 class SignalDeferral {
 public:
-  SignalDeferral();
+  explicit SignalDeferral(bool is_needed = true);
   SignalDeferral(const SignalDeferral&) = delete;
   ~SignalDeferral();
 
 private:
   std::uint64_t blocked_ = 0; ///< The signals that it has blocked.
+};
+
+/// While one lives, to serve a fault may take kernels on the CPU, and so the CPU device's threads
+/// and locks.
+class KernelsServeFaults {
+public:
+  KernelsServeFaults();
+  KernelsServeFaults(const KernelsServeFaults&) = delete;
+  ~KernelsServeFaults();
+
+  /// Whether one lives, and the program has a signal handler, which might fault.
+  static bool for_handlers();
 };
 
 /// They keep the program from displacing our handler, and from blocking its signal.

@@ -1,6 +1,7 @@
 #include "devices/cpu/operations.hpp"
 
 #include "devices/common.hpp"
+#include "os/faults.hpp"
 
 #include <list>
 #include <map>
@@ -15,6 +16,9 @@ constexpr std::uint64_t max_pending = 4096;
 constexpr std::size_t max_spare_commands = 64;
 /// How many small commands a thread runs in a row before it passes the stream on to the pool.
 constexpr unsigned small_commands_in_a_row = 64;
+
+/// How long a waiting thread may keep a signal's handler waiting.
+constexpr std::chrono::milliseconds longest_signal_delay{5};
 
 constexpr std::uint64_t never = UINT64_MAX;
 
@@ -82,6 +86,7 @@ public:
 
   void wait(Ticket ticket) override {
     const auto number = static_cast<std::uint64_t>(ticket);
+    while (!done(ticket) && os::KernelsServeFaults::for_handlers()) sleep_between_signals(number);
     if (done(ticket) || pool_.help(*this, number, completed_)) return;
     const ThreadPool::BlockedWaiter blocked(pool_);
     for (Lock lock(mutex_); !done(ticket); progress_.wait(lock))
@@ -95,6 +100,16 @@ private:
     CpuStream* stream;
     StreamWait* stream_wait;
   };
+
+  /// A handler that faults would wait for ever for a piece or a lock that its own thread has. So
+  /// this takes no piece, and lets handlers run only once it returns.
+  void sleep_between_signals(std::uint64_t number) {
+    const os::SignalDeferral deferral;
+    const ThreadPool::BlockedWaiter blocked(pool_);
+    Lock lock(mutex_);
+    earliest_awaited_ = std::min(earliest_awaited_, number);
+    if (completed_ < number) progress_.wait_for(lock, longest_signal_delay);
+  }
 
   template <typename Describe>
   Ticket submit(const std::shared_ptr<Timing>& timing, Describe describe) {

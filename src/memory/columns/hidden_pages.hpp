@@ -3,6 +3,7 @@
 
 #include "memory/allocations.hpp"
 #include "os/earlier_calls.hpp"
+#include "os/faults.hpp"
 #include "os/userfaultfd.hpp"
 
 namespace cliffless::columns {
@@ -36,6 +37,7 @@ public:
 private:
   bool trap_accesses(bool enabled);
 
+  const os::KernelsServeFaults conversions_;
   const AddressRange pages_;
   os::Userfaultfd* const userfaultfd_;
   std::optional<os::EarlierCalls> earlier_calls_;

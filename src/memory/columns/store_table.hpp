@@ -59,6 +59,7 @@ public:
 
 private:
   std::vector<StorePtr> stores_;
+  const os::SignalDeferral deferral_{!stores_.empty()};
 };
 
 } // namespace cliffless::columns

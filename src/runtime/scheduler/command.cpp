@@ -26,6 +26,7 @@ StreamGroup::Position issue_to_stream(Command& command, Profile* profile) {
   if (command.compilation) launch->executable = &command.compilation->wait();
   PooledStream* stream = command.stream;
   Device& device = stream->device();
+  const os::SignalDeferral deferral(os::KernelsServeFaults::for_handlers());
   if (launch && !command.checker && objects::may_capture(*launch))
     objects::capture(*launch, device);
 
