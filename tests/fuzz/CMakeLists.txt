@@ -13,4 +13,5 @@ set_tests_properties(fuzz.gpu PROPERTIES
   ENVIRONMENT CLIFFLESS_DEVICE=gpu
   SKIP_REGULAR_EXPRESSION "no device can be used")
 
-add_opencl_test(fuzz ${fuzz} --count 200 --device opencl --jobs 1)
+# The driver takes ten times as long to compile a kernel with sub-groups.
+add_opencl_test(fuzz ${fuzz} --count 200 --thin-cooperation 6 --device opencl --jobs 1)

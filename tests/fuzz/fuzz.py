@@ -64,7 +64,16 @@ def parse_arguments() -> argparse.Namespace:
         "--keep-going", action="store_true", help="list all failures, and shrink none"
     )
     parser.add_argument(
-        "--require-transformations", action="store_true", help="fail if one never fires"
+        "--require-transformations",
+        action="store_true",
+        help="check up to twice as many kernels until each has fired, and fail if one has not",
+    )
+    parser.add_argument(
+        "--thin-cooperation",
+        type=int,
+        default=1,
+        metavar="N",
+        help="check one in N of the kernels with groups or reductions, which are slow to compile",
     )
     return parser.parse_args()
 
@@ -79,11 +88,18 @@ def check_all(options: argparse.Namespace, runner: Runner) -> Outcome:
         while time.monotonic() < deadline and (options.keep_going or not total.failures):
             with lock:
                 batch = next(batches)
-            seeds = range(max(batch * BATCH, options.seed), min((batch + 1) * BATCH, end))
+                is_missing = options.require_transformations and missing_transformations(total)
+            last = end + (end - options.seed if is_missing and batch * BATCH >= end else 0)
+            seeds = range(max(batch * BATCH, options.seed), min((batch + 1) * BATCH, last))
             if not seeds:
                 return
             setups = [setup_for(device, batch) for device in options.device]
-            outcome = runner.check([random_kernel(seed) for seed in seeds], setups)
+            kernels = [
+                kernel
+                for kernel in map(random_kernel, seeds)
+                if not kernel.cooperates or kernel.seed % options.thin_cooperation == 0
+            ]
+            outcome = runner.check(kernels, setups) if kernels else Outcome()
             with lock:
                 before = total.checked.total()
                 total.add(outcome)

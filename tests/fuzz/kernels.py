@@ -31,6 +31,8 @@ class Kernel:
     declarations: dict[str, str]
     #: The call that launches it, as a draft.
     launch: str
+    #: Its work-items work together, in groups or on a reduction.
+    cooperates: bool
 
     def source(self) -> str:
         lines = [render(self.launch)]
@@ -89,7 +91,8 @@ class Frame(Memory):
         flags = f"{self.is_one_row}, {self.is_transposed}".lower()
         plan = f"Launch::{self.launch}, {self.dimensions}, {flags}, Extents::{extents}"
         entry = f"{self.seed}, {{{plan}, {self.sub_group}}}, {str(self.publishes).lower()}"
-        return Kernel(self.seed, entry, head, self.declarations, "\n".join(lines))
+        cooperates = self.launch == "groups" or bool(reductions)
+        return Kernel(self.seed, entry, head, self.declarations, "\n".join(lines), cooperates)
 
 
 class Writer(Statements, Frame):
