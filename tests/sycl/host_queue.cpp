@@ -77,6 +77,11 @@ TEST(Devices, QueriesAgreeWithOneAnother) {
             device.get_info<info::device::atomic_memory_order_capabilities>());
   EXPECT_TRUE(fails_with(errc::invalid, "sub-device",
                          [&] { device.get_info<info::device::parent_device>(); }));
+  if (device.get_backend() == sycl::backend::opencl)
+    EXPECT_EQ(device.get_info<info::device::profile>(), "FULL_PROFILE");
+  else
+    EXPECT_TRUE(
+        fails_with(errc::invalid, "OpenCL", [&] { device.get_info<info::device::profile>(); }));
   EXPECT_TRUE(fails_with(errc::feature_not_supported, "partition", [&] {
     device.create_sub_devices<info::partition_property::partition_equally>(2);
   }));

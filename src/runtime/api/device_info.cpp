@@ -53,6 +53,11 @@ std::vector<aspect> aspects_of(const device& owner) {
 
 [[noreturn]] void refuse(const char* reason) { throw exception(errc::invalid, reason); }
 
+void expect_opencl(const device& asked, const std::string& question) {
+  if (asked.get_backend() != backend::opencl)
+    throw exception(errc::invalid, "only an OpenCL device answers " + question);
+}
+
 } // namespace
 
 bool device::has(aspect feature) const { return cliffless::has_aspect(*state_, feature); }
@@ -74,7 +79,6 @@ CLIFFLESS_ANSWER(vendor, own.vendor)
 CLIFFLESS_ANSWER(vendor_id, own.vendor_id)
 CLIFFLESS_ANSWER(driver_version, own.driver_version)
 CLIFFLESS_ANSWER(backend_version, CLIFFLESS_VERSION)
-CLIFFLESS_ANSWER(profile, "FULL_PROFILE")
 CLIFFLESS_ANSWER(aspects, aspects_of(*this))
 CLIFFLESS_ANSWER(extensions, {})
 CLIFFLESS_ANSWER(is_available, true)
@@ -83,7 +87,6 @@ CLIFFLESS_ANSWER(is_compiler_available, has(aspect::online_compiler))
 CLIFFLESS_ANSWER(is_linker_available, has(aspect::online_linker))
 CLIFFLESS_ANSWER(queue_profiling, has(aspect::queue_profiling))
 CLIFFLESS_ANSWER(profiling_timer_resolution, 1)
-CLIFFLESS_ANSWER(execution_capabilities, {info::execution_capability::exec_kernel})
 CLIFFLESS_ANSWER(built_in_kernels, {})
 CLIFFLESS_ANSWER(built_in_kernel_ids, {})
 CLIFFLESS_ANSWER(printf_buffer_size, 1 << 20)
@@ -151,13 +154,22 @@ CLIFFLESS_ANSWER(partition_type_affinity_domain, info::partition_affinity_domain
 
 device device::query(info::device::parent_device) const { refuse("the device is no sub-device"); }
 bool device::query(info::device::preferred_interop_user_sync) const {
-  if (get_backend() != backend::opencl)
-    refuse("only an OpenCL device answers preferred_interop_user_sync");
+  expect_opencl(*this, "preferred_interop_user_sync");
   const cl::Context& own = cl::context_of(*state_);
   return cliffless::translated([&] {
     return own.api.clGetDeviceInfo.value<cl::Count>(own.device,
                                                     cl::DeviceInfo::preferred_interop_user_sync);
   });
+}
+
+std::string device::query(info::device::profile) const {
+  expect_opencl(*this, "profile");
+  return "FULL_PROFILE";
+}
+
+std::vector<info::execution_capability> device::query(info::device::execution_capabilities) const {
+  expect_opencl(*this, "execution_capabilities");
+  return {info::execution_capability::exec_kernel};
 }
 
 std::string device::query(info::device::version) const {
