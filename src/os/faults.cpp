@@ -7,6 +7,7 @@
 #include "os/futex.hpp"
 #include "os/lifecycle.hpp"
 #include "os/lock_order.hpp"
+#include "os/signal_deferral.hpp"
 #include "os/threads.hpp"
 
 #include <array>
@@ -19,6 +20,7 @@
 #include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
+#include <utility>
 
 namespace cliffless::os {
 namespace {
@@ -170,6 +172,9 @@ constexpr SignalBits bit_of(int signal) { return SignalBits{1} << (signal - 1); 
 /// Those that may come at any time, and for which the program has ever had a handler.
 constinit std::atomic<SignalBits> handled_signals = 0;
 constinit std::atomic<unsigned> kernel_server_count = 0;
+
+constinit thread_local unsigned deferral_depth = 0;
+constinit thread_local SignalBits deferred_signals = 0;
 
 bool has_handler(const SignalAction& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
@@ -332,14 +337,21 @@ bool make_writable(Address address) {
   return servers.submit_and_wait(address, true);
 }
 
-SignalDeferral::SignalDeferral(bool is_needed) {
-  if (!is_needed) return;
-  if (const SignalBits signals = handled_signals.load(std::memory_order_relaxed))
-    blocked_ = signals & ~change_mask(SIG_BLOCK, signals);
+bool SignalDeferral::is_needed() { return handled_signals.load(std::memory_order_relaxed) != 0; }
+
+// The depth changes while the signals are blocked, so a handler finds it at zero.
+
+void SignalDeferral::begin() {
+  if (deferral_depth == 0 && is_needed()) {
+    const SignalBits signals = handled_signals;
+    deferred_signals = signals & ~change_mask(SIG_BLOCK, signals);
+  }
+  ++deferral_depth;
 }
 
-SignalDeferral::~SignalDeferral() {
-  if (blocked_) change_mask(SIG_UNBLOCK, blocked_);
+void SignalDeferral::end() {
+  if (--deferral_depth == 0 && deferred_signals != 0)
+    change_mask(SIG_UNBLOCK, std::exchange(deferred_signals, 0));
 }
 
 KernelsServeFaults::KernelsServeFaults() { ++kernel_server_count; }

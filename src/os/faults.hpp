@@ -20,18 +20,6 @@ bool is_serving_faults();
 /// handler.
 bool make_writable(Address address);
 
-/// Keeps the program's signal handlers off this thread while it lives. One that touched memory that
-/// faults might wait for a lock that the thread holds. It costs nothing if there are none.
-class SignalDeferral {
-public:
-  explicit SignalDeferral(bool is_needed = true);
-  SignalDeferral(const SignalDeferral&) = delete;
-  ~SignalDeferral();
-
-private:
-  std::uint64_t blocked_ = 0; ///< The signals that it has blocked.
-};
-
 /// While one lives, to serve a fault may take kernels on the CPU, and so the CPU device's threads
 /// and locks.
 class KernelsServeFaults {

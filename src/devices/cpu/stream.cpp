@@ -2,6 +2,7 @@
 
 #include "devices/common.hpp"
 #include "os/faults.hpp"
+#include "os/signal_deferral.hpp"
 
 #include <list>
 #include <map>

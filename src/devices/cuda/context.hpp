@@ -4,6 +4,7 @@
 #include "devices/cuda/driver.hpp"
 #include "devices/device.hpp"
 #include "os/lock_order.hpp"
+#include "os/signal_deferral.hpp"
 
 #include <atomic>
 #include <cstdint>
@@ -33,6 +34,7 @@ public:
     ~Current();
 
   private:
+    const os::SignalDeferral deferral_;
     const Driver& driver_;
     ContextHandle displaced_ = nullptr;
   };

@@ -10,6 +10,7 @@
 
 #include <deque>
 #include <optional>
+#include <thread>
 
 namespace cliffless::cuda {
 namespace {
@@ -86,6 +87,8 @@ public:
   }
 
   void wait(Ticket ticket) override {
+    // Signals are blocked in the driver, so they get their turn between queries.
+    while (os::SignalDeferral::is_needed() && !done(ticket)) std::this_thread::yield();
     check_progress(ticket, driver_.cuEventSynchronize, driver_.cuStreamSynchronize);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "memory/columns/column_store.hpp"
+#include "os/signal_deferral.hpp"
 
 namespace cliffless::columns {
 

@@ -7,6 +7,7 @@
 #include "os/lifecycle.hpp"
 #include "os/lock_order.hpp"
 #include "os/process.hpp"
+#include "os/signal_deferral.hpp"
 #include "os/system_calls.hpp"
 
 #include <atomic>
@@ -61,6 +62,7 @@ constexpr os::CallGuard fallback_guard{[](os::GuardedCall& call) noexcept {
 constexpr std::size_t native_stack_words = 64;
 
 constexpr os::CallGuard native_call_guard{[](os::GuardedCall& call) noexcept {
+                                            os::SignalDeferral::begin();
                                             if (native_call_depth++ == 0)
                                               before_unsafe_call(
                                                   call.name, listener.load()->begin_native_call);
@@ -69,9 +71,22 @@ constexpr os::CallGuard native_call_guard{[](os::GuardedCall& call) noexcept {
                                           [](os::GuardedCall&) noexcept {
                                             if (--native_call_depth == 0)
                                               listener.load()->end_native_call();
+                                            os::SignalDeferral::end();
                                             return false;
                                           },
                                           native_stack_words};
+
+/// For a function that starts no work, but takes the driver's locks.
+constexpr os::CallGuard idle_call_guard{[](os::GuardedCall&) noexcept {
+                                          if (!os::SignalDeferral::is_needed()) return Then::call;
+                                          os::SignalDeferral::begin();
+                                          return Then::call_and_come_back;
+                                        },
+                                        [](os::GuardedCall&) noexcept {
+                                          os::SignalDeferral::end();
+                                          return false;
+                                        },
+                                        native_stack_words};
 
 class ProcessMonitor {
 public:
@@ -217,6 +232,8 @@ private:
       listener.load()->on_unseen_native_calls();
       return os::guarded(target, import.name, *guard);
     }
+    if (import.kind == os::Slot::call && users_->role_at(target) == Role::known)
+      return os::guarded(target, import.name, idle_call_guard);
     if (import.kind == os::Slot::variable) return held;
     void* guarded = guard_of_c_library(import.name, import.version, target);
     return guarded == target ? held : guarded;

@@ -132,12 +132,8 @@ bool serve_fault(Address address, bool writes, os::ThreadId faulting) {
   return scope.notify_listener(address) || state().directory.resolve(address, writes, faulting);
 }
 
-/// A signal handler's fault would be taken for the library's.
-constinit thread_local const os::SignalDeferral* native_call_deferral = nullptr;
-
 void begin_native_call() {
   if (state().is_forked) return;
-  native_call_deferral = new os::SignalDeferral;
   ++state().native_calls;
   if (const FaultListener* listener = fault_listener) listener->before_native_call();
   state().directory.begin_native_call();
@@ -145,7 +141,6 @@ void begin_native_call() {
 
 void end_native_call() {
   if (state().is_forked) return;
-  const std::unique_ptr<const os::SignalDeferral> deferral(native_call_deferral);
   state().directory.end_native_call();
   --state().native_calls;
 }
@@ -297,6 +292,7 @@ void notice_new_libraries() {
   if (!is_active() && !listener_needs_libraries.load(std::memory_order_relaxed) &&
       !mpi::has_open_requests())
     return;
+  const os::SignalDeferral deferral;
   const FallbackReason reason = inspect_new_libraries();
   if (reason && notify_of_fallback(*reason) && is_active()) fall_back(*reason);
 }

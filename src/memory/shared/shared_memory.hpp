@@ -8,7 +8,8 @@
 #pragma once
 
 #include "jit/jit.hpp"
-#include "os/faults.hpp"
+#include "os/signal_deferral.hpp"
+#include "support/address_range.hpp"
 
 #include <atomic>
 

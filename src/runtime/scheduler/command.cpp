@@ -4,6 +4,8 @@
 #include "memory/footprints.hpp"
 #include "memory/objects/objects.hpp"
 #include "memory/shared/shared_memory.hpp"
+#include "os/faults.hpp"
+#include "os/signal_deferral.hpp"
 
 namespace cliffless {
 

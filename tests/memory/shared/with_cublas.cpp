@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <sycl/sycl.hpp>
 
+#include <csignal>
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
@@ -140,6 +141,32 @@ TEST_F(Cublas, ScalarsAndResultsMayBeShared) {
     cudaDeviceSynchronize();
   });
   sycl::free(scalars, queue);
+}
+
+TEST_F(Cublas, SignalHandlersMayFaultMeanwhile) {
+  static const volatile int* watched = nullptr;
+  int* counter = sycl::malloc_shared<int>(1024, queue);
+  watched = &(*counter = 0);
+  std::signal(SIGUSR1, [](int) {
+    if (*watched < 0) std::abort();
+  });
+  std::atomic<bool> is_over = false;
+  std::thread signaller([&, target = pthread_self()] {
+    for (; !is_over; std::this_thread::sleep_for(std::chrono::milliseconds(1)))
+      pthread_kill(target, SIGUSR1);
+  });
+  constexpr int rounds = 2000;
+  for (int round = 0; round < rounds; ++round) {
+    queue.single_task([=] { ++*counter; }).wait();
+    cublasSscal(blas, 1, &two, values, 1);
+    cudaDeviceSynchronize();
+  }
+  is_over = true;
+  signaller.join();
+  std::signal(SIGUSR1, SIG_IGN);
+  EXPECT_EQ(*counter, rounds);
+  EXPECT_TRUE(is_on_device(counter));
+  sycl::free(counter, queue);
 }
 
 TEST_F(Cublas, SeesAFieldThatKernelsKeepInAColumn) {
