@@ -164,6 +164,11 @@ constinit std::atomic<bool> is_forked = false;
 /// A child of vfork shares our memory, but has actions of its own.
 constinit std::atomic<pid_t> serving_process = 0;
 
+constinit std::atomic<unsigned> page_holds = 0;
+constinit std::atomic<std::chrono::steady_clock::time_point> page_hold_end{};
+
+void extend_page_hold() { page_hold_end = std::chrono::steady_clock::now() + 10ms; }
+
 /// The system's form of a set of signals.
 using SignalBits = std::uint64_t;
 
@@ -334,7 +339,16 @@ void start_serving_faults(Resolver resolver) {
 bool make_writable(Address address) {
   if (is_forked || !in_fault_range(address)) return false;
   const SignalDeferral deferral;
-  return servers.submit_and_wait(address, true);
+  extend_page_hold();
+  const bool is_ours = servers.submit_and_wait(address, true);
+  extend_page_hold();
+  return is_ours;
+}
+
+void begin_page_hold() { ++page_holds; }
+void end_page_hold() { --page_holds; }
+bool are_pages_held() {
+  return page_holds > 0 && std::chrono::steady_clock::now() < page_hold_end.load();
 }
 
 bool SignalDeferral::is_needed() { return handled_signals.load(std::memory_order_relaxed) != 0; }

@@ -32,6 +32,13 @@ public:
   static bool for_handlers();
 };
 
+// A system call cannot fault again as an instruction does, so the pages that were made writable for
+// it are held for it. That lapses 10 ms after the last of them, as the call may block.
+void begin_page_hold();
+void end_page_hold();
+/// Whether pages should stay the host's for another moment.
+bool are_pages_held();
+
 /// They keep the program from displacing our handler, and from blocking its signal.
 std::vector<Redirect> signal_redirects();
 

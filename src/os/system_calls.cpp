@@ -181,6 +181,7 @@ bool repeat_after_fault(GuardedCall& call) noexcept {
   // A function may succeed although one of its system calls has failed.
   const bool has_failed = errno == EFAULT && (result == -1 || result == EFAULT || call.result == 0);
   if (has_failed && call.attempts < most_attempts) {
+    if (call.attempts == 0) begin_page_hold();
     std::size_t bytes = first_fetch_bytes;
     for (int earlier = call.attempts++; earlier > 0; --earlier) bytes *= growth;
     bool has_fetched = false;
@@ -188,6 +189,7 @@ bool repeat_after_fault(GuardedCall& call) noexcept {
     errno = has_fetched ? 0 : EFAULT;
     if (has_fetched) return true;
   }
+  if (call.attempts > 0) end_page_hold();
   if (errno == 0) errno = call.error;
   return false;
 }

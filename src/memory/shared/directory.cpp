@@ -1,6 +1,9 @@
 #include "memory/shared/directory.hpp"
 
+#include "os/faults.hpp"
+
 #include <bit>
+#include <thread>
 
 namespace cliffless::shared {
 namespace {
@@ -122,9 +125,13 @@ void Directory::admit(Lock& lock, const Device* device, std::span<const DeviceUs
              (use.access != DeviceAccess::read && use.bytes.overlaps(reservation));
     });
   };
-  do {
+  for (;;) {
     changed_.wait(lock, [&] { return std::ranges::none_of(reservations_, conflicts); });
-  } while (bring_back_one(lock, device, uses));
+    if (os::are_pages_held())
+      unlocked(lock, std::this_thread::yield);
+    else if (!bring_back_one(lock, device, uses))
+      return;
+  }
 }
 
 bool Directory::resolve(Address address, bool writes, os::ThreadId faulting) {

@@ -224,6 +224,15 @@ TEST_F(SystemCalls, ThoseThatCannotBeRepeatedWork) {
   EXPECT_EQ(WEXITSTATUS(*status), 7);
 }
 
+TEST_F(SystemCalls, WorkWhileKernelsKeepTakingThePages) {
+  auto* status = on_device<struct stat>();
+  const std::jthread launcher([=](const std::stop_token& token) {
+    for (Queue own; !token.stop_requested();)
+      own.wait(own.add(reinterpret_cast<Word*>(status), 0, 0));
+  });
+  for (int round = 0; round < 100; ++round) ASSERT_EQ(stat("/", status), 0);
+}
+
 TEST_F(SystemCalls, ErrorNumbersAreTheirOwn) {
   const char *missing = text("/no/such/file"), *root = text("/");
   EXPECT_EQ(access(missing, R_OK), -1);
