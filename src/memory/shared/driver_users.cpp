@@ -20,14 +20,14 @@ bool is_runtime(const os::LoadedObject& object) {
   return object.contains(reinterpret_cast<const void*>(loads_itself));
 }
 
-/// Those of the object's strings that could be the names of a library's public functions.
+/// Those of the object's strings that could be the names of a library's functions.
 std::vector<std::string_view> identifiers_in(const os::LoadedObject& object) {
   constexpr std::size_t shortest_name = 6;
   std::vector<std::string_view> found;
   for (const std::string_view part : object.own_constants())
     for (std::size_t begin = 0, at = 0; at < part.size(); ++at) {
       if (std::isalnum(static_cast<unsigned char>(part[at])) || part[at] == '_') continue;
-      if (part[at] == 0 && at - begin >= shortest_name && part[begin] != '_')
+      if (part[at] == 0 && at - begin >= shortest_name)
         found.push_back(part.substr(begin, at - begin));
       begin = at + 1;
     }
@@ -117,6 +117,8 @@ std::optional<std::string> DriverUsers::note_lookups(const os::LoadedObject& obj
     const std::vector<std::string_view> all =
         is_linked ? std::vector<std::string_view>() : user.function_names();
     for (const std::string_view name : is_linked ? *identifiers : all) {
+      // Those are for the code that the vendor's compiler writes.
+      if (name.starts_with('_')) continue;
       void* function = user.definition_of(name, {});
       if (function && role_of(user) == Role::unknown) return reason("used " + user.name());
       if (function) escapes_.emplace(function, name);
