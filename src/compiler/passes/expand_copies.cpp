@@ -8,6 +8,9 @@
 //
 // Unrolling takes a copy for one instruction, so it may leave hundreds of short ones. Those become
 // loops too if widening would multiply their pieces again.
+//
+// A small struct that is passed by value is copied as one integer, such as an i24. No device has
+// such accesses, so they are cut into equal pieces too.
 #include "compiler/passes/passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -71,9 +74,37 @@ void expand(const Copy& copy, std::uint64_t most_unrolled) {
   call.eraseFromParent();
 }
 
+void split_if_odd(Instruction& access) {
+  Type* type = getLoadStoreType(&access);
+  const std::uint64_t length = access_size(access), size = MinAlign(length, 8);
+  if (!type->isIntegerTy(8 * length) || isPowerOf2_64(length) || access.isVolatile()) return;
+  IRBuilder<> builder(&access);
+  IntegerType* piece = builder.getIntNTy(8 * size);
+  Value* whole = isa<LoadInst>(access) ? nullptr : access.getOperand(0);
+  for (std::uint64_t offset = 0; offset < length; offset += size) {
+    Value* address = builder.CreatePtrAdd(*address_of(access), builder.getInt64(offset));
+    const Align alignment = commonAlignment(getLoadStoreAlignment(&access), offset);
+    Instruction* part = nullptr;
+    if (isa<LoadInst>(access)) {
+      part = builder.CreateAlignedLoad(piece, address, alignment);
+      Value* placed = builder.CreateShl(builder.CreateZExt(part, type), 8 * offset);
+      whole = whole ? builder.CreateOr(whole, placed) : placed;
+    } else {
+      part = builder.CreateAlignedStore(
+          builder.CreateTrunc(builder.CreateLShr(whole, 8 * offset), piece), address, alignment);
+    }
+    part->copyMetadata(access, {LLVMContext::MD_alias_scope, LLVMContext::MD_noalias,
+                                LLVMContext::MD_invariant_load});
+  }
+  if (isa<LoadInst>(access)) access.replaceAllUsesWith(whole);
+  access.eraseFromParent();
+}
+
 } // namespace
 
 void expand_copies(Function& function, std::uint64_t most_pieces) {
+  for (Instruction* access : loads_and_stores(function)) split_if_odd(*access);
+
   ElementSizes elements;
   for (Instruction* access : loads_and_stores(function))
     if (const Value* object = getUnderlyingObject(*address_of(*access)); isa<AllocaInst>(object))

@@ -169,16 +169,16 @@ Value* widen_instruction(LaneBuilder& b, Instruction& instruction) {
 } // namespace
 
 void widen_instructions(LaneBuilder& b, BasicBlock& block) {
-  SmallVector<RecordStores> records;
-  if (b.target.has_vector_lanes) records = find_record_stores(b.shapes, block);
+  SmallVector<RecordAccesses> records;
+  if (b.target.has_vector_lanes) records = find_record_accesses(b, block);
   for (Instruction& instruction :
        make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
     const auto* record = find_if(
-        records, [&](const RecordStores& stores) { return is_contained(stores, &instruction); });
+        records, [&](const RecordAccesses& one) { return is_contained(one.fields, &instruction); });
     if (record == records.end())
       b.define(instruction, widen_instruction(b, instruction));
-    else if (none_of(*record, [&](StoreInst* store) { return instruction.comesBefore(store); }))
-      widen_record_stores(b, *record);
+    else if (record->place() == &instruction)
+      widen_record_accesses(b, *record);
   }
 }
 

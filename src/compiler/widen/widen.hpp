@@ -22,6 +22,8 @@ void widen_store(LaneBuilder& builder, llvm::StoreInst& store);
 llvm::Value* gather(LaneBuilder& builder, llvm::LoadInst& load);
 /// Scalar stores, in the order of the lanes.
 llvm::Value* scatter_by_indices(LaneBuilder& builder, llvm::StoreInst& store);
+/// The same for an update whose result is unused. Each address keeps its array, and so its space.
+llvm::Value* update_by_indices(LaneBuilder& builder, llvm::AtomicRMWInst& update);
 /// Makes a load or store with a varying address as a few contiguous ones, if at run time it can.
 llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access,
                                  LaneBuilder::ValueEmitter otherwise);
@@ -36,11 +38,15 @@ bool can_transpose(const LaneBuilder& builder, const llvm::Instruction& access);
 llvm::Value* widen_atomic_update(LaneBuilder& builder, llvm::AtomicRMWInst& update);
 llvm::Value* widen_division(LaneBuilder& builder, llvm::BinaryOperator& division);
 
-/// Stores of one block that together write whole neighbouring records, by rising address. All of
-/// them can sink to the last.
-using RecordStores = llvm::SmallVector<llvm::StoreInst*, 4>;
-llvm::SmallVector<RecordStores> find_record_stores(const LaneShapes& shapes,
-                                                   llvm::BasicBlock& block);
-void widen_record_stores(LaneBuilder& builder, const RecordStores& stores);
+/// Loads, or stores, of one block that together cover whole neighbouring records.
+struct RecordAccesses {
+  llvm::SmallVector<llvm::Instruction*, 4> fields; ///< By rising address.
+
+  /// The one that all can move to.
+  llvm::Instruction* place() const;
+};
+llvm::SmallVector<RecordAccesses> find_record_accesses(const LaneBuilder& builder,
+                                                       llvm::BasicBlock& block);
+void widen_record_accesses(LaneBuilder& builder, const RecordAccesses& record);
 
 } // namespace cliffless
