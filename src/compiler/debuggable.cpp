@@ -118,6 +118,7 @@ std::string compile_for_debugger(std::string_view bitcode,
   }
   canonicalize_math(module);
   const std::unique_ptr<Target> target = create_target(description);
+  expand_small_powers(module, *target);
   inline_math(module, *target);
   target->lower_math(module);
   std::string code = target->emit(module, Target::Format::loadable);

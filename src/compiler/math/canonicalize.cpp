@@ -79,8 +79,7 @@ Value* emit_scalar(IRBuilderBase& builder, const MathFunction& function, Values 
 
   Value* result = call_math(builder, function.name, operands);
   if (function.name != "pow") return result;
-  // A square is a product whether or not the exponent is ever found to be constant. Where it is,
-  // one side of the choice goes away.
+  // A literal square is a product from the start, so that it can be fused with a sum.
   Value* is_square = builder.CreateFCmpOEQ(operands[1], ConstantFP::get(type, 2));
   return builder.CreateSelect(is_square, builder.CreateFMul(operands[0], operands[0]), result);
 }

@@ -8,6 +8,8 @@
 
 #include "compiler/targets/target.hpp"
 
+#include <llvm/IR/Instructions.h>
+
 namespace cliffless {
 
 /// Rewrites calls of libm, of LLVM's math intrinsics and of the headers' `__cliffless_math_*`
@@ -21,6 +23,12 @@ bool is_math_call(const llvm::Instruction& instruction);
 
 /// Declares the form of a math function that takes and returns vectors.
 llvm::Function* widened_math_function(llvm::Function& scalar, unsigned lanes);
+
+llvm::SmallVector<llvm::CallInst*> power_calls(llvm::Function& function);
+/// Lets pow compute small whole and half exponents by products. Every variant must do this, once.
+/// `note` is told of each call whose exponent is known to be such.
+void expand_small_powers(llvm::Module& module, const Target& target,
+                         llvm::function_ref<void(const llvm::Instruction&)> note = nullptr);
 
 /// Replaces the calls that have an inline version on this target by its scalar code. Runs before
 /// widening, so vector bodies and remainders compute the same bits.

@@ -48,6 +48,9 @@ void simplify(Kernel& kernel) {
     simplify_loops(kernel);
     unroll_loops(kernel);
   }
+  expand_small_powers(kernel.module, kernel.target, [&](const Instruction& power) {
+    kernel.remark(Pass::math, true, &power, "this power is computed by products");
+  });
   kernel.plan.item_cost = estimate_cost(item);
   kernel.plan.may_run_long = may_exceed_estimate(item);
 

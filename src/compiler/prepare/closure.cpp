@@ -5,10 +5,13 @@
 //     n = load i32, closure + 8              n = field.8
 //
 // A load at a varying offset stays as it is. If a loop walks a captured array of sizes or strides,
-// the array's elements are fields too, for the case that a launch's facts unroll the loop.
+// the array's elements are fields too, for the case that a launch's facts unroll the loop. A float
+// that decides the exponent of a power is read as an integer, so that it is a fact too.
+#include "compiler/analysis/accesses.hpp"
 #include "compiler/analysis/linear_form.hpp"
 #include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/analysis/slice.hpp"
+#include "compiler/math/math.hpp"
 #include "compiler/prepare/prepare.hpp"
 
 #include <llvm/ADT/MapVector.h>
@@ -19,8 +22,42 @@
 using namespace llvm;
 
 namespace cliffless {
-
 namespace {
+
+/// What a value is computed from, if all work-items compute it alike from the closure.
+std::optional<Slice> slice_in_closure(Value* value) {
+  const Slice slice =
+      backward_slice(value, [](const Use& use) { return !isa<LoadInst>(use.getUser()); });
+  const bool holds = all_of(slice, [](const Value* part) {
+    if (const auto* load = dyn_cast<LoadInst>(part)) return offset_in_closure(*load).has_value();
+    if (const auto* parameter = dyn_cast<Argument>(part))
+      return field_offset(*parameter).has_value();
+    return !isa<PHINode>(part);
+  });
+  return holds ? std::optional(slice) : std::nullopt;
+}
+
+/// What the exponents are computed from, where only the bases differ between work-items.
+Slice exponent_slice(Function& item) {
+  Slice inputs;
+  for (CallInst* power : power_calls(item))
+    if (const std::optional<Slice> exponent = slice_in_closure(power->getArgOperand(1));
+        exponent && !slice_in_closure(power->getArgOperand(0)))
+      inputs.insert_range(*exponent);
+  return inputs;
+}
+
+void read_exponents_as_integers(Function& item) {
+  for (Value* input : exponent_slice(item)) {
+    auto* load = dyn_cast<LoadInst>(input);
+    if (!load || !load->getType()->isFloatingPointTy()) continue;
+    IRBuilder<> builder(load);
+    Value* bits =
+        builder.CreateLoad(builder.getIntNTy(8 * access_size(*load)), load->getPointerOperand());
+    load->replaceAllUsesWith(builder.CreateBitCast(bits, load->getType()));
+    load->eraseFromParent();
+  }
+}
 
 constexpr unsigned longest_array = 16, most_fields = 192;
 
@@ -84,6 +121,7 @@ bool writes_closure(Function& item) {
 
 Function* pass_fields_as_parameters(Function& item) {
   if (writes_closure(item)) return &item;
+  read_exponents_as_integers(item);
   MapVector<std::pair<std::uint32_t, Type*>, SmallVector<Instruction*>> fields;
   for (Instruction& instruction : instructions(item)) {
     auto* load = dyn_cast<LoadInst>(&instruction);
@@ -110,7 +148,8 @@ Function* pass_fields_as_parameters(Function& item) {
 
 Signature describe_fields(Function& item, Reach reach) {
   Signature signature{.reach = std::move(reach)};
-  const Slice control = address_and_control_slice(item, Selects::included);
+  Slice control = address_and_control_slice(item, Selects::included);
+  control.insert_range(exponent_slice(item));
   for (Argument& parameter : field_arguments(item)) {
     if (parameter.use_empty()) continue;
     ClosureField field;
