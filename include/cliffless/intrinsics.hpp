@@ -54,6 +54,26 @@ bool __cliffless_may_be_in_space(const volatile void* address, int space) noexce
 /// Says that the kernel is hierarchical, so that its variables may count as local memory.
 void __cliffless_hierarchical() noexcept;
 
+/// Whether a hierarchical kernel has a thread for each work-item, and not one for each group. The
+/// functions above show it groups of one thread either way.
+bool __cliffless_spreads_groups() noexcept;
+/// The thread's place in such a group, or else zero.
+std::size_t __cliffless_thread_id(int axis) noexcept;
+/// These two enclose the code of parallel_for_work_item.
+void __cliffless_enter_work_items() noexcept;
+void __cliffless_leave_work_items() noexcept;
+/// Says that each thread needs its own `values`, and if groups are spread only the first of them.
+void __cliffless_private_memory(void* values, std::size_t value_size, std::size_t bytes) noexcept;
+
+/// Whether long spans are reduced by atomic updates of their variables, and not in the state.
+[[gnu::const]] bool __cliffless_spans_in_place() noexcept;
+/// Declares such a span. So many of its first bytes are set to the identity, whose bits these are,
+/// before any work-item runs. `state_size` is that of the state without these spans. The operands
+/// must follow from the closure, and the other sizes must be constants.
+void __cliffless_span(void* variables, std::size_t bytes, std::size_t element_size,
+                      std::uint64_t identity, std::size_t bytes_to_reset,
+                      std::size_t state_size) noexcept;
+
 // These two return their first argument. They tell `cliffless check` what an accessor may reach.
 // The other pointers are to `rank` sizes each, and the integers must be constants at the call.
 

@@ -5,20 +5,6 @@
 #include <sycl/memory_model.hpp>
 
 CLIFFLESS_BEGIN_SYCL
-namespace detail {
-
-/// Calls `visit` with each id in `extent`, in row-major order.
-template <int Dimension = 0, int Dimensions, typename Visit>
-void for_each_id(const range<Dimensions>& extent, const Visit& visit, id<Dimensions> index = {}) {
-  if constexpr (Dimension == Dimensions) {
-    visit(index);
-  } else {
-    for (index[Dimension] = 0; index[Dimension] < extent[Dimension]; ++index[Dimension])
-      for_each_id<Dimension + 1>(extent, visit, index);
-  }
-}
-
-} // namespace detail
 
 /// The tag keeps a `SYCL_EXTERNAL` function that was built for a smaller `group` from linking.
 template <int Dimensions = 1> class [[gnu::abi_tag("ids")]] group : public detail::GroupCopies {
@@ -69,20 +55,18 @@ public:
     atomic_fence(memory_order::acq_rel, fence_scope);
   }
 
-  // In a hierarchical kernel one real work-item plays the whole group, so these are plain loops.
-
   template <typename Function>
   void parallel_for_work_item(const Function& function) const noexcept {
-    detail::for_each_id(local_range_, [&](const id_type& index) {
-      function(work_item(index, local_range_, index));
-    });
+    __cliffless_enter_work_items();
+    run_work_items<true>(local_range_, function);
+    __cliffless_leave_work_items();
   }
 
   template <typename Function>
   void parallel_for_work_item(range_type logical_range, const Function& function) const noexcept {
-    detail::for_each_id(logical_range, [&](const id_type& index) {
-      function(work_item(index, logical_range, index % local_range_));
-    });
+    __cliffless_enter_work_items();
+    run_work_items<false>(logical_range, function);
+    __cliffless_leave_work_items();
   }
 
   friend bool operator==(const group& a, const group& b) noexcept {
@@ -95,6 +79,28 @@ private:
 
   explicit group(const range_type& local_range) noexcept : local_range_(local_range) {}
 
+  /// Loops over the calling thread's work-items in row-major order. It has one of the physical ones
+  /// if groups are spread, and otherwise all. All threads go round equally often.
+  template <bool IsPhysical, int Dimension = 0, typename Function>
+  void run_work_items(const range_type& extent, const Function& function, id_type logical = {},
+                      id_type physical = {}) const {
+    if constexpr (Dimension == Dimensions) {
+      function(work_item(logical, extent, physical));
+    } else {
+      const bool spreads = __cliffless_spreads_groups();
+      const std::size_t first = __cliffless_thread_id(Dimensions - 1 - Dimension),
+                        size = local_range_[Dimension], end = extent[Dimension],
+                        step = spreads ? size : 1,
+                        rounds = IsPhysical ? (spreads ? 1 : size) : (end + step - 1) / step;
+      for (std::size_t round = 0; round < rounds; ++round) {
+        const std::size_t index = logical[Dimension] = first + round * step;
+        physical[Dimension] = IsPhysical ? index : spreads ? first : index % size;
+        if (IsPhysical || !spreads || index < end)
+          run_work_items<IsPhysical, Dimension + 1>(extent, function, logical, physical);
+      }
+    }
+  }
+
   h_item<Dimensions> work_item(const id_type& logical, const range_type& logical_range,
                                const id_type& physical) const noexcept {
     using detail::Factory;
@@ -104,7 +110,7 @@ private:
         Factory::make<Item>(logical, logical_range), Factory::make<Item>(physical, local_range_));
   }
 
-  /// As the program asked for it. The device's differs in a hierarchical kernel.
+  /// As the program asked for it. The intrinsics' differs in a hierarchical kernel.
   range_type local_range_;
   // They are kept, so that a copy has them outside its kernel too.
   id_type id_ = detail::from_axes<id_type, __cliffless_group_id>();

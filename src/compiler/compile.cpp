@@ -40,6 +40,12 @@ std::string require_sub_group_size(std::string_view bitcode, std::uint32_t size)
   return workspace.bitcode();
 }
 
+std::string require_spread_groups(std::string_view bitcode, std::uint32_t local_bytes) {
+  Workspace workspace(bitcode);
+  workspace.module().setModuleFlag(Module::Error, spread_flag, local_bytes);
+  return workspace.bitcode();
+}
+
 PreparedKernel prepare(std::string_view bitcode) {
   Workspace workspace(bitcode);
   Signature signature = prepare_module(workspace.module());

@@ -90,4 +90,10 @@ KernelImage& with_sub_group_size(KernelImage& kernel, std::uint32_t size) {
   });
 }
 
+KernelImage& with_spread_groups(const KernelImage& kernel, std::uint32_t local_bytes) {
+  return derived_image(kernel, Derivation::spread_groups, encode(local_bytes), [&] {
+    return require_spread_groups(bitcode_of(linked_image(kernel)), local_bytes);
+  });
+}
+
 } // namespace cliffless

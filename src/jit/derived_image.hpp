@@ -14,6 +14,7 @@ enum class Derivation : std::uint8_t {
   link,
   constants,
   sub_group_size,
+  spread_groups,
   checks,
   objects,
   columns,
@@ -37,5 +38,8 @@ KernelImage& linked_image(const KernelImage& kernel);
 
 /// The kernel for a device whose sub-groups have this size unless a kernel requires another.
 KernelImage& with_sub_group_size(KernelImage& kernel, std::uint32_t size);
+
+/// The hierarchical kernel as require_spread_groups() makes it.
+KernelImage& with_spread_groups(const KernelImage& kernel, std::uint32_t local_bytes);
 
 } // namespace cliffless

@@ -79,6 +79,10 @@ std::string link_images(std::span<const std::string_view> parts);
 /// The bitcode of a KernelImage as if the kernel required this sub-group size.
 std::string require_sub_group_size(std::string_view bitcode, std::uint32_t size);
 
+/// The bitcode of a hierarchical kernel, for launches with a thread for each work-item. The groups'
+/// variables take at most so much local memory.
+std::string require_spread_groups(std::string_view bitcode, std::uint32_t local_bytes);
+
 /// Takes the bitcode of a KernelImage.
 PreparedKernel prepare(std::string_view bitcode);
 

@@ -74,16 +74,16 @@ Function* inlinable_callee(Instruction& instruction) {
 }
 
 /// Callees come first, so each body is flattened once however often it is called.
-void inline_calls(Function& function, SmallPtrSetImpl<Function*>& visited) {
+void inline_calls(Function& function, SmallPtrSetImpl<Function*>& visited, Lifetimes lifetimes) {
   if (!visited.insert(&function).second) return;
   SmallVector<CallBase*> calls;
   for (Instruction& instruction : instructions(function))
     if (inlinable_callee(instruction)) calls.push_back(cast<CallBase>(&instruction));
   // From the last, so that each split of a long block moves few instructions.
   for (CallBase* call : reverse(calls)) {
-    inline_calls(*call->getCalledFunction(), visited);
+    inline_calls(*call->getCalledFunction(), visited, lifetimes);
     InlineFunctionInfo info;
-    InlineFunction(*call, info, false, nullptr, /*InsertLifetime=*/false);
+    InlineFunction(*call, info, false, nullptr, lifetimes == Lifetimes::marked);
   }
 }
 
@@ -120,10 +120,10 @@ void hide_all_but_entry_points(Module& module) {
       function.setLinkage(GlobalValue::InternalLinkage);
 }
 
-void inline_everything(Module& module) {
+void inline_everything(Module& module, Lifetimes lifetimes) {
   SmallPtrSet<Function*, 32> visited;
   for (Function& function : module)
-    if (!function.hasLocalLinkage()) inline_calls(function, visited);
+    if (!function.hasLocalLinkage()) inline_calls(function, visited, lifetimes);
   for (bool erased = true; std::exchange(erased, false);)
     for (Function& function : make_early_inc_range(module))
       if (function.use_empty() && (function.hasLocalLinkage() || function.isDeclaration())) {

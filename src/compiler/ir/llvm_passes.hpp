@@ -28,8 +28,9 @@ inline constexpr llvm::StringRef cleanup_passes =
 /// LLVM's InferAddressSpaces, for which 0 is the generic address space.
 inline constexpr llvm::StringRef infer_address_spaces_pass = "infer-from-generic";
 
+enum class Lifetimes : bool { as_written, marked };
 /// Inlines every call of a function that has a body, then erases the internal ones.
-void inline_everything(llvm::Module& module);
+void inline_everything(llvm::Module& module, Lifetimes lifetimes = Lifetimes::as_written);
 /// Makes a kernel's other functions internal, so that they go once they are inlined.
 void hide_all_but_entry_points(llvm::Module& module);
 

@@ -9,6 +9,7 @@
 //
 //   local_id = position;  global_id = group_id * local_range + position
 #include "compiler/passes/passes.hpp"
+#include "compiler/prepare/prepare.hpp"
 
 #include <llvm/Analysis/CFG.h>
 
@@ -52,9 +53,18 @@ std::optional<std::array<std::uint32_t, 3>> block_of_group(const Facts& facts) {
   return block[2] <= 64 ? std::optional(block) : std::nullopt;
 }
 
+void remark_on_hierarchy(Kernel& kernel) {
+  if (module_flag(kernel.module, spread_flag, 0) == 0) return;
+  const bool is_spread = module_flag(kernel.module, is_spread_flag, 0) != 0;
+  kernel.remark(Pass::axes, is_spread, nullptr,
+                is_spread ? "each work-item of the hierarchical kernel has a thread"
+                          : "one thread runs each group, as its variables cannot be shared");
+}
+
 } // namespace
 
 void bind_ids(Kernel& kernel) {
+  remark_on_hierarchy(kernel);
   Function& item = *kernel.item;
   bool by_group = needs_groups(kernel);
   if (!by_group && keeps_authors_block(kernel)) {

@@ -36,9 +36,9 @@ const CallBase* remaining_call(Module& module) {
   return nullptr;
 }
 
-void flatten(Module& module) {
+void flatten(Module& module, Lifetimes lifetimes) {
   for (unsigned round = 0; round < most_inlining_rounds; ++round) {
-    inline_everything(module);
+    inline_everything(module, lifetimes);
     for (Function* function : entry_points(module)) {
       protect_from_contraction(*function);
       run_passes(*function,
@@ -82,11 +82,32 @@ void simplify(Function& function) {
   run_passes(function, "early-cse<memssa>", nullptr);
 }
 
+/// Ids and ranges stay in memory until the loops over their dimensions are unrolled. The other
+/// loops keep their form.
+void promote_indexed_variables(Function& function) {
+  allow_unrolling(function);
+  run_passes(function,
+             "bound-unrolling,loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"
+             "simplifycfg,sroa<modify-cfg>,early-cse,adce,simplifycfg",
+             nullptr);
+}
+
 void run_steps(Module& module) {
   hide_all_but_entry_points(module);
   canonicalize_math(module);
   describe_group_operations(module);
-  flatten(module);
+  if (const std::uint64_t local_bytes = module_flag(module, spread_flag, 0)) {
+    Function& item = *module.getFunction("cliffless.item");
+    inline_everything(module, Lifetimes::marked);
+    clear_variables_of_work_items(item);
+    flatten(module, Lifetimes::marked);
+    promote_indexed_variables(item);
+    spread_groups(item, local_bytes);
+    describe_group_operations(module);
+  } else {
+    keep_groups_serial(module);
+    flatten(module, Lifetimes::as_written);
+  }
   read_passed_constants(*module.getFunction("cliffless.item"));
   resolve_address_spaces(module);
   place_group_variables(module);

@@ -11,6 +11,19 @@ Signature prepare_module(llvm::Module& module);
 /// Marks a module that has been through the steps, so that prepare_module() only describes it.
 void mark_prepared(llvm::Module& module);
 
+/// A module with this flag is a hierarchical kernel that is launched with a thread for each
+/// work-item. Its value is how much local memory the group's variables may take.
+inline constexpr llvm::StringRef spread_flag = "cliffless.spread_groups";
+/// Whether that succeeded. Otherwise the first thread of each group does all its work.
+inline constexpr llvm::StringRef is_spread_flag = "cliffless.is_spread";
+// These two need everything inlined, with the lifetimes of all variables marked.
+/// Must come before variables become values, or a work-item's unset ones seem to be the group's.
+void clear_variables_of_work_items(llvm::Function& item);
+void spread_groups(llvm::Function& item, std::uint64_t local_bytes);
+
+/// For any other kernel. If it is hierarchical, one thread runs a whole group.
+void keep_groups_serial(llvm::Module& module);
+
 /// Gives the item function its fixed parameters, in place of the calls that ask for them.
 llvm::Function* pass_ids_as_parameters(llvm::Function& item);
 /// Says that a specialisation constant's value will be at this offset in the closure.

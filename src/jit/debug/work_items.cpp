@@ -208,6 +208,13 @@ cpu::Symbols intrinsics() {
   define("scoped", [](void* address, int) { return address; });
   define("may_be_in_space", [](void*, int) { return true; });
   define("hierarchical", [] {});
+  define("spreads_groups", [] { return false; });
+  define("thread_id", [](int) { return std::size_t{0}; });
+  define("enter_work_items", [] {});
+  define("leave_work_items", [] {});
+  define("private_memory", [](void*, std::size_t, std::size_t) {});
+  define("spans_in_place", [] { return false; });
+  define("span", [](void*, std::size_t, std::size_t, std::uint64_t, std::size_t, std::size_t) {});
   define("constant", [](void* default_value) { return default_value; });
   define("fence", [](int, int) { __sync_synchronize(); });
   define("printf", std::printf);

@@ -1,6 +1,7 @@
 #include "check/report.hpp"
 #include "jit/derived_image.hpp"
 #include "runtime/submission/command_group.hpp"
+#include "runtime/submission/hierarchical.hpp"
 #include "runtime/submission/launch_checks.hpp"
 #include "support/settings.hpp"
 
@@ -109,7 +110,7 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
   if (state_->bundle && std::ranges::none_of(*state_->bundle, is_launched))
     throw exception(errc::kernel_not_supported,
                     std::string("the kernel bundle lacks the kernel ") + launch.image->name);
-  const cliffless::Geometry geometry =
+  cliffless::Geometry geometry =
       cliffless::checked_geometry(launch, state_->local_bytes(), state_->device());
   cliffless::KernelImage* image = launch.image;
   std::span closure(static_cast<const std::byte*>(launch.closure), launch.closure_size);
@@ -124,6 +125,9 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
   }
   if (const auto size = state_->queue().sub_group_size; size != cliffless::default_sub_group_size)
     image = cliffless::translated([&] { return &with_sub_group_size(*image, size); });
+  if (launch.kind == detail::KernelKind::hierarchical)
+    image = cliffless::translated(
+        [&] { return &spread_if_worthwhile(*image, launch, state_->device(), geometry); });
   state_->set_operation<cliffless::Launch>(*image, closure.data(), closure.size(), geometry);
   if (cliffless::check::is_on())
     cliffless::translated([&] {

@@ -43,6 +43,8 @@ cl::opt<unsigned> zero_bits("pointer-zero-bits", cl::init(6));
 cl::opt<unsigned> size_bits("allocation-bits", cl::init(30));
 cl::opt<unsigned> state_size("state-size",
                              cl::desc("Of the reductions, if the module has no flag"));
+cl::opt<unsigned> spread("spread-groups",
+                         cl::desc("The local memory of a hierarchical kernel that is spread"));
 cl::opt<std::string> libdevice("libdevice");
 cl::opt<bool> records("records", cl::desc("Print the fields that the kernel uses, not its code"));
 cl::opt<bool> offsets("offsets", cl::desc("Print how far from each pointer the kernel reaches"));
@@ -215,6 +217,7 @@ void optimize(llvm::Module& module) {
   llvm::raw_ostream& notes = binary ? llvm::nulls() : llvm::outs();
   if (state_size)
     module.setModuleFlag(llvm::Module::Override, "cliffless.state_size", std::uint32_t{state_size});
+  if (spread) module.setModuleFlag(llvm::Module::Override, spread_flag, std::uint32_t{spread});
   const Signature signature = prepare_module(module);
   for (const auto& [offset, size, kind, is_in_array] : signature.fields) {
     notes << "; field " << offset;
