@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sycl/atomic_ref.hpp>
 #include <sycl/detail/index_array.hpp>
 #include <sycl/functional.hpp>
 
@@ -30,6 +31,33 @@ template <typename T, typename Operation> struct IdentityFold {
       variable = total;
     else
       add(variable, total);
+  }
+};
+
+/// Whether one atomic update can do the operation.
+template <typename T, typename Operation>
+inline constexpr bool has_atomic_form =
+    std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8) &&
+    (is_operation<Operation, T, plus, minimum, maximum> ||
+     (std::is_integral_v<T> && is_operation<Operation, T, bit_and, bit_or, bit_xor>));
+
+/// The fold of a long span, whose partial results may be the variables themselves.
+template <typename T, typename Operation> struct InPlaceFold : IdentityFold<T, Operation> {
+  void add(T& partial, const T& value) const {
+    if (!__cliffless_spans_in_place()) return IdentityFold<T, Operation>::add(partial, value);
+    const atomic_ref<T, memory_order::relaxed, memory_scope::device> variable(partial);
+    if constexpr (is_operation<Operation, T, plus>)
+      variable.fetch_add(value);
+    else if constexpr (is_operation<Operation, T, minimum>)
+      variable.fetch_min(value);
+    else if constexpr (is_operation<Operation, T, maximum>)
+      variable.fetch_max(value);
+    else if constexpr (is_operation<Operation, T, bit_and>)
+      variable.fetch_and(value);
+    else if constexpr (is_operation<Operation, T, bit_or>)
+      variable.fetch_or(value);
+    else
+      variable.fetch_xor(value);
   }
 };
 

@@ -1,8 +1,10 @@
 // A reduction only says how partial results start, merge and reach their variables. The optimizer
-// gives each SIMD lane or GPU thread a copy of them, and does all the work across threads.
+// gives each SIMD lane or GPU thread a copy of them, and does all the work across threads. A long
+// span has a second form, with atomic updates, that the optimizer may choose instead.
 #pragma once
 
 #include <sycl/access.hpp>
+#include <sycl/bit_cast.hpp>
 #include <sycl/id.hpp>
 #include <sycl/properties.hpp>
 #include <sycl/reducer.hpp>
@@ -23,27 +25,54 @@ struct Reduction {
     typename Fold::Partial parts[Count];
   };
 
+  static constexpr bool may_work_in_place =
+      std::is_same_v<Fold, InPlaceFold<T, decltype(Fold::operation)>>;
+
   Variables variables;
   Fold fold;
 
-  reducer<T, decltype(Fold::operation), Dimensions, Fold> make_reducer(Partial& partial) const {
-    return {Factory(), fold, partial.parts};
+  /// `state_size` is that of the kernel's state without the spans that work in place.
+  reducer<T, decltype(Fold::operation), Dimensions, Fold>
+  make_reducer(Partial& partial, [[maybe_unused]] std::size_t state_size) const {
+    if constexpr (may_work_in_place) {
+      using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+      constexpr std::size_t bytes = sizeof(Partial);
+      if (works_in_place())
+        __cliffless_span(variables, bytes, sizeof(T), sycl::bit_cast<Bits>(fold.identity),
+                         fold.discards_original ? bytes : 0, state_size);
+      return {Factory(), fold, works_in_place() ? variables : partial.parts};
+    } else {
+      return {Factory(), fold, partial.parts};
+    }
   }
   void begin(Partial& partial) const {
+    if (works_in_place()) return;
     for (std::size_t i = 0; i < Count; ++i) fold.begin(partial.parts[i]);
   }
   void combine(Partial& into, const Partial& from) const {
+    if (works_in_place()) return;
     for (std::size_t i = 0; i < Count; ++i) fold.merge(into.parts[i], from.parts[i]);
   }
   void finish(const Partial& total) const {
+    if (works_in_place()) return;
     for (std::size_t i = 0; i < Count; ++i) fold.deliver(variables[i], total.parts[i]);
   }
+
+private:
+  static bool works_in_place() { return may_work_in_place && __cliffless_spans_in_place(); }
 };
 
+/// A span of up to this many variables stays in registers.
+inline constexpr std::size_t longest_short_span = 16;
+
 template <typename T, int Dimensions, std::size_t Count, typename Variables, typename Fold>
-Reduction<T, Dimensions, Count, Variables, Fold> make_reduction(const Variables& variables,
-                                                                const Fold& fold) {
-  return {variables, fold};
+auto make_reduction(const Variables& variables, const Fold& fold) {
+  using Operation = decltype(Fold::operation);
+  if constexpr (Count > longest_short_span && has_atomic_form<T, Operation> &&
+                std::is_same_v<Fold, IdentityFold<T, Operation>>)
+    return Reduction<T, Dimensions, Count, Variables, InPlaceFold<T, Operation>>{variables, {fold}};
+  else
+    return Reduction<T, Dimensions, Count, Variables, Fold>{variables, fold};
 }
 
 inline bool discards_original(const property_list& properties) {

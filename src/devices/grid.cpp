@@ -48,8 +48,10 @@ Block block_for(const LaunchPlan& plan, const Geometry& geometry, const BlockLim
 ReductionGrid::ReductionGrid(const LaunchPlan& plan, const LaunchArguments& arguments,
                              std::uint64_t resident) {
   const std::uint64_t stride = round_up(plan.state_size, plan.state_alignment);
-  blocks = std::max<std::uint64_t>(
-      std::min({tile_count(arguments), resident, max_reduction_bytes / stride}), 1);
+  blocks =
+      std::max<std::uint64_t>(std::min({tile_count(arguments), resident,
+                                        max_reduction_bytes / std::max<std::uint64_t>(stride, 1)}),
+                              1);
   memory_bytes = reduction_header + blocks * stride;
 }
 

@@ -23,7 +23,8 @@ struct BlockLimits {
 /// Throws if the kernel cannot run with this geometry.
 Block block_for(const LaunchPlan& plan, const Geometry& geometry, const BlockLimits& limits);
 
-/// Calls `start` with each grid of a launch without reductions, and sets `first_tile` to match.
+/// Calls `start` with each grid of a launch with a block for each tile, and sets `first_tile` to
+/// match.
 void for_each_grid(LaunchArguments& arguments, const std::array<std::uint64_t, 3>& largest,
                    const auto& start) {
   if (tile_count(arguments) == 0) return;
@@ -38,10 +39,18 @@ void for_each_grid(LaunchArguments& arguments, const std::array<std::uint64_t, 3
         start(Block{blocks(0), blocks(1), blocks(2)});
 }
 
-/// The one row of blocks of a launch with reductions.
+/// The one row of blocks of a launch whose blocks share out the tiles.
 struct ReductionGrid {
   /// `resident` blocks fill the device.
   ReductionGrid(const LaunchPlan& plan, const LaunchArguments& arguments, std::uint64_t resident);
+
+  /// Calls `start` with the grid, and before that for the kernel's setup if it has one.
+  void launch(const LaunchPlan& plan, LaunchArguments& arguments, const auto& start) const {
+    for (const bool is_setup : {true, false}) {
+      arguments.is_setup = is_setup;
+      if (plan.has_setup || !is_setup) start(Block{blocks, 1, 1});
+    }
+  }
 
   std::uint32_t blocks;
   std::size_t memory_bytes; ///< For LaunchArguments::reduction_memory.

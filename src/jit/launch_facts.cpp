@@ -12,7 +12,10 @@ namespace {
 
 constexpr int max_pointer_zero_bits = 6;
 
-std::uint8_t size_class(std::size_t bytes) {
+std::uint8_t size_class(const ClosureField& field, std::size_t bytes) {
+  if (field.is_updated)
+    for (const std::uint8_t bits : {11, 14, 15, 18})
+      if (bytes <= std::size_t{1} << bits) return bits;
   const int bits = std::bit_width(bytes);
   return bits <= 34 ? std::max(bits, 30) : 64;
 }
@@ -99,27 +102,27 @@ LaunchFacts::LaunchFacts(const Signature& signature, std::span<const std::byte> 
     if (field.kind == ClosureField::Kind::integer)
       integers_.push_back(value);
     else
-      observe_pointer(value, pointees.of(field.offset));
+      observe_pointer(field, value, pointees.of(field.offset));
   }
   if (pointers_.size() > UINT16_MAX) grouped_ = false;
 }
 
-void LaunchFacts::observe_pointer(std::uintptr_t address,
+void LaunchFacts::observe_pointer(const ClosureField& field, std::uintptr_t address,
                                   const std::optional<AllocationExtent>& pointee) {
   Pointer pointer = {
       .allocation = 0,
       .first_alias = static_cast<std::uint16_t>(pointers_.size()),
       .zero_bits =
           static_cast<std::uint8_t>(std::min(std::countr_zero(address), max_pointer_zero_bits)),
-      .size_bits = size_class(0),
+      .size_bits = size_class(field, 0),
   };
   if (!pointee) {
     pointer.size_bits = 64;
     grouped_ = false;
   } else if (pointee->start != 0) { // Otherwise it leads nowhere, and has a group of its own.
     pointer.allocation = pointee->start;
-    pointer.size_bits = size_class(std::max(address, pointee->start + pointee->bytes) -
-                                   std::min(address, pointee->start));
+    pointer.size_bits = size_class(field, std::max(address, pointee->start + pointee->bytes) -
+                                              std::min(address, pointee->start));
     pointer.first_alias =
         std::ranges::find(pointers_, pointee->start, &Pointer::allocation) - pointers_.begin();
   }

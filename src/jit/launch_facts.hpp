@@ -38,7 +38,8 @@ public:
   bool is_repeatable() const { return is_repeatable_; }
 
 private:
-  void observe_pointer(std::uintptr_t address, const std::optional<AllocationExtent>& pointee);
+  void observe_pointer(const ClosureField& field, std::uintptr_t address,
+                       const std::optional<AllocationExtent>& pointee);
   Fit fit_of_pointers(const Facts& facts) const;
 
   struct Pointer {

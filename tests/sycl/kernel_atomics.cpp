@@ -116,9 +116,12 @@ TEST_F(Atomics, ACounterHandsOutEachSlotOnce) {
   EXPECT_TRUE(holds(owners, 2 * count, [&](int i) { return i < wanted; }));
 }
 
-TEST_F(Atomics, FloatsAreAddedOneByOne) {
+TEST_F(Atomics, OrderedFloatsAreAddedOneByOne) {
   float* total = filled(1, 0.0F);
-  queue.parallel_for(sycl::range(50'000), [=](int) { atomically(*total) += 0.1F; }).wait();
+  queue
+      .parallel_for(sycl::range(50'000),
+                    [=](int) { atomically(*total).fetch_add(0.1F, sycl::memory_order::acq_rel); })
+      .wait();
   float serial = 0;
   for (int i = 0; i < 50'000; ++i) serial += 0.1F;
   EXPECT_EQ(*total, serial);

@@ -25,7 +25,7 @@ struct KernelLaunch {
   cliffless::Geometry geometry;
   /// The work-group size that the program sees, fastest dimension first: check this against the
   /// device's limits and the kernel's attributes. It equals `geometry.local`, except that a
-  /// hierarchical kernel runs each group as a single work-item.
+  /// hierarchical kernel's geometry has one work-item for each group.
   std::uint64_t group_size[3];
   const void* name = nullptr; ///< As in the kernel's registration.
 };
@@ -154,24 +154,38 @@ struct Reducing<Body, std::index_sequence<I...>, Reductions...> {
 
   static void item(const void* closure, void* state) {
     const auto& self = *static_cast<const Reducing*>(closure);
-    self.body(slot<I>(self.reductions).make_reducer(slot<I>(*static_cast<State*>(state)))...);
+    self.body(slot<I>(self.reductions).make_reducer(partial<I, Reductions>(state), short_size)...);
   }
 
   static void begin(const void* closure, void* state) {
     const auto& self = *static_cast<const Reducing*>(closure);
-    (slot<I>(self.reductions).begin(slot<I>(*static_cast<State*>(state))), ...);
+    (slot<I>(self.reductions).begin(partial<I, Reductions>(state)), ...);
   }
 
   static void combine(const void* closure, void* into, const void* from) {
     const auto& self = *static_cast<const Reducing*>(closure);
-    (slot<I>(self.reductions)
-         .combine(slot<I>(*static_cast<State*>(into)), slot<I>(*static_cast<const State*>(from))),
+    (slot<I>(self.reductions).combine(partial<I, Reductions>(into), partial<I, Reductions>(from)),
      ...);
   }
 
   static void finish(const void* closure, const void* total) {
     const auto& self = *static_cast<const Reducing*>(closure);
-    (slot<I>(self.reductions).finish(slot<I>(*static_cast<const State*>(total))), ...);
+    (slot<I>(self.reductions).finish(partial<I, Reductions>(total)), ...);
+  }
+
+private:
+  /// The state without the spans that work in place.
+  using ShortState =
+      Slots<std::index_sequence<I...>, std::conditional_t<Reductions::may_work_in_place, char,
+                                                          typename Reductions::Partial>...>;
+  static constexpr std::size_t short_size =
+      (Reductions::may_work_in_place && ...) ? 0 : sizeof(ShortState);
+
+  template <std::size_t Index, typename Reduction> static auto& partial(const void* state) {
+    void* bytes = const_cast<void*>(state);
+    if constexpr (!Reduction::may_work_in_place && (Reductions::may_work_in_place || ...))
+      if (__cliffless_spans_in_place()) return slot<Index>(*static_cast<ShortState*>(bytes));
+    return slot<Index>(*static_cast<State*>(bytes));
   }
 };
 

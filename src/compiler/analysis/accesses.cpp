@@ -12,7 +12,9 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
-constexpr StringRef interleaved_mark = "cliffless.interleaved";
+constexpr StringRef interleaved_mark = "cliffless.interleaved",
+                    privatized_mark = "cliffless.privatized",
+                    shared_address_mark = "cliffless.shared_address";
 
 /// Shorter pieces gain too little over a gather.
 constexpr unsigned shortest_piece = 4;
@@ -173,10 +175,41 @@ std::optional<RecurKind> reduction_kind(const AtomicRMWInst& update) {
   case AtomicRMWInst::Min: return RecurKind::SMin;
   case AtomicRMWInst::UMax: return RecurKind::UMax;
   case AtomicRMWInst::UMin: return RecurKind::UMin;
+  case AtomicRMWInst::FAdd:
+  case AtomicRMWInst::FSub: return RecurKind::FAdd;
   case AtomicRMWInst::FMax: return RecurKind::FMax;
   case AtomicRMWInst::FMin: return RecurKind::FMin;
   default: return std::nullopt;
   }
+}
+
+bool is_unordered(const AtomicRMWInst& update) {
+  return reduction_kind(update) && update.use_empty() && !update.isVolatile() &&
+         update.getOrdering() == AtomicOrdering::Monotonic && !update.getType()->isVectorTy();
+}
+
+AtomicRMWInst::BinOp merge_operation(const AtomicRMWInst& update) {
+  switch (update.getOperation()) {
+  case AtomicRMWInst::Sub: return AtomicRMWInst::Add;
+  case AtomicRMWInst::FSub: return AtomicRMWInst::FAdd;
+  default: return update.getOperation();
+  }
+}
+
+void mark_privatized(Instruction& update) {
+  update.setMetadata(privatized_mark, MDNode::get(update.getContext(), {}));
+}
+
+bool is_privatized(const Instruction& instruction) {
+  return instruction.hasMetadata(privatized_mark);
+}
+
+void mark_shared_address(Instruction& update) {
+  update.setMetadata(shared_address_mark, MDNode::get(update.getContext(), {}));
+}
+
+bool has_shared_address(const Instruction& instruction) {
+  return instruction.hasMetadata(shared_address_mark);
 }
 
 bool is_plain(const Instruction& instruction) {

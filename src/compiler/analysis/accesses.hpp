@@ -28,8 +28,19 @@ bool is_likely_in_pieces(const LaneShapes& shapes, llvm::Instruction& access);
 const llvm::Instruction* find_spin_wait(const llvm::Function& function,
                                         const llvm::LoopInfo& loops);
 
-/// The reduction that such updates amount to. Nothing if their order matters.
+/// The reduction that such updates amount to. Nothing if their order matters beyond rounding.
 std::optional<llvm::RecurKind> reduction_kind(const llvm::AtomicRMWInst& update);
+/// Whether it is such an update, relaxed, and its result is unused.
+bool is_unordered(const llvm::AtomicRMWInst& update);
+/// How totals of such updates are merged. That of subtractions is negative already.
+llvm::AtomicRMWInst::BinOp merge_operation(const llvm::AtomicRMWInst& update);
+
+/// An unordered update that goes to a table, or would if the table were longer.
+void mark_privatized(llvm::Instruction& update);
+bool is_privatized(const llvm::Instruction& instruction);
+/// An unordered update whose address is probably the same for neighbouring work-items.
+void mark_shared_address(llvm::Instruction& update);
+bool has_shared_address(const llvm::Instruction& instruction);
 
 /// A load or store that is neither atomic nor volatile, or an instruction with no effect.
 bool is_plain(const llvm::Instruction& instruction);

@@ -1,5 +1,6 @@
 #include "compiler/analysis/slice.hpp"
 
+#include "compiler/analysis/named_calls.hpp"
 #include "compiler/ir/item_function.hpp"
 
 #include <llvm/IR/InstIterator.h>
@@ -27,7 +28,8 @@ Slice address_and_control_slice(Function& function, Selects selects) {
       roots.push_back(selects == Selects::included ? instruction.getOperand(1) : &instruction);
     if (selects == Selects::excluded) continue;
     if (isa<SelectInst>(instruction)) roots.push_back(instruction.getOperand(0));
-    if (isa<MemIntrinsic>(instruction)) append_range(roots, instruction.operand_values());
+    if (isa<MemIntrinsic>(instruction) || as_call_of(&instruction, "__cliffless_span"))
+      append_range(roots, instruction.operand_values());
   }
   const auto is_index = [](const Value* value) { return value->getType()->isIntOrPtrTy(); };
   erase_if(roots, std::not_fn(is_index));

@@ -128,6 +128,15 @@ void EntryBuilder::run_lanes() {
       general, Odds::likely);
 }
 
+void EntryBuilder::run_stage(Function* stage, SmallVector<Value*> operands, Value* thread,
+                             Value* threads) {
+  if (!stage) return;
+  operands[index_of(Parameter::position)] = thread;
+  operands[index_of(Parameter::local_range)] = threads;
+  CreateCall(stage, operands);
+  stage->setLinkage(GlobalValue::InternalLinkage);
+}
+
 void EntryBuilder::call_reduction(StringRef name, ArrayRef<Value*> states) {
   SmallVector<Value*> operands{parameters[index_of(Parameter::closure)]};
   append_range(operands, states);

@@ -34,6 +34,10 @@ public:
   /// Runs the work-items from the current position on, with the best body for them.
   void run_lanes();
 
+  /// Calls one of the kernel's stages, if it has that, as one of so many threads.
+  void run_stage(llvm::Function* stage, llvm::SmallVector<llvm::Value*> operands,
+                 llvm::Value* thread, llvm::Value* threads);
+
   /// Calls cliffless.begin, cliffless.combine or cliffless.finish.
   void call_reduction(llvm::StringRef name, llvm::ArrayRef<llvm::Value*> states);
   llvm::Value* new_state(const llvm::Twine& name);

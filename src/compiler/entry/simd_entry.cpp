@@ -157,10 +157,8 @@ void SimdTarget::build_entry_points(Kernel& kernel) const {
 
   std::optional<BarrierWalk> walk;
   if (has_barriers(*kernel.item)) walk.emplace(b);
-  const auto call_once = [&, parameters = b.parameters](Function* function) {
-    if (!function) return;
-    b.CreateCall(function, parameters);
-    function->setLinkage(GlobalValue::InternalLinkage);
+  const auto call_once = [&, parameters = b.parameters](Function* stage) {
+    b.run_stage(stage, parameters, b.getInt64(0), b.getInt64(1));
   };
   call_once(kernel.before_tiles);
   b.begin_reductions();

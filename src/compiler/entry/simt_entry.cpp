@@ -1,4 +1,5 @@
 // The kernel that a GPU thread runs, and the shape of its blocks.
+#include "compiler/analysis/named_calls.hpp"
 #include "compiler/builtins/bitcode.hpp"
 #include "compiler/entry/entry.hpp"
 #include "compiler/entry/simt_target.hpp"
@@ -31,8 +32,11 @@ void choose_block(Kernel& kernel) {
   const bool wants_small_blocks =
       kernel.rows > 1 || (is_long && kernel.volume == 0 && plan.state_size == 0);
   // A short loop needs few registers and may end at once, so starting its blocks is a cost of note.
-  const bool wants_large_blocks = is_long && kernel.volume >= 1 << 22 && plan.state_size == 0 &&
-                                  kernel.lanes == 1 && kernel.item->getInstructionCount() < 100;
+  // And each block must deliver its tables.
+  const bool wants_large_blocks =
+      (is_long && kernel.volume >= 1 << 22 && plan.state_size == 0 && kernel.lanes == 1 &&
+       kernel.item->getInstructionCount() < 100) ||
+      (plan.has_tables && module_flag(kernel.module, "cliffless.scratch_size", 0) > 4096);
   std::uint64_t left = std::min(wants_small_blocks   ? 128U
                                 : wants_large_blocks ? 512U
                                                      : 256U,
@@ -137,31 +141,18 @@ Function* link_grid_reduction(Module& module) {
   }
   resolve_scopes(*library);
   Linker::linkModules(module, std::move(library));
-  describe_group_operations(module);
-  for (Function& function : module)
-    if (!function.isDeclaration() && function.getName() != "cliffless_run")
-      function.setLinkage(GlobalValue::InternalLinkage);
   return module.getFunction("cliffless_reduce_grid");
 }
 
-/// Few blocks share out all the tiles, so that the threads combine their states only once.
-void run_all_tiles_and_reduce(EntryBuilder& b, const Threads& threads) {
+/// A thread's place in a grid that is one row of blocks.
+struct Place {
+  Value *thread, *threads, *block, *blocks;
+};
+
+void reduce_grid(EntryBuilder& b, const Place& place) {
   Kernel& kernel = b.kernel;
-  Value* block = read_register(b, Register::block_id, 0, nullptr);
-  Value* blocks = read_register(b, Register::block_count, 0, nullptr);
-  const bool reuses_local_memory = has_barriers(*kernel.item);
-  b.begin_reductions();
-  emit_for(b, block, volume(b, b.tiles), blocks, [&](Value* tile) {
-    run_tile(b, b.split(tile, b.tiles), threads);
-    if (reuses_local_memory) b.CreateCall(kernel.module.getFunction("__cliffless_group_barrier"));
-  });
   Value* total = b.new_state("total");
   b.fold_reductions(total);
-
-  Value* thread = b.CreateAdd(
-      b.CreateMul(b.CreateAdd(b.CreateMul(threads.id[2], threads.count[1]), threads.id[1]),
-                  threads.count[0]),
-      threads.id[0]);
   const std::uint32_t size = kernel.plan.state_size;
   const auto word = [&](Value* value) { return b.CreateTrunc(value, b.getInt32Ty()); };
   Value* memory =
@@ -170,9 +161,47 @@ void run_all_tiles_and_reduce(EntryBuilder& b, const Threads& threads) {
   Value* spare = b.new_state("spare");
   b.CreateCall(link_grid_reduction(kernel.module),
                {b.parameters[index_of(Parameter::closure)], total, spare, b.getInt32(size / 4),
-                b.getInt32(module_flag(kernel.module, "cliffless.sub_group_size", 1)), word(thread),
-                word(volume(b, threads.count)), word(block), word(blocks), memory,
-                local_memory(b, is_small ? 8 + size : 4, "block_total"), b.getInt1(is_small)});
+                b.getInt32(module_flag(kernel.module, "cliffless.sub_group_size", 1)),
+                word(place.thread), word(place.threads), word(place.block), word(place.blocks),
+                memory, local_memory(b, is_small ? 8 + size : 4, "block_total"),
+                b.getInt1(is_small), b.getInt1(kernel.delivers_by_block)});
+}
+
+/// Few blocks share out all the tiles, so that the threads combine their states, and the blocks
+/// deliver their tables, only once.
+void run_all_tiles(EntryBuilder& b, const Threads& threads) {
+  Kernel& kernel = b.kernel;
+  const Place place{
+      b.CreateAdd(
+          b.CreateMul(b.CreateAdd(b.CreateMul(threads.id[2], threads.count[1]), threads.id[1]),
+                      threads.count[0]),
+          threads.id[0]),
+      volume(b, threads.count), read_register(b, Register::block_id, 0, nullptr),
+      read_register(b, Register::block_count, 0, nullptr)};
+  const SmallVector<Value*> parameters = b.parameters;
+  const auto barrier = [&] { emit_call(b, "__cliffless_group_barrier", b.getVoidTy()); };
+  const auto run_setup = [&] {
+    b.run_stage(kernel.setup, parameters,
+                b.CreateAdd(b.CreateMul(place.block, place.threads), place.thread),
+                b.CreateMul(place.blocks, place.threads));
+  };
+  const auto run_tiles = [&] {
+    b.run_stage(kernel.before_tiles, parameters, place.thread, place.threads);
+    if (kernel.plan.has_tables) barrier();
+    b.begin_reductions();
+    emit_for(b, place.block, volume(b, b.tiles), place.blocks, [&](Value* tile) {
+      run_tile(b, b.split(tile, b.tiles), threads);
+      if (has_barriers(*kernel.item)) barrier(); // The next tile reuses local memory.
+    });
+    if (kernel.plan.has_tables) barrier();
+    b.run_stage(kernel.after_tiles, parameters, place.thread, place.threads);
+    if (kernel.plan.state_size > 0) reduce_grid(b, place);
+  };
+  emit_if(b,
+          kernel.setup ? b.CreateIsNotNull(b.launch_member(offsetof(LaunchArguments, is_setup)))
+                       : b.getFalse(),
+          run_setup, run_tiles);
+  describe_group_operations(kernel.module);
 }
 
 } // namespace
@@ -184,7 +213,11 @@ void SimtTarget::build_entry_points(Kernel& kernel) const {
                            "it needs " + std::to_string(plan.stack_bytes) +
                                " bytes of private memory, but a GPU offers " +
                                std::to_string(most_private_bytes));
+  plan.has_tables = kernel.after_tiles != nullptr;
+  plan.has_setup = kernel.setup != nullptr;
   if (!plan.tile_is_group) choose_block(kernel);
+  // The facts of the parameters end with inlining. Widening has used them already.
+  if (kernel.lanes == 1) run_passes(*kernel.item, "infer-alignment", machine);
   Function& run = declare_kernel(kernel);
   EntryBuilder b(kernel, run, run.getArg(0), run.getArg(1));
 
@@ -207,11 +240,14 @@ void SimtTarget::build_entry_points(Kernel& kernel) const {
   if (plan.has_flat_blocks) threads.id = b.split(threads.id[0], threads.count);
   describe_block(run, block);
 
-  if (plan.state_size > 0)
-    run_all_tiles_and_reduce(b, threads);
+  if (plan.blocks_share_tiles())
+    run_all_tiles(b, threads);
   else
     run_own_tile(b, threads);
   b.CreateRetVoid();
+  for (Function& function : kernel.module)
+    if (!function.isDeclaration() && &function != &run)
+      function.setLinkage(GlobalValue::InternalLinkage);
   inline_everything(kernel.module);
   lower_synchronization(run);
 }

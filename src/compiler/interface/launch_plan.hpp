@@ -7,8 +7,8 @@
 // `cliffless_combine` and `cliffless_finish`. Code for a SIMT target has one kernel,
 // `cliffless_run(closure, LaunchArguments)`, with both passed by value, and takes
 // Geometry::local_bytes of dynamic shared memory. Each of its blocks runs the tile
-// `first_tile + block index`. With reductions its grid is instead one row of any number of blocks,
-// at least one, which share out all the tiles and deliver the result.
+// `first_tile + block index`. With reductions, tables or a setup, its grid is instead one row of
+// any number of blocks, at least one, which share out all the tiles and deliver the result.
 #pragma once
 
 #include <cliffless/kernel_image.hpp>
@@ -32,6 +32,8 @@ struct LaunchPlan {
   bool closure_by_address = false;
   /// All threads of a SIMT block lie along its first axis, whatever the shape of the tile.
   bool has_flat_blocks = false;
+  bool has_tables = false; ///< Each SIMT block collects atomic updates in local memory.
+  bool has_setup = false;  ///< The SIMT kernel must first run with LaunchArguments::is_setup.
   std::array<std::uint32_t, 3> tile{1, 1, 1};    ///< In work-items, unless it is a group.
   std::array<std::uint32_t, 3> threads{1, 1, 1}; ///< Of a SIMT block, unless the tile is a group.
   std::uint32_t state_size = 0;                  ///< Zero without reductions.
@@ -44,6 +46,8 @@ struct LaunchPlan {
   bool awaits_tiling = false;    ///< The same facts would give faster code with Facts::is_hot.
   bool may_run_long = false;     ///< Nothing proves that a work-item stays within that cost.
   std::uint64_t stack_bytes = 0; ///< The private arrays of one thread.
+
+  bool blocks_share_tiles() const { return state_size > 0 || has_tables || has_setup; }
 };
 
 /// What compiled code reads of a launch, beside the closure.
@@ -55,6 +59,7 @@ struct LaunchArguments {
   /// For SIMT reductions: reduction_header bytes that are zero, and are left zero, then one state
   /// for each block.
   void* reduction_memory = nullptr;
+  std::uint64_t is_setup = 0;
 };
 
 inline constexpr std::size_t reduction_header = 128;

@@ -11,7 +11,7 @@ namespace cliffless {
 /// A part of the closure whose value the optimizer can use.
 struct ClosureField {
   enum class Kind : std::uint8_t {
-    integer, ///< It feeds an address, a branch or a division.
+    integer, ///< It feeds an address, a branch, a division or an exponent.
     pointer,
   };
 
@@ -21,6 +21,8 @@ struct ClosureField {
   /// It may be in an array that a loop walks. As its length is a guess, it may also lie past the
   /// end of the closure.
   bool is_in_array = false;
+  /// It points to an array with atomic updates, so it matters whether that is short.
+  bool is_updated = false;
 };
 
 /// The memory that a kernel can access, through its work-items or its reductions.

@@ -28,7 +28,10 @@ struct Kernel {
   /// A simpler body for full runs, and the test of which may use it. Without the test, all may.
   llvm::Function* interior = nullptr;
   llvm::Function* is_interior = nullptr;
-  /// What a CPU thread runs before and after each stretch of tiles, with the item's parameters.
+  /// The stages have the item's parameters. Along axis 0, Parameter::local_range counts the threads
+  /// that run one together, and Parameter::position numbers them. A whole grid runs `setup` before
+  /// any work-item. A CPU thread, or a block, runs the others around its stretch of tiles.
+  llvm::Function* setup = nullptr;
   llvm::Function* before_tiles = nullptr;
   llvm::Function* after_tiles = nullptr;
 
@@ -56,6 +59,10 @@ struct Kernel {
   /// If not empty, the lanes' states are interleaved field by field. Otherwise they follow each
   /// other.
   std::vector<StateField> state_fields;
+  /// The state holds only atomic updates, so each block may finish its own total.
+  bool delivers_by_block = false;
+  /// The sizes of the spans that are reduced in place, by their pointers' offsets in the closure.
+  llvm::SmallDenseMap<std::uint32_t, std::uint64_t> span_bytes;
   bool streams = false;
 
   LaunchPlan plan;

@@ -34,7 +34,8 @@ LaneChoice choose_simt_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   if (private_bytes(kernel) > std::min(kernel.plan.state_size, 64U))
     return {1, "there are private arrays"};
   for (const Instruction& instruction : instructions(item))
-    if (instruction.isAtomic() || instruction.isVolatile())
+    if ((instruction.isAtomic() || instruction.isVolatile()) && !is_privatized(instruction) &&
+        !has_shared_address(instruction))
       return {1, "there are atomic operations", &instruction};
 
   const SmallVector<SharedAccess> accesses = shared_accesses(item, shapes);

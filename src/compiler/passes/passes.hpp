@@ -6,14 +6,17 @@
 namespace cliffless {
 
 void retarget(Kernel& kernel);
+void choose_form_of_spans(Kernel& kernel);
 void bind_ids(Kernel& kernel);
 void privatize_reductions(Kernel& kernel);
 void bind_facts(Kernel& kernel);
 void simplify_loops(Kernel& kernel);
 void simplify(Kernel& kernel);
+void take_spans_in_place(Kernel& kernel);
 void narrow_counters(Kernel& kernel);
 void arrange_axes(Kernel& kernel);
 void scalarize_array_reductions(Kernel& kernel);
+void reduce_atomics(Kernel& kernel);
 void privatize_atomics(Kernel& kernel);
 void choose_lanes(Kernel& kernel);
 void coarsen_rows(Kernel& kernel);
@@ -37,6 +40,11 @@ bool may_exceed_estimate(llvm::Function& item);
 void normalize_control_flow(llvm::Function& function);
 /// Tells LLVM that an id is below its extent.
 void bound_position(llvm::Argument& position, const IntegerFact& extent);
+/// Gives the open last block of one of the kernel's stages, which it creates if need be.
+llvm::BasicBlock* extend_stage(Kernel& kernel, llvm::Function*& stage);
+/// In a stage, a loop over the offsets of an array's elements, which its threads share out.
+void emit_shared_loop(llvm::IRBuilderBase& builder, llvm::Value* bytes, std::uint64_t element_size,
+                      llvm::function_ref<void(llvm::Value*)> body);
 /// Turns copies and fills of a known length into loads and stores. If the short ones have more
 /// than `most_pieces` in all, they become loops like the long ones.
 void expand_copies(llvm::Function& function, std::uint64_t most_pieces = UINT64_MAX);

@@ -1,202 +1,171 @@
-// Privatises atomic updates: each CPU thread accumulates them in a table, and merges that once.
+// Privatises atomic updates: each CPU thread, or each block of a GPU, accumulates them in a table,
+// and merges that once.
 //
-//   bins[k].fetch_add(1)     =>     own[k] += 1;  ... and after the thread's tiles:
+//   bins[k].fetch_add(1)     =>     own[k] += 1;  ... and after the thread's or the block's tiles:
 //                                   for each k: if (own[k] != 0) bins[k].fetch_add(own[k])
 //
-// So a count, a maximum or a histogram costs what a reduction does, where the cores would otherwise
-// contend for one cache line. All accesses to the allocation must be updates of one commutative
-// kind whose results are unused, and the kernel may not synchronise with any other thread. Then
-// none can tell when an update lands. Floating-point sums are left alone, as they would round
-// differently. A thread's table covers the start of the array only, and updates beyond it stay
-// atomic.
+// So a histogram costs what a reduction does, where all threads would otherwise contend for a few
+// cache lines. The updates must be deferrable, as deferrable_updates.cpp proves. A table covers the
+// start of the array only, and updates beyond it stay as they are. A GPU has a table only if the
+// index or the allocation shows that the array is short, as tables cost it more.
+//
+// Where the threads of a sub-group probably update one address, the update is also marked, so that
+// a GPU may merge theirs on the spot.
 #include "compiler/analysis/accesses.hpp"
-#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/ir/control.hpp"
+#include "compiler/passes/deferrable_updates.hpp"
 #include "compiler/passes/passes.hpp"
 
-#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
 
 namespace cliffless {
 namespace {
 
-constexpr std::uint64_t largest_table = 16 << 10;
+/// For the start of an array of unknown length, on a CPU.
+constexpr std::uint64_t partial_table = 16 << 10;
 /// A table is cleared and read some dozens of times by each thread.
-constexpr std::uint64_t items_per_table_byte = 16;
+constexpr std::uint64_t updates_per_table_byte = 16;
 constexpr Align table_alignment = Align::Constant<64>();
+/// Fewer neighbours with one address gain too little from finding each other.
+constexpr unsigned fewest_lanes_to_merge = 16;
 
-using Updates = SmallVector<AtomicRMWInst*>;
+struct Table {
+  std::uint64_t start, size; ///< In the group's scratch memory.
 
-Constant* identity_of(const AtomicRMWInst& update) {
-  Type* type = update.getType();
-  if (type->isFPOrFPVectorTy()) return ConstantFP::getQNaN(type);
-  return cast<Constant>(getRecurrenceIdentity(*reduction_kind(update), type, {}));
-}
-
-/// How a total is merged. That of subtractions is negative already.
-AtomicRMWInst::BinOp merge_operation(const AtomicRMWInst& update) {
-  return update.getOperation() == AtomicRMWInst::Sub ? AtomicRMWInst::Add : update.getOperation();
-}
-
-/// On a CPU every scope that is wider than a work-group has become that of the system.
-bool may_synchronize(Function& item) {
-  const LoopInfo loops{DominatorTree(item)};
-  return any_of(instructions(item), [&](Instruction& instruction) {
-    if (instruction.isVolatile()) return true;
-    if (getAtomicSyncScopeID(&instruction) != SyncScope::System || !instruction.isAtomic())
-      return false;
-    const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-    return !update || update->getOrdering() != AtomicOrdering::Monotonic ||
-           (!update->use_empty() && loops.getLoopFor(update->getParent()));
-  });
-}
-
-/// Whether anything but updates like `model` may access the allocations of this group.
-bool has_other_accesses(Kernel& kernel, std::uint16_t group, const AtomicRMWInst& model) {
-  const auto may_reach = [&](const Use& operand) {
-    if (!operand->getType()->isPointerTy()) return false;
-    return any_of(underlying_objects(operand), [&](const Value* object) {
-      if (const PointerFact* fact = kernel.pointer_fact(*object))
-        return fact->group.value_or(group) == group;
-      const auto* parameter = dyn_cast<Argument>(object);
-      return parameter ? field_offset(*parameter).has_value() : !isa<AllocaInst, Constant>(object);
-    });
-  };
-  return any_of(instructions(*kernel.item), [&](Instruction& instruction) {
-    const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-    const bool is_alike = update && update->use_empty() && update->getType() == model.getType() &&
-                          merge_operation(*update) == merge_operation(model);
-    return !is_alike && instruction.mayReadOrWriteMemory() &&
-           any_of(instruction.operands(), may_reach);
-  });
-}
-
-/// By the captured pointer that they start from.
-MapVector<Argument*, Updates> privatizable_updates(Kernel& kernel) {
-  MapVector<Argument*, Updates> found;
-  for (Instruction& instruction : instructions(*kernel.item)) {
-    auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-    if (!update || !reduction_kind(*update)) continue;
-    Value* root = LinearForm::of(update->getPointerOperand(), update->getDataLayout()).root;
-    const PointerFact* fact = kernel.pointer_fact(*root);
-    if (fact && fact->group &&
-        cast<Argument>(root)->getParamAlign().valueOrOne() >= update->getAlign() &&
-        !has_other_accesses(kernel, *fact->group, *update))
-      found[cast<Argument>(root)].push_back(update);
+  Value* entry(IRBuilderBase& builder, Value* offset) const {
+    Value* scratch = argument(*builder.GetInsertBlock()->getParent(), Parameter::group_scratch);
+    return builder.CreatePtrAdd(builder.CreatePtrAdd(scratch, builder.getInt64(start)), offset);
   }
-  return found;
-}
+};
 
-Value* emit_offset(AtomicRMWInst& update) {
+struct Offset {
+  Value* value;
+  std::uint64_t end; ///< The update lies within so many bytes from the pointer.
+};
+
+Offset emit_offset(const Kernel& kernel, const Argument& array, AtomicRMWInst& update) {
   IRBuilder<> builder(&update);
-  LinearForm offset = LinearForm::of(update.getPointerOperand(), update.getDataLayout());
-  offset.root = nullptr;
-  return offset.terms.empty() ? builder.getInt64(offset.constant) : offset.emit(builder);
+  const LinearForm form = offset_of(update);
+  Value* offset = form.terms.empty() ? builder.getInt64(form.constant) : form.emit(builder);
+  if (const auto span = kernel.span_bytes.find(*field_offset(array));
+      span != kernel.span_bytes.end())
+    return {offset, span->second};
+  const APInt most = computeKnownBits(offset, update.getDataLayout()).getMaxValue();
+  return {offset, SaturatingAdd(most.getZExtValue(), update.getAlign().value())};
 }
 
-/// The end of what the update may reach, if that is known and fits a table.
-std::optional<std::uint64_t> reach_of(const AtomicRMWInst& update, const Value& offset) {
-  const APInt most = computeKnownBits(&offset, update.getDataLayout()).getMaxValue();
-  if (most.uge(largest_table)) return std::nullopt;
-  return most.getZExtValue() + update.getAlign().value();
-}
-
-void redirect(AtomicRMWInst& update, Value* offset, std::uint64_t table, std::uint64_t size) {
+void redirect(Kernel& kernel, AtomicRMWInst& update, const Offset& offset, const Table& table) {
+  mark_privatized(update);
   auto* own = cast<AtomicRMWInst>(update.clone());
   IRBuilder<> builder(&update);
-  if (reach_of(update, *offset).value_or(UINT64_MAX) > size) {
+  if (offset.end > table.size) {
     Instruction *inside = nullptr, *beyond = nullptr;
-    SplitBlockAndInsertIfThenElse(builder.CreateICmpULT(offset, builder.getInt64(size)), &update,
-                                  &inside, &beyond);
+    SplitBlockAndInsertIfThenElse(builder.CreateICmpULT(offset.value, builder.getInt64(table.size)),
+                                  &update, &inside, &beyond);
     builder.SetInsertPoint(beyond);
     builder.Insert(update.clone());
     builder.SetInsertPoint(inside);
   }
-  Value* start = builder.CreatePtrAdd(argument(*update.getFunction(), Parameter::group_scratch),
-                                      builder.getInt64(table));
-  own->setOperand(AtomicRMWInst::getPointerOperandIndex(), builder.CreatePtrAdd(start, offset));
-  own->setSyncScopeID(SyncScope::SingleThread);
+  own->setOperand(AtomicRMWInst::getPointerOperandIndex(), table.entry(builder, offset.value));
+  own->setSyncScopeID(kernel.target.is_simd()
+                          ? SyncScope::SingleThread
+                          : builder.getContext().getOrInsertSyncScopeID("block"));
   own->setAAMetadata(AAMDNodes());
   builder.Insert(own);
   update.eraseFromParent();
 }
 
-/// Appends to Kernel::before_tiles or Kernel::after_tiles a loop over a table's entries.
-void for_each_entry(Kernel& kernel, Function*& function, std::uint64_t table, std::uint64_t size,
-                    Type* entry, function_ref<void(IRBuilderBase&, Value*, Value*)> emit) {
-  if (!function) {
-    function = Function::Create(kernel.item->getFunctionType(), GlobalValue::ExternalLinkage,
-                                "cliffless.tables", kernel.module);
-    BasicBlock::Create(function->getContext(), "entry", function);
-  } else {
-    function->back().getTerminator()->eraseFromParent();
-  }
-  IRBuilder<> builder(&function->back());
-  Value* start =
-      builder.CreatePtrAdd(argument(*function, Parameter::group_scratch), builder.getInt64(table));
-  emit_for(builder, builder.getInt64(0), builder.getInt64(size),
-           builder.getInt64(entry->getPrimitiveSizeInBits() / 8),
-           [&](Value* offset) { emit(builder, builder.CreatePtrAdd(start, offset), offset); });
-  builder.CreateRetVoid();
+/// Zero if the array gets none.
+std::uint64_t table_size(const Kernel& kernel, const Argument& array, ArrayRef<Offset> offsets,
+                         std::uint64_t room) {
+  const std::uint64_t affordable =
+      std::min(room, std::max(bit_floor(estimate_updates(kernel) / updates_per_table_byte),
+                              table_alignment.value()));
+  std::uint64_t end = 0;
+  for (const Offset& offset : offsets) end = std::max(end, offset.end);
+  const unsigned bits = kernel.pointer_fact(array)->size_bits;
+  const std::uint64_t size = bits < 64 ? std::min(end, std::uint64_t{1} << bits) : end;
+  if (size <= affordable) return size;
+  return kernel.target.is_simd() && end > partial_table ? std::min(affordable, partial_table) : 0;
 }
 
-void privatize(Kernel& kernel, Argument& array, const Updates& updates, std::uint64_t affordable) {
-  const SmallVector<Value*> offsets(map_range(updates, [](auto* at) { return emit_offset(*at); }));
-  std::uint64_t size = 0;
-  for (auto [update, offset] : zip(updates, offsets))
-    size = std::max(size, reach_of(*update, *offset).value_or(affordable));
-  if (size > affordable) return;
-  size = alignTo(size, updates.front()->getAlign());
-
-  const std::uint64_t table =
+void privatize(Kernel& kernel, const DeferrableUpdates& gathered, std::uint64_t end_of_tables) {
+  const auto& [array, updates] = gathered;
+  const SmallVector<Offset> offsets(
+      map_range(updates, [&](auto* update) { return emit_offset(kernel, *array, *update); }));
+  const std::uint64_t start =
       alignTo(module_flag(kernel.module, "cliffless.scratch_size", 0), table_alignment);
-  kernel.module.setModuleFlag(Module::Override, "cliffless.scratch_size", table + size);
+  const std::uint64_t room = end_of_tables - std::min(start, end_of_tables);
+  const Table table{start,
+                    alignTo(table_size(kernel, *array, offsets, room), updates[0]->getAlign())};
+  if (table.size == 0) return;
+  kernel.module.setModuleFlag(Module::Override, "cliffless.scratch_size", start + table.size);
+
   Constant* identity = identity_of(*updates.front());
   Type* type = identity->getType();
-  for_each_entry(kernel, kernel.before_tiles, table, size, type,
-                 [&](IRBuilderBase& b, Value* entry, Value*) { b.CreateStore(identity, entry); });
-  for_each_entry(
-      kernel, kernel.after_tiles, table, size, type,
-      [&](IRBuilderBase& b, Value* entry, Value* offset) {
-        Value* total = b.CreateLoad(type, entry);
-        Value* is_set =
-            type->isIntegerTy() ? b.CreateICmpNE(total, identity) : b.CreateFCmpORD(total, total);
-        emit_if(b, is_set, [&] {
-          b.CreateAtomicRMW(merge_operation(*updates.front()),
-                            b.CreatePtrAdd(kernel.after_tiles->getArg(array.getArgNo()), offset),
-                            total, {}, AtomicOrdering::Monotonic);
-        });
-      });
+  const auto for_each_entry = [&](Function*& stage,
+                                  function_ref<void(IRBuilderBase&, Value*)> emit) {
+    IRBuilder<> b(extend_stage(kernel, stage));
+    emit_shared_loop(b, b.getInt64(table.size), type->getPrimitiveSizeInBits() / 8,
+                     [&](Value* offset) { emit(b, offset); });
+    b.CreateRetVoid();
+  };
+  for_each_entry(kernel.before_tiles, [&](IRBuilderBase& b, Value* offset) {
+    b.CreateStore(identity, table.entry(b, offset));
+  });
+  for_each_entry(kernel.after_tiles, [&](IRBuilderBase& b, Value* offset) {
+    deliver(b, gathered, b.CreatePtrAdd(kernel.after_tiles->getArg(array->getArgNo()), offset),
+            b.CreateLoad(type, table.entry(b, offset)));
+  });
   for (auto [update, offset] : zip(updates, offsets)) {
     kernel.remark(Pass::atomics, true, update,
-                  "each thread collects these atomic updates, and delivers them together");
-    redirect(*update, offset, table, size);
+                  Twine(kernel.target.is_simd() ? "each thread" : "each block") +
+                      " collects these atomic updates, and delivers them together");
+    redirect(kernel, *update, offset, table);
+  }
+}
+
+void mark_shared_addresses(Kernel& kernel) {
+  std::optional<LaneShapes> shapes;
+  for (Instruction& instruction : instructions(*kernel.item)) {
+    auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+    if (!update || !is_unordered(*update) || is_left_to_one_work_item(*update)) continue;
+    // Local memory updates integers in hardware, and quickly.
+    const Value* object = getUnderlyingObjectAggressive(update->getPointerOperand());
+    if (update->getType()->isIntegerTy() && isa<Argument>(object) && !kernel.field(*object))
+      continue;
+    if (!shapes) shapes.emplace(*kernel.item, default_sub_group_size);
+    const auto [stride, length] = likely_pieces(*shapes, update->getPointerOperand());
+    if (stride != 0 || length < fewest_lanes_to_merge) continue;
+    mark_shared_address(*update);
+    kernel.remark(Pass::atomics, true, update,
+                  "a sub-group merges its atomic updates of one address");
   }
 }
 
 } // namespace
 
 void privatize_atomics(Kernel& kernel) {
-  if (kernel.signature.reach.is_unbounded || may_synchronize(*kernel.item)) return;
-  // A work-item with a loop makes many updates.
-  std::uint64_t items = std::clamp(kernel.plan.item_cost / 256, 1U, 64U);
-  std::uint64_t exact = 1;
-  for (const IntegerFact& extent : kernel.facts.global)
-    exact = SaturatingMultiply(exact, extent.value.value_or(1));
-  items = SaturatingMultiply(items, std::max(exact, kernel.volume));
-  const std::uint64_t affordable =
-      std::clamp(bit_floor(items / items_per_table_byte), table_alignment.value(), largest_table);
-  for (const auto& [array, updates] : privatizable_updates(kernel))
-    privatize(kernel, *array, updates, affordable);
-  erase_dead_code(*kernel.item);
-  normalize_control_flow(*kernel.item);
+  const SmallVector<DeferrableUpdates> candidates = deferrable_updates(kernel);
+  const bool is_simd = kernel.target.is_simd();
+  // A CPU's scratch memory is on a stack, where what the kernel has already does not matter.
+  const std::uint64_t end_of_tables =
+      kernel.target.most_table_bytes +
+      (is_simd ? module_flag(kernel.module, "cliffless.scratch_size", 0) : 0);
+  for (const DeferrableUpdates& gathered : candidates)
+    if (is_simd || is_worth_a_reduction(kernel, gathered))
+      privatize(kernel, gathered, end_of_tables);
+  if (!candidates.empty()) {
+    erase_dead_code(*kernel.item);
+    normalize_control_flow(*kernel.item);
+  }
+  if (kernel.target.merges_updates_in_sub_groups) mark_shared_addresses(kernel);
 }
 
 } // namespace cliffless

@@ -59,6 +59,15 @@ void read_exponents_as_integers(Function& item) {
   }
 }
 
+bool is_updated_array(Argument& pointer) {
+  return any_of(instructions(*pointer.getParent()), [&](Instruction& instruction) {
+    auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+    if (!update || !is_unordered(*update)) return false;
+    const LinearForm address = LinearForm::of(update->getPointerOperand(), update->getDataLayout());
+    return address.root == &pointer && !address.terms.empty();
+  });
+}
+
 constexpr unsigned longest_array = 16, most_fields = 192;
 
 /// Where the captured arrays start that loop counters index, and the sizes of their elements.
@@ -158,6 +167,7 @@ Signature describe_fields(Function& item, Reach reach) {
     const std::uint64_t size = item.getDataLayout().getTypeStoreSize(type);
     if (type->isPointerTy()) {
       field.kind = ClosureField::Kind::pointer;
+      field.is_updated = is_updated_array(parameter);
     } else if (!type->isIntegerTy(8 * size) || size > 8 || !isPowerOf2_64(size) ||
                !control.contains(&parameter)) {
       continue;

@@ -65,6 +65,7 @@ private:
   }
 
   void note_contention(const ArrayUse& use, const Footprint& footprint, const Access& access) {
+    if (is_privatized(*access.instruction)) return;
     // Neighbouring work-items that update places of their own wait for nobody.
     if (is_near(access.lane) && access.lane.is_regular() && footprint.written > small_table_bytes)
       return;

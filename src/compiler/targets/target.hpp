@@ -34,6 +34,10 @@ public:
   bool has_streaming_stores = false;
   /// Our own code for the hot math functions beats the target's library.
   bool prefers_inline_math = false;
+  /// For the tables in which a CPU thread or a block collects atomic updates.
+  std::uint64_t most_table_bytes = 16 << 10;
+  /// It can merge the updates that mark_shared_address() has marked.
+  bool merges_updates_in_sub_groups = false;
   /// Where the pointers that come from the host point.
   unsigned global_address_space = 0;
   llvm::Align closure_alignment;

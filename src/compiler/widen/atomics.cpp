@@ -3,7 +3,8 @@
 //   slot = count.fetch_add(n)     =>     slot = count.fetch_add(sum of all n) + sum of earlier n
 //
 // The result is always one that the lanes could have got one after the other. So floating-point
-// terms are added to the old value one by one, inside a single compare-and-swap.
+// terms are added to the old value one by one, inside a single compare-and-swap, unless the update
+// is unordered and so counts as a reduction.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/widen/widen.hpp"
 
@@ -27,6 +28,12 @@ Value* update_once(LaneBuilder& b, AtomicRMWInst& update, Value* total) {
   });
 }
 
+Value* total_of(LaneBuilder& b, AtomicRMWInst& update, RecurKind kind) {
+  Value* total = createSimpleReduction(b, operands_of(b, update, kind), kind);
+  if (kind == RecurKind::FAdd) cast<Instruction>(total)->setHasAllowReassoc(true);
+  return total;
+}
+
 Value* add_with_prefix_sums(LaneBuilder& b, AtomicRMWInst& update) {
   Value* terms = operands_of(b, update, RecurKind::Add);
   Value* sums = terms;
@@ -44,7 +51,7 @@ Value* add_with_prefix_sums(LaneBuilder& b, AtomicRMWInst& update) {
 }
 
 bool may_change_nothing(const AtomicRMWInst& update) {
-  return update.use_empty() && update.getOrdering() == AtomicOrdering::Monotonic &&
+  return is_unordered(update) && !is_privatized(update) &&
          update.getSyncScopeID() != SyncScope::SingleThread && update.getType()->isIntegerTy() &&
          !isa<Constant>(update.getValOperand());
 }
@@ -92,16 +99,16 @@ void add_floats_in_order(LaneBuilder& b, AtomicRMWInst& update) {
 Value* widen_atomic_update(LaneBuilder& b, AtomicRMWInst& update) {
   if (update.isVolatile()) return b.replicate(update);
   const std::optional<RecurKind> kind = reduction_kind(update);
-  if (!b.shapes[update.getPointerOperand()].is_uniform())
-    return kind && may_change_nothing(update) ? update_where_needed(b, update, *kind)
-                                              : b.replicate(update);
+  if (!b.shapes[update.getPointerOperand()].is_uniform()) {
+    if (may_change_nothing(update)) return update_where_needed(b, update, *kind);
+    return is_unordered(update) ? update_by_indices(b, update) : b.replicate(update);
+  }
   if (!update.use_empty())
     return kind == RecurKind::Add ? add_with_prefix_sums(b, update) : b.replicate(update);
 
-  const bool adds_floats =
-      is_contained({AtomicRMWInst::FAdd, AtomicRMWInst::FSub}, update.getOperation());
-  if (kind)
-    update_once(b, update, createSimpleReduction(b, operands_of(b, update, *kind), *kind));
+  const bool adds_floats = kind == RecurKind::FAdd;
+  if (kind && (!adds_floats || is_unordered(update)))
+    update_once(b, update, total_of(b, update, *kind));
   else if (adds_floats && update.getSyncScopeID() != SyncScope::SingleThread)
     add_floats_in_order(b, update);
   else

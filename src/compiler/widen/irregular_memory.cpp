@@ -21,8 +21,8 @@ namespace {
 class IndexedAddress {
 public:
   IndexedAddress(LaneBuilder& builder, Instruction& access) : b_(builder) {
-    index = getLoadStorePointerOperand(&access)->stripAndAccumulateConstantOffsets(
-        access.getDataLayout(), constant_, true);
+    index = address_of(access)->get()->stripAndAccumulateConstantOffsets(access.getDataLayout(),
+                                                                         constant_, true);
     auto* element = dyn_cast<GetElementPtrInst>(index);
     if (!element || element->getNumIndices() != 1 ||
         !b_.shapes[element->getPointerOperand()].is_uniform())
@@ -175,6 +175,21 @@ Value* scatter_by_indices(LaneBuilder& b, StoreInst& store) {
   };
   return b.if_all_active([&] { return b.for_all_lanes(store.getType(), one); },
                          [&] { return b.replicate(store); });
+}
+
+Value* update_by_indices(LaneBuilder& b, AtomicRMWInst& update) {
+  const IndexedAddress address(b, update);
+  const auto one = [&](Value* lane) {
+    Value* place = address.of_lane(b.wide(address.index), lane);
+    return b.copy_with(update, [&](Value* operand) {
+      return operand == update.getPointerOperand() ? place : b.in_lane(operand, lane);
+    });
+  };
+  const auto all = [&] { return b.for_all_lanes(b.getVoidTy(), one); };
+  const auto some = [&] { return b.for_active_lanes(b.getVoidTy(), one); };
+  // Only plain additions to a thread's own table are so quick that a loop over lanes shows.
+  if (update.getSyncScopeID() == SyncScope::SingleThread) return b.if_all_active(all, some);
+  return b.all_active() ? all() : some();
 }
 
 Value* access_by_pieces_or(LaneBuilder& b, Instruction& access,

@@ -157,10 +157,10 @@ void CudaExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> c
     context_.note_launch(limits_.kernel_name);
   };
 
-  if (plan.state_size == 0) return for_each_grid(arguments, max_grid, start_grid);
+  if (!plan.blocks_share_tiles()) return for_each_grid(arguments, max_grid, start_grid);
   const ReductionGrid grid(plan, arguments, resident_blocks(volume(block), geometry.local_bytes));
   arguments.reduction_memory = buffers.reduction.reserve(grid.memory_bytes);
-  start_grid({grid.blocks, 1, 1});
+  grid.launch(plan, arguments, start_grid);
 }
 
 } // namespace cliffless::cuda

@@ -108,13 +108,14 @@ void OpenclExecutable::launch(Commands& commands, LaunchBuffers& buffers,
     // OpenCL refuses a size of zero.
     api.clSetKernelArg(kernel_, opencl_abi::local_memory,
                        std::max<std::size_t>(geometry.local_bytes, 1), nullptr);
-    if (plan.state_size == 0) return for_each_grid(arguments, opencl_abi::largest_grid, start_grid);
+    if (!plan.blocks_share_tiles())
+      return for_each_grid(arguments, opencl_abi::largest_grid, start_grid);
 
     const std::uint64_t each =
         std::max(threads_per_compute_unit / volume(block), least_blocks_per_compute_unit);
     const ReductionGrid grid(plan, arguments, each * device_.compute_units);
     arguments.reduction_memory = commands.reserve(buffers.reduction, grid.memory_bytes);
-    start_grid({grid.blocks, 1, 1});
+    grid.launch(plan, arguments, start_grid);
   } catch (const Error& error) {
     throw Error(error.kind(), "cannot launch kernel " + limits_.kernel_name + ": " + error.what());
   }

@@ -219,7 +219,7 @@ void optimize(llvm::Module& module) {
     module.setModuleFlag(llvm::Module::Override, "cliffless.state_size", std::uint32_t{state_size});
   if (spread) module.setModuleFlag(llvm::Module::Override, spread_flag, std::uint32_t{spread});
   const Signature signature = prepare_module(module);
-  for (const auto& [offset, size, kind, is_in_array] : signature.fields) {
+  for (const auto& [offset, size, kind, is_in_array, is_updated] : signature.fields) {
     notes << "; field " << offset;
     if (kind == ClosureField::Kind::pointer)
       notes << " pointer" << (signature.reach.may_read(offset) ? " read" : "")

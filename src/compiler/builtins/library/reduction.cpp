@@ -50,15 +50,22 @@ struct Block {
 } // namespace
 
 /// Each block leaves its total in `memory`, and the last to do so adds them up. `shared` is local
-/// memory for a flag, and after two words for a state if that is small enough.
+/// memory for a flag, and after two words for a state if that is small enough. With
+/// `delivers_by_block`, each block finishes its own total instead.
 extern "C" void cliffless_reduce_grid(const void* closure, Word* state, Word* spare, unsigned words,
                                       unsigned sub_group_size, unsigned thread, unsigned threads,
                                       unsigned block, unsigned blocks, Word* memory, Word* shared,
-                                      bool shared_holds_state) {
+                                      bool shared_holds_state, bool delivers_by_block) {
   const Block self{closure, words, sub_group_size, thread, threads, state, spare};
   const auto total_of = [&](std::size_t index) { return memory + header_words + index * words; };
   Word* total = shared_holds_state ? shared + 2 : total_of(block);
+  const auto deliver = [&] {
+    if (thread != 0) return;
+    self.copy(state, total);
+    finish(closure, state);
+  };
   self.reduce(total);
+  if (delivers_by_block) return deliver();
 
   Word& is_last = *shared;
   if (thread == 0) {
@@ -79,8 +86,6 @@ extern "C" void cliffless_reduce_grid(const void* closure, Word* state, Word* sp
   }
   __cliffless_group_barrier();
   self.reduce(total);
-  if (thread != 0) return;
-  self.copy(state, total);
-  finish(closure, state);
-  *memory = 0;
+  deliver();
+  if (thread == 0) *memory = 0;
 }

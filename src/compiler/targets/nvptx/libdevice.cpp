@@ -69,10 +69,7 @@ std::string_view read_once(const std::string& path) {
 /// What libdevice asks of its compiler. All else is 0, flushing denormals to zero included.
 unsigned setting(StringRef question, const TargetDescription& target) {
   if (question == "__CUDA_PREC_SQRT" || question == "__CUDA_PREC_DIV") return 1;
-  unsigned version = 0;
-  if (StringRef cpu = target.cpu; question == "__CUDA_ARCH" && cpu.consume_front("sm_"))
-    cpu.consumeInteger(10, version);
-  return 10 * version;
+  return question == "__CUDA_ARCH" ? 10 * architecture_of(target) : 0;
 }
 
 void answer_questions(Module& module, const TargetDescription& target) {

@@ -7,8 +7,16 @@
 
 namespace cliffless::nvptx {
 
+/// 90 for sm_90.
+inline unsigned architecture_of(const TargetDescription& target) {
+  unsigned version = 0;
+  if (llvm::StringRef cpu = target.cpu; cpu.consume_front("sm_")) cpu.consumeInteger(10, version);
+  return version;
+}
+
 void lower_math_to_libdevice(llvm::Module& module, const TargetDescription& target);
 void lower_output(llvm::Module& module);
+void merge_warp_updates(llvm::Function& kernel);
 /// Gives atomic operations the order, the scope and the arithmetic that the IR asks for.
 void lower_atomics(llvm::Function& kernel);
 

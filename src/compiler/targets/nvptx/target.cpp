@@ -16,6 +16,8 @@ namespace {
 
 /// Of the parameters beside the closure.
 constexpr std::uint32_t room_for_launch_arguments = 256;
+/// The first architecture whose threads can find those with the same value.
+constexpr unsigned first_with_match = 70;
 
 void register_with_llvm() {
   LLVMInitializeNVPTXTargetInfo();
@@ -33,6 +35,8 @@ public:
     closure_alignment = Align(16);
     code_extension = "ptx";
     largest_grid = {INT32_MAX, 65535, 65535};
+    most_table_bytes = 40 << 10; // Of the 48 KiB that a kernel may declare.
+    merges_updates_in_sub_groups = architecture_of(description) >= first_with_match;
   }
 
   CallInst* read(IRBuilderBase& builder, Register id, unsigned axis) const override {
@@ -133,6 +137,7 @@ private:
                                 call.getType());
           }
         });
+    merge_warp_updates(run);
     lower_atomics(run);
   }
 };

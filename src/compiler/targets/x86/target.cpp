@@ -29,6 +29,7 @@ public:
     has_mask_registers = has_avx512;
     if (has_avx2) narrowest_masked_element = has_avx512 ? 1 : 4;
     has_streaming_stores = true;
+    most_table_bytes = 256 << 10;
     prefers_inline_math = has_fma;
   }
 
