@@ -17,20 +17,18 @@ void OnHost::run_items(const std::function<void(const Id&)>& body) const {
 void OnHost::run_groups(unsigned sub_group_size,
                         const std::function<void(const Id&, const HostGroup&)>& body) const {
   if (!executes_) return;
-  const auto &global = sizes.global, &local = sizes.local;
-  HostGroup group(local[0] * local[1] * local[2], sub_group_size);
-  const auto run_item = [&] {
-    Id id{{}, global[0]};
-    for (std::size_t axis = 0, number = group.id(), place = group.place(); axis < 3; ++axis) {
-      const std::size_t groups = global[axis] / local[axis];
-      id.index[axis] = number % groups * local[axis] + place % local[axis];
-      number /= groups;
-      place /= local[axis];
-    }
-    body(id, group);
-  };
-  for (std::size_t number = 0; number < global[0] * global[1] * global[2] / group.size(); ++number)
-    group.run(number, run_item);
+  HostGroup group(sizes.local[0] * sizes.local[1] * sizes.local[2], sub_group_size);
+  run_teams([&](const HostTeam& team) {
+    group.run(team.id(), [&] { body(team.id_at(group.place()), group); });
+  });
+}
+
+void OnHost::run_teams(const std::function<void(const HostTeam&)>& body) const {
+  if (!executes_) return;
+  const std::size_t items = sizes.global[0] * sizes.global[1] * sizes.global[2];
+  for (HostTeam team{sizes.global, sizes.local, 0}; team.number < items / team.size();
+       ++team.number)
+    body(team);
 }
 
 namespace {

@@ -25,6 +25,10 @@ ON_ANY_DEVICE = (
     "an earlier index",
     "columns",
     "from objects",
+    "by products",
+    "run as a reduction",
+    "collects these atomic",
+    "has a thread",
     "walked as N dimensions",
     "a work-item of its own",
     "shares its loads",
@@ -34,11 +38,10 @@ ON_A_CPU = (
     "skip this clamp",
     "bypasses the cache",
     "is interleaved",
-    "collects these atomic",
     "packed in a panel",
     "transposed in registers",
 )
-ON_A_GPU = ("runs N rows", "staged in local memory")
+ON_A_GPU = ("runs N rows", "staged in local memory", "reduced in place")
 #: A run that is interrupted still says how far it got.
 PROGRESS_STEP = 500
 

@@ -7,7 +7,8 @@ from typing import Iterable
 from drafts import reducible, render
 from memory import Memory
 from nests import Nests
-from statements import Reducer, Statements
+from statements import Reducer
+from teams import Teams
 
 #: Each with a type for which it is exact, and what its variables start as.
 REDUCTIONS = (
@@ -76,11 +77,10 @@ class Frame(Memory):
         # An accessor must be in the kernel's own closure.
         depth = 0 if self.has("accessors") else self.pick(0, 0, 0, 0, 0, 1, 1, 2)
         lines = [
-            f"trial.template launch<Launch::{self.launch}, {self.dimensions}, {self.sub_group}>(",
             f"trial.template stored<{depth}>([=]({', '.join(parameters)}) {{",
             self.place_of_item(),
             *body,
-            f"}}){''.join(', ' + reduction for reduction in reductions)});",
+            "})",
         ]
         index = self.pick("int", "unsigned", "std::size_t", "std::int64_t")
         head = (
@@ -91,11 +91,17 @@ class Frame(Memory):
         flags = f"{self.is_one_row}, {self.is_transposed}".lower()
         plan = f"Launch::{self.launch}, {self.dimensions}, {flags}, Extents::{extents}"
         entry = f"{self.seed}, {{{plan}, {self.sub_group}}}, {str(self.publishes).lower()}"
+        call = self.launch_call("\n".join(lines), reductions)
         cooperates = self.launch == "groups" or bool(reductions)
-        return Kernel(self.seed, entry, head, self.declarations, "\n".join(lines), cooperates)
+        launch = f"trial.template {call};"
+        return Kernel(self.seed, entry, head, self.declarations, launch, cooperates)
+
+    def launch_call(self, function: str, reductions: list[str]) -> str:
+        kind = f"Launch::{self.launch}, {self.dimensions}, {self.sub_group}"
+        return f"launch<{kind}>(\n{', '.join([function, *reductions])})"
 
 
-class Writer(Statements, Frame):
+class Writer(Teams, Frame):
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
         self.launch = self.pick("range", "range", "range", "nd_range", "groups")
@@ -104,6 +110,11 @@ class Writer(Statements, Frame):
         self.is_one_row = self.dimensions == 1 and (self.cooperates or self.chance(0.7))
         self.is_transposed = self.dimensions > 1 and not self.cooperates and self.chance(0.2)
         self.publishes = not self.cooperates and self.chance(0.06)
+
+    def launch_call(self, function: str, reductions: list[str]) -> str:
+        if self.launch == "nd_range" and not reductions and self.chance(0.4):
+            return f"launch_teams<{self.dimensions}>({self.team_kernel(function)})"
+        return super().launch_call(function, reductions)
 
     def add_reductions(self) -> tuple[list[str], str]:
         """Returns the launch's arguments, and the statement that chooses between reducers."""

@@ -97,10 +97,17 @@ class Statements(Values):
         lane = self.pick("1", f"a % {width}")
         return f"{{ const {vector} v = {source}; {target} = {combined}; b += v[{lane}]; }}"
 
+    def small_struct(self) -> str:
+        element = self.pick("std::uint8_t", "std::uint8_t", "std::uint16_t", "unsigned")
+        record = f"std::array<{element}, {self.pick(3, 3, 5, 6, 7, 12, 16, 24)}>"
+        target = f"{self.arrays('out', record, 'total')[0]}[at]"
+        source = self.pick(target, f"{self.input(record, 'total')}[{self.place()}]")
+        return f"{target} = rotated({source}, {element}({self.value(1)}));"
+
     def atomic_update(self) -> str:
-        index = self.pick(
-            "0", "5", "k", "x % 6000", f"{self.value(2)} % 256", f"{self.value(2)} % 6000"
-        )
+        scattered = f"{self.value(2)} % {self.pick(256, 6000)}"
+        shared = self.pick("row % 6000", "x / 100 % 6000")
+        index = self.pick("0", "5", "k", "x % 6000", shared, scattered, scattered)
         scope = f"sycl::memory_scope::{self.pick('device', 'device', 'system')}"
         kinds = len(self.tally_updates)
         kind = self.random.randrange(kinds)
@@ -292,6 +299,7 @@ class Statements(Values):
             (4 * bool(self.reducers), self.reduce),
             (3 * self.has("copies"), self.copy),
             (3 * self.has("vectors"), self.vector_update),
+            (self.has("vectors") + self.has("records"), self.small_struct),
             (4 * self.has("atomics"), self.atomic_update),
             (0.5 * self.has("atomics"), self.ticket),
             (0.5 * self.has("atomics"), self.claim),

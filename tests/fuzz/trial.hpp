@@ -5,6 +5,7 @@
 
 #include "arrays.hpp"
 #include "groups.hpp"
+#include "teams.hpp"
 
 #include <cmath>
 #include <cstdint>
@@ -36,12 +37,6 @@ struct Sizes {
   std::size_t n, rows, planes, k;
   /// Of the launch, with the last index first.
   std::array<std::size_t, 3> global, local;
-};
-
-/// The work-item's place, with the last index first.
-struct Id {
-  std::size_t index[3];
-  std::size_t width; ///< The range of `index[0]`.
 };
 
 template <typename T> struct Shifted {
@@ -99,6 +94,19 @@ template <typename T> T either(bool test, T first, T second) { return test ? fir
 template <typename T> unsigned checked_product(T a, T b) {
   T product = 0;
   return __builtin_mul_overflow(a, b, &product) ? 7 : product;
+}
+
+/// Zero, unless a power on the device depends on whether its exponent is known.
+template <typename T> unsigned power_mismatch(T base, T literal, T computed) {
+  if (!__cliffless_on_device()) return 0;
+  return bits_of(sycl::pow(base, literal)) - bits_of(sycl::pow(base, computed));
+}
+
+/// Takes and returns a small struct by value, which makes it an integer of any size.
+template <typename T, std::size_t N> std::array<T, N> rotated(std::array<T, N> fields, T term) {
+  std::array<T, N> result;
+  for (std::size_t i = 0; i < N; ++i) result[i] = fields[(i + 1) % N] + term * i;
+  return result;
 }
 
 template <typename Atomic> void add_by_exchange(Atomic variable, unsigned term) {
@@ -167,7 +175,12 @@ public:
       run_items([&](const Id& id) { body(id, reducers...); });
   }
 
+  template <int Dimensions> void launch_teams(const std::function<void(const HostTeam&)>& body) {
+    run_teams(body);
+  }
+
 private:
+  void run_teams(const std::function<void(const HostTeam&)>& body) const;
   void run_items(const std::function<void(const Id&)>& body) const;
   void run_groups(unsigned sub_group_size,
                   const std::function<void(const Id&, const HostGroup&)>& body) const;
@@ -227,6 +240,11 @@ public:
     }
   }
 
+  template <int D, typename Body> void launch_teams(const Body& body) {
+    commands_.parallel_for_work_group(nd_range<D>().get_group_range(), range_of<D>(sizes.local),
+                                      [=](sycl::group<D> group) { body(DeviceTeam<D>{group}); });
+  }
+
 private:
   template <int D> static sycl::range<D> range_of(const std::array<std::size_t, 3>& extents) {
     sycl::range<D> range;
@@ -236,10 +254,6 @@ private:
 
   template <int D> sycl::nd_range<D> nd_range() const {
     return {range_of<D>(sizes.global), range_of<D>(sizes.local)};
-  }
-
-  template <int D> static Id id_of(const sycl::id<D>& id, const sycl::range<D>& range) {
-    return {{id[D - 1], D > 1 ? id[D > 1 ? D - 2 : 0] : 0, D > 2 ? id[0] : 0}, range[D - 1]};
   }
 
   sycl::handler& commands_;

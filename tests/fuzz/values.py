@@ -122,6 +122,7 @@ class Values(Memory):
             (3 * self.has("vectors"), lambda: self.narrow_value(depth + 1)),
             (3 * self.has("wide"), lambda: self.wide_value(depth + 1)),
             (5 * self.has("floats"), lambda: self.from_real(depth + 1)),
+            (self.has("floats"), lambda: self.power(depth + 1)),
         )
         return reducible(written, "a")
 
@@ -204,6 +205,18 @@ class Values(Memory):
             (2, lambda: f"({part()} {self.pick(*COMPARISONS)} {part()} ? {part()} : {part()})"),
         )
         return reducible(written, "f")
+
+    def power(self, depth: int) -> str:
+        kind = self.pick(*REALS)
+        if self.chance(0.5):
+            # Each of these powers is exact.
+            varying = f"int({self.value(depth)} % 9) - 4"
+            exponent = self.pick("3", "-2", "1.5", "-0.5", "k", "k - 2.5", varying)
+            base = f"{kind}(1 << {self.value(depth)} % 4 * 2)"
+            return f"bits_of(sycl::pow({base}, {kind}({exponent})))"
+        # No cube leaves 2 when divided by 7, but LLVM does not know.
+        literal, zero = self.random.randint(-29, 29) / 2, "((a % 7) * (a % 7) * (a % 7) % 7 == 2)"
+        return f"power_mismatch<{kind}>({self.real(depth)}, {literal}, {literal} + {zero})"
 
     def from_real(self, depth: int) -> str:
         real = self.real(depth)
