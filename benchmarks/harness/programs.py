@@ -54,6 +54,10 @@ CLIFFS = (
     Program("everyday", "cliffs/everyday.cpp", "8"),
     Program("spellings", "cliffs/spellings.cpp", "16384"),
     Program("nests", "cliffs/nests.cpp", "4"),
+    Program("powers", "cliffs/powers.cpp", "67108864"),
+    Program("atomics", "cliffs/atomics.cpp", "134217728"),
+    Program("hierarchy", "cliffs/hierarchy.cpp", "67108864"),
+    Program("small_types", "cliffs/small_types.cpp", "384"),
 )
 RUNTIME = (
     Program("habits", "runtime/habits.cpp", "4", can_skip_shared=True),

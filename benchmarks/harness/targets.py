@@ -45,12 +45,25 @@ def beside_copy(limit: float, *kinds: str) -> tuple[Target, ...]:
 
 
 TRANSPOSES = ("transpose", "transpose_odd", "transpose_u8")
+POWERS = "literal captured pown promoted half negative_half potential"
+ATOMICS = (
+    "sum guarded_maximum row_sums histogram_256 histogram_4096 histogram_floats span_256 span_4096 "
+    "span_floats"
+)
+SMALL_TYPES = "uchar4 uchar16 marray3 marray16 rgb uint8 uint16 as scan_ladder sum_ladder"
 
 RUNTIME_TARGETS = (
     *beside_tuned(1.1, "scratch"),
     *beside_tuned(1.3, "object", "independent", "new_queue", "new_buffers"),
     *beside_tuned(1.3, "face.to_buffer", "face.to_host", "face.fill"),
     *beside_tuned(1.3, "fill.12_bytes", "fill.double"),
+)
+
+SPELLING_TARGETS = (
+    *beside_tuned(1.3, *(f"powers.{name}" for name in POWERS.split())),
+    *beside_tuned(1.3, *(f"atomics.{name}" for name in ATOMICS.split())),
+    *beside_tuned(1.3, *(f"small_types.{name}" for name in SMALL_TYPES.split())),
+    *beside_tuned(1.3, "hierarchy.reverse", "hierarchy.center"),
 )
 
 #: The most that a row may take, in ms.
@@ -84,6 +97,7 @@ TARGETS: dict[Device, tuple[Target, ...]] = {
         *beside_tuned(1.05, "transfer"),
         *beside_tuned(3, "1000_host_tasks"),
         Target("start.first", 1 / 4, Peer.DPCPP),
+        *SPELLING_TARGETS,
     ),
     Device.GPU: (
         Target("copy.u*", 1.05, Peer.CUDA, "copy.by_hand"),
@@ -107,6 +121,7 @@ TARGETS: dict[Device, tuple[Target, ...]] = {
         *RUNTIME_TARGETS,
         *beside_tuned(1.5, "transfer"),
         *beside_tuned(1.2, "1000_host_tasks"),
+        *SPELLING_TARGETS,
     ),
 }
 
