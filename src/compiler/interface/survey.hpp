@@ -56,6 +56,27 @@ struct Obstacle {
   std::string reason{};
 };
 
+/// The kind of instruction that probably takes the most time.
+struct Hotspot {
+  enum class Kind : std::uint8_t {
+    latency, ///< Arithmetic on floats, which is only slow if each step waits for the last.
+    untiled, ///< The variant would be tiled if it ran for longer.
+    math,
+    divisions,
+    atomics,
+    cooperation,
+    accesses,
+    branches,
+    doubles,
+    integers,
+    indices,
+  };
+
+  Kind kind = Kind::latency;
+  double share = 1;
+  SourceLine line{};
+};
+
 /// All figures are estimates, for the sample launch.
 struct Survey {
   /// What it must read and write if each byte moves once. Unknown if it follows pointers, or reads
@@ -69,6 +90,7 @@ struct Survey {
   std::vector<std::string> disabled_passes;
   std::vector<Remark> remarks;
   std::vector<Obstacle> obstacles;
+  Hotspot hotspot;
   std::string ir, assembly; ///< Of the finished code.
 };
 

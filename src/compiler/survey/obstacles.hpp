@@ -48,6 +48,7 @@ Arithmetic count_arithmetic(const Kernel& kernel, const LaunchProfile& profile);
 /// Doubles in a kernel whose data is float, and math that is not run by the vector.
 void find_in_arithmetic(const Kernel& kernel, const LaunchProfile& profile,
                         ObstacleCollector& collector);
+Hotspot find_hotspot(const Kernel& kernel, const LaunchProfile& profile);
 /// Takes a SIMD target's assembly, with its comments.
 void find_spills(llvm::StringRef assembly, ObstacleCollector& collector);
 

@@ -74,6 +74,11 @@ void find_missing_lanes(const Kernel& kernel, const LaunchProfile& profile,
                       line_of(*access.instruction), 4 * access.distinct);
 }
 
+bool is_removed_by_tiling(const Obstacle& obstacle) {
+  using enum Obstacle::Kind;
+  return is_contained({transposed, crossed, own_rows, strided}, obstacle.kind);
+}
+
 } // namespace
 
 Survey survey(const PreparedKernel& prepared, const Facts& facts,
@@ -83,23 +88,26 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts,
   const std::unique_ptr<Target> target = create_target(description);
   Kernel kernel(workspace.module(), prepared.signature, facts, *target, disabled);
   Survey survey;
-  ObstacleCollector collector;
+  ObstacleCollector collector, before_tiling;
   LaunchProfile profile;
   Arithmetic arithmetic;
+  const auto is_tiled = [&] { return kernel.is_tiled || kernel.plan.awaits_tiling; };
   run_pipeline(kernel, [&](std::string_view next) {
-    const bool is_tiled = kernel.is_tiled || kernel.plan.awaits_tiling;
     if (next == "tile") {
       profile = profile_launch(kernel, launch);
       arithmetic = count_arithmetic(kernel, profile);
       add_up_bytes(profile, survey);
       note_lines(kernel, profile, survey);
-    } else if (next == "coarsen" && !is_tiled) {
+      survey.hotspot = find_hotspot(kernel, profile);
+      find_in_accesses(kernel, profile, before_tiling);
+      find_in_arithmetic(kernel, profile, before_tiling);
+    } else if (next == "coarsen" && !is_tiled()) {
       // The instructions that were profiled are still there.
       find_missing_lanes(kernel, profile, collector);
       find_idle_lanes(kernel, launch, collector);
       find_in_accesses(kernel, profile, collector);
       find_in_arithmetic(kernel, profile, collector);
-    } else if (next == "widen" && !is_tiled) {
+    } else if (next == "widen" && !is_tiled()) {
       find_unproven_contiguity(kernel, collector);
     }
     return next != "math" || depth == SurveyDepth::complete;
@@ -108,7 +116,7 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts,
   if (depth == SurveyDepth::complete) {
     raw_string_ostream(survey.ir) << kernel.module;
     survey.assembly = target->emit(kernel.module, Target::Format::assembly);
-    if (target->vector_registers > 0) find_spills(survey.assembly, collector);
+    if (target->vector_registers > 0 && !is_tiled()) find_spills(survey.assembly, collector);
   }
 
   if (profile.data_dependent_executions <= most_assumed_share * arithmetic.instructions)
@@ -117,7 +125,9 @@ Survey survey(const PreparedKernel& prepared, const Facts& facts,
   for (std::size_t pass = 0; pass < std::size_t(Pass::count); ++pass)
     if (disabled.contains(Pass(pass))) survey.disabled_passes.emplace_back(name_of(Pass(pass)));
   survey.remarks = std::move(kernel.remarks);
-  survey.obstacles = collector.obstacles(arithmetic.instructions);
+  survey.obstacles = (is_tiled() ? before_tiling : collector).obstacles(arithmetic.instructions);
+  if (is_tiled()) std::erase_if(survey.obstacles, is_removed_by_tiling);
+  if (kernel.plan.awaits_tiling) survey.hotspot.kind = Hotspot::Kind::untiled;
   return survey;
 }
 

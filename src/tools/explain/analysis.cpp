@@ -107,6 +107,7 @@ void analyse(Report& report) {
                  "CLIFFLESS_DISABLE switches off " + listed(kernel.survey->disabled_passes));
     }
     kernel.findings = collect_findings(report, kernel);
+    kernel.shortfall = shortfall_of(report, kernel);
   }
   disambiguate_names(report.kernels);
 }

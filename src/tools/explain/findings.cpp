@@ -129,8 +129,9 @@ Finding describe(const Obstacle& obstacle) {
 /// The passes that remove an obstacle, where they can.
 std::vector<std::string> passes_against(Kind kind) {
   switch (kind) {
-  case Kind::unused_fields:
-  case Kind::own_rows: return {"layout"};
+  case Kind::unused_fields: return {"layout"};
+  case Kind::own_rows: return {"layout", "tile"};
+  case Kind::crossed: return {"tile"};
   case Kind::transposed: return {"axes"};
   case Kind::clamp: return {"split"};
   case Kind::wrapping: return {"narrow", "specialize", "split"};
@@ -189,7 +190,8 @@ private:
       return std::ranges::count(kernel_.survey->disabled_passes, pass) == 0;
     });
     if (!passes.empty()) {
-      if (passes.back() == "axes") passes.emplace_back("shape"); // That name covers it too.
+      if (passes.back() == "axes" || passes.back() == "tile")
+        passes.emplace_back("shape"); // That name covers it too.
       if (!finding.remedy.empty())
         finding.remedy = " Or " + std::string(1, char(std::tolower(finding.remedy[0]))) +
                          finding.remedy.substr(1);

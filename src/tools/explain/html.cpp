@@ -134,10 +134,14 @@ void write_kernel(const Report& report, std::size_t index, SourceFiles& sources,
   out << ".</p>\n";
   if (const std::string done = describe(kernel.optimizations); !done.empty())
     out << "<p class='done good'><b>Done:</b> " << escaped(done) << ".</p>\n";
+  const auto write_finding = [&](const Finding& finding, const char* style) {
+    out << "<div class='finding " << style << "'><p><b>" << escaped(title_of(finding)) << ":</b> "
+        << escaped(explanation_of(finding)) << "</p><p><b>Fix:</b> " << escaped(finding.remedy)
+        << "</p></div>\n";
+  };
   for (const Finding& finding : kernel.findings)
-    out << "<div class='finding " << (finding.is_minor ? "minor" : "bad") << "'><p><b>"
-        << escaped(title_of(finding)) << ":</b> " << escaped(explanation_of(finding))
-        << "</p><p><b>Fix:</b> " << escaped(finding.remedy) << "</p></div>\n";
+    write_finding(finding, finding.is_minor ? "minor" : "bad");
+  if (kernel.shortfall) write_finding(*kernel.shortfall, "minor");
   if (index < max_in_full || !kernel.findings.empty()) write_source(kernel, sources, out);
   out << "</section>\n";
 }

@@ -68,6 +68,10 @@ void write_kernel(OStream& json, const KernelReport& kernel) {
   });
   objects(json, "findings", kernel.findings,
           [&](const Finding& finding) { write_finding(json, finding); });
+  if (kernel.shortfall)
+    json.attributeObject("shortfall", [&] { write_finding(json, *kernel.shortfall); });
+  else
+    json.attribute("shortfall", nullptr);
 }
 
 void write_activities(OStream& json, const Costs& costs) {

@@ -63,6 +63,9 @@ std::string summary(const Report& report) {
   if (std::ranges::none_of(report.kernels,
                            [](const KernelReport& kernel) { return kernel.survey.has_value(); }))
     return crash_site + "No kernel could be examined.";
+  for (const KernelReport& kernel : report.kernels)
+    if (kernel.shortfall)
+      return crash_site + "No known fault, but see " + title_of(*kernel.shortfall) + ".";
   if (!crash_site.empty()) return crash_site + "Nothing that ran was needlessly slow.";
   return minor.empty() ? "Nothing to fix."
                        : "Nothing to fix, apart from " + counted(minor.size(), "minor point") + ".";

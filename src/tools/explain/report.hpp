@@ -44,6 +44,8 @@ struct KernelReport {
 
   std::vector<Optimization> optimizations;
   std::vector<Finding> findings;
+  /// How far it is from the device's limits, where no finding explains that.
+  std::optional<Finding> shortfall;
 
   const Cost& launches() const { return costs[Activity::kernel]; }
 };
@@ -81,6 +83,7 @@ void analyse(Report& report);
 bool is_significant(const Report& report, const KernelReport& kernel);
 /// The costliest first.
 std::vector<Finding> collect_findings(const Report& report, const KernelReport& kernel);
+std::optional<Finding> shortfall_of(const Report& report, const KernelReport& kernel);
 
 void write_text(const Report& report, std::ostream& out);
 void write_html(const Report& report, std::ostream& out);

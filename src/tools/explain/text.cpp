@@ -73,6 +73,7 @@ void write_kernel(std::ostream& out, const Report& report, std::size_t index,
     else
       write_finding(out, lead, kernel, finding, sources);
   }
+  if (kernel.shortfall) write_finding(out, indent + "Far:   ", kernel, *kernel.shortfall, sources);
 }
 
 void write_kernels(std::ostream& out, const Report& report) {
@@ -81,7 +82,8 @@ void write_kernels(std::ostream& out, const Report& report) {
   bool follows_brief = false;
   for (std::size_t index = 0; index < report.kernels.size(); ++index) {
     const KernelReport& kernel = report.kernels[index];
-    if (index < max_in_full || !kernel.findings.empty() || kernel.launches().unfinished > 0) {
+    if (index < max_in_full || !kernel.findings.empty() || kernel.shortfall ||
+        kernel.launches().unfinished > 0) {
       write_kernel(out, report, index, sources);
       follows_brief = false;
     } else if (index < max_listed) {

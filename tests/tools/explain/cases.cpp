@@ -110,6 +110,15 @@ void transpose() {
   });
 }
 
+void divisions() {
+  auto* data = zeros<std::uint64_t>();
+  repeat(sycl::range<1>(count / 4), [=, rounds = steps * 5](sycl::id<1> i) {
+    std::uint64_t value = data[i];
+    for (int round = 0; round < rounds; ++round) value = ~value / (value | 3); // @divisions
+    data[i] = value;
+  });
+}
+
 void columns_first() {
   float* data = zeros<float>();
   repeat(sycl::range<2>(side, side), [=](sycl::id<2> at) {
@@ -353,6 +362,7 @@ int main(int argc, char** argv) {
       CASE(one_field),
       CASE(all_fields),
       CASE(transpose),
+      CASE(divisions),
       CASE(columns_first),
       CASE(far_apart),
       CASE(unsigned_index),

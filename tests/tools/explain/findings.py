@@ -18,7 +18,9 @@ class Findings(WithFolder):
     def check_clean(self, case: str, **environment: str) -> Report:
         report = explain(CASES, case, **environment)
         self.assertEqual((report.status, report.findings), (0, []), report.text)
-        self.assertTrue(report.text.endswith("Nothing to fix."), report.text)
+        # On a busy machine any kernel may fall short.
+        if not any(kernel["shortfall"] for kernel in report.kernels):
+            self.assertTrue(report.text.endswith("Nothing to fix."), report.text)
         return report
 
     def test_bytes_count_once_however_often_they_are_used(self) -> None:
@@ -41,7 +43,17 @@ class Findings(WithFolder):
         self.assertIn("4,096 bytes apart", self.check("far_apart", "strided", "@far_apart").text)
 
     def test_a_transposition_needs_tiles_and_no_other_order(self) -> None:
-        self.assertIn("tiles in local memory", self.check("transpose", "strided", "@transpose").text)
+        report = self.check("transpose", "strided", "@transpose", CLIFFLESS_DISABLE="tile")
+        self.assertIn("tiles in local memory", " ".join(report.text.split()))
+        tiled = self.check_clean("transpose", CLIFFLESS_PASSES="eager")
+        self.assertTrue(tiled.done("is staged" if ON_GPU else "transposed in registers"), tiled.text)
+
+    def test_a_kernel_far_from_both_limits_gets_the_distance_and_a_cause(self) -> None:
+        report = explain(CASES, "divisions")
+        [kernel] = report.kernels
+        self.assertEqual(kernel["shortfall"]["location"], place("@divisions"), report.text)
+        self.assertRegex(kernel["shortfall"]["message"], "of the bandwidth and .* into divisions")
+        self.assertNotIn("Nothing to fix", report.text)
 
     def test_a_transposed_order_is_named_unless_the_optimizer_swapped_it(self) -> None:
         self.check("columns_first", "transposed", "@columns_first", CLIFFLESS_DISABLE="shape")
