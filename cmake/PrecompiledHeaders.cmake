@@ -6,14 +6,28 @@ set(standard_headers
   <fstream> <functional> <list> <map> <memory> <mutex> <optional> <set> <shared_mutex> <span>
   <sstream> <string> <thread> <unordered_map> <variant> <vector>)
 set(ir_headers
+  <llvm/ADT/PostOrderIterator.h>
   <llvm/Analysis/LoopInfo.h>
+  <llvm/Analysis/ScalarEvolutionExpressions.h>
+  <llvm/Analysis/TargetLibraryInfo.h>
   <llvm/Analysis/ValueTracking.h>
+  <llvm/Analysis/VectorUtils.h>
+  <llvm/IR/DebugInfo.h>
   <llvm/IR/Dominators.h>
   <llvm/IR/IRBuilder.h>
   <llvm/IR/InstIterator.h>
   <llvm/IR/IntrinsicInst.h>
   <llvm/IR/Module.h>
-  <llvm/IR/PatternMatch.h>)
+  <llvm/IR/PatternMatch.h>
+  <llvm/Target/TargetMachine.h>
+  <llvm/Transforms/Utils/BasicBlockUtils.h>
+  <llvm/Transforms/Utils/Cloning.h>)
+set(syntax_headers
+  <clang/AST/Attr.h>
+  <clang/AST/DeclTemplate.h>
+  <clang/Frontend/CompilerInstance.h>
+  <clang/Lex/Preprocessor.h>
+  <clang/Sema/Sema.h>)
 
 # A compiler cache cannot share what is built with a precompiled header between two checkouts.
 # With one, only the part that gains most from the header keeps it.
@@ -51,7 +65,7 @@ share_headers(standard HEADERS ${standard_headers}
 share_headers(unoptimised HEADERS ${standard_headers} OPTIONS -O0 FOR cliffless_explain)
 share_headers(ir HEADERS ${ir_headers}
   FOR cliffless_compiler cliffless-opt math-opt math-sweep)
-target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} <llvm/IR/DebugInfo.h>)
+target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} ${syntax_headers})
 if(BUILD_TESTING)
   # Not mpi_tests: MPI may add flags, such as -pthread, that the header was not compiled with.
   share_headers(test HEADERS ${standard_headers} <future> <random> <gtest/gtest.h> OPTIONS -O0
