@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <dlfcn.h>
 
 namespace cliffless::os {
 namespace {
@@ -21,6 +22,12 @@ int register_nothing(void (* /*handler*/)(void*), void* /*object*/, void* /*libr
 bool define_register(Register* function) {
   const auto definer = LoadedObject::containing(reinterpret_cast<void*>(real_register.load()));
   return definer && definer->redefine(register_name, reinterpret_cast<void*>(function));
+}
+
+/// The same handlers run when a library is unloaded, and may be what ends its threads.
+void keep_loaded(const void* library) {
+  if (Dl_info object{}; dladdr(library, &object) != 0)
+    dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 } // namespace
@@ -55,7 +62,10 @@ bool LoadingWithoutExitHandlers::covers(const void* address) const {
 int LoadingWithoutExitHandlers::register_unless_covered(void (*handler)(void*), void* object,
                                                         void* library) {
   if (!loading || !loading->covers(library)) return real_register.load()(handler, object, library);
-  if (std::ranges::count(loading->covered_, library) == 0) loading->covered_.push_back(library);
+  if (std::ranges::count(loading->covered_, library) == 0) {
+    loading->covered_.push_back(library);
+    keep_loaded(library);
+  }
   return 0;
 }
 

@@ -12,7 +12,7 @@ namespace cliffless::os {
 void discard_exit_handlers(const LoadedObject& object);
 
 /// While it lives, the libraries that this thread loads lose all their exit handlers, from those of
-/// their constructors on. There may be only one at a time.
+/// their constructors on. One that has lost any stays loaded. There may be only one at a time.
 class LoadingWithoutExitHandlers {
 public:
   LoadingWithoutExitHandlers();

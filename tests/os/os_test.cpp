@@ -1,4 +1,5 @@
 #include "../devices/helpers.hpp"
+#include "os/exit_handlers.hpp"
 #include "os/fault_ranges.hpp"
 #include "os/fiber.hpp"
 #include "os/files.hpp"
@@ -11,6 +12,7 @@
 
 #include <future>
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -140,6 +142,14 @@ TEST(LockOrder, AllowsLaterRanksSeveralStoresAndScopedLocks) {
     const std::lock_guard first(first_store), second(second_store);
     const std::scoped_lock both(first_stream, second_stream);
   }
+}
+
+TEST(ExitHandlers, ALibraryThatHasLostThemIsNotUnloaded) {
+  const os::LoadingWithoutExitHandlers loading;
+  void* library = dlopen(LIBRARY_WITH_THREAD, RTLD_LAZY);
+  ASSERT_NE(library, nullptr);
+  dlclose(library);
+  EXPECT_NE(dlopen(LIBRARY_WITH_THREAD, RTLD_LAZY | RTLD_NOLOAD), nullptr);
 }
 
 template <char letter> void print() { std::fputc(letter, stderr); }
