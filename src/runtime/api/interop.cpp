@@ -168,26 +168,7 @@ void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> 
 void handler::set_native_command(std::unique_ptr<cliffless::Work<interop_handle>> work) {
   if (!state_->device().properties().takes_native_commands)
     return set_interop_task(std::move(work));
-  cliffless::translated(
-      [&] { cliffless::note_native_handle(backend_of(state_->device()), "an interop_handle"); });
-  auto interop = std::make_shared<cliffless::InteropState>();
-  state_->set_operation<cliffless::NativeCommand>(
-      [interop, work = std::shared_ptr(std::move(work)), queue = &state_->queue(),
-       errors = std::weak_ptr(state_->queue().errors)](PooledStream& stream) {
-        interop->stream = &stream;
-        const RunningCommand outer = std::exchange(running_command, {queue, &stream});
-        try {
-          work->run(Internals::wrap<interop_handle>(interop.get()));
-        } catch (...) {
-          // What it has enqueued so far still runs.
-          if (const std::shared_ptr sink = errors.lock())
-            sink->report({std::current_exception()});
-          else
-            cliffless::report_current_exception(nullptr);
-        }
-        running_command = outer;
-      });
-  state_->set_interop_state(std::move(interop));
+  set_stream_command(*state_, std::move(work));
 }
 
 CLIFFLESS_END_SYCL
@@ -230,6 +211,28 @@ void set_native_task(CommandGroup& group, std::shared_ptr<InteropState> interop,
     if (failure) std::rethrow_exception(failure);
   });
   group.set_operation<HostTask>(std::move(task), captures);
+  group.set_interop_state(std::move(interop));
+}
+
+void set_stream_command(CommandGroup& group, std::unique_ptr<Work<sycl::interop_handle>> work) {
+  translated([&] { note_native_handle(sycl::backend_of(group.device()), "an interop_handle"); });
+  auto interop = std::make_shared<InteropState>();
+  group.set_operation<NativeCommand>(
+      [interop, work = std::shared_ptr(std::move(work)), queue = &group.queue(),
+       errors = std::weak_ptr(group.queue().errors)](PooledStream& stream) {
+        interop->stream = &stream;
+        const sycl::RunningCommand outer = std::exchange(sycl::running_command, {queue, &stream});
+        try {
+          work->run(sycl::Internals::wrap<sycl::interop_handle>(interop.get()));
+        } catch (...) {
+          // What it has enqueued so far still runs.
+          if (const std::shared_ptr sink = errors.lock())
+            sink->report({std::current_exception()});
+          else
+            report_current_exception(nullptr);
+        }
+        sycl::running_command = outer;
+      });
   group.set_interop_state(std::move(interop));
 }
 

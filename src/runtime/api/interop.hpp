@@ -19,6 +19,8 @@ void note_native_handle(sycl::backend owner, const std::string& what);
 void set_native_task(CommandGroup& group, std::shared_ptr<InteropState> interop,
                      std::unique_ptr<Work<sycl::interop_handle>> work,
                      std::span<const std::byte> captures);
+/// Makes it a command whose work only enqueues, and runs when it is the command's turn in a stream.
+void set_stream_command(CommandGroup& group, std::unique_ptr<Work<sycl::interop_handle>> work);
 
 namespace opencl {
 

@@ -3,7 +3,9 @@
 // SYCL's own kernels and memory stay in the device's own context. A context or a queue of the
 // program's serves its OpenCL kernels and host tasks, and data goes there by copies.
 #include "devices/opencl/device.hpp"
+#include "os/lifecycle.hpp"
 #include "runtime/api/interop.hpp"
+#include "runtime/scheduler/mutex_delegation.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -59,6 +61,35 @@ struct Countdown {
   std::shared_ptr<ErrorSink> errors;
   std::atomic<std::size_t> left;
 };
+
+/// The events from native ones. Some may be complete.
+struct ImportedEvents {
+  std::mutex mutex;
+  std::vector<std::weak_ptr<Event>> all;
+};
+
+void note_imported(const EventPtr& event) {
+  auto& [mutex, all] = os::immortal<ImportedEvents>();
+  const std::lock_guard lock(mutex);
+  std::erase_if(all, [](const std::weak_ptr<Event>& earlier) {
+    const EventPtr alive = earlier.lock();
+    return !alive || alive->is_under_way();
+  });
+  all.push_back(event);
+}
+
+/// Whether a command waits for a host accessor or a native event, which the program may end later.
+bool is_held_back(const Event& event) {
+  auto& [mutex, all] = os::immortal<ImportedEvents>();
+  std::unique_lock lock(mutex);
+  std::vector<std::weak_ptr<Event>> causes = all;
+  lock.unlock();
+  llvm::append_range(causes, event.host_accesses);
+  return std::ranges::any_of(causes, [&](const std::weak_ptr<Event>& weak) {
+    const EventPtr cause = weak.lock();
+    return cause && event.depends_on(*cause);
+  });
+}
 
 /// A callback must not call much of the driver, so a thread of ours issues what has waited.
 void count_down(EventHandle, std::int32_t status, void* argument) noexcept {
@@ -126,6 +157,7 @@ event detail::event_of(const std::vector<_cl_event*>& natives, const context& ow
         natives.size());
     result->device = Internals::state(owner)->devices.front();
     result->errors = countdown->errors;
+    cl::note_imported(result);
     for (cl::EventHandle native : natives) {
       result->opencl_events.push_back(cl::share(native));
       // Its command might never start otherwise.
@@ -145,6 +177,14 @@ std::vector<_cl_event*> detail::opencl_handles(const event& object) {
   if (!state->device) return {};
   cliffless::expect_backend(backend::opencl, *state->device);
   return translated([&] {
+    // The program may put a command that waits for the result into the very queue that this command
+    // has yet to enter. Neither could then start.
+    if (!state->is_under_way() && !cl::is_held_back(*state)) {
+      cliffless::scheduler().before_blocking();
+      const cliffless::MutexDelegation delegation(state.get());
+      state->wait_until_under_way();
+    }
+    const bool is_done = state->is_done();
     static constinit std::mutex mutex;
     const std::lock_guard lock(mutex);
     if (state->opencl_events.empty()) {
@@ -154,8 +194,11 @@ std::vector<_cl_event*> detail::opencl_handles(const event& object) {
       auto complete = [native] {
         cl::loader().clSetUserEventStatus.unchecked(native.get(), cl::command_complete);
       };
-      cliffless::scheduler().submit(
-          cliffless::host_command(cliffless::make_host_work(std::move(complete)), {state}));
+      if (is_done)
+        complete();
+      else
+        cliffless::scheduler().submit(
+            cliffless::host_command(cliffless::make_host_work(std::move(complete)), {state}));
       state->opencl_events = {native};
     }
     return cl::retained(state->opencl_events);

@@ -1,4 +1,5 @@
-// Host tasks that call OpenCL. The launch of an OpenCL kernel is one too.
+// Host tasks that call OpenCL, and launches of OpenCL kernels. Such a launch is a host task too if
+// it goes into a queue that is none of our streams.
 #include "devices/opencl/device.hpp"
 #include "runtime/api/interop.hpp"
 
@@ -8,11 +9,17 @@ namespace cl = cliffless::opencl;
 
 namespace cliffless::opencl {
 
+namespace {
+
+QueueHandle queue_of(PooledStream& stream) {
+  return static_cast<QueueHandle>(stream.device_stream().native_handles().stream);
+}
+
+} // namespace
+
 NativeTask::NativeTask(Queue& queue)
     : context(native_context(*queue.context, queue.device)),
-      queue(queue.opencl_queue
-                ? queue.opencl_queue.get()
-                : static_cast<QueueHandle>(queue.stream.device_stream().native_handles().stream)),
+      queue(queue.opencl_queue ? queue.opencl_queue.get() : queue_of(queue.stream)),
       kept_context_(queue.context->opencl_context), kept_queue_(queue.opencl_queue) {}
 
 MemoryHandle NativeTask::memory_object(const NativeMemory& memory) {
@@ -53,8 +60,9 @@ struct NativeLaunch {
       const std::lock_guard lock(mutex);
       for (const NativeArgument& argument : arguments) pass(argument, interop);
       loader().clEnqueueNDRangeKernel(
-          interop.opencl->queue, kernel.get(), range.dimensions, range.offset, range.global,
-          range.local[0] == 0 ? nullptr : range.local, 0, nullptr, nullptr);
+          interop.opencl ? interop.opencl->queue : queue_of(*interop.stream), kernel.get(),
+          range.dimensions, range.offset, range.global, range.local[0] == 0 ? nullptr : range.local,
+          0, nullptr, nullptr);
     });
   }
 
@@ -138,6 +146,9 @@ void handler::set_native_launch(const kernel& object, const cliffless::NativeRan
                                                  std::to_string(argument.index));
     if (argument.kind == cl::Kind::pointer) launch.pointers.push_back(argument.pointer);
   }
+  if (!queue.opencl_queue)
+    return set_stream_command(*state_,
+                              cliffless::make_host_work<interop_handle>(std::move(launch)));
   const auto captures = std::as_bytes(std::span(launch.pointers));
   auto interop = std::make_shared<cliffless::InteropState>(&queue.stream);
   interop->has_buffers_on_host = queue.context->opencl_context != nullptr;

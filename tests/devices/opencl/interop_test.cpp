@@ -6,6 +6,8 @@
 #include <sycl/backend/opencl.hpp>
 
 #include <array>
+#include <optional>
+#include <thread>
 
 namespace {
 
@@ -31,6 +33,12 @@ template <typename Work> errc error_of(const Work& work) {
     return errc(error.code().value());
   }
   return errc::success;
+}
+
+cl_int status_of(cl_event event) {
+  cl_int status = CL_INVALID_EVENT;
+  clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  return status;
 }
 
 /// The parameter says whether the program brings its own context.
@@ -89,6 +97,8 @@ protected:
 };
 
 INSTANTIATE_TEST_SUITE_P(OwnContext, Interop, testing::Bool());
+using InOurContext = Interop;
+INSTANTIATE_TEST_SUITE_P(OwnContext, InOurContext, testing::Values(false));
 
 TEST_P(Interop, AQueueHoldsItsNativeQueueAndGivesItToHostTasks) {
   cl_command_queue native =
@@ -223,14 +233,68 @@ TEST_P(Interop, EventsHoldBackCommandsBothWays) {
   EXPECT_EQ(owner, native_context);
 
   clSetUserEventStatus(first, CL_COMPLETE);
-  cl_int status = CL_COMPLETE;
-  clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
-  EXPECT_NE(status, CL_COMPLETE);
+  EXPECT_NE(status_of(done), CL_COMPLETE);
   data[3] = 9;
   clSetUserEventStatus(second, CL_COMPLETE);
   EXPECT_EQ(clWaitForEvents(1, &done), CL_SUCCESS);
   EXPECT_EQ(data[0], 9);
   for (cl_event event : {first, second, done}) clReleaseEvent(event);
+}
+
+TEST_P(Interop, ACommandInTheSameQueueCanWaitForAnEventOfOurs) {
+  const sycl::kernel adder = kernel("add");
+  cl_command_queue own = sycl::get_native<opencl>(queue);
+  cl_mem memory = clCreateBuffer(native_context, CL_MEM_COPY_HOST_PTR, sizeof data, &data, nullptr);
+  const sycl::event slow = queue.submit([](sycl::handler& group) {
+    group.host_task([] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
+  });
+  const sycl::event added = queue.submit([&](sycl::handler& group) {
+    group.depends_on(slow);
+    group.set_args(memory, 10);
+    group.parallel_for(sycl::range(4), adder);
+  });
+  cl_event done = sycl::get_native<opencl>(added).at(0);
+  clEnqueueReadBuffer(own, memory, CL_TRUE, 0, sizeof data, &data, 1, &done, nullptr);
+  EXPECT_EQ(data, (Four{11, 12, 13, 14}));
+  clReleaseEvent(done);
+  clReleaseMemObject(memory);
+  clReleaseCommandQueue(own);
+}
+
+TEST_P(InOurContext, ANativeKernelHasItsPlaceInTheNativeQueue) {
+  const sycl::kernel adder = kernel("add");
+  cl_command_queue own = sycl::get_native<opencl>(queue);
+  cl_mem memory = clCreateBuffer(native_context, CL_MEM_COPY_HOST_PTR, sizeof data, &data, nullptr);
+  for (int round = 1; round <= 10; ++round) {
+    queue.submit([&](sycl::handler& group) {
+      group.set_args(memory, 1);
+      group.single_task(adder);
+    });
+    clEnqueueReadBuffer(own, memory, CL_TRUE, 0, sizeof data, &data, 0, nullptr, nullptr);
+    EXPECT_EQ(data[0], 1 + round);
+  }
+  clReleaseMemObject(memory);
+  clReleaseCommandQueue(own);
+}
+
+TEST_P(Interop, ANativeEventIsCompleteIfOursWas) {
+  const sycl::event copied = queue.memcpy(&data[0], &data[3], sizeof(int));
+  copied.wait();
+  cl_event done = sycl::get_native<opencl>(copied).at(0);
+  EXPECT_EQ(status_of(done), CL_COMPLETE);
+  clReleaseEvent(done);
+}
+
+TEST_P(Interop, ACommandBehindAHostAccessorHasANativeEvent) {
+  sycl::buffer buffer(data);
+  std::optional<sycl::host_accessor<int>> held(buffer);
+  cl_event done = sycl::get_native<opencl>(queue.submit([&](sycl::handler& group) {
+                    group.fill(sycl::accessor(buffer, group), 7);
+                  })).at(0);
+  EXPECT_NE(status_of(done), CL_COMPLETE);
+  held.reset();
+  EXPECT_EQ(clWaitForEvents(1, &done), CL_SUCCESS);
+  clReleaseEvent(done);
 }
 
 TEST_P(Interop, AFailedEventIsAnAsynchronousErrorWithItsCode) {
