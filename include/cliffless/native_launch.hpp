@@ -1,16 +1,25 @@
 // The launch of a kernel that the program has made with a back end's own API.
 #pragma once
 
+#include <cliffless/opencl_handles.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <vector>
+
+struct _cl_sampler;
 
 namespace cliffless {
 
 struct Binding;
 
 struct NativeArgument {
-  enum class Kind : std::uint8_t { value, pointer, accessor, local_memory };
+  enum class Kind : std::uint8_t { value, pointer, memory_object, accessor, local_memory };
+
+  static Kind kind_of(const void*) { return Kind::pointer; }
+  static Kind kind_of(const _cl_mem*) { return Kind::memory_object; }
+  static Kind kind_of(const _cl_sampler*) { return Kind::value; }
+  static Kind kind_of(const _cl_command_queue*) { return Kind::value; }
 
   int index;
   Kind kind;

@@ -57,10 +57,9 @@ public:
 
   // These are for kernels that were made from native ones, and throw errc::invalid for any other.
   template <typename T> void set_arg(int index, T&& argument) {
-    using Kind = cliffless::NativeArgument::Kind;
     if constexpr (std::is_pointer_v<std::decay_t<T>>) {
       const void* pointer = argument;
-      add_argument({index, Kind::pointer, sizeof pointer,
+      add_argument({index, cliffless::NativeArgument::kind_of(argument), sizeof pointer,
                     bytes_of(static_cast<const void*>(&pointer), sizeof pointer), pointer});
     } else {
       add_argument(native_argument(index, std::addressof(argument), sizeof argument));

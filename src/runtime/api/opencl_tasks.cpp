@@ -72,7 +72,8 @@ struct NativeLaunch {
       api.clSetKernelArg(kernel.get(), argument.index, bytes, value);
     };
     if (argument.kind == Kind::local_memory) return by_value(nullptr, argument.bytes);
-    if (argument.kind == Kind::value) return by_value(argument.value.data(), argument.bytes);
+    if (argument.kind == Kind::value || argument.kind == Kind::memory_object)
+      return by_value(argument.value.data(), argument.bytes);
     if (argument.kind == Kind::accessor && interop.has_buffers_on_host) {
       MemoryHandle memory =
           argument.binding ? interop.opencl->memory_object(interop.buffers.at(argument.binding))
@@ -87,7 +88,8 @@ struct NativeLaunch {
   Ref<_cl_kernel> kernel;
   NativeRange range;
   std::vector<NativeArgument> arguments;
-  std::vector<const void*> pointers; ///< By which `free` knows to wait for the launch.
+  std::vector<const void*> pointers;          ///< By which `free` knows to wait for the launch.
+  std::vector<Ref<_cl_mem>> memory_objects{}; ///< The program may release its own references.
 };
 
 } // namespace
@@ -107,11 +109,8 @@ void handler::add_argument(cliffless::NativeArgument argument) {
   if (state_->device().properties().native_api != cliffless::NativeApi::opencl)
     throw exception(errc::invalid, "only a native or built-in kernel can be given arguments, and "
                                    "the device has none");
-  // Any other pointer is a handle of OpenCL's.
-  if (argument.kind == cl::Kind::pointer &&
-      state_->device().native_allocation(argument.pointer).empty())
-    argument.kind = cl::Kind::value;
-  if (argument.kind == cl::Kind::pointer && state_->queue().context->opencl_context)
+  if (argument.kind == cl::Kind::pointer && state_->queue().context->opencl_context &&
+      !state_->device().native_allocation(argument.pointer).empty())
     throw exception(errc::invalid, "a kernel in a cl_context of the program's cannot reach SYCL's "
                                    "USM: use a buffer, or the context that get_native gives");
   state_->require(argument.binding);
@@ -145,6 +144,10 @@ void handler::set_native_launch(const kernel& object, const cliffless::NativeRan
                                                  " arguments, and none with the index " +
                                                  std::to_string(argument.index));
     if (argument.kind == cl::Kind::pointer) launch.pointers.push_back(argument.pointer);
+    if (argument.kind == cl::Kind::memory_object && argument.pointer)
+      launch.memory_objects.push_back(translated([&] {
+        return cl::share(static_cast<cl::MemoryHandle>(const_cast<void*>(argument.pointer)));
+      }));
   }
   if (!queue.opencl_queue)
     return set_stream_command(*state_,

@@ -5,6 +5,8 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <sycl/backend/opencl.hpp>
 
+#include <CL/cl_ext.h>
+
 #include <array>
 #include <optional>
 #include <thread>
@@ -162,6 +164,36 @@ TEST_P(Interop, OnlyAKernelInOurContextTakesOurUsm) {
   EXPECT_EQ(error, GetParam() ? errc::invalid : errc::success);
   EXPECT_EQ(*shared, GetParam() ? 1 : 6);
   sycl::free(shared, queue);
+}
+
+TEST_P(Interop, AKernelTakesUsmThatTheProgramHasAllocated) {
+  cl_platform_id platform = sycl::get_native<opencl>(device.get_platform());
+  const auto allocate = reinterpret_cast<decltype(&clHostMemAllocINTEL)>(
+      clGetExtensionFunctionAddressForPlatform(platform, "clHostMemAllocINTEL"));
+  const auto release = reinterpret_cast<decltype(&clMemFreeINTEL)>(
+      clGetExtensionFunctionAddressForPlatform(platform, "clMemFreeINTEL"));
+  int* own = new (allocate(native_context, nullptr, sizeof(int), 0, nullptr)) int(1);
+  queue.submit([&](sycl::handler& group) {
+    group.set_args(own, 5);
+    group.single_task(kernel("add"));
+  });
+  queue.wait_and_throw();
+  EXPECT_EQ(*own, 6);
+  release(native_context, own);
+}
+
+TEST_P(Interop, ALaunchHoldsTheMemoryObjectsThatItWasGiven) {
+  cl_mem memory = clCreateBuffer(native_context, CL_MEM_COPY_HOST_PTR, sizeof data, &data, nullptr);
+  cl_event start = clCreateUserEvent(native_context, nullptr);
+  queue.submit([&](sycl::handler& group) {
+    group.depends_on(sycl::make_event<opencl>({start}, context));
+    group.set_args(memory, 5);
+    group.single_task(kernel("add"));
+  });
+  EXPECT_EQ(get_reference_count(memory), 2U);
+  clReleaseMemObject(memory);
+  clSetUserEventStatus(start, CL_COMPLETE);
+  clReleaseEvent(start);
 }
 
 TEST_P(Interop, ABadLaunchThrowsFromSubmit) {
