@@ -10,6 +10,7 @@ from nests import Nests
 from statements import Reducer
 from teams import Teams
 
+LONG_SPAN = 40
 #: Each with a type for which it is exact, and what its variables start as.
 REDUCTIONS = (
     ("unsigned", "sycl::plus<unsigned>()", "integers"),
@@ -92,7 +93,9 @@ class Frame(Memory):
         plan = f"Launch::{self.launch}, {self.dimensions}, {flags}, Extents::{extents}"
         entry = f"{self.seed}, {{{plan}, {self.sub_group}}}, {str(self.publishes).lower()}"
         call = self.launch_call("\n".join(lines), reductions)
-        cooperates = self.launch == "groups" or bool(reductions)
+        # A long span is mostly reduced in place, without the help of sub-groups.
+        has_state = any(f"<{LONG_SPAN}>" not in reduction for reduction in reductions)
+        cooperates = self.launch == "groups" or has_state
         launch = f"trial.template {call};"
         return Kernel(self.seed, entry, head, self.declarations, launch, cooperates)
 
@@ -119,7 +122,7 @@ class Writer(Teams, Frame):
     def add_reductions(self) -> tuple[list[str], str]:
         """Returns the launch's arguments, and the statement that chooses between reducers."""
         arguments, choice = [], ""
-        kinds = [(self.pick(*REDUCTIONS), 1 if self.chance(0.7) else self.pick(4, 16, 40))]
+        kinds = [(self.pick(*REDUCTIONS), 1 if self.chance(0.7) else self.pick(4, 16, LONG_SPAN))]
         chooses = self.has("choices") or self.chance(0.3)
         if chooses:
             kinds *= self.pick(2, 3, 3, 3)
