@@ -60,6 +60,7 @@ class Nests(Memory):
             (1, lambda: f"wide += std::uint64_t({left}) * {right} + (wide >> 9);"),
             (1, lambda: f"if ({left} < {right}) b += a ^ {left}; else a += {right};"),
             (0.5, lambda: f"if ({self.index_test()}) a = a * 5 + {left} + {right};"),
+            (0.5, lambda: f"a += x >= row ? unsigned(x - row) % 7 * {left} : {right};"),
         )
 
     def store_in_row(self, counter: str, value: str) -> str:
@@ -100,6 +101,12 @@ class Nests(Memory):
         """A loop whose rounds are mostly independent, and nothing else."""
         value = f"({as_unsigned(self.operand('at', 'j'))} + {self.pick('1', 'a', 'unsigned(j)')})"
         body = " ".join(reducible(self.store_in_row("j", value)) for _ in range(self.pick(1, 1, 2)))
+        if self.chance(0.1):
+            return (
+                f"int pass = 0; if ({self.index_test()}) goto next;\n"
+                f"again: {self.loop(body, 'j')}\n"
+                "next: if (++pass < 3) { a += pass; goto again; }"
+            )
         if self.chance(0.6):
             return self.loop(body, "j")
         if self.chance(0.4):
@@ -126,6 +133,11 @@ class Nests(Memory):
             "(x * planes + row / rows) * rows + row % rows",
             "(row / rows * n + x) * rows + row % rows",
         )
+
+    def three_bytes(self, index: str) -> Slot:
+        self.declarations["Packed"] = "struct [[gnu::packed]] Packed { unsigned bits : 24; };"
+        array = self.input("unsigned", "total")
+        return Slot(f"reinterpret_cast<const Packed*>(&{array}[0])[{index}].bits", "unsigned")
 
     def digits(self) -> str:
         """An index that is made of the parts of another."""
@@ -157,6 +169,8 @@ class Nests(Memory):
         else:
             index = self.permuted if self.kind == "transposition" else self.digits
             loads = [self.element("4 * total + 64", index()) for _ in range(self.pick(1, 1, 2))]
+            if self.kind == "transposition" and self.chance(0.1):
+                loads[0] = self.three_bytes(index())
             steps = [f"a = a * 3 + {as_unsigned(load)};" for load in loads]
         out = self.writable("total")
         turned = self.kind in ("product", "transposition") and self.chance(0.3)

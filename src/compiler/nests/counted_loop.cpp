@@ -70,7 +70,8 @@ Value* Counter::in_round(IRBuilderBase& builder, Value* round) const {
 
 std::optional<Counter> CountedLoop::counter(PHINode& phi) const {
   ScalarEvolution& evolution = *analyses_.evolution;
-  if (!evolution.isSCEVable(phi.getType())) return std::nullopt;
+  if (phi.getParent() != loop.getHeader() || !evolution.isSCEVable(phi.getType()))
+    return std::nullopt;
   const std::optional<std::int64_t> step = step_in(evolution.getSCEV(&phi), &loop);
   if (!step) return std::nullopt;
   const auto& values = cast<SCEVAddRecExpr>(*evolution.getSCEV(&phi));
@@ -196,7 +197,7 @@ bool Rematerializer::can_emit(Value* value) {
   bool is_possible = false;
   if (auto* phi = dyn_cast<PHINode>(value)) {
     const std::optional<Counter> counter = loop_.counter(*phi);
-    is_possible = phi->getParent() == loop_.loop.getHeader() && counter && can_emit(counter->start);
+    is_possible = counter && can_emit(counter->start);
     if (is_possible) counters_[phi] = *counter;
   } else if (!isa<AllocaInst, FreezeInst>(value) &&
              (!instruction.mayReadOrWriteMemory() || is_invariant_load(instruction))) {

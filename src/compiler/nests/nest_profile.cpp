@@ -106,7 +106,7 @@ void find_transposition(const LoopNest& nest, NestProfile& profile) {
   for (Instruction* access : loads_and_stores(nest.body)) {
     const std::optional<std::int64_t> stride = likely_stride(across, *address_of(*access));
     if (stride == 0 || is_dense(stride, *access)) continue;
-    if (!is_invariant_load(*access)) return;
+    if (!is_invariant_load(*access) || !isPowerOf2_64(access_size(*access))) return;
     scattered.push_back(access);
   }
   for (const Dimension& other : nest.dimensions) {

@@ -8,13 +8,15 @@
 // nothing that the loop writes. So the rounds are as independent as work-items. Where runs differ
 // in length, the dimension has the longest, and a round beyond a run's end does nothing.
 //
-// It gives up where the stores are contiguous across work-items already, and where no constant
-// bounds the runs.
+// It gives up where the stores are contiguous across work-items already, where no constant bounds
+// the runs, and where most rounds might be idle.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/nests/counted_loop.hpp"
 #include "compiler/nests/loop_nest.hpp"
 #include "compiler/nests/nests.hpp"
 
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -61,6 +63,17 @@ std::optional<std::uint64_t> longest_run(ScalarEvolution& evolution, const SCEV*
   return std::nullopt;
 }
 
+/// Whether the runs of work-items lie about so many rounds apart, as they do if most are so long.
+bool has_room_for(std::uint64_t rounds, const CountedLoop& counted) {
+  return any_of(seq(3U), [&](unsigned axis) {
+    const LaneShapes shapes(*counted.loop.getHeader()->getParent(), 16, axis);
+    return any_of(counted.accesses, [&](Instruction* store) {
+      const std::uint64_t apart = std::abs(likely_stride(shapes, *address_of(*store)).value_or(0));
+      return isa<StoreInst>(store) && 2 * apart >= rounds * access_size(*store);
+    });
+  });
+}
+
 std::optional<std::uint64_t> most_rounds(const CountedLoop& counted, LoopAnalyses& analyses) {
   if (counted.rounds) return counted.rounds;
   Loop& loop = counted.loop;
@@ -70,14 +83,17 @@ std::optional<std::uint64_t> most_rounds(const CountedLoop& counted, LoopAnalyse
     if (phi.getType() != last_round->getType() || counted.counter(phi)->step != 1) continue;
     const SCEV* start = evolution.getSCEV(counted.counter(phi)->start);
     const SCEV* end = evolution.getAddExpr(start, last_round, evolution.getOne(phi.getType()));
-    if (evolution.isLoopEntryGuardedByCond(&loop, CmpInst::ICMP_ULT, start, end))
-      if (const std::optional<std::uint64_t> length = longest_run(evolution, start, end))
+    const bool most_have_a_run =
+        evolution.getUnsignedRangeMax(start).lshr(1).ule(evolution.getUnsignedRangeMax(end));
+    if (most_have_a_run && evolution.isLoopEntryGuardedByCond(&loop, CmpInst::ICMP_ULT, start, end))
+      if (const std::optional<std::uint64_t> length = longest_run(evolution, start, end);
+          length && (isa<SCEVUDivExpr>(end) || has_room_for(*length, counted)))
         return length;
   }
   // A bound that only the types give, or a loop over a triangle, would leave many rounds idle.
   const unsigned most = analyses.evolution->getSmallConstantMaxTripCount(&loop);
   const bool has_early_exit = !loop.getExitingBlock();
-  return most > 0 && has_early_exit &&
+  return most > 0 && has_early_exit && has_room_for(most, counted) &&
                  isa<SCEVConstant>(analyses.evolution->getExitCount(&loop, loop.getLoopLatch()))
              ? std::optional<std::uint64_t>(most)
              : std::nullopt;
@@ -121,7 +137,11 @@ bool is_all_that_matters(Function& body, const CountedLoop& counted, std::uint64
 std::optional<std::uint64_t> parallel_rounds(const Kernel& kernel) {
   Function& item = *kernel.item;
   LoopAnalyses analyses(item);
-  if (analyses.loops.getTopLevelLoops().size() != 1) return std::nullopt;
+  // A cycle with two entries is no loop to LLVM, yet it may run this one again.
+  ReversePostOrderTraversal<Function*> blocks(&item);
+  if (analyses.loops.getTopLevelLoops().size() != 1 ||
+      containsIrreducibleCFG<BasicBlock*>(blocks, analyses.loops))
+    return std::nullopt;
   const std::optional<CountedLoop> counted = CountedLoop::of(**analyses.loops.begin(), analyses);
   if (!counted || !all_of(counted->loop.getHeader()->phis(),
                           [&](PHINode& phi) { return counted->counter(phi).has_value(); }))

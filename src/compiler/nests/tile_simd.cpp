@@ -7,7 +7,7 @@
 //
 // With several vectors of lanes along x, the sums fill the registers, and the panel lies compact in
 // the cache whatever the layout of b. A panel holds loads that work-items with different y all
-// make. So none of them writes that memory, and it may be read once, ahead of them.
+// make, and that no store before their loop may alias. So it may be read once, ahead of them.
 //
 // A transposition becomes a loop along the dimension in which its loads are contiguous, which
 // transpose_rows.cpp then takes in blocks.
@@ -19,6 +19,7 @@
 #include "compiler/nests/nests.hpp"
 #include "compiler/nests/schedule.hpp"
 
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/PostDominators.h>
 
 using namespace llvm;
@@ -42,6 +43,14 @@ struct Panels {
 
 bool is_never_available(const Instruction&) { return false; }
 
+/// As when each work-item first fills in the same table.
+bool is_stored_before(const Loop& loop, Instruction& load) {
+  return any_of(loads_and_stores(*load.getFunction()), [&](Instruction* store) {
+    return isa<StoreInst>(store) && may_alias(load, *store) &&
+           isPotentiallyReachable(store->getParent(), loop.getLoopPreheader());
+  });
+}
+
 Panels find_panels(const LoopNest& nest, Dimension x, Dimension y) {
   LoopAnalyses analyses(nest.body);
   const PostDominatorTree post_dominators(nest.body);
@@ -56,7 +65,8 @@ Panels find_panels(const LoopNest& nest, Dimension x, Dimension y) {
     Rematerializer rematerializer(*counted, is_never_available);
     for (Instruction* load : counted->accesses)
       if (isa<LoadInst>(load) && on_x.contains(load) && !on_y.contains(load) &&
-          counted->can_stage(nest.kernel, *load) && rematerializer.can_emit(*address_of(*load))) {
+          !is_stored_before(*loop, *load) && counted->can_stage(nest.kernel, *load) &&
+          rematerializer.can_emit(*address_of(*load))) {
         panels.loads.push_back(load);
         panels.bytes_per_lane =
             SaturatingMultiplyAdd(*counted->rounds, access_size(*load), panels.bytes_per_lane);

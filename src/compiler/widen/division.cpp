@@ -24,6 +24,8 @@ Value* divide_as_doubles(LaneBuilder& b, bool is_signed, bool is_quotient, Value
 
 /// Lanes that count up divide only what they add to the first lane's remainder, for which one short
 /// product is exact: t * ceil(2^20 / d) >> 20 is t / d while t * d is below 2^20. Null otherwise.
+/// The dividend is only known not to be negative in lanes where it is no poison, which the first
+/// may be. So that lane is raised by a multiple of the divisor that exceeds all steps.
 Value* divide_from_first_lane(LaneBuilder& b, BinaryOperator& division, std::uint64_t divisor) {
   constexpr unsigned shift = 20;
   Value* dividend = division.getOperand(0);
@@ -33,13 +35,15 @@ Value* divide_from_first_lane(LaneBuilder& b, BinaryOperator& division, std::uin
       !isKnownNonNegative(dividend, division.getDataLayout()))
     return nullptr;
   const auto splat = [&](Value* scalar) { return b.CreateVectorSplat(b.lanes, scalar); };
-  Value *first = b.first(dividend), *number = b.getInt32(divisor);
+  const std::uint64_t bias = divideCeil(stride * b.lanes, divisor);
+  Value* first = b.CreateAdd(b.first(dividend), b.getInt32(bias * divisor));
+  Value* number = b.getInt32(divisor);
   Value* rest = b.CreateAdd(splat(b.CreateURem(first, number)), b.steps(b.getInt32Ty(), stride));
   Value* more =
       b.CreateLShr(b.CreateMul(rest, splat(b.getInt32(divideCeil(1 << shift, divisor)))), shift);
   if (division.getOpcode() == Instruction::URem || division.getOpcode() == Instruction::SRem)
     return b.CreateSub(rest, b.CreateMul(more, splat(number)));
-  return b.CreateAdd(splat(b.CreateUDiv(first, number)), more);
+  return b.CreateAdd(splat(b.CreateSub(b.CreateUDiv(first, number), b.getInt32(bias))), more);
 }
 
 } // namespace
