@@ -1,10 +1,13 @@
 #include "os/mappings.hpp"
 
 #include <bit>
+#include <cerrno>
 #include <fstream>
 
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace cliffless::os {
@@ -93,7 +96,22 @@ void unmap(AddressRange pages) {
 }
 
 bool protect(AddressRange pages, Access access) {
-  return mprotect(pages.data(), pages.size(), protection_for(access)) == 0;
+  // The guard of mprotect would first fetch the pages.
+  return syscall(SYS_mprotect, pages.data(), pages.size(), protection_for(access)) == 0;
+}
+
+bool is_writable(Address address) {
+  // The system adds zero to the second word, atomically. The first has no sleepers. The C library's
+  // function has a guard, which would take a failure for a fault to serve.
+  std::uint32_t own = 0;
+  long result = SYS_futex;
+  asm volatile("xor %%r10d, %%r10d; mov %[word], %%r8; mov %[operation], %%r9d; syscall"
+               : "+a"(result)
+               : "D"(&own), "S"(long{FUTEX_WAKE_OP_PRIVATE}),
+                 "d"(0L), [word] "r"(round_down(address, sizeof own)),
+                 [operation] "i"(FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0))
+               : "rcx", "r8", "r9", "r10", "r11", "memory");
+  return result != -EFAULT;
 }
 
 void prefer_huge_pages(AddressRange pages) { madvise(pages.data(), pages.size(), MADV_HUGEPAGE); }

@@ -35,6 +35,8 @@ void reserve(AddressRange pages);
 void unmap(AddressRange pages);
 
 bool protect(AddressRange pages, Access access);
+/// Whether a store to ordinary memory would succeed. It changes nothing, and raises no signal.
+bool is_writable(Address address);
 void prefer_huge_pages(AddressRange pages);
 
 /// What becomes of the addresses that pages move away from.

@@ -233,6 +233,8 @@ ssize_t our_getrandom(void* data, std::size_t bytes, unsigned flags) {
 long our_syscall(long number, long a, void* b, long c, long d, void* e, void* f) {
   using enum Direction;
   const auto file = static_cast<int>(a), flags = static_cast<int>(d), count = static_cast<int>(c);
+  const auto last = static_cast<int>(address_of(f));
+  const auto* parts = static_cast<const iovec*>(b);
   if (in_fault_range(b)) switch (number) {
     case SYS_read: return plain<in>(file, b, c);
     case SYS_write: return plain<out>(file, b, c);
@@ -240,11 +242,16 @@ long our_syscall(long number, long a, void* b, long c, long d, void* e, void* f)
     case SYS_pwrite64: return plain<out, off_t>(file, b, c, d);
     case SYS_recvfrom:
       return our_recvfrom(file, b, c, flags, static_cast<sockaddr*>(e), static_cast<socklen_t*>(f));
+    case SYS_sendto: return our_sendto(file, b, c, flags, static_cast<sockaddr*>(e), last);
     default: break;
     }
   switch (number) {
-  case SYS_readv: return vectored<in>(file, static_cast<const iovec*>(b), count);
-  case SYS_writev: return vectored<out>(file, static_cast<const iovec*>(b), count);
+  case SYS_readv: return vectored<in>(file, parts, count);
+  case SYS_writev: return vectored<out>(file, parts, count);
+  case SYS_preadv: return vectored<in, off_t>(file, parts, count, d);
+  case SYS_pwritev: return vectored<out, off_t>(file, parts, count, d);
+  case SYS_preadv2: return vectored<in, off_t, int>(file, parts, count, d, last);
+  case SYS_pwritev2: return vectored<out, off_t, int>(file, parts, count, d, last);
   case SYS_recvmsg: return message<in>(file, static_cast<msghdr*>(b), count);
   case SYS_sendmsg: return message<out>(file, static_cast<msghdr*>(b), count);
   default: return original<our_syscall>(number, a, b, c, d, e, f);

@@ -57,7 +57,6 @@ constexpr std::string_view plain_starts[] = {"mem",
                                              "mmap",
                                              "munmap",
                                              "mremap",
-                                             "mprotect",
                                              "madvise"};
 
 /// Parts of the names of functions that look at their caller's frame, that return twice, or that
@@ -65,10 +64,13 @@ constexpr std::string_view plain_starts[] = {"mem",
 constexpr std::string_view unwrappable_parts[] = {
     "jmp", "context", "fork", "clone", "mcount", "backtrace", "printf", "scanf", "syslog"};
 
+/// How the names of those begin that print errno, which a guard clears. They touch their strings.
+constexpr std::string_view errno_reporters[] = {"perror", "err", "verr", "warn", "vwarn", "argp_"};
+
 bool needs_guard(std::string_view name) {
   if (name == "memfd_create") return true;
   if (starts_with_any(name, plain_starts) || name.starts_with("dl") ||
-      contains_any(name, unwrappable_parts))
+      starts_with_any(name, errno_reporters) || contains_any(name, unwrappable_parts))
     return false;
   // The others of these are the library's own, and the compiler's.
   constexpr std::string_view wrapper_parts[] = {"_chk", "_2", "xstat", "xmknod"};
@@ -76,13 +78,14 @@ bool needs_guard(std::string_view name) {
          (contains_any(name, wrapper_parts) && needs_guard(name.substr(2)));
 }
 
-/// The functions that a second call cannot mend, as the first has had its effect or has hidden its
-/// failure. Each has a letter for each argument up to the last that matters: `o` for a small
-/// output, `n` for an output whose size comes next, `s` for a string, `v` for a vector of strings,
-/// and `l` for a list of strings in the remaining arguments.
+/// The functions that a second call cannot mend, as the first has had its effect, has hidden its
+/// failure or has aborted. Each has a letter for each argument up to the last that matters: `o` for
+/// a small output, `n` for an output whose size comes next, `s` for a string, `v` for a vector of
+/// strings, and `l` for a list of strings in the remaining arguments.
 constexpr std::pair<std::string_view, const char*> unrepeatable[] = {
     {"accept", ".oo"},
     {"accept4", ".oo"},
+    {"arc4random_buf", "n"},
     {"clock_nanosleep", "...o"},
     {"copy_file_range", ".o.o"},
     {"eventfd_read", ".o"},
@@ -91,16 +94,24 @@ constexpr std::pair<std::string_view, const char*> unrepeatable[] = {
     {"execlp", "l"},
     {"execv", "sv"},
     {"execve", "svv"},
+    {"execveat", ".svv"},
     {"execvp", "sv"},
     {"execvpe", "svv"},
     {"fexecve", ".vv"},
     {"freopen", "s"},
     {"freopen64", "s"},
     {"getsockopt", "...oo"},
+    {"mlock", "n"},
+    {"mlock2", "n"},
+    {"mprotect", "n"},
     {"mq_receive", ".n.o"},
+    {"mq_setattr", "..o"},
     {"mq_timedreceive", ".n.o"},
     {"msgrcv", ".n"},
     {"nanosleep", ".o"},
+    {"pidfd_spawn", ".s..vv"},
+    {"pidfd_spawnp", ".s..vv"},
+    {"pkey_mprotect", "n"},
     {"popen", "s"},
     {"posix_spawn", ".s..vv"},
     {"posix_spawnp", ".s..vv"},
@@ -116,8 +127,10 @@ constexpr std::pair<std::string_view, const char*> unrepeatable[] = {
     {"sigwaitinfo", ".o"},
     {"splice", ".o.o"},
     {"system", "s"},
+    {"thrd_sleep", "oo"},
     {"timer_settime", "...o"},
     {"timerfd_settime", "...o"},
+    {"times", "o"},
     {"wait", "o"},
     {"wait3", "o.o"},
     {"wait4", ".o.o"},
@@ -200,11 +213,15 @@ constexpr CallGuard fetching{fetch_before_call, repeat_after_fault, stack_words}
 
 } // namespace
 
-bool hides_memory_in_request(std::string_view function) {
-  constexpr std::string_view starts[] = {"aio_read",  "aio_write",  "lio_listio",  "io_submit",
-                                         "io_uring_", "ibv_reg_mr", "process_vm_", "recvmmsg",
-                                         "sendmmsg",  "vmsplice"};
+bool lends_memory(std::string_view function) {
+  constexpr std::string_view starts[] = {"aio_read",  "aio_write", "lio_listio",
+                                         "io_submit", "io_uring_", "ibv_reg_mr"};
   return starts_with_any(function, starts);
+}
+
+bool hides_memory_in_request(std::string_view function) {
+  constexpr std::string_view starts[] = {"process_vm_", "recvmmsg", "sendmmsg", "vmsplice"};
+  return lends_memory(function) || starts_with_any(function, starts);
 }
 
 void* system_call_guard(void* function, std::string_view name) {

@@ -4,6 +4,7 @@
 #include "memory/columns/store_table.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "os/lifecycle.hpp"
+#include "os/mappings.hpp"
 #include "record/remarks.hpp"
 #include "support/error.hpp"
 #include "support/settings.hpp"
@@ -66,6 +67,17 @@ bool before_host_access(Address address) {
     store->note_fault();
   }
   return store->array.visibility == Visibility::direct;
+}
+
+/// A fault is not ours if its page is protected even in the declared layout, as by the program.
+bool on_fault(Address address) {
+  if (!before_host_access(address)) return false;
+  const StorePtr store = store_at(address);
+  // With userfaultfd no page of the store is protected by us, and the test could block.
+  if (!store || userfaultfd()) return false;
+  if (os::is_writable(address)) return true;
+  const StoreLocks locks({store});
+  return store->has_columns() || os::is_writable(address);
 }
 
 void before_native_call() {
@@ -132,8 +144,7 @@ void before_submission() {
   DriverIdentity driver;
   for (Device* device : available_devices().devices)
     if (const OverlayMemory* memory = device->overlay_memory()) driver = memory->driver();
-  static constexpr shared::FaultListener listener{before_host_access, on_fallback,
-                                                  before_native_call};
+  static constexpr shared::FaultListener listener{on_fault, on_fallback, before_native_call};
   if (const std::optional<std::string> reason = shared::set_fault_listener(listener, driver))
     disable_columns(*reason, true);
   watch = Watch::started;

@@ -374,6 +374,20 @@ TEST_APART(WithoutUserfaultfdEveryObserverSeesUsmThatHasColumns) {
   }
 }
 
+TEST_APART(WithoutUserfaultfdTheProgramMayProtectUsmThatHasColumns) {
+  if (!forbid_userfaultfd()) return;
+  Counters counters(alloc::shared, 5);
+  EXPECT_TRUE(has_remark(counted)) << remarks();
+  volatile Word* const count = &counters.records[77777].count;
+  const std::size_t page = getpagesize();
+  void* start = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(count) / page * page);
+  ASSERT_EQ(mprotect(start, page, PROT_READ), 0);
+  ASSERT_EQ(+*count, counters.expected);
+  std::signal(SIGSEGV, [](int) { _exit(testing::Test::HasFailure()); });
+  *count = 0;
+  ADD_FAILURE() << "the store has not faulted";
+}
+
 TEST_APART(WithoutUserfaultfdColumnsWaitForAReadThatHasBegun) {
   if (!forbid_userfaultfd()) return;
   Counters counters(alloc::shared, 5, /*rounds=*/0);

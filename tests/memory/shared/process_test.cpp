@@ -17,6 +17,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/times.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -222,6 +223,43 @@ TEST_F(SystemCalls, ThoseThatCannotBeRepeatedWork) {
   int* status = on_device<int>();
   EXPECT_EQ(waitpid(child, status, 0), child);
   EXPECT_EQ(WEXITSTATUS(*status), 7);
+}
+
+TEST_F(SystemCalls, ThoseThatHideTheirFailureWork) {
+  tms* spent = on_device(tms{-1, -1, -1, -1});
+  times(spent);
+  EXPECT_GE(spent->tms_cstime, 0);
+#if __GLIBC_PREREQ(2, 36)
+  auto* random = on_device<std::array<Word, 8>>();
+  arc4random_buf(random, sizeof *random);
+  EXPECT_NE(*random, (std::array<Word, 8>{}));
+#endif
+}
+
+TEST_F(SystemCalls, ThoseThatChangePagesFindTheData) {
+  EXPECT_EQ(mlock(on_device<Word>(), sizeof(Word)), 0);
+  Word* word = on_device<Word>(1);
+  Queue queue;
+  queue.wait(queue.add(word, 1, 1));
+  void* page = pointer_to(round_down(address_of(word), getpagesize()));
+  ASSERT_EQ(mprotect(page, getpagesize(), PROT_READ | PROT_WRITE), 0);
+  EXPECT_EQ(*word, 2U);
+}
+
+TEST_F(SystemCalls, VectorsAtAnOffsetWorkByNumber) {
+  const int file = memfd_create("words", 0);
+  const iovec sent{on_device<Word>(7), sizeof(Word)}, received{on_device<Word>(), sizeof(Word)};
+  EXPECT_EQ(syscall(SYS_pwritev2, file, &sent, 1, 8L, 0L, 0), sizeof(Word));
+  EXPECT_EQ(syscall(SYS_preadv, file, &received, 1, 8L, 0L), sizeof(Word));
+  EXPECT_EQ(*static_cast<Word*>(received.iov_base), 7U);
+  close(file);
+}
+
+TEST_F(SystemCalls, ReportsOfAnErrorSeeItsNumber) {
+  const char* missing = text("/no/such/file");
+  testing::internal::CaptureStderr();
+  if (access(missing, R_OK) != 0) std::perror(missing);
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "/no/such/file: No such file or directory\n");
 }
 
 TEST_F(SystemCalls, WorkWhileKernelsKeepTakingThePages) {
