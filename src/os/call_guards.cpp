@@ -41,7 +41,7 @@ namespace {
 
 constexpr std::size_t stub_bytes = 16;
 
-static_assert(most_guarded_functions == 4096 && sizeof(GuardEntry) == 40 &&
+static_assert(most_guarded_functions == 16384 && sizeof(GuardEntry) == 40 &&
                   sizeof(GuardedCall) == 80 && offsetof(GuardedCall, result) == 48,
               "the assembly has these numbers");
 
@@ -73,7 +73,7 @@ asm(R"(
 cliffless_guard_stubs:
   .cfi_startproc
   .set .Lindex, 0
-  .rept 4096
+  .rept 16384
     endbr64
     lea cliffless_guard_entries + 40 * .Lindex(%rip), %r11
     jmp *8(%r11)

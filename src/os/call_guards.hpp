@@ -31,7 +31,7 @@ struct CallGuard {
   bool is_for_fault_ranges = false;
 };
 
-inline constexpr std::size_t most_guarded_functions = 4096;
+inline constexpr std::size_t most_guarded_functions = 16384;
 
 /// What to call in the place of `function`. It lasts as long as the process, as `guard` must. Null
 /// if there are too many. Thread-safe.

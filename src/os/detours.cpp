@@ -110,7 +110,10 @@ bool may_jump_into(AddressRange head, Address limit) {
 }
 
 /// What does the work of the function without passing its entry. Empty if there is no such code.
-Code displaced_head(const Byte* function, Address limit) {
+Code displaced_head(const LoadedObject& object, const void* entry) {
+  if (address_of(entry) % sizeof(std::uint64_t) != 0) return {};
+  const auto* function = static_cast<const Byte*>(entry);
+  const Address limit = object.code_at(address_of(entry)).end;
   Code code;
   std::size_t bytes = 0;
   bool may_loop = false;
@@ -153,8 +156,8 @@ bool write_jump(void* function, Address to) {
 
 struct Blocks : std::vector<AddressRange> {};
 
-bool needs_detour(const Detour& detour) {
-  const auto* code = static_cast<const Byte*>(detour.function);
+bool needs_detour(const void* function) {
+  const auto* code = static_cast<const Byte*>(function);
   if (code[0] != near_jump) return code[0] != return_instruction;
   return std::ranges::none_of(immortal<Blocks>(), [&](AddressRange block) {
     return block.contains(target_before(code + jump_bytes));
@@ -163,15 +166,17 @@ bool needs_detour(const Detour& detour) {
 
 } // namespace
 
+bool can_have_detour(const LoadedObject& object, void* function) {
+  return !needs_detour(function) || !displaced_head(object, function).empty();
+}
+
 std::optional<std::string_view> install_detours(const LoadedObject& object,
                                                 std::span<const Detour> detours) {
   std::vector<std::pair<Detour, Code>> planned;
   for (const Detour& detour : detours) {
-    if (!needs_detour(detour)) continue;
-    const Address entry = address_of(detour.function);
-    Code head =
-        displaced_head(static_cast<const Byte*>(detour.function), object.code_at(entry).end);
-    if (head.empty() || entry % sizeof(std::uint64_t) != 0) return detour.name;
+    if (!needs_detour(detour.function)) continue;
+    Code head = displaced_head(object, detour.function);
+    if (head.empty()) return detour.name;
     planned.emplace_back(detour, std::move(head));
   }
   if (planned.empty()) return std::nullopt;

@@ -13,6 +13,9 @@ struct Detour {
   const CallGuard* guard;
 };
 
+/// False if the function's first instructions cannot be displaced.
+bool can_have_detour(const LoadedObject& object, void* function);
+
 /// Installs the detours of functions of one object, for as long as that is loaded. Returns the name
 /// of one that cannot have any, or nothing. One thread at a time.
 std::optional<std::string_view> install_detours(const LoadedObject& object,

@@ -250,8 +250,7 @@ std::vector<Import> LoadedObject::imports() const {
 }
 
 void* LoadedObject::target_of(const Import& import, std::span<const LoadedObject> objects) const {
-  // Until it is bound, the slot leads back into this object.
-  if (import.kind != Slot::call || !contains(*import.slot)) return *import.slot;
+  if (is_bound(import)) return *import.slot;
   for (const LoadedObject& object : objects)
     if (void* function = object.definition_of(import.name, import.version)) return function;
   return nullptr;

@@ -81,6 +81,11 @@ public:
   std::vector<std::string_view> function_names() const;
 
   std::vector<Import> imports() const;
+  /// False if the loader has yet to bind the import, so that it has never been called. Its slot
+  /// then leads back into this object.
+  bool is_bound(const Import& import) const {
+    return import.kind != Slot::call || !contains(*import.slot);
+  }
   /// What a call through one of its imports would reach, even if the loader has yet to bind it.
   /// `objects` are in the order of all().
   void* target_of(const Import& import, std::span<const LoadedObject> objects) const;

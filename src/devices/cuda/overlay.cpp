@@ -12,6 +12,7 @@ namespace {
 /// The first that maps host memory as it maps device memory.
 constexpr int oldest_driver = 12020;
 
+/// cuBLASLt's functions for cuBLAS count as idle, as they are only called within a native call.
 DriverIdentity identity() {
   return {.library = "libcuda.so",
           .files = {"libcuda.so", "libcudadebugger.", "libnvidia-"},
@@ -34,7 +35,8 @@ DriverIdentity identity() {
                              "CallConfiguration", "__cudaRegister",
                              "__cudaUnregister",  "ChannelDesc",
                              "GetVersion",        "nvrtc",
-                             "nvJitLink"},
+                             "nvJitLink",         "HeuristicsCache",
+                             "ShutdownCtx",       "Lt_for_cublas"},
           .lookup_functions = {"GetProcAddress", "GetDriverEntryPoint", "GetExportTable"},
           .untracked_functions = {"HostFunc", "AddCallback", "HostNode", "GraphAddNode",
                                   "BeginCapture", "Ipc", "Peer", "cublasXt", "XtSetGPUs"}};

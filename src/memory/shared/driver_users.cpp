@@ -94,14 +94,27 @@ void DriverUsers::note_copied_imports(const os::LoadedObject& object) {
       escapes_.emplace(*import.slot, import.name);
 }
 
+/// For a linked library, in which `seeker` may have looked up a name that is none of its strings.
+/// Many libraries call dlsym for ends of their own, so only one that links to `user` itself is a
+/// reason to fall back for a function that can have no detour.
+void DriverUsers::note_any_function(const os::LoadedObject& user, const os::LoadedObject& seeker) {
+  const bool is_client = seeker.needs(user.soname());
+  for (const std::string_view name : user.function_names())
+    if (void* function = user.definition_of(name, {});
+        !name.starts_with('_') && (is_client || os::can_have_detour(user, function)))
+      escapes_.emplace(function, name);
+}
+
 std::optional<std::string> DriverUsers::note_lookups(const os::LoadedObject& object,
                                                      std::span<const os::LoadedObject> objects) {
   const auto reason = [&](std::string_view what) {
     return object.name() + " may have " + std::string(what) + " before the first shared allocation";
   };
-  bool has_dlsym = false;
+  bool has_dlsym = false, may_have_called_it = false;
   for (const os::Import& import : object.imports()) {
-    has_dlsym |= import.name == "dlsym" || import.name == "dlvsym";
+    const bool is_dlsym = import.name == "dlsym" || import.name == "dlvsym";
+    has_dlsym |= is_dlsym;
+    may_have_called_it |= is_dlsym && object.is_bound(import);
     if (import.name.starts_with(driver_.function_start) &&
         contains_any(import.name, driver_.lookup_functions))
       return reason("called " + std::string(import.name));
@@ -113,6 +126,8 @@ std::optional<std::string> DriverUsers::note_lookups(const os::LoadedObject& obj
     // One that was loaded by dlopen may be used with names from anywhere, such as a script.
     const bool is_linked = std::ranges::any_of(
         objects, [name = user.soname()](const auto& other) { return other.needs(name); });
+    if (is_linked && may_have_called_it && role_of(user) == Role::known)
+      note_any_function(user, object);
     if (is_linked && !identifiers) identifiers = identifiers_in(object);
     const std::vector<std::string_view> all =
         is_linked ? std::vector<std::string_view>() : user.function_names();

@@ -56,6 +56,7 @@ public:
 
 private:
   void note_copied_imports(const os::LoadedObject& object);
+  void note_any_function(const os::LoadedObject& user, const os::LoadedObject& seeker);
   std::optional<std::string> note_lookups(const os::LoadedObject& object,
                                           std::span<const os::LoadedObject> objects);
 

@@ -24,7 +24,7 @@ using Then = os::CallGuard::Then;
 constinit std::atomic<const ProcessListener*> listener = nullptr;
 /// To list the libraries opens them.
 constinit thread_local bool is_listing = false;
-constinit thread_local unsigned native_call_depth = 0;
+constinit thread_local bool is_in_native_call = false;
 
 /// A failure cannot be thrown at C code, and the call must not go on with stale data.
 void before_unsafe_call(const char* function, const auto& prepare) noexcept {
@@ -39,7 +39,7 @@ void before_unsafe_call(const char* function, const auto& prepare) noexcept {
 
 void on_loader_call() noexcept {
   // A fallback waits for the native calls, so those leave the inspection to a later call.
-  if (is_listing || native_call_depth > 0) return;
+  if (is_listing || is_in_native_call) return;
   try {
     listener.load()->on_change();
   } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
@@ -61,19 +61,22 @@ constexpr os::CallGuard fallback_guard{[](os::GuardedCall& call) noexcept {
 /// No function of NVIDIA's libraries has half as many.
 constexpr std::size_t native_stack_words = 64;
 
-constexpr os::CallGuard native_call_guard{[](os::GuardedCall& call) noexcept {
-                                            os::SignalDeferral::begin();
-                                            if (native_call_depth++ == 0)
-                                              before_unsafe_call(
-                                                  call.name, listener.load()->begin_native_call);
-                                            return Then::call_and_come_back;
-                                          },
-                                          [](os::GuardedCall&) noexcept {
-                                            if (--native_call_depth == 0)
-                                              listener.load()->end_native_call();
-                                            os::SignalDeferral::end();
-                                            return false;
-                                          },
+Then before_native_call(os::GuardedCall& call) noexcept {
+  // Detours also catch the libraries' calls among themselves.
+  if (std::exchange(is_in_native_call, true)) return Then::call;
+  os::SignalDeferral::begin();
+  before_unsafe_call(call.name, listener.load()->begin_native_call);
+  return Then::call_and_come_back;
+}
+
+bool after_native_call(os::GuardedCall&) noexcept {
+  is_in_native_call = false;
+  listener.load()->end_native_call();
+  os::SignalDeferral::end();
+  return false;
+}
+
+constexpr os::CallGuard native_call_guard{before_native_call, after_native_call,
                                           native_stack_words};
 
 /// For a function that starts no work, but takes the driver's locks.
@@ -121,6 +124,7 @@ public:
       if (!reason_) reason_ = inspect(*object, objects, is_first);
     if (is_first && reason_) return reason_;
     if (is_first) {
+      earlier_loan_ = find_loan(added);
       listener = first_listener;
       os::start_serving_faults(first_listener->serve_fault);
     }
@@ -140,6 +144,11 @@ public:
     const std::lock_guard lock(mutex_);
     if (!reason_) reason_ = std::move(reason);
     safe_load_count_ = 0;
+  }
+
+  FallbackReason earlier_loan() {
+    const std::lock_guard lock(mutex_);
+    return earlier_loan_;
   }
 
   /// As LoaderListener::substitute, with a reason to fall back if nothing will do.
@@ -205,6 +214,20 @@ private:
     return users_->note_escapes(object, objects, is_first);
   }
 
+  /// Before their imports are patched.
+  FallbackReason find_loan(std::span<const os::LoadedObject* const> objects) const {
+    for (const os::LoadedObject* object : objects) {
+      if (users_->role_of(*object) == Role::known) continue;
+      for (const os::Import& import : object->imports()) {
+        const bool is_untracked = users_->role_at(*import.slot) == Role::known &&
+                                  users_->guard_for(import.name, *import.slot) == &fallback_guard;
+        if ((is_untracked || os::lends_memory(import.name)) && object->is_bound(import))
+          return object->name() + " may have called " + std::string(import.name);
+      }
+    }
+    return std::nullopt;
+  }
+
   /// `function` itself unless it is the C library's or stands for that. Null if there are too many
   /// guards.
   void* guard_of_c_library(std::string_view name, std::string_view version, void* function) const {
@@ -266,7 +289,7 @@ private:
   bool stages_mpi_ = false;
   std::set<Address> seen_;
   std::uint64_t unloads_ = 0;
-  FallbackReason reason_;
+  FallbackReason reason_, earlier_loan_;
 };
 
 ProcessMonitor& monitor() {
@@ -291,5 +314,7 @@ FallbackReason monitor_process(const DriverIdentity& driver, const ProcessListen
 }
 
 FallbackReason inspect_new_libraries() { return monitor().update(nullptr, nullptr); }
+
+FallbackReason earlier_loan() { return monitor().earlier_loan(); }
 
 } // namespace cliffless::shared

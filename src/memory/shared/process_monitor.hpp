@@ -31,5 +31,8 @@ FallbackReason monitor_process(const DriverIdentity& driver, const ProcessListen
 
 /// Inspects and redirects what was loaded since the last call.
 FallbackReason inspect_new_libraries();
+/// Why memory that is older than the first monitor_process() must not begin to fault: a call from
+/// before then may have lent it to the system, a device or another process.
+FallbackReason earlier_loan();
 
 } // namespace cliffless::shared

@@ -302,7 +302,8 @@ std::optional<std::string> set_fault_listener(const FaultListener& listener,
   // We stage shared memory for MPI, but it reads all other memory as it lies.
   if (mpi::library()) return "the program uses MPI";
   fault_listener = &listener;
-  const FallbackReason reason = monitor_process(driver, process_listener);
+  FallbackReason reason = monitor_process(driver, process_listener);
+  if (!reason) reason = earlier_loan();
   if (!reason) listener_needs_libraries = true;
   return reason;
 }

@@ -8,7 +8,7 @@ set_tests_properties(shared_memory.protocol PROPERTIES
 
 foreach(plugin writes uses_mpi ends_requests uses_cuda uses_aio handles_faults blas calls_blas
                calls_blas_without_plt keeps_blas_address looks_up_blas looks_up odd_blas
-               calls_uses_cuda)
+               calls_uses_cuda verbs lends_memory links_odd_blas)
   add_library(${plugin} SHARED plugin.cpp)
   string(TOUPPER ${plugin} macro)
   target_compile_definitions(${plugin} PRIVATE ${macro})
@@ -22,6 +22,10 @@ foreach(plugin calls_blas calls_blas_without_plt keeps_blas_address looks_up_bla
   target_link_options(${plugin} PRIVATE LINKER:--no-as-needed)
 endforeach()
 target_link_libraries(calls_uses_cuda PRIVATE uses_cuda)
+target_link_libraries(lends_memory PRIVATE blas verbs)
+target_link_options(lends_memory PRIVATE LINKER:-z,lazy)
+target_link_libraries(links_odd_blas PRIVATE odd_blas)
+target_link_options(links_odd_blas PRIVATE LINKER:--no-as-needed,-z,lazy)
 target_compile_options(calls_blas_without_plt PRIVATE -fno-plt)
 # As conda-forge's libraries have.
 target_link_options(writes PRIVATE LINKER:--disable-new-dtags,-rpath,/nowhere)

@@ -81,6 +81,15 @@ TEST_IN_FRESH_PROCESS(NativeCalls, ThroughAnEarlierDlsymDoToo) {
   expect_native_calls_to_work(found_by_client());
 }
 
+using LookUp = void*(void*, const char*);
+
+TEST_IN_FRESH_PROCESS(NativeCalls, ThroughAnEarlierDlsymOfANameFromElsewhereDoToo) {
+  // The second has a function that can have no detour, but no call of dlsym.
+  for (const char* plugin : {"calls_blas", "links_odd_blas"}) ASSERT_NE(load(plugin), nullptr);
+  void* run = function_of<LookUp>("looks_up", "client_look_up")(load("blas"), "blas_run");
+  expect_native_calls_to_work(reinterpret_cast<Run*>(run));
+}
+
 TEST_IN_FRESH_PROCESS(NativeCalls, KeepTheirArgumentsAndResults) {
   Queue().computed(1, 1);
   using Mix = double(long, double, long, long, long, long, long, long, double, long);
@@ -206,6 +215,12 @@ TEST_IN_FRESH_PROCESS(Fallback, EarlierLookupOfAFunctionThatCannotHaveADetour) {
                  "the program may hold the address of odd_count, whose calls cannot be guarded");
 }
 
+TEST_IN_FRESH_PROCESS(Fallback, EarlierLookupOfSuchAFunctionByAFileThatLinksToIt) {
+  function_of<LookUp>("links_odd_blas", "client_look_up")(RTLD_DEFAULT, "odd_count");
+  expect_on_host(Queue().computed(1, 1), 1,
+                 "the program may hold the address of odd_count, whose calls cannot be guarded");
+}
+
 TEST_IN_FRESH_PROCESS(Fallback, EarlierLookupInAnUnknownUserOfTheDriver) {
   for (const char* plugin : {"looks_up", "uses_cuda"}) ASSERT_NE(load(plugin), nullptr);
   expect_on_host(Queue().computed(1, 1), 1,
@@ -238,6 +253,29 @@ TEST_ENDING(Fallback, DriverThatCannotPinLaterDoesSoFromTheStart, ExitedWithCode
   EXPECT_EQ(as_seen_by_device(word), word);
   ASSERT_NE(load("uses_mpi"), nullptr);
   EXPECT_EQ(*word, 1U);
+}
+
+/// Why USM that exists already may not get columns. Shared memory that is new need not care.
+std::optional<std::string> obstacle_to_columns() {
+  expect_on_device(Queue().computed(1, 1));
+  static constexpr shared::FaultListener listener{[](Address) { return false; },
+                                                  [](const std::string&) { return true; }, [] {}};
+  return shared::set_fault_listener(listener, {});
+}
+
+TEST_IN_FRESH_PROCESS(Loans, OneThatWasNeverMadeAllowsColumns) {
+  ASSERT_NE(load("lends_memory"), nullptr);
+  EXPECT_EQ(obstacle_to_columns(), std::nullopt);
+}
+
+TEST_IN_FRESH_PROCESS(Loans, AnEarlierOneToANetworkCardForbidsColumns) {
+  function_of<void()>("lends_memory", "client_register")();
+  EXPECT_EQ(obstacle_to_columns(), "liblends_memory.so may have called ibv_reg_mr");
+}
+
+TEST_IN_FRESH_PROCESS(Loans, AnEarlierOneThroughTheDriverDoesToo) {
+  call(function_of<Run>("lends_memory", "client_run_later"), [] {});
+  EXPECT_EQ(obstacle_to_columns(), "liblends_memory.so may have called blas_run_later");
 }
 
 } // namespace

@@ -49,10 +49,17 @@ void client_run(Body body, void* argument) { blas_run(body, argument); }
 auto* client_function() { return blas_run; }
 #elif defined(LOOKS_UP_BLAS)
 void client_find(void** found) { *found = dlsym(RTLD_DEFAULT, "blas_run"); }
-#elif defined(LOOKS_UP)
+#elif defined(LOOKS_UP) || defined(LINKS_ODD_BLAS)
 void* client_look_up(void* library, const char* name) { return dlsym(library, name); }
 #elif defined(CALLS_USES_CUDA)
 const char* driver_name();
 const char* client_name() { return driver_name(); }
+#elif defined(VERBS)
+void ibv_reg_mr() {}
+#elif defined(LENDS_MEMORY)
+void ibv_reg_mr();
+void blas_run_later(Body, void*);
+void client_register() { ibv_reg_mr(); }
+void client_run_later(Body body, void* argument) { blas_run_later(body, argument); }
 #endif
 }
