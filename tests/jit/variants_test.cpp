@@ -193,9 +193,9 @@ TEST_F(Variants, DozensOfShapesInTurnEarnExactOnes) {
 
 TEST_F(Variants, ANarrowRangeEarnsAnExactOneAtItsSecondLaunch) {
   use_policy({.compilation_work = 1'000'000'000});
-  geometry.global = {1024, 1024, 1};
+  geometry = {.global = {1024, 1024, 1}};
   launch();
-  geometry.global = {3, 400'000, 1};
+  geometry = {.global = {3, 400'000, 1}};
   EXPECT_FALSE(launch().global[0].value);
   EXPECT_EQ(launch(), observe().exact());
 }

@@ -8,6 +8,7 @@
 #include "compiler/nests/schedule.hpp"
 
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
 
@@ -137,6 +138,9 @@ bool NestProfile::may_gain(const Kernel& kernel) {
 }
 
 std::optional<NestProfile> NestProfile::of(LoopNest& nest) {
+  // What they say may not hold for a work-item that a last tile repeats.
+  for (Instruction& hint : make_early_inc_range(instructions(nest.body)))
+    if (isa<AssumeInst>(hint)) hint.eraseFromParent();
   if (nest.dimensions.empty() || !can_schedule(nest)) return std::nullopt;
   nest.simplify();
   recover_dimensions(nest, [](std::uint64_t) { return true; });
