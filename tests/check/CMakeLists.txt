@@ -15,6 +15,8 @@ endfunction()
 add_check_test(finds_each_planted_fault
   python3 ${CMAKE_CURRENT_SOURCE_DIR}/faults.py ${tool} ${CMAKE_CURRENT_BINARY_DIR}/bin/faults)
 # All but the longest, and those that shift a pointer to the very start of another allocation.
+# A checked kernel is compiled for each value of a constant, and its hierarchical groups stay on one thread.
+set(only_unchecked Constants.ThatChangeWithoutEnd*:SpreadGroups.KeepLargePrivateMemory*)
 add_check_test(finds_nothing_in_the_tests_of_the_api
   ${tool} check ${PROJECT_BINARY_DIR}/tests/sycl/bin/sycl_tests --gtest_brief=1
-  --gtest_filter=-Variants.*:MathAccuracy.*:MathExact.*:ShiftedPointers.*)
+  --gtest_filter=-Variants.*:MathAccuracy.*:MathExact.*:ShiftedPointers.*:${only_unchecked})

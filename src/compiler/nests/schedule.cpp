@@ -9,8 +9,9 @@
 // the index is the same for all of them at that moment, so it is done once. Where their branches
 // differ, each runs the whole region in turn.
 //
-// A work-item that a last tile repeats does not store. It may load what its twin is storing, so no
-// such load may lead to an address, a branch or a division.
+// A work-item that a last tile repeats stores what its twin does, if the launch writes nothing that
+// they load. Otherwise it does not store. It may then load what its twin is storing, so no such
+// load may lead to an address, a branch or a division.
 #include "compiler/nests/schedule.hpp"
 
 #include "compiler/analysis/accesses.hpp"
@@ -82,13 +83,18 @@ bool can_schedule(const LoopNest& nest) {
 
 void enter_tile(LoopNest& nest, const Tiling& tiling, IRBuilderBase& builder, Value* offset) {
   Value* index = tiling.index(builder, offset);
-  Value* is_own = tiling.owns(builder, offset);
+  const Value* scratch = argument(nest.body, Parameter::group_scratch);
+  const auto is_global = [&](Instruction* access) {
+    return getUnderlyingObject(*address_of(*access)) != scratch;
+  };
+  const bool is_idempotent = none_of(loads_and_stores(nest.body), [&](Instruction* load) {
+    return isa<LoadInst>(load) && is_global(load) && !is_invariant_load(*load);
+  });
+  Value* is_own = is_idempotent ? builder.getTrue() : tiling.owns(builder, offset);
   if (is_own != builder.getTrue()) {
     const Dependence dependence(nest.body, *tiling.whole.index);
-    const Value* scratch = argument(nest.body, Parameter::group_scratch);
     for (Instruction* store : loads_and_stores(nest.body))
-      if (isa<StoreInst>(store) && dependence.contains(store) &&
-          getUnderlyingObject(*address_of(*store)) != scratch)
+      if (isa<StoreInst>(store) && dependence.contains(store) && is_global(store))
         store->moveBefore(SplitBlockAndInsertIfThen(is_own, store, false)->getIterator());
   }
   nest.replace(tiling.whole, index);

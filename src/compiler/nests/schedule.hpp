@@ -9,7 +9,7 @@ namespace cliffless {
 bool can_schedule(const LoopNest& nest);
 
 /// Replaces the tiling's whole dimension by `offset` in the current tile. `offset` must have been
-/// computed at the nest's start, by `builder`. A repeated work-item stores only to scratch memory.
+/// computed at the nest's start, by `builder`.
 void enter_tile(LoopNest& nest, const Tiling& tiling, llvm::IRBuilderBase& builder,
                 llvm::Value* offset);
 

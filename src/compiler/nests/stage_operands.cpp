@@ -1,9 +1,9 @@
 // Stages the operands of a GPU's loops in local memory, a chunk of rounds at a time.
 //
 //   for (k) s += a[y][k] * b[k][x]     =>     for (k0 by 16) {
-//                                               barrier;  A, B = what the threads have fetched;
-//                                               barrier fetch the next chunk of a and b, coalesced
-//                                               for (k < 16) s += A[k][y] * B[k][x] }
+//                                               A, B = what the threads have fetched;  barrier
+//                                               fetch the next chunk of a and b, coalesced
+//                                               for (k < 16) s += A[k][y] * B[k][x];  barrier }
 //
 // That serves loads that a tile shares, and rows that each work-item walks, stores too. A thread
 // only makes an access that some work-item of its block makes in that chunk, by evaluating the
@@ -124,7 +124,11 @@ public:
       fetched.push_back(PHINode::Create(value->getType(), 2, "", chunks_.first->getIterator()));
       fetched.back()->addIncoming(value, chunks_.before->getParent());
     }
-    barrier(chunks_.begin);
+    // With these after the fetches, LLVM cannot sink those to where their values are used.
+    barrier(chunks_.before);
+    barrier(chunks_.end);
+
+    b_.SetInsertPoint(chunks_.begin);
     PHINode** value = fetched.begin();
     for (const Operand& load : loads)
       for_own_elements(load, [&](const Element& element) {
@@ -146,7 +150,7 @@ public:
                slot(operand, chunks_.offset, operand.side ? operand.side->offset : b_.getInt64(0)));
     }
     if (stores.empty()) return;
-    barrier(chunks_.end);
+    b_.SetInsertPoint(chunks_.end);
     for (const Operand& store : stores) flush(store);
     barrier(chunks_.after);
   }

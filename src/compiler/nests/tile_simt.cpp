@@ -11,6 +11,7 @@
 #include "compiler/nests/nests.hpp"
 #include "compiler/nests/schedule.hpp"
 #include "compiler/nests/stage_operands.hpp"
+#include "compiler/passes/passes.hpp"
 
 using namespace llvm;
 
@@ -123,7 +124,7 @@ bool tile_transposition(LoopNest& nest, const NestProfile& profile) {
       y.extent >= 8 * longest ? longest : divideCeil(y.extent, divideCeil(y.extent, longest));
   const auto [tiling, inner] = strip_mine(nest, y, length);
   serialize(nest, inner, nest.start());
-  nest.simplify();
+  normalize_control_flow(nest.body);
   nest.move_to_front(tiling.tiles);
   return tile_rows(nest, profile.lanes, profile.items / length,
                    std::max<std::uint64_t>(128 / profile.transposed_bytes, warp), 64);

@@ -39,6 +39,8 @@ foreach(device cpu gpu)
     ENVIRONMENT "CLIFFLESS_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache;CLIFFLESS_DEVICE=${device}"
     TIMEOUT 300 SKIP_RETURN_CODE 77)
 endforeach()
+# The test of eviction fills the card.
+set_tests_properties(shared_memory.gpu PROPERTIES RUN_SERIAL ON)
 
 find_library(CUBLAS_LIBRARY cublas PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)
 find_library(CUDART_LIBRARY cudart PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)

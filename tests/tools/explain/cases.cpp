@@ -112,7 +112,8 @@ void transpose() {
 
 void divisions() {
   auto* data = zeros<std::uint64_t>();
-  repeat(sycl::range<1>(count / 4), [=, rounds = steps * 5](sycl::id<1> i) {
+  const int rounds = queue().get_device().is_gpu() ? 2000 : 40;
+  repeat(sycl::range<1>(count / 4), [=](sycl::id<1> i) {
     std::uint64_t value = data[i];
     for (int round = 0; round < rounds; ++round) value = ~value / (value | 3); // @divisions
     data[i] = value;
@@ -266,7 +267,7 @@ void with_probe(bool copies) {
   for (int step = 0; step < steps; ++step) {
     queue().submit([&](sycl::handler& group) {
       sycl::accessor data(field, group);
-      group.parallel_for(count, [=](sycl::id<1> i) { data[i] = step; });
+      group.parallel_for(count, [=](sycl::id<1> i) { data[i] += step; });
     });
     if (copies) {
       queue().submit([&](sycl::handler& group) {

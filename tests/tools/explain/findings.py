@@ -40,7 +40,9 @@ class Findings(WithFolder):
         self.check_clean("all_fields", CLIFFLESS_DISABLE="layout")
 
     def test_work_items_that_lie_far_apart_are_strided(self) -> None:
-        self.assertIn("4,096 bytes apart", self.check("far_apart", "strided", "@far_apart").text)
+        report = self.check("far_apart", "strided", "@far_apart", CLIFFLESS_DISABLE="shape")
+        self.assertIn("4,096 bytes apart", report.text)
+        self.assertTrue(self.check_clean("far_apart").done("walked as 2 dimensions"))
 
     def test_a_transposition_needs_tiles_and_no_other_order(self) -> None:
         report = self.check("transpose", "strided", "@transpose", CLIFFLESS_DISABLE="tile")

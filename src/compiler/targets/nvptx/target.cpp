@@ -97,6 +97,8 @@ private:
                           GlobalValue::ExternalLinkage, "cliffless_run", kernel.module);
     run.setCallingConv(CallingConv::PTX_Kernel);
     run.setConvergent();
+    // Leaves registers for a second block, which computes while the first waits at a barrier.
+    if (kernel.is_tiled) run.addFnAttr("nvvm.minctasm", "2");
     const auto by_value = [&](unsigned index, std::uint64_t size, Align alignment) {
       run.addParamAttr(index, Attribute::getWithByValType(
                                   context, ArrayType::get(Type::getInt8Ty(context), size)));
