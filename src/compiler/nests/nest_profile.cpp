@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::uint64_t shortest_lanes = 16, shortest_partner = 4;
 constexpr std::uint64_t fewest_transposed_items = 1 << 14;
+constexpr double fewest_shared_loads = 16;
 constexpr unsigned assumed_rounds = 64, instructions_of_math = 30;
 
 std::uint64_t items_of(const Kernel& kernel) {
@@ -49,23 +50,28 @@ double executions(LoopAnalyses& analyses, const Instruction& instruction) {
 void profile_loops(const LoopNest& nest, NestProfile& profile) {
   LoopAnalyses analyses(nest.body);
   const Dependence on_lanes(nest.body, *profile.lanes.index);
-  SmallVector<std::pair<Instruction*, double>> varying_loads;
-  for (Instruction* load : loads_and_stores(nest.body)) {
-    if (!isa<LoadInst>(load) || !analyses.loops.getLoopFor(load->getParent())) continue;
-    const double times = executions(analyses, *load);
-    profile.loads_in_loops += times;
-    if (on_lanes.contains(load))
-      varying_loads.emplace_back(load, times);
+  SmallVector<std::pair<Instruction*, double>> varying;
+  const LaneShapes shapes = shapes_along(nest, profile.lanes);
+  double uniform = 0, all = 0;
+  for (Instruction* access : loads_and_stores(nest.body)) {
+    if (!analyses.loops.getLoopFor(access->getParent())) continue;
+    const double times = executions(analyses, *access);
+    all += times;
+    if (!shapes[*address_of(*access)].is_uniform())
+      varying.emplace_back(access, times);
     else
-      profile.uniform_loads_in_loops += times;
+      uniform += times;
   }
+  profile.accesses_in_loops = all;
+  profile.has_table = uniform >= fewest_shared_loads && 2 * uniform >= all;
 
-  double most_shared = profile.loads_in_loops / 8;
+  // What each work-item still moves for itself limits the gain.
+  double most_shared = std::max({all / 8, (all - uniform) * 3 / 4, fewest_shared_loads - 1});
   for (const Dimension& other : nest.dimensions) {
     if (other == profile.lanes || other.extent < shortest_partner) continue;
     const Dependence on_other(nest.body, *other.index);
     double shared = 0;
-    for (auto [load, times] : varying_loads) shared += on_other.contains(load) ? 0 : times;
+    for (auto [access, times] : varying) shared += on_other.contains(access) ? 0 : times;
     if (shared > most_shared) std::tie(most_shared, profile.reuse) = std::pair(shared, other);
   }
 
@@ -157,9 +163,9 @@ std::optional<NestProfile> NestProfile::of(LoopNest& nest) {
   profile.untuned_cost =
       nest.share_of_work_item() *
       (profile.transposed ? cost_of_transposed_element
-                          : profile.loads_in_loops * (profile.walks_rows && !profile.reuse
-                                                          ? cost_of_scattered_access
-                                                          : cost_of_shared_load));
+                          : profile.accesses_in_loops * (profile.walks_rows && !profile.reuse
+                                                             ? cost_of_scattered_access
+                                                             : cost_of_shared_load));
   return profile;
 }
 

@@ -26,9 +26,10 @@ struct NestProfile {
 
   /// The work-items, or more if passes are eager.
   std::uint64_t items = 0;
-  /// How many loads in loops a work-item makes, and how many of them all its neighbours along
-  /// `lanes` make too.
-  double loads_in_loops = 0, uniform_loads_in_loops = 0;
+  /// How many loads and stores a work-item makes in its loops.
+  double accesses_in_loops = 0;
+  /// Its neighbours along `lanes` make half of those too.
+  bool has_table = false;
   /// The 32-bit words that a work-item carries around a loop, and those of the widest.
   unsigned carried_words = 0, widest_words = 1;
   /// The instructions that each further work-item adds to a jammed body.

@@ -160,8 +160,7 @@ void tile_for_simt(Kernel& kernel) {
   const std::optional<NestProfile> profile = NestProfile::of(nest);
   if (!profile) return;
   const bool is_product = profile->reuse && profile->reuse->extent >= side_threads;
-  const bool has_table = profile->items >= 2 * enough_threads && profile->loads_in_loops > 0 &&
-                         2 * profile->uniform_loads_in_loops >= profile->loads_in_loops;
+  const bool has_table = profile->has_table && profile->items >= 2 * enough_threads;
   if ((!is_product && !profile->transposed && !profile->walks_rows && !has_table) ||
       !kernel.may_tile(profile->untuned_cost))
     return;
