@@ -160,7 +160,8 @@ public:
 
   template <typename T>
   event copy(const T* from, T* to, std::size_t count, const detail::Dependencies& after = {}) {
-    return memcpy(to, from, detail::byte_count(count, sizeof(T)), after);
+    return memcpy(static_cast<void*>(to), static_cast<const void*>(from),
+                  detail::byte_count(count, sizeof(T)), after);
   }
   template <typename T>
   event fill(void* to, const T& pattern, std::size_t count,

@@ -159,7 +159,7 @@ public:
     return array<unsigned>(name, count, contents, Placement::buffer);
   }
 
-  template <int Depth, typename Body> const Body& stored(const Body& body) { return body; }
+  template <int Depth, typename Body> Body stored(const Body& body) { return body; }
 
   template <std::size_t Count, typename T, typename Operation>
   HostReducer<T, Operation> reduction(T* variables, Operation operation) {

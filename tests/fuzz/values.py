@@ -28,6 +28,12 @@ class Values(Memory):
             )
             return indexed(f"{stride} * total", f"{stride} * {self.place()} + {field}")
 
+        def scaled() -> Slot:
+            """Indices of one array that differ only by a factor."""
+            array = self.input(element, "8 * total")
+            first, second = (f"{array}[{self.pick(1, 2, 4, 8)} * at]" for _ in range(2))
+            return Slot(f"({first} < {second} ? {second} : {first})", element)
+
         def padded() -> Slot:
             down, right = self.random.randrange(3), self.random.randrange(3)
             return indexed("(lines + 2) * (n + 16)", f"(row + {down}) * (n + 16) + x + {right}")
@@ -76,6 +82,7 @@ class Values(Memory):
             (4, lambda: indexed("total", self.place())),
             (1, padded),
             (3 * self.has("strides"), strided),
+            (0.2 + self.has("strides"), scaled),
             (self.has("borders") + 2 * self.has("wraps"), guarded),
             (self.has("wraps"), narrowly_indexed),
             (4 * self.has("records"), field),

@@ -24,6 +24,14 @@ TEST_F(HardCases, RunsThatStartWhereTheOutputIsAlignedMayCrossAnyBound) {
   EXPECT_TRUE(holds(out + 3, count, [](std::size_t i) { return i / 64; }));
 }
 
+TEST_F(HardCases, IndicesThatDifferOnlyByAFactorReachDifferentElements) {
+  constexpr int count = 1000;
+  int *in = filled<int>(2 * count, 0), *out = filled<int>(count, 0);
+  std::iota(in, in + 2 * count, 0);
+  queue.parallel_for(count, [=](std::size_t i) { out[i] = in[2 * i] * in[i]; }).wait();
+  EXPECT_TRUE(holds(out, count, [](int i) { return 2 * i * i; }));
+}
+
 TEST_F(HardCases, ASaturatingDifferenceIsZeroForWholeRuns) {
   constexpr unsigned count = 4096, margin = 200;
   int *in = filled<int>(count + margin, -1) + margin, *out = filled<int>(count, 0);

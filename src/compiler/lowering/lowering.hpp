@@ -11,6 +11,9 @@ void infer_address_spaces(llvm::Function& function);
 /// Must directly precede any other run of LLVM's InferAddressSpaces, as InstCombine undoes it.
 void freeze_constant_addresses(llvm::Function& function);
 
+/// Must directly precede any run of LLVM's load-store vectorizer, which code generators have too.
+void unify_element_types(llvm::Function& function);
+
 /// Spells out conversions between floating-point numbers and integers of 65 to 128 bits.
 void expand_wide_conversions(llvm::Function& function);
 

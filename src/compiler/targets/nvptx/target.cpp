@@ -66,9 +66,10 @@ public:
       if (function.isDeclaration()) continue;
       run_passes(function, cleanup_passes, machine);
       infer_address_spaces(function);
+      run_passes(function, "loop-mssa(loop-rotate,licm),early-cse<memssa>", machine);
+      unify_element_types(function);
       run_passes(
           function,
-          "loop-mssa(loop-rotate,licm),early-cse<memssa>,"
           "infer-alignment,load-store-vectorizer,loop(indvars),bound-unrolling,loop-unroll<O3>,"
           "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,adce",
           machine);
@@ -80,6 +81,7 @@ public:
   void run_late_passes(Kernel& kernel) const override {
     test_after_step(kernel);
     for_each(kernel.module, freeze_wrapping_indices);
+    for_each(kernel.module, unify_element_types);
   }
 
   std::string emit(Module& module, Format format) const override {

@@ -51,6 +51,7 @@ void vectorize_accesses(Function& function) {
         store && store->isSimple() && store->getValueOperand()->getType()->isPointerTy())
       of_pointers.push_back(store);
   for (StoreInst* store : of_pointers) store->setVolatile(true);
+  unify_element_types(function);
   run_passes(function, "infer-alignment,load-store-vectorizer", nullptr);
   for (StoreInst* store : of_pointers) store->setVolatile(false);
 }
