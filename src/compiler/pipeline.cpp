@@ -1,6 +1,7 @@
 // From a prepared kernel and its facts to the entry points of one variant.
 #include "compiler/pipeline.hpp"
 
+#include "compiler/fusion/fusion.hpp"
 #include "compiler/math/math.hpp"
 #include "compiler/nests/nests.hpp"
 #include "compiler/passes/passes.hpp"
@@ -30,6 +31,7 @@ constexpr Step steps[] = {
     {"ids", bind_ids},
     {"privatize", privatize_reductions, Pass::privatize, simd},
     {"specialize", bind_facts},
+    {"forward", forward_between_parts},
     {"loops", simplify_loops},
     {"runs", parallelize_loops, Pass::axes},
     {"simplify", simplify},

@@ -19,7 +19,8 @@ enum class Derivation : std::uint8_t {
   objects,
   columns,
   conversion,
-  box
+  box,
+  fusion
 };
 
 /// The kernel with the original's names and attributes, and the bitcode that `make_bitcode`

@@ -38,7 +38,7 @@ CLIFFLESS_MEMBERS(Reach, pointers, is_unbounded, may_stride, may_wait, has_loops
 CLIFFLESS_MEMBERS(UniformValues, formulas, values)
 CLIFFLESS_MEMBERS(ObjectValues, pointers, integers)
 CLIFFLESS_MEMBERS(Addresses, formulas, accesses, inputs)
-CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses, objects, fixed_bytes)
+CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses, objects, fixed_bytes, fusion)
 CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
 CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks, extension)

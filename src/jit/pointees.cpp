@@ -157,15 +157,26 @@ bool Pointees::wraps_around(std::uint32_t pointer) {
 AddressRange Pointees::bytes_through(std::uint32_t pointer) {
   if (accesses_through(pointer).empty()) return all_addresses;
   AddressRange bytes{all_addresses.end, 0};
-  for (const Access& access : accesses_through(pointer)) {
-    const Interval starts = bounds_of(access);
-    if (starts.empty()) continue;
-    const Address end = access.most_bytes == UINT32_MAX
-                            ? all_addresses.end
-                            : Address(starts.greatest) + access.most_bytes;
-    bytes = {std::min<Address>(bytes.begin, starts.least), std::max(bytes.end, end)};
-  }
+  for (const Access& access : accesses_through(pointer))
+    if (const AddressRange part = bytes_of(access); !part.empty())
+      bytes = {std::min(bytes.begin, part.begin), std::max(bytes.end, part.end)};
   return bytes;
+}
+
+AddressRange Pointees::bytes_of(const Access& access) {
+  const Interval starts = bounds_of(access);
+  if (starts.empty()) return {};
+  return {Address(starts.least), access.most_bytes == UINT32_MAX
+                                     ? all_addresses.end
+                                     : Address(starts.greatest) + access.most_bytes};
+}
+
+std::span<const Interval> Pointees::bounds() {
+  if (bounds_.empty()) {
+    bounds_.resize_for_overwrite(addresses_.formulas.size());
+    evaluate_bounds(addresses_.formulas, launch_, bounds_);
+  }
+  return bounds_;
 }
 
 std::span<const Access> Pointees::accesses_through(std::uint32_t pointer) const {
@@ -174,16 +185,12 @@ std::span<const Access> Pointees::accesses_through(std::uint32_t pointer) const 
 
 /// Where the accesses may start.
 Interval Pointees::bounds_of(const Access& access) {
-  if (bounds_.empty()) {
-    bounds_.resize_for_overwrite(addresses_.formulas.size());
-    evaluate_bounds(addresses_.formulas, launch_, bounds_);
-  }
-  Interval bounds = bounds_[access.address];
-  if (bounds.empty()) return bounds;
-  if (__builtin_add_overflow(bounds.least, access.least, &bounds.least) ||
-      __builtin_add_overflow(bounds.greatest, access.greatest, &bounds.greatest))
+  Interval starts = bounds()[access.address];
+  if (starts.empty()) return starts;
+  if (__builtin_add_overflow(starts.least, access.least, &starts.least) ||
+      __builtin_add_overflow(starts.greatest, access.greatest, &starts.greatest))
     return any_address;
-  return {std::max<std::int64_t>(bounds.least, 0), bounds.greatest};
+  return {std::max<std::int64_t>(starts.least, 0), starts.greatest};
 }
 
 std::optional<AllocationExtent> Pointees::only_allocation_in(Interval addresses) const {

@@ -28,6 +28,9 @@ public:
 
   /// Bounds on the bytes that work-items access through it.
   AddressRange bytes_through(std::uint32_t pointer);
+  AddressRange bytes_of(const Addresses::Access& access);
+  /// Of each formula, as evaluate_bounds() gives them.
+  std::span<const Interval> bounds();
 
   /// Whether the same closure and range give the same answers, within a generation of allocations.
   bool is_repeatable() const { return is_plain_ && addresses_.inputs; }

@@ -44,7 +44,7 @@ void run_exit_phases(ExitPhase first, ExitPhase last) {
 struct MainThreadEnd {
   ~MainThreadEnd() {
     if (gettid() == getpid())
-      run_exit_phases(ExitPhase::finish_compilations, ExitPhase::free_columns);
+      run_exit_phases(ExitPhase::issue_held_commands, ExitPhase::free_columns);
   }
 };
 
@@ -64,7 +64,7 @@ void at_exit(ExitPhase phase, Action action) {
   exit_actions[std::size_t(phase)] = action;
   static const pid_t owner = getpid();
   [[maybe_unused]] static const int once = std::atexit([] {
-    run_exit_phases(ExitPhase::finish_compilations, ExitPhase::stop_pooling);
+    run_exit_phases(ExitPhase::issue_held_commands, ExitPhase::stop_pooling);
     if (getpid() == owner) run_exit_phases(ExitPhase::finish_host_tasks, ExitPhase::deliver_errors);
   });
 }

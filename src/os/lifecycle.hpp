@@ -29,7 +29,8 @@ template <typename Make> auto& immortal_without_guard(Make make) {
 }
 
 enum class ForkPhase {
-  compilations,  ///< They end first, as the child could neither finish them nor take their locks.
+  held_commands, ///< They are issued first, which may start a compilation. The child holds none.
+  compilations,  ///< They end now, as the child could neither finish them nor take their locks.
   columns,       ///< Restores the layout of the host's memory first. The child makes no columns.
   faults,        ///< The child has no threads to serve them.
   shared_memory, ///< The child leaves its parent's device alone.
@@ -48,8 +49,9 @@ void at_fork(ForkPhase phase, const ForkHandlers& handlers);
 
 enum class ExitPhase {
   // These run as the main thread ends, which is before any exit handler. A driver's compiler is
-  // gone before the handlers that were registered ahead of its first use. The first two run again
+  // gone before the handlers that were registered ahead of its first use. The first three run again
   // in our handler, in case another thread called exit().
+  issue_held_commands, ///< No later ones are held for fusion.
   finish_compilations, ///< Later ones run on the thread that needs them.
   stop_pooling,        ///< No thread frees memory behind the driver's shutdown.
   free_columns,

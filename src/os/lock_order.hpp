@@ -18,6 +18,7 @@ namespace cliffless::os {
 enum class Rank : std::uint8_t {
   buffer_graph,    ///< Which commands use which buffers. No command is issued under it.
   queue,           ///< A queue's latest commands. Held to issue one only if that is quick.
+  fusion_window,   ///< The commands that a queue holds back. None is issued under it.
   delegations,     ///< Which waiting threads have lent their use_mutex mutexes.
   scheduler,       ///< The lists of deferred commands.
   column_store,    ///< One array's layout. Several are taken in the order of their addresses.

@@ -79,6 +79,7 @@ struct Addresses {
     Formula::Index condition = 0; ///< The same for all work-items. If it is false, none gets here.
     /// A value that all work-items load alike is added to the address, as a shift would be.
     bool has_loaded_offset = false;
+    bool writes = false;          ///< One of them may.
     std::uint32_t most_bytes = 0; ///< That one of them covers. UINT32_MAX if that is not known.
     /// How many bytes from the distance `least` on every work-item is sure to store.
     std::uint32_t stored_bytes = 0;

@@ -30,6 +30,7 @@ enum class Pass : std::uint8_t {
   privatize,
   atomics,
   layout,
+  fuse,
   count
 };
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::array<llvm::StringRef, static_cast<std::size_t>(Pass::count)> names = {
     "specialize", "narrow",  "split",      "widen",     "math",    "stream", "axes",
-    "tile",       "coarsen", "interleave", "privatize", "atomics", "layout"};
+    "tile",       "coarsen", "interleave", "privatize", "atomics", "layout", "fuse"};
 
 } // namespace
 

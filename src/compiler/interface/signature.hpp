@@ -67,6 +67,25 @@ struct ObjectValues {
   UniformValues integers; ///< Those that feed an address, a branch or a division.
 };
 
+/// Why a kernel cannot become a part of a fused one. If it has several, the last counts.
+enum class FusionObstacle : std::uint8_t {
+  none,
+  loop,              ///< A loop accesses memory, and may need a schedule of its own.
+  private_memory,    ///< It has large private arrays or reductions, or changes its closure.
+  ordered_reduction, ///< A reduction's bits depend on the order of its terms.
+  cooperation,       ///< It has barriers, sub-groups or local memory.
+  // With the rest, not even the work-groups of two launches may be interleaved.
+  unknown_memory, ///< Reach::is_unbounded.
+  effects,        ///< It has atomic or volatile accesses, fences, output or assertions.
+};
+
+/// How a kernel can be fused with others.
+struct FusionTraits {
+  FusionObstacle obstacle = FusionObstacle::none;
+  bool has_reductions = false;
+  bool indexes_closure = false; ///< It reads more of its closure than fields.
+};
+
 /// What a launch needs to know of a kernel to collect its facts, learnt from the kernel's IR.
 struct Signature {
   std::vector<ClosureField> fields{};
@@ -77,6 +96,7 @@ struct Signature {
   ObjectValues objects{};
   /// A work-item's private variables and reductions, and a work-group's own local variables.
   std::uint64_t fixed_bytes = 0;
+  FusionTraits fusion{};
 };
 
 } // namespace cliffless

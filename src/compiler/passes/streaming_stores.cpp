@@ -13,6 +13,7 @@
 // They may also be overtaken by later stores, until the fence that ends a thread's share of the
 // launch. So a kernel that may release its results before then keeps ordinary stores.
 #include "compiler/analysis/accesses.hpp"
+#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/analysis/pure_copier.hpp"
 #include "compiler/analysis/slice.hpp"
 #include "compiler/passes/passes.hpp"
@@ -32,14 +33,15 @@ constexpr std::size_t most_streams = 4;
 constexpr unsigned needed_zero_bits = 4;
 constexpr std::uint64_t line_bytes = 64;
 
-bool is_write_only(const Kernel& kernel, const Value& pointer) {
+bool is_write_only(const Kernel& kernel, Function& body, const Value& pointer) {
   const PointerFact* fact = kernel.pointer_fact(pointer);
   if (!fact || !fact->group) return false;
-  return none_of(kernel.signature.fields, [&](const ClosureField& field) {
-    if (field.kind != ClosureField::Kind::pointer || !kernel.signature.reach.may_read(field.offset))
-      return false;
-    const auto group = kernel.facts.pointers[kernel.rank_in_kind(field)].group;
-    return !group || group == fact->group;
+  const auto may_overlap = [&](const Value* object) {
+    const PointerFact* other = kernel.pointer_fact(*object);
+    return other && other->group == fact->group;
+  };
+  return none_of(pointer_operands(body), [&](const PointerOperand& operand) {
+    return operand.reads && any_of(underlying_objects(operand.address), may_overlap);
   });
 }
 
@@ -64,7 +66,7 @@ SmallVector<Instruction*> large_outputs(const Kernel& kernel, Function& body,
     const std::uint64_t size = access_size(*access);
     if (isa<StoreInst>(access) && !access->isAtomic() && likely_stride(shapes, address) == size &&
         size * kernel.lanes >= 1 << needed_zero_bits &&
-        is_write_only(kernel, *getUnderlyingObject(address))) {
+        is_write_only(kernel, body, *getUnderlyingObject(address))) {
       const bool repeats = shapes.loops.getLoopFor(access->getParent());
       const bool fills_lines = kernel.is_tiled && size * kernel.lanes >= line_bytes &&
                                shapes[address].zero_bits >= Log2_64(line_bytes);

@@ -89,6 +89,7 @@ Addresses describe_addresses(Function& item) {
           address,  here.condition, formulas.traits(address).has_loaded_offset};
       Addresses::Access& access =
           found.try_emplace({alone.pointer, address, here.condition}, alone).first->second;
+      access.writes |= operand.writes;
       access.least = std::min(access.least, distance);
       access.greatest = std::max(access.greatest, distance);
       access.most_bytes = std::max(access.most_bytes, bytes_of(*operand.instruction));

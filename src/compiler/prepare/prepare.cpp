@@ -146,6 +146,7 @@ Signature prepare_module(Module& module) {
   signature.addresses = describe_addresses(*module.getFunction("cliffless.item"));
   signature.objects = describe_objects(*module.getFunction("cliffless.item"), signature.reach);
   signature.fixed_bytes = fixed_bytes_of(module);
+  signature.fusion = describe_fusion(module, signature);
   return signature;
 }
 

@@ -61,6 +61,8 @@ Reach describe_reach(llvm::Module& module);
 Signature describe_fields(llvm::Function& item, Reach reach);
 Addresses describe_addresses(llvm::Function& item);
 ObjectValues describe_objects(llvm::Function& item, const Reach& reach);
+/// Needs the rest of the signature.
+FusionTraits describe_fusion(llvm::Module& module, const Signature& signature);
 /// Promises that a field's pointer is in the allocation that it is for.
 void mark_unshifted(llvm::Argument& pointer);
 
