@@ -19,6 +19,7 @@ namespace {
 using Register = SimtTarget::Register;
 
 constexpr std::uint32_t largest_shared_state = 1024;
+constexpr std::uint64_t fewest_blocks_in_split_row = 8;
 
 /// Rows are as long as wastes few threads, and further rows fill the block. A kernel with loops
 /// gets a squarer block, whose threads find more of each other's data in its cache.
@@ -49,6 +50,9 @@ void choose_block(Kernel& kernel) {
       if (is_long || !kernel.extents[0].value)
         threads = std::min<std::uint64_t>(threads, is_long ? 32 : 64);
       while (threads > 32 && alignTo(extent, threads) * 16 > extent * 17) threads /= 2;
+      // A thread at a border runs its work-items one after the other, and its block waits for it.
+      while (kernel.is_interior && threads > 32 && extent < fewest_blocks_in_split_row * threads)
+        threads /= 2;
     }
     plan.threads[axis] = threads;
     plan.tile[axis] = threads * (axis == 1 ? kernel.rows : step);
