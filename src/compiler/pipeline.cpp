@@ -55,6 +55,7 @@ constexpr Step steps[] = {
     {"split", split_borders, Pass::split},
     {"stream", mark_streaming_stores, Pass::stream},
     {"widen", widen},
+    {"alternatives", list_alternatives, std::nullopt, simd},
     {"entry", [](Kernel& kernel) { kernel.target.build_entry_points(kernel); }},
     {"output", [](Kernel& kernel) { kernel.target.lower_output(kernel.module); }},
     {"math", lower_math},

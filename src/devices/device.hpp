@@ -65,8 +65,30 @@ struct DeviceProperties {
   /// Even a kernel that needs little memory may fail to compile.
   bool may_refuse_kernels = false;
   bool may_refuse_work_groups = false; ///< Only a kernel's code tells how large they may be.
+  bool selects_forms = false;          ///< Its streams consult Executable::selector.
   bool has_atomic64 = true;
   bool has_dedicated_local_memory = false;
+};
+
+class Executable;
+
+/// Chooses which form of a variant runs each launch, and learns how long they take. The forms give
+/// the same results and have no reductions. A stream should ask as late as it can, since a program
+/// may have queued thousands of launches, and need not ask about tiny ones.
+class FormSelector {
+public:
+  /// No form has more private memory than this, unless the first has as much.
+  static constexpr std::uint64_t assured_stack_bytes = 1 << 20;
+
+  struct Choice {
+    const Executable* form;
+    bool is_timed; ///< The stream must report(). No other launch is timed until it has.
+  };
+
+  virtual ~FormSelector() = default;
+  virtual Choice choose(std::uint64_t items) noexcept = 0;
+  /// The caller holds no lock.
+  virtual void report(std::uint64_t nanoseconds) noexcept = 0;
 };
 
 /// One variant of a kernel, loaded on a device. It lives as long as the process.
@@ -84,7 +106,8 @@ public:
   virtual void check_launch(const Geometry&) const {}
 
   const LaunchPlan plan;
-  record::Variant* recorded = nullptr; ///< Where `cliffless explain` counts its launches.
+  record::Variant* recorded = nullptr;    ///< Where `cliffless explain` counts its launches.
+  std::unique_ptr<FormSelector> selector; ///< Null if this is the only form.
 };
 
 /// A command's place in its stream. Tickets rise from 1; Ticket{} is always done.

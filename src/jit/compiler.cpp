@@ -4,6 +4,7 @@
 #include "jit/encoding.hpp"
 #include "os/libraries.hpp"
 #include "record/recorder.hpp"
+#include "support/clock.hpp"
 #include "support/error.hpp"
 #include "support/kernel_parts.hpp"
 
@@ -52,7 +53,8 @@ template <typename Work> auto naming_kernel_in_errors(const std::string& kernel_
 CachingCompiler::CachingCompiler(const Settings& settings)
     : disabled_(settings.disabled_passes.empty() ? PassSet{}
                                                  : PassSet::parse(settings.disabled_passes)),
-      policy_(settings.passes), build_(os::own_build_id()), dump_folder_(settings.dump_folder),
+      policy_(settings.passes), tuning_(settings.tuning), build_(os::own_build_id()),
+      dump_folder_(settings.dump_folder),
       // Without a build id, the entries of another build could not be told from ours.
       cache_(build_.empty() ? "" : settings.cache_folder, max_cache_bytes) {}
 
@@ -104,6 +106,8 @@ KernelSource CachingCompiler::prepare(const KernelImage& image) const {
 }
 
 Facts CachingCompiler::as_compiled(Facts facts) const {
+  if (tuning_ == TuningPolicy::fewer_lanes) facts.alternatives.insert(Alternative::fewer_lanes);
+  if (tuning_ == TuningPolicy::more_lanes) facts.alternatives.insert(Alternative::more_lanes);
   if (policy_ != PassPolicy::eager) return facts;
   facts.volume = Facts::largest_volume;
   facts.is_hot = true;
@@ -118,11 +122,13 @@ CompiledKernel CachingCompiler::compile(const KernelSource& kernel, const Facts&
   const auto make = [&] {
     const record::Scope recorded(record::Activity::compilation);
     return naming_kernel_in_errors(kernel.name, [&] {
+      const std::uint64_t start = now_ns();
       CompiledKernel compiled = cliffless::compile(kernel.prepared, facts, target, disabled_);
       if (!dump_folder_.empty())
         dump_variant(dump_folder_, kernel.name, key, kernel.prepared.signature, facts, target,
                      compiled);
       compiled.code = device.assemble(std::move(compiled.code), kernel.readable_name);
+      compiled.build_ns = now_ns() - start;
       return compiled;
     });
   };
@@ -134,6 +140,27 @@ std::string CachingCompiler::encoded_inputs(const KernelSource& kernel, const Fa
                                             const Device& device) const {
   return encode(build_,
                 CompilationInputs{kernel.prepared, as_compiled(facts), device.target(), disabled_});
+}
+
+bool CachingCompiler::tunes_on(const Device& device) const {
+  return tuning_ == TuningPolicy::automatic && device.properties().selects_forms;
+}
+
+std::string CachingCompiler::progress_key(const KernelSource& kernel, const Facts& facts,
+                                          const Device& device) const {
+  return key_of(kernel, facts, device) + encode(device.properties().compute_units) + "tuned";
+}
+
+std::optional<TuningProgress> CachingCompiler::find_progress(const KernelSource& kernel,
+                                                             const Facts& facts,
+                                                             const Device& device) const {
+  if (!tunes_on(device)) return std::nullopt;
+  return find_in<TuningProgress>(cache_, progress_key(kernel, facts, device));
+}
+
+void CachingCompiler::remember(const KernelSource& kernel, const Facts& facts, const Device& device,
+                               TuningProgress progress) const {
+  cache_.store(progress_key(kernel, facts, device), encode(progress));
 }
 
 } // namespace cliffless

@@ -3,6 +3,7 @@
 #include "devices/device.hpp"
 #include "jit/disk_cache.hpp"
 #include "jit/once_map.hpp"
+#include "jit/tuner.hpp"
 #include "support/settings.hpp"
 
 namespace cliffless {
@@ -38,19 +39,30 @@ public:
   std::string encoded_inputs(const KernelSource& kernel, const Facts& facts,
                              const Device& device) const;
 
+  bool tunes_on(const Device& device) const;
+  /// What remember() was last told of a variant, by any run with as many threads.
+  std::optional<TuningProgress> find_progress(const KernelSource& kernel, const Facts& facts,
+                                              const Device& device) const;
+  void remember(const KernelSource& kernel, const Facts& facts, const Device& device,
+                TuningProgress progress) const;
+
 private:
   struct Ahead {
     std::optional<PreparedKernel> prepared;
     bool is_too_late = false;
   };
 
-  /// With eager passes, every launch counts as one of the largest.
+  /// With eager passes, every launch counts as one of the largest. The settings may choose the
+  /// lanes.
   Facts as_compiled(Facts facts) const;
   std::string key_of(const KernelImage& image) const;
   std::string key_of(const KernelSource& kernel, const Facts& facts, const Device& device) const;
+  std::string progress_key(const KernelSource& kernel, const Facts& facts,
+                           const Device& device) const;
 
   const PassSet disabled_;
   const PassPolicy policy_;
+  const TuningPolicy tuning_;
   const std::string build_, dump_folder_;
   const DiskCache cache_;
   mutable OnceMap<std::array<std::uint64_t, 2>, Ahead> ahead_;

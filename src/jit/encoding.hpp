@@ -30,7 +30,8 @@ struct CompilationInputs {
 
 CLIFFLESS_MEMBERS(IntegerFact, exact, bits, zero_bits)
 CLIFFLESS_MEMBERS(PointerFact, zero_bits, size_bits, group)
-CLIFFLESS_MEMBERS(Facts, integers, pointers, global, local, volume, is_hot, closure_size)
+CLIFFLESS_MEMBERS(Facts, integers, pointers, global, local, volume, is_hot, alternatives,
+                  closure_size)
 CLIFFLESS_MEMBERS(TargetDescription, model, triple, cpu, features, math_library, vector_bytes,
                   cache_bytes, has_fma, fast_gather, has_fp64, has_fp16, most_threads,
                   most_parameter_bytes)
@@ -41,7 +42,7 @@ CLIFFLESS_MEMBERS(Addresses, formulas, accesses, inputs)
 CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses, objects, fixed_bytes, fusion)
 CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
-CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks, extension)
+CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks, extension, build_ns)
 CLIFFLESS_MEMBERS(ColumnMap, pointer, record, phase, columns)
 CLIFFLESS_MEMBERS(CompilationInputs, kernel, facts, target, disabled)
 

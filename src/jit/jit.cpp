@@ -2,6 +2,7 @@
 
 #include "jit/compiler.hpp"
 #include "jit/derived_image.hpp"
+#include "jit/form_builder.hpp"
 #include "jit/once_map.hpp"
 #include "jit/recent_launch.hpp"
 #include "jit/variants.hpp"
@@ -75,7 +76,7 @@ public:
     return code;
   }
 
-  const Executable& general_executable_for(Device& device, const KernelImage& image) {
+  const Executable& general_executable_for(Device& device) {
     const auto [executable, lock] = general_.lock(&device);
     if (executable) return *executable;
     const Signature& signature = source_.prepared.signature;
@@ -88,7 +89,8 @@ public:
     if (!signature.uses_groups) facts.local.fill({0});
     // Only a launch tells the size, and one that is too large for a parameter fits any.
     facts.closure_size = device.target().most_parameter_bytes;
-    return *(executable = load(compiler_.compile(source_, facts, device), facts, device, image));
+    return *(executable =
+                 device.load(compiler_.compile(source_, facts, device), source_.readable_name));
   }
 
 private:
@@ -100,8 +102,8 @@ private:
                            Waiting waiting) const {
     if (const Executable* executable = form.code.executable()) return {executable};
     VariantCode::Attempt attempt = form.code.join();
-    std::optional<CompiledKernel> cached;
-    if (attempt.is_new) cached = compiler_.find_cached(source_, form.facts, device);
+    FormBuilder builder(compiler_, source_, form.facts, device);
+    const bool cached = attempt.is_new && builder.look_in_cache();
     // Another thread may need the dynamic loader's lock to finish, and this one may hold it.
     const bool is_alone = !cached && os::is_called_by_loader();
     if (is_alone && !attempt.is_new) attempt = {std::make_shared<Compilation>(), true};
@@ -111,11 +113,8 @@ private:
                        !settings().dump_folder.empty() || !device.can_build_on_any_thread();
     const bool compiles = attempt.is_new && !cached;
     if (attempt.is_new) {
-      const auto job = [this, &form, &device, &image, compilation, cached = std::move(cached)] {
-        form.code.carry_out(*compilation, [&] {
-          return load(cached ? *cached : compiler_.compile(source_, form.facts, device), form.facts,
-                      device, image);
-        });
+      const auto job = [&form, &image, compilation, builder = std::move(builder)] {
+        form.code.carry_out(*compilation, [&] { return builder.build(image); });
       };
       // The job first runs the optimizer, which needs no library.
       if (!waits && compiles && post_to_compiler_threads(job))
@@ -125,15 +124,6 @@ private:
     }
     if (waits || compilation->is_done()) return {&compilation->wait(), nullptr, compiles};
     return {nullptr, compilation, compiles};
-  }
-
-  std::unique_ptr<Executable> load(const CompiledKernel& code, const Facts& facts, Device& device,
-                                   const KernelImage& image) const {
-    std::unique_ptr<Executable> executable = device.load(code, source_.readable_name);
-    if (record::is_on())
-      executable->recorded = record::add_variant(image, device, *executable,
-                                                 compiler_.encoded_inputs(source_, facts, device));
-    return executable;
   }
 
   struct Entry {
@@ -228,7 +218,7 @@ bool may_be_refused(const Device& device, const Signature& signature, const Geom
 }
 
 const Executable& general_executable_for(Device& device, KernelImage& image) {
-  return kernel_of(image).general_executable_for(device, image);
+  return kernel_of(image).general_executable_for(device);
 }
 
 bool is_first_run_with(const KernelImage& image) { return compiler().is_first_run_with(image); }

@@ -232,6 +232,10 @@ Variant* add_variant(const KernelImage& image, const Device& device, const Execu
   return variant;
 }
 
+void note_new_form(Variant& variant, std::string_view encoded_inputs) {
+  if (const Extent kept = append(encoded_inputs); kept.offset != 0) variant.encoded_inputs = kept;
+}
+
 void note_submission(Variant* variant) {
   if (variant && variant->role == Role::internal) return;
   latest_submitted.store(variant, relaxed);

@@ -71,6 +71,8 @@ void note_generated_kernel(const KernelImage& generated, const KernelImage* orig
 /// Null if there is no room. `encoded_inputs` is kept for the tool.
 Variant* add_variant(const KernelImage& image, const Device& device, const Executable& executable,
                      std::string_view encoded_inputs);
+/// Another form runs the variant's launches from now on.
+void note_new_form(Variant& variant, std::string_view encoded_inputs);
 /// A launch is being submitted. Until the next, all activities count toward this variant.
 void note_submission(Variant* variant);
 /// A host accessor that was made at this line needs so many bytes copied. A variant keeps the first

@@ -97,6 +97,9 @@ Settings Settings::read(const Environment& environment) {
                     .value_or(LayoutPolicy::automatic),
       .passes = choice<PassPolicy>(variable("CLIFFLESS_PASSES"), {"auto", "eager"})
                     .value_or(PassPolicy::automatic),
+      .tuning = choice<TuningPolicy>(variable("CLIFFLESS_TUNE"),
+                                     {"auto", "off", "fewer-lanes", "more-lanes"})
+                    .value_or(TuningPolicy::automatic),
       .debug = debug,
       // perf sets that variable for the programs that it starts.
       .perf_map = flag("CLIFFLESS_PERF_MAP").value_or(!environment("PERF_BUILDID_DIR").empty()),

@@ -17,6 +17,7 @@ enum class SimdLevel : std::uint8_t { sse2, avx2, avx512 };
 enum class SharedPlacement : std::uint8_t { automatic, host };
 enum class LayoutPolicy : std::uint8_t { automatic, eager };
 enum class PassPolicy : std::uint8_t { automatic, eager };
+enum class TuningPolicy : std::uint8_t { automatic, off, fewer_lanes, more_lanes };
 
 struct Settings {
   /// Gives a variable's value, which is empty if it is not set.
@@ -31,6 +32,7 @@ struct Settings {
   SharedPlacement shared_memory = SharedPlacement::automatic;
   LayoutPolicy layout = LayoutPolicy::automatic;
   PassPolicy passes = PassPolicy::automatic;
+  TuningPolicy tuning = TuningPolicy::automatic;
   bool debug = false;          ///< CPU kernels are compiled for a debugger.
   bool perf_map = false;       ///< perf is told the names of CPU kernels.
   std::string disabled_passes; ///< For PassSet::parse.

@@ -85,6 +85,39 @@ TEST_F(Cpu, SmallLaunchRunsOnTheSubmitter) {
   EXPECT_EQ(runner, std::this_thread::get_id());
 }
 
+/// Has every second launch run another form, which it times.
+struct Alternating final : FormSelector {
+  Alternating(const Executable& first, const Executable& other) : forms{&first, &other} {}
+
+  Choice choose(std::uint64_t) noexcept override {
+    const bool is_other = choices++ % 2 != 0;
+    return {forms.at(is_other), is_other};
+  }
+  void report(std::uint64_t) noexcept override { ++reports; }
+
+  std::array<const Executable*, 2> forms;
+  std::atomic<int> choices = 0, reports = 0;
+};
+
+TEST_F(Cpu, ALaunchGetsItsFormAsItStartsUnlessItIsSmall) {
+  const auto kernel = load({.item_cost = 1000}), halving = load({.tile = {2, 1, 1}});
+  kernel->selector = std::make_unique<Alternating>(*kernel, *halving);
+  const auto& selector = static_cast<Alternating&>(*kernel->selector);
+  std::atomic<std::uint64_t> covered = 0;
+  const auto body = [&](Tiles tiles) { covered += tiles.end - tiles.first; };
+  stream->wait(launch(*stream, *kernel, items(2), body));
+
+  std::latch all_are_queued(1);
+  const auto hold = [&](Tiles) { all_are_queued.wait(); };
+  Ticket last = launch(*stream, *costly_kernel, items(1), hold);
+  for (int i = 0; i < 4; ++i) last = launch(*stream, *kernel, items(1000), body);
+  EXPECT_EQ(selector.choices, 0);
+  all_are_queued.count_down();
+  stream->wait(last);
+  EXPECT_EQ(covered, 2 + 2 * 1000 + 2 * 500);
+  EXPECT_EQ(selector.reports, 2);
+}
+
 TEST_F(Cpu, ALaunchThatMayRunLongUsesAllCoresAndNotTheSubmitter) {
   std::latch all_arrive(thread_count + 1);
   const auto body = [&](Tiles) { all_arrive.arrive_and_wait(); };

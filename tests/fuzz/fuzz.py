@@ -40,6 +40,8 @@ ON_A_CPU = (
     "is interleaved",
     "packed in a panel",
     "transposed in registers",
+    "with more lanes",
+    "with fewer lanes",
 )
 ON_A_GPU = ("runs N rows", "staged in local memory", "reduced in place")
 #: A run that is interrupted still says how far it got.

@@ -50,6 +50,9 @@ def setup_for(device: str, batch: int) -> Setup:
     if device == "cpu":
         settings["CLIFFLESS_SIMD"] = choices.choice(("avx512", "avx512", "avx2", "avx2", "sse2"))
         settings["CLIFFLESS_THREADS"] = choices.choice(("1", "2", "3"))
+        settings["CLIFFLESS_TUNE"] = ("auto", "more-lanes", "auto", "fewer-lanes", "auto")[
+            (batch + batch // len(LEVELS)) % 5
+        ]
     return Setup(device, settings)
 
 
@@ -164,6 +167,9 @@ class Runner:
         started = [by_seed[seed] for seed in re.findall(r"^seed (\d+) starts", ran.stdout, re.M)]
         outcome.checked[setup.device] += len(started)
         outcome.transformations.update((setup.device, name) for name in transformations_in(dumps))
+        forms = dumps / "forms.txt"
+        if forms.exists() and "failed to build" in forms.read_text():
+            outcome.failures.append(Failure(started[-1], setup, in_brief(forms.read_text())))
         shutil.rmtree(dumps, ignore_errors=True)
         for seed, message in re.findall(r"^seed (\d+) differs: (.*)", ran.stdout, re.M):
             outcome.failures.append(Failure(by_seed[seed], setup, message))

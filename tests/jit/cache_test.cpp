@@ -5,12 +5,14 @@
 #include "jit/compiler.hpp"
 #include "jit/derived_image.hpp"
 #include "jit/encoding.hpp"
+#include "jit/form_builder.hpp"
 #include "jit/jit.hpp"
 #include "os/libraries.hpp"
 #include "support/arithmetic.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <atomic>
+#include <list>
 #include <thread>
 
 namespace cliffless {
@@ -46,11 +48,14 @@ PreparedKernel prepare(std::string_view bitcode) {
   return {std::string(bitcode), {.fields = {{0, 4, ClosureField::Kind::integer}}}};
 }
 
-CompiledKernel compile(const PreparedKernel& kernel, const Facts&, const TargetDescription&,
+CompiledKernel compile(const PreparedKernel& kernel, const Facts& facts, const TargetDescription&,
                        PassSet) {
   ++compile_calls;
-  return {"code of " + kernel.bitcode,
-          {.item_cost = 77},
+  if (kernel.bitcode == "untileable" && facts.is_hot) throw Error(Error::Kind::build, "no tiles");
+  LaunchPlan plan{.item_cost = 77};
+  if (facts.alternatives.empty()) plan.alternatives.insert(Alternative::cached_stores);
+  return {"code of " + kernel.bitcode + (facts.alternatives.empty() ? "" : ", tuned"),
+          plan,
           {{Pass::widen, true, "a.cpp:3", "done"}},
           "o"};
 }
@@ -197,6 +202,8 @@ KernelImage image_of(const char* bitcode) {
 class Compiler : public testing::Test {
 protected:
   Compiler() {
+    setenv("CLIFFLESS_CACHE", "off", 1);
+    unsetenv("CLIFFLESS_DISABLE");
     settings.cache_folder = folder.path() + "/cache";
     facts.integers.resize(1);
     prepare_calls = compile_calls = 0;
@@ -356,13 +363,71 @@ TEST_F(Compiler, UnwritableDumpFolderIsAnError) {
   EXPECT_TRUE(fails_with(Error::Kind::invalid, {"CLIFFLESS_DUMP"}, [&] { compile_afresh(); }));
 }
 
+class Forms : public Compiler {
+protected:
+  Forms() { device.facts_of_device.selects_forms = true; }
+
+  /// As a new process would.
+  const Loaded& build_afresh() {
+    const CachingCompiler& compiler = compilers.emplace_back(settings);
+    FormBuilder builder(compiler, sources.emplace_back(compiler.prepare(image)), facts, device);
+    builder.look_in_cache();
+    return static_cast<const Loaded&>(*built.emplace_back(builder.build(image)));
+  }
+
+  /// Reports launches of a second, or of so many with the other form, until the search is over.
+  static void run(const Executable& first, double seconds_of_other) {
+    for (FormSelector::Choice choice; (choice = first.selector->choose(1)).is_timed;) {
+      first.selector->report(std::uint64_t(1e9 * (choice.form == &first ? 1 : seconds_of_other)));
+      std::this_thread::yield();
+    }
+  }
+
+  std::list<CachingCompiler> compilers;
+  std::list<KernelSource> sources;
+  std::vector<std::unique_ptr<Executable>> built;
+};
+
+TEST_F(Forms, ALaterRunStartsWithTheFasterFormAndTimesNothing) {
+  run(build_afresh(), 0.5);
+  const Loaded& later = build_afresh();
+  EXPECT_TRUE(later.description.ends_with("tuned"));
+  EXPECT_FALSE(later.selector);
+  EXPECT_EQ(compile_calls, 2);
+}
+
+TEST_F(Forms, ASlowerFormIsNotTriedAgain) {
+  run(build_afresh(), 2);
+  const Loaded& later = build_afresh();
+  EXPECT_FALSE(later.description.ends_with("tuned"));
+  EXPECT_FALSE(later.selector);
+}
+
+TEST_F(Forms, AnotherNumberOfThreadsIsTimedAnew) {
+  run(build_afresh(), 0.5);
+  ++device.facts_of_device.compute_units;
+  EXPECT_TRUE(build_afresh().selector);
+}
+
+TEST_F(Forms, TheSettingOrTheDeviceKeepsTheCostModelsForm) {
+  run(build_afresh(), 0.5);
+  settings.tuning = TuningPolicy::off;
+  EXPECT_FALSE(build_afresh().description.ends_with("tuned"));
+  EXPECT_FALSE(built.back()->selector);
+  settings.tuning = TuningPolicy::automatic;
+  device.facts_of_device.selects_forms = false;
+  EXPECT_FALSE(build_afresh().selector);
+}
+
+TEST_F(Forms, ATiledFormThatFailsGivesWayToThePlainOne) {
+  image = image_of("untileable");
+  facts.is_hot = true;
+  EXPECT_TRUE(build_afresh().description.ends_with("code of untileable"));
+}
+
 class Jit : public Compiler, AllocationFinder {
 protected:
-  Jit() {
-    setenv("CLIFFLESS_CACHE", "off", 1);
-    unsetenv("CLIFFLESS_DISABLE");
-    image = image_of(testing::UnitTest::GetInstance()->current_test_info()->name());
-  }
+  Jit() { image = image_of(testing::UnitTest::GetInstance()->current_test_info()->name()); }
 
   std::optional<AllocationExtent> find(const void*) const override { return std::nullopt; }
   std::optional<AllocationExtent> first_from(std::uintptr_t) const override { return std::nullopt; }

@@ -41,6 +41,7 @@ public:
   static PassSet parse(std::string_view names);
 
   bool contains(Pass pass) const { return members_[static_cast<std::size_t>(pass)]; }
+  void insert(Pass pass) { members_.set(static_cast<std::size_t>(pass)); }
   unsigned long bits() const { return members_.to_ulong(); }
 
 private:
@@ -71,7 +72,8 @@ struct CompiledKernel {
   std::string code; ///< What the device loads, such as an ELF object or PTX.
   LaunchPlan plan;
   std::vector<Remark> remarks;
-  std::string extension{}; ///< For a file that holds the code.
+  std::string extension{};    ///< For a file that holds the code.
+  std::uint64_t build_ns = 0; ///< How long it took to make, for the caller to fill in.
 };
 
 /// Joins the bitcode of a KernelImage, which comes first, and that of the images that it imports.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "compiler/interface/alternatives.hpp"
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -39,6 +41,8 @@ struct Facts {
   static constexpr std::uint64_t largest_volume = 1 << 24;
   /// The kernel has run for long enough that tiling will repay its compilation.
   bool is_hot = false;
+  /// Where to depart from the cost model.
+  Alternatives alternatives{};
   /// The closure's size. The same for all variants.
   std::uint32_t closure_size = 0;
 

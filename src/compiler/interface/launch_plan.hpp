@@ -11,6 +11,8 @@
 // any number of blocks, at least one, which share out all the tiles and deliver the result.
 #pragma once
 
+#include "compiler/interface/alternatives.hpp"
+
 #include <cliffless/kernel_image.hpp>
 
 #include <array>
@@ -46,6 +48,8 @@ struct LaunchPlan {
   bool awaits_tiling = false;    ///< The same facts would give faster code with Facts::is_hot.
   bool may_run_long = false;     ///< Nothing proves that a work-item stays within that cost.
   std::uint64_t stack_bytes = 0; ///< The private arrays of one thread.
+  /// Further departures from the cost model that may be faster, and that give the same bits.
+  Alternatives alternatives{};
 
   bool blocks_share_tiles() const { return state_size > 0 || has_tables || has_setup; }
 };

@@ -10,6 +10,32 @@
 using namespace llvm;
 
 namespace cliffless {
+namespace {
+
+PassSet with_passes_of(Alternatives alternatives, PassSet disabled) {
+  for (const AlternativeTraits& traits : all_alternatives)
+    if (const std::optional<Pass> pass = pass_without(traits.alternative);
+        pass && alternatives.contains(traits.alternative))
+      disabled.insert(*pass);
+  return disabled;
+}
+
+} // namespace
+
+std::optional<Pass> pass_without(Alternative alternative) {
+  switch (alternative) {
+  case Alternative::cached_stores: return Pass::stream;
+  case Alternative::uninterleaved: return Pass::interleave;
+  case Alternative::unsplit: return Pass::split;
+  case Alternative::scalar: return Pass::widen;
+  case Alternative::original_axes: return Pass::axes;
+  case Alternative::ungathered_atomics: return Pass::atomics;
+  case Alternative::untiled: return Pass::tile;
+  case Alternative::more_lanes:
+  case Alternative::fewer_lanes: break;
+  }
+  return std::nullopt;
+}
 
 std::string source_line(const Instruction& instruction) {
   for (const DILocation* at = instruction.getDebugLoc(); at; at = at->getInlinedAt()) {
@@ -31,7 +57,8 @@ bool is_multiple_of(const IntegerFact& fact, std::uint64_t power_of_two) {
 
 Kernel::Kernel(Module& module, const Signature& signature, const Facts& facts, const Target& target,
                PassSet disabled)
-    : module(module), signature(signature), facts(facts), target(target), disabled(disabled),
+    : module(module), signature(signature), facts(facts), target(target),
+      disabled(with_passes_of(facts.alternatives, disabled)),
       item(module.getFunction("cliffless.item")), volume(facts.volume) {
   plan.state_alignment =
       std::max<std::uint64_t>(module_flag(module, "cliffless.state_alignment", 1), 1);

@@ -21,7 +21,7 @@ struct Kernel {
   const Signature& signature;
   const Facts& facts;
   const Target& target;
-  const PassSet disabled;
+  const PassSet disabled; ///< Also those that Facts::alternatives do without.
 
   /// Runs any work-item, or after widening for a SIMD target any run of `lanes` work-items.
   llvm::Function* item;
@@ -38,6 +38,8 @@ struct Kernel {
   /// Facts::volume, or more where the rounds of a loop have become work-items.
   std::uint64_t volume;
   unsigned lanes = 1;
+  /// Only the cost model has chosen them, so Facts::alternatives could choose otherwise.
+  bool may_change_lanes = false;
   /// How many rows `item` runs. Position and extent along axis 1 count such bands.
   unsigned rows = 1;
   /// A schedule of nests/ has chosen the lanes, or the block.
@@ -86,6 +88,9 @@ struct Kernel {
 
   void remark(Pass pass, bool applied, const llvm::Instruction* where, const llvm::Twine& message);
 };
+
+/// The pass that an alternative switches off.
+std::optional<Pass> pass_without(Alternative alternative);
 
 /// The innermost line that is the user's own, not a header's, as "file:line". It may be empty.
 std::string source_line(const llvm::Instruction& instruction);

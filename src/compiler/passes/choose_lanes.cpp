@@ -75,6 +75,7 @@ void choose_lanes(Kernel& kernel) {
                                      : choose_simt_lanes(kernel, shapes);
   }
   kernel.lanes = choice.lanes;
+  kernel.may_change_lanes = choice.is_unsure;
   if (choice.lanes > 1)
     kernel.remark(Pass::widen, true, nullptr, Twine(choice.lanes) + " work-items run as one");
   else

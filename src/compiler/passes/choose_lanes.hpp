@@ -6,10 +6,13 @@
 
 namespace cliffless {
 
+inline constexpr unsigned fewest_simd_lanes = 4, most_simd_lanes = 64;
+
 struct LaneChoice {
   unsigned lanes;
   const char* reason = ""; ///< For running scalar.
   const llvm::Instruction* where = nullptr;
+  bool is_unsure = false; ///< Another number might be faster.
 };
 
 /// A load or a store that is not to private memory.

@@ -9,7 +9,6 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
-constexpr unsigned most_lanes = 64;
 constexpr unsigned cache_ways = 8;
 constexpr std::uint64_t most_instructions_in_flight = 1000;
 /// Beyond this, the lanes' private arrays no longer fit the inner caches.
@@ -106,9 +105,11 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   // A work-item that spins on a lock would wait for ever for a lane of its own vector.
   if (const Instruction* spin = find_spin_wait(item, shapes.loops))
     return {1, "a loop may wait for another work-item", spin};
-  if (const Instruction* store = store_in_vectorizable_loop(accesses, shapes))
+  const Alternatives alternatives = kernel.facts.alternatives;
+  const Instruction* own_loop = store_in_vectorizable_loop(accesses, shapes);
+  if (own_loop && !alternatives.contains(Alternative::more_lanes))
     return {1, "each work-item has a loop over memory of its own, which is vectorised instead",
-            store};
+            own_loop, /*is_unsure=*/true};
   if (kernel.plan.state_size > 128) return {1, "the reductions are long arrays"};
 
   const unsigned native = kernel.target.vector_bytes / 4;
@@ -121,7 +122,7 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   unsigned lanes = native * vectors_in_flight(kernel, shapes);
   lanes = std::max<unsigned>(
       lanes, native * std::min<unsigned>(4 / narrowest, computes_in_floats ? 2 : 4));
-  lanes = std::min(lanes, most_lanes);
+  lanes = std::min(lanes, most_simd_lanes);
   if (any_of(accesses, causes_conflict_misses)) lanes = std::min(lanes, cache_ways);
 
   // Rows must be long enough to fill the lanes, and there must be runs left for all threads.
@@ -130,7 +131,7 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   std::uint64_t items = 1;
   for (const IntegerFact& extent : kernel.facts.global)
     items = SaturatingMultiply(items, extent.value.value_or(1 << 10));
-  const std::uint64_t row = extents[0].value.value_or(most_lanes * most_lanes);
+  const std::uint64_t row = extents[0].value.value_or(most_simd_lanes * most_simd_lanes);
   const auto wastes_lanes = [&] { return alignTo(row, lanes) * 8 > row * 9; };
   // Lanes that cost no time are kept, as the other threads may have kernels of their own to run.
   const unsigned free_lanes = native * vectors_for_free(shapes);
@@ -141,9 +142,13 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   if (by_group) available *= extents[1].value.value_or(1) * extents[2].value.value_or(1);
   if (available <= 2 || (!shapes.loops.empty() && items < 2 * native))
     return {1, "there are too few work-items in a row"};
+  if (alternatives.contains(Alternative::more_lanes) && !own_loop)
+    lanes = std::min(2 * lanes, most_simd_lanes);
   while (lanes > 1 && private_bytes(kernel) * lanes > most_private_bytes) lanes /= 2;
   if (lanes < std::min(native, cache_ways)) return {1, "the private arrays are too large"};
-  return {lanes};
+  if (alternatives.contains(Alternative::fewer_lanes))
+    lanes = std::max(lanes / 2, fewest_simd_lanes);
+  return {.lanes = lanes, .is_unsure = true};
 }
 
 } // namespace cliffless

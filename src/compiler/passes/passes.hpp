@@ -26,6 +26,7 @@ void place_private_memory(Kernel& kernel);
 void narrow_indices(Kernel& kernel);
 void split_borders(Kernel& kernel);
 void mark_streaming_stores(Kernel& kernel);
+void list_alternatives(Kernel& kernel);
 /// Adds the functions that a checked kernel calls. It must come after the last inlining, since a
 /// large kernel has thousands of those calls.
 void link_checks(Kernel& kernel);

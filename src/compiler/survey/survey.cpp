@@ -53,7 +53,7 @@ void find_idle_lanes(const Kernel& kernel, const SampleLaunch& launch,
 /// A GPU's threads are lanes already, so it only matters there that each moves few bytes.
 void find_missing_lanes(const Kernel& kernel, const LaunchProfile& profile,
                         ObstacleCollector& collector) {
-  if (kernel.lanes > 1) return;
+  if (kernel.lanes > 1 || kernel.facts.alternatives.contains(Alternative::scalar)) return;
   const auto refusal = find_if(kernel.remarks, [](const Remark& remark) {
     return remark.pass == Pass::widen && !remark.applied;
   });

@@ -78,6 +78,7 @@ DeviceProperties host_properties(unsigned threads) {
   auto description = processor_description();
   DeviceProperties properties;
   properties.shares_host_memory = true;
+  properties.selects_forms = true;
   properties.name = description.try_emplace("model name", "x86-64 processor").first->second;
   properties.vendor = description["vendor_id"];
   if (properties.vendor == "GenuineIntel") {

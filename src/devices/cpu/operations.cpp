@@ -111,15 +111,39 @@ void Payload::release_if_large() {
 }
 
 Launch::Launch(const CpuExecutable& kernel, std::span<const std::byte> closure,
-               const Geometry& geometry, const Machine& machine, Payload& payload)
-    : kernel_(&kernel), arguments_(arguments_for(kernel.plan, geometry)) {
+               const Geometry& geometry, const Machine& machine, Payload& payload) {
+  const std::size_t alignment = std::max<std::size_t>(kernel.plan.state_alignment, min_alignment);
+  state_stride_ = round_up(kernel.plan.state_size, alignment);
+  use(kernel, geometry, machine);
+  const std::size_t closure_bytes = round_up(closure.size(), alignment);
+  closure_ = payload.reserve(closure_bytes + schedule.pieces * state_stride_, alignment);
+  std::ranges::copy(closure, closure_);
+  if (state_stride_ > 0) states_ = closure_ + closure_bytes;
+}
+
+FormSelector* Launch::select_form(const Machine& machine) {
+  FormSelector* selector = kernel_->selector.get();
+  if (!selector || schedule.small) return nullptr;
+  const auto [x, y, z] = arguments_.global;
+  const auto [form, is_timed] = selector->choose(x * y * z);
+  if (form != kernel_) {
+    Geometry geometry;
+    std::ranges::copy(arguments_.global, std::begin(geometry.global));
+    std::ranges::copy(arguments_.local, std::begin(geometry.local));
+    use(static_cast<const CpuExecutable&>(*form), geometry, machine);
+  }
+  return is_timed ? selector : nullptr;
+}
+
+void Launch::use(const CpuExecutable& kernel, const Geometry& geometry, const Machine& machine) {
   const LaunchPlan& plan = kernel.plan;
+  kernel_ = &kernel;
+  arguments_ = arguments_for(plan, geometry);
   const std::uint64_t work = work_of(plan, geometry), tiles = tile_count(arguments_);
   const std::uint64_t threads = machine.threads;
-  const std::size_t alignment = std::max<std::size_t>(plan.state_alignment, min_alignment);
   const bool reduces = plan.state_size > 0;
-  state_stride_ = round_up(plan.state_size, alignment);
 
+  schedule = {};
   if (work <= small_work && !plan.may_run_long)
     schedule.small = true;
   else if (!reduces && plan.may_run_long)
@@ -133,11 +157,6 @@ Launch::Launch(const CpuExecutable& kernel, std::span<const std::byte> closure,
                                    std::max(threads, state_budget / state_stride_)});
   schedule.needs_worker_stack = plan.stack_bytes + plan.state_size > caller_stack_bytes;
   if (schedule.needs_worker_stack) schedule.small = false;
-
-  const std::size_t closure_bytes = round_up(closure.size(), alignment);
-  closure_ = payload.reserve(closure_bytes + schedule.pieces * state_stride_, alignment);
-  std::ranges::copy(closure, closure_);
-  if (reduces) states_ = closure_ + closure_bytes;
 }
 
 void Launch::run(std::uint32_t first, std::uint32_t end) const {

@@ -54,6 +54,9 @@ public:
   Launch(const CpuExecutable& kernel, std::span<const std::byte> closure, const Geometry& geometry,
          const Machine& machine, Payload& payload);
 
+  /// Changes to the form that the kernel's selector chooses, and with it the schedule. Returns the
+  /// selector if that wants to know the duration.
+  FormSelector* select_form(const Machine& machine);
   void run(std::uint32_t first, std::uint32_t end) const;
   /// Combines the pieces' reductions in order, so that a result does not depend on who ran what.
   void finish() const;
@@ -61,10 +64,11 @@ public:
   Schedule schedule;
 
 private:
+  void use(const CpuExecutable& kernel, const Geometry& geometry, const Machine& machine);
   void run_tiles(std::uint32_t first, std::uint32_t end, void* state) const;
 
-  const CpuExecutable* kernel_;
-  LaunchArguments arguments_;
+  const CpuExecutable* kernel_ = nullptr;
+  LaunchArguments arguments_{};
   std::byte* closure_ = nullptr;
   std::byte* states_ = nullptr; ///< One for each piece. Null without reductions.
   std::size_t state_stride_ = 0;

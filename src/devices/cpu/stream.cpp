@@ -139,6 +139,11 @@ private:
         continue;
       }
       current_ = &command;
+      if (auto* launch = std::get_if<Launch>(&command.operation)) {
+        selector_ = launch->select_form(machine_);
+        command.schedule = launch->schedule;
+        if (selector_) start_ns_ = now_ns();
+      }
       if (command.timing) command.timing->start = now_ns();
       const auto [pieces, small, needs_worker_stack] = command.schedule;
       if (!small || small_commands_allowed-- == 0) {
@@ -170,6 +175,7 @@ private:
     Command& command = *current_;
     if (const auto* launch = std::get_if<Launch>(&command.operation)) launch->finish();
     if (command.timing) std::exchange(command.timing, nullptr)->end = now_ns();
+    if (selector_) std::exchange(selector_, nullptr)->report(now_ns() - start_ns_);
     command.payload.release_if_large();
 
     spin_then_lock(lock);
@@ -204,7 +210,9 @@ private:
 
   os::Mutex<os::Rank::device_state> mutex_;
   std::list<Command> pending_, spare_;
-  Command* current_ = nullptr; ///< The first of `pending_`, once it has been started.
+  Command* current_ = nullptr;       ///< The first of `pending_`, once it has been started.
+  FormSelector* selector_ = nullptr; ///< Wants to know how long that takes.
+  std::uint64_t start_ns_ = 0;
   std::uint64_t submitted_ = 0;
   std::multimap<std::uint64_t, Dependent> dependents_; ///< By the ticket that each waits for.
   std::uint64_t earliest_awaited_ = never;             ///< By a thread that sleeps on `progress_`.

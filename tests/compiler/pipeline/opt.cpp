@@ -38,6 +38,7 @@ cl::list<std::uint64_t> local("group", cl::CommaSeparated, cl::desc("The work-gr
 cl::list<std::uint64_t> integers("integers", cl::CommaSeparated,
                                  cl::desc("The steering integers, by offset"));
 cl::opt<bool> is_hot("hot", cl::desc("The kernel has run long enough to be tiled"));
+cl::list<unsigned> taken("alternatives", cl::CommaSeparated, cl::desc("By their numbers"));
 cl::opt<bool> aliased("aliased", cl::desc("All pointers are into one allocation"));
 cl::opt<unsigned> zero_bits("pointer-zero-bits", cl::init(6));
 cl::opt<unsigned> size_bits("allocation-bits", cl::init(30));
@@ -95,6 +96,8 @@ Facts facts_for(const Signature& signature) {
   facts.closure_size = 256;
   facts.volume = 1;
   facts.is_hot = is_hot;
+  for (const unsigned number : taken)
+    facts.alternatives.insert(all_alternatives.at(number).alternative);
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t extent = axis < global.size() ? global[axis] : 1;
     facts.global[axis] = extent ? IntegerFact{extent} : IntegerFact{std::nullopt, 31};
@@ -246,6 +249,9 @@ void optimize(llvm::Module& module) {
     notes << "; " << name_of(remark.pass) << (remark.applied ? " + " : " - ") << remark.location
           << " " << remark.message << "\n";
   const LaunchPlan& plan = kernel.plan;
+  for (const AlternativeTraits& traits : all_alternatives)
+    if (plan.alternatives.contains(traits.alternative))
+      notes << "; or with " << traits.description << "\n";
   notes << "; tile " << plan.tile[0] << "x" << plan.tile[1] << "x" << plan.tile[2] << "\n";
   if (until.empty())
     llvm::outs() << target->emit(module,
