@@ -60,6 +60,7 @@ constexpr Step steps[] = {
     {"output", [](Kernel& kernel) { kernel.target.lower_output(kernel.module); }},
     {"math", lower_math},
     {"polish", [](Kernel& kernel) { kernel.target.polish(kernel); }},
+    {"reciprocals", divide_by_reciprocals, Pass::narrow, simd},
     {"checks", link_checks},
     {"late", [](Kernel& kernel) { kernel.target.run_late_passes(kernel); }},
 };

@@ -40,6 +40,7 @@ ON_A_CPU = (
     "is interleaved",
     "packed in a panel",
     "transposed in registers",
+    "have reciprocals",
     "with more lanes",
     "with fewer lanes",
 )

@@ -2,6 +2,7 @@
 #include "kernel_support.hpp"
 
 #include <cstdint>
+#include <limits>
 
 namespace {
 
@@ -33,7 +34,47 @@ protected:
           << skip_to << " " << skip_from;
     }
   }
+
+  /// Divides numbers at the ends of the type, and around multiples of each divisor. The lanes have
+  /// their own dividend in `own`, and share it in `shared`.
+  template <typename T> void divide_by_changing_values() {
+    constexpr T least = std::numeric_limits<T>::min(), most = std::numeric_limits<T>::max();
+    constexpr std::size_t side = 16;
+    T *numbers = filled<T>(side, 0), *own = filled<T>(side * side, 0),
+      *shared = filled<T>(side * side, 0);
+    for (const T divisor : {T(most - 1), T(1), T(3), T(49), T(65536), T(-1), T(-7), T(INT32_MAX),
+                            T(UINT32_MAX), T(most / 2 + 1), T(least + 1), most, T(most / 3)}) {
+      const auto last_multiple = [&](T limit) { return T(limit / divisor * divisor); };
+      const T near[] = {T(least + 1), divisor, last_multiple(most), last_multiple(INT32_MAX)};
+      for (const bool is_small : {false, true}) {
+        for (std::size_t i = 0; i < side; ++i) {
+          const T number = i == 0 ? most : T(std::uint64_t(near[i % 4]) + i / 4 - 2);
+          numbers[i] = is_small ? number & INT32_MAX : number;
+        }
+        if (divisor == T(-1)) std::replace(numbers, numbers + side, least, most);
+        const auto divide = [=](T number) { return number / divisor ^ ~(number % divisor); };
+        queue
+            .parallel_for(sycl::range(side, side),
+                          [=](sycl::item<2> at) {
+                            own[at.get_linear_id()] = divide(numbers[at[1]]);
+                            shared[at.get_linear_id()] = divide(numbers[at[0]]);
+                          })
+            .wait();
+        EXPECT_TRUE(holds(own, side, [&](std::size_t i) { return divide(numbers[i]); })) << divisor;
+        EXPECT_TRUE(holds(shared, side * side, [&](std::size_t i) {
+          return divide(numbers[i / side]);
+        })) << divisor;
+      }
+    }
+  }
 };
+
+TEST_F(Variants, ADivisorThatKeepsChangingDividesExactly) {
+  divide_by_changing_values<std::int32_t>();
+  divide_by_changing_values<std::uint32_t>();
+  divide_by_changing_values<std::int64_t>();
+  divide_by_changing_values<std::uint64_t>();
+}
 
 TEST_F(Variants, MisalignedPointersFollowAlignedOnes) {
   follow_alignment<std::uint8_t>();

@@ -27,6 +27,7 @@ void narrow_indices(Kernel& kernel);
 void split_borders(Kernel& kernel);
 void mark_streaming_stores(Kernel& kernel);
 void list_alternatives(Kernel& kernel);
+void divide_by_reciprocals(Kernel& kernel);
 /// Adds the functions that a checked kernel calls. It must come after the last inlining, since a
 /// large kernel has thousands of those calls.
 void link_checks(Kernel& kernel);

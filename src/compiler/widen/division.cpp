@@ -1,6 +1,11 @@
 // Integer division across lanes. CPUs divide integers one at a time, but doubles by the vector, and
 // a double's quotient of two 32-bit integers truncates to the exact result. Most 64-bit integers
 // that are divided are indices, and would fit in 32 bits.
+//
+// If the lanes share the divisor d, they multiply by (1 + 2^-50) / d instead, which leaves any loop
+// that d does not change in. The two roundings are at most 2^-53 each, so the product exceeds
+// |n / d|, by less than |n / d| * 2^-49. That is far less than the 1 / |d| that lies between it and
+// the next whole number, so it too truncates to the exact result.
 #include "compiler/widen/widen.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -10,15 +15,24 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
+/// The divisor is a scalar if the lanes share it.
 Value* divide_as_doubles(LaneBuilder& b, bool is_signed, bool is_quotient, Value* dividend,
                          Value* divisor) {
   const auto to_double = [&](Value* value) {
     return b.CreateCast(is_signed ? Instruction::SIToFP : Instruction::UIToFP, value,
-                        b.wide_type(b.getDoubleTy()));
+                        value->getType()->getWithNewType(b.getDoubleTy()));
   };
-  Value* numerator = to_double(dividend);
-  Value* quotient = b.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI,
-                                 b.CreateFDiv(numerator, to_double(divisor)), dividend->getType());
+  Value* exact = to_double(dividend);
+  if (divisor->getType()->isVectorTy()) {
+    exact = b.CreateFDiv(exact, to_double(divisor));
+  } else {
+    Value* reciprocal =
+        b.CreateFDiv(ConstantFP::get(b.getDoubleTy(), 1 + 0x1p-50), to_double(divisor));
+    exact = b.CreateFMul(exact, b.CreateVectorSplat(b.lanes, reciprocal));
+    divisor = b.CreateVectorSplat(b.lanes, divisor);
+  }
+  Value* quotient = b.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI, exact,
+                                 dividend->getType());
   return is_quotient ? quotient : b.CreateSub(dividend, b.CreateMul(quotient, divisor));
 }
 
@@ -70,18 +84,21 @@ Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
   if (!b.target.has_vector_lanes ||
       (is_multiplication && (bits <= 32 || number->getValue().isPowerOf2())))
     return as_it_is();
-  if (bits <= 32) return divide_as_doubles(b, is_signed, is_quotient, dividend, divisor);
+  Value* shared_or_own = b.wide_unless_uniform(division.getOperand(1));
+  if (bits <= 32) return divide_as_doubles(b, is_signed, is_quotient, dividend, shared_or_own);
 
   Value* is_large =
       b.CreateICmpUGT(b.CreateOr(dividend, divisor), ConstantInt::get(type, INT32_MAX));
   const auto in_32_bits = [&] {
     Type* narrow = type->getWithNewBitWidth(32);
     Value* left = b.CreateTrunc(dividend, narrow);
-    Value* right = b.CreateTrunc(divisor, narrow);
     return b.CreateZExt(
         is_multiplication && number->getValue().isIntN(31)
-            ? b.CreateBinOp(is_quotient ? Instruction::UDiv : Instruction::URem, left, right)
-            : divide_as_doubles(b, true, is_quotient, left, right),
+            ? b.CreateBinOp(is_quotient ? Instruction::UDiv : Instruction::URem, left,
+                            b.CreateTrunc(divisor, narrow))
+            : divide_as_doubles(
+                  b, true, is_quotient, left,
+                  b.CreateTrunc(shared_or_own, shared_or_own->getType()->getWithNewBitWidth(32))),
         type);
   };
   return b.choose(b.CreateNot(b.any_of_lanes(b.CreateLogicalAnd(b.mask, is_large))), in_32_bits,
