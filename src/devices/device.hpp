@@ -3,6 +3,7 @@
 
 #include "compiler/interface/compile.hpp"
 #include "devices/overlay_memory.hpp"
+#include "devices/tile_schedule.hpp"
 #include "support/error.hpp"
 
 #include <cliffless/kernel_image.hpp>
@@ -50,6 +51,8 @@ struct DeviceProperties {
   bool copies_between_peers = false;
   /// Its streams keep their order with work that the program puts in their native streams.
   bool takes_native_commands = false;
+  /// Its streams follow a TileSchedule.
+  bool interleaves_launches = false;
   SharedMemory shared_memory = SharedMemory::ours;
   NativeApi native_api = NativeApi::none;
   std::string name, vendor, driver_version, platform_name;
@@ -87,6 +90,8 @@ public:
 
   virtual ~FormSelector() = default;
   virtual Choice choose(std::uint64_t items) noexcept = 0;
+  /// For a launch that cannot be timed.
+  virtual const Executable& best() const noexcept = 0;
   /// The caller holds no lock.
   virtual void report(std::uint64_t nanoseconds) noexcept = 0;
 };
@@ -119,6 +124,14 @@ struct Timing {
   std::uint64_t start = 0, end = 0;
 };
 
+/// The arguments of Stream::launch().
+struct SequencedLaunch {
+  const Executable* executable;
+  std::span<const std::byte> closure;
+  Geometry geometry;
+  std::shared_ptr<Timing> timing;
+};
+
 /// Runs commands one after another, without further calls from the host. Commands never wait for
 /// the host, so a stream always drains. A command's `timing` is null unless it is profiled. The
 /// stream lets go of it before the command counts as done.
@@ -130,6 +143,14 @@ public:
   /// Copies the closure. An empty range only delivers the reductions.
   virtual Ticket launch(const Executable& executable, std::span<const std::byte> closure,
                         const Geometry& geometry, const std::shared_ptr<Timing>& timing) = 0;
+  /// Has the effect of launch() for each in turn. The schedule must have been made for them.
+  virtual Ticket launch_sequence(std::vector<SequencedLaunch> launches,
+                                 const std::shared_ptr<const TileSchedule>& /*schedule*/) {
+    Ticket ticket{};
+    for (const auto& [executable, closure, geometry, timing] : launches)
+      ticket = launch(*executable, closure, geometry, timing);
+    return ticket;
+  }
   /// Each side is this device's memory, any host memory, or a peer's if the device says so.
   virtual Ticket copy(void* to, const void* from, std::size_t bytes,
                       const std::shared_ptr<Timing>& timing) = 0;
@@ -177,6 +198,9 @@ public:
   virtual OverlayMemory* overlay_memory() { return nullptr; }
 
   virtual std::unique_ptr<Stream> create_stream() = 0;
+  /// For a device that interleaves launches: among how many states a launch's tiles are shared out,
+  /// as by share_start(). Zero without reductions.
+  virtual std::uint32_t reduction_pieces(const Executable&, const Geometry&) const { return 0; }
 
   /// Loads the libraries that the next two need, so that they will not wait for the dynamic loader.
   virtual void load_libraries() noexcept {}

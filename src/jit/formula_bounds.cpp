@@ -123,6 +123,19 @@ Interval progression_from(Interval start, Interval stride, unsigned bits) {
           stride.greatest > 0 ? all.greatest : start.greatest};
 }
 
+/// For the usual steps of an address. Nothing if they may overflow, or are other steps.
+std::optional<Interval> in_64_bits(Formula::Operation operation, Interval a, Interval b) {
+  Interval result{};
+  if (operation == Formula::Operation::add &&
+      !__builtin_add_overflow(a.least, b.least, &result.least) &&
+      !__builtin_add_overflow(a.greatest, b.greatest, &result.greatest))
+    return result;
+  if (operation == Formula::Operation::mul && a.least >= 0 && b.least >= 0 &&
+      !__builtin_mul_overflow(a.greatest, b.greatest, &result.greatest))
+    return Interval{a.least * b.least, result.greatest};
+  return std::nullopt;
+}
+
 Interval exactly(std::int64_t value) { return {value, value}; }
 
 Interval below(std::uint64_t end) { return end == 0 ? nothing : Exact{0, end - 1}.cut_to(64); }
@@ -131,8 +144,18 @@ Interval below(std::uint64_t end) { return end == 0 ? nothing : Exact{0, end - 1
 
 void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& launch,
                      std::span<Interval> bounds) {
+  const auto& [x, y, z] = launch.geometry.global;
+  evaluate_bounds(formulas, launch, {below(x), below(y), below(z)}, bounds);
+}
+
+void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& launch,
+                     const IdBox& ids, std::span<Interval> bounds) {
   using enum Formula::Operation;
   const Geometry& geometry = launch.geometry;
+  const auto divided = [&](std::size_t axis, auto division) {
+    if (ids[axis].empty()) return nothing;
+    return division(read_unsigned(ids[axis], 64), exactly(launch.group_size(axis))).cut_to(64);
+  };
   const auto evaluate = [&](const Formula& formula) -> Interval {
     const auto& [operation, bits, operands, immediate] = formula;
     const Interval all = all_of_width(bits);
@@ -141,9 +164,9 @@ void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& laun
     case field: return exactly(launch.field(immediate, bits));
     case global_range: return exactly(geometry.global[immediate]);
     case local_range: return exactly(geometry.local[immediate]);
-    case global_id: return below(geometry.global[immediate]);
-    case local_id: return below(launch.group_size(immediate));
-    case group_id: return below(geometry.global[immediate] / launch.group_size(immediate));
+    case global_id: return ids[immediate];
+    case local_id: return divided(immediate, remainders);
+    case group_id: return divided(immediate, quotients);
     case any:
     case load: return all;
     default: break;
@@ -155,6 +178,9 @@ void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& laun
       return hull(a == exactly(0) ? nothing : b,
                   a.least > 0 || a.greatest < 0 ? nothing : bounds[operands[2]]);
     if (a.empty() || (operand_count(operation) == 2 && b.empty())) return nothing;
+    if (const std::optional<Interval> plain = in_64_bits(operation, a, b);
+        plain && plain->least >= all.least && plain->greatest <= all.greatest)
+      return *plain;
 
     const auto shifted = [&](Exact value, auto shift, bool never_overflows = false) {
       const Interval counts = common(b, 0, bits - 1);

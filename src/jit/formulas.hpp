@@ -50,6 +50,12 @@ bool evaluate_samples(std::span<const Formula> formulas, const LaunchValues& lau
 void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& launch,
                      std::span<Interval> bounds);
 
+/// The work-items whose global ids lie in these intervals.
+using IdBox = std::array<Interval, 3>;
+/// The same for some of its work-items.
+void evaluate_bounds(std::span<const Formula> formulas, const LaunchValues& launch,
+                     const IdBox& ids, std::span<Interval> bounds);
+
 /// Bytes of which the launch is sure to store each one through this access. It may be empty.
 AddressRange overwritten_by(const Addresses::Access& access, std::span<const Formula> formulas,
                             const LaunchValues& launch);

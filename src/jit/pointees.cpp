@@ -41,7 +41,25 @@ bool overlaps(const AllocationExtent& allocation, Interval addresses) {
          allocation.start - addresses.least <= std::uint64_t(addresses.greatest - addresses.least);
 }
 
+/// Where the accesses may start.
+Interval starts_of(const Access& access, std::span<const Interval> bounds) {
+  Interval starts = bounds[access.address];
+  if (starts.empty()) return starts;
+  if (__builtin_add_overflow(starts.least, access.least, &starts.least) ||
+      __builtin_add_overflow(starts.greatest, access.greatest, &starts.greatest))
+    return any_address;
+  return {std::max<std::int64_t>(starts.least, 0), starts.greatest};
+}
+
 } // namespace
+
+AddressRange bytes_of(const Access& access, std::span<const Interval> bounds) {
+  const Interval starts = starts_of(access, bounds);
+  if (starts.empty()) return {};
+  return {Address(starts.least), access.most_bytes == UINT32_MAX
+                                     ? all_addresses.end
+                                     : Address(starts.greatest) + access.most_bytes};
+}
 
 Pointees::Pointees(const Addresses& addresses, std::span<const std::byte> closure,
                    const Geometry& geometry, const AllocationFinder& allocations)
@@ -77,7 +95,7 @@ std::optional<AllocationExtent> Pointees::resolve(std::uint32_t pointer) {
   const bool trusts_samples = own && seems_unshifted(pointer, *own);
   const auto target_of = [&](const Access& access) -> std::optional<AllocationExtent> {
     if (own && stays_in(access, *own, trusts_samples)) return own;
-    const Interval bounds = bounds_of(access);
+    const Interval bounds = starts_of(access, this->bounds());
     if (const auto first = allocation_of(bounds.least); first && holds(*first, bounds))
       return first;
     // A pointer that is in no allocation may well be for memory that is not SYCL's.
@@ -89,7 +107,7 @@ std::optional<AllocationExtent> Pointees::resolve(std::uint32_t pointer) {
 
   std::optional<AllocationExtent> found;
   for (const Access& access : accesses_through(pointer)) {
-    if (samples_[access.condition] == 0 || bounds_of(access).empty()) continue;
+    if (samples_[access.condition] == 0 || starts_of(access, bounds()).empty()) continue;
     const std::optional<AllocationExtent> target = target_of(access);
     if (!target || (found && found != target)) return std::nullopt;
     found = target;
@@ -110,7 +128,7 @@ bool Pointees::stays_in(const Access& access, const AllocationExtent& own, bool 
   if (trusts_samples && own.contains(sample + access.least) &&
       own.contains(sample + access.greatest))
     return true;
-  const Interval bounds = bounds_of(access);
+  const Interval bounds = starts_of(access, this->bounds());
   return bounds.empty() || holds(own, bounds);
 }
 
@@ -163,14 +181,6 @@ AddressRange Pointees::bytes_through(std::uint32_t pointer) {
   return bytes;
 }
 
-AddressRange Pointees::bytes_of(const Access& access) {
-  const Interval starts = bounds_of(access);
-  if (starts.empty()) return {};
-  return {Address(starts.least), access.most_bytes == UINT32_MAX
-                                     ? all_addresses.end
-                                     : Address(starts.greatest) + access.most_bytes};
-}
-
 std::span<const Interval> Pointees::bounds() {
   if (bounds_.empty()) {
     bounds_.resize_for_overwrite(addresses_.formulas.size());
@@ -181,16 +191,6 @@ std::span<const Interval> Pointees::bounds() {
 
 std::span<const Access> Pointees::accesses_through(std::uint32_t pointer) const {
   return std::ranges::equal_range(addresses_.accesses, pointer, {}, &Access::pointer);
-}
-
-/// Where the accesses may start.
-Interval Pointees::bounds_of(const Access& access) {
-  Interval starts = bounds()[access.address];
-  if (starts.empty()) return starts;
-  if (__builtin_add_overflow(starts.least, access.least, &starts.least) ||
-      __builtin_add_overflow(starts.greatest, access.greatest, &starts.greatest))
-    return any_address;
-  return {std::max<std::int64_t>(starts.least, 0), starts.greatest};
 }
 
 std::optional<AllocationExtent> Pointees::only_allocation_in(Interval addresses) const {

@@ -9,6 +9,9 @@
 
 namespace cliffless {
 
+/// Bounds on the bytes of an access, from those of the formulas.
+AddressRange bytes_of(const Addresses::Access& access, std::span<const Interval> bounds);
+
 /// Refers to all its arguments. Allocates nothing for most kernels, and evaluates nothing for a
 /// launch that repeats an earlier one, unless its addresses come from memory.
 class Pointees {
@@ -28,7 +31,9 @@ public:
 
   /// Bounds on the bytes that work-items access through it.
   AddressRange bytes_through(std::uint32_t pointer);
-  AddressRange bytes_of(const Addresses::Access& access);
+  AddressRange bytes_of(const Addresses::Access& access) {
+    return cliffless::bytes_of(access, bounds());
+  }
   /// Of each formula, as evaluate_bounds() gives them.
   std::span<const Interval> bounds();
 
@@ -51,7 +56,6 @@ private:
   bool stays_in(const Addresses::Access& access, const AllocationExtent& own, bool trusts_samples);
   void take_samples();
   std::span<const Addresses::Access> accesses_through(std::uint32_t pointer) const;
-  Interval bounds_of(const Addresses::Access& access);
   std::optional<AllocationExtent> only_allocation_in(Interval addresses) const;
   bool samples_avoid_others(const Addresses::Access& access, const AllocationExtent& own) const;
 

@@ -53,6 +53,7 @@ public:
   Tuner(Form first, TuningProgress progress, std::unique_ptr<Builder> builder);
 
   Choice choose(std::uint64_t items) noexcept override;
+  const Executable& best() const noexcept override { return *best_; }
   void report(std::uint64_t nanoseconds) noexcept override;
 
 private:

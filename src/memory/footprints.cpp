@@ -37,6 +37,12 @@ Footprint footprint_of_captures(std::span<const std::byte> captures) {
 Footprint footprint_of(Operation& operation, Precision precision) {
   if (auto* launch = std::get_if<Launch>(&operation))
     return footprint_of_launch(*launch, precision);
+  if (auto* sequence = std::get_if<LaunchSequence>(&operation)) {
+    Footprint footprint;
+    for (Launch& launch : sequence->launches)
+      footprint.append(footprint_of_launch(launch, precision));
+    return footprint;
+  }
   if (const auto* copy = std::get_if<Copy>(&operation))
     return {{extent_of(copy->to), true}, {extent_of(copy->from), false}};
   if (const auto* fill = std::get_if<Fill>(&operation)) return {{extent_of(fill->to), true}};

@@ -5,7 +5,9 @@
 #include "memory/shared/shared_memory.hpp"
 #include "memory/strided_transfers.hpp"
 #include "os/fault_ranges.hpp"
+#include "os/lifecycle.hpp"
 #include "record/recorder.hpp"
+#include "record/remarks.hpp"
 
 #include <cassert>
 
@@ -52,6 +54,20 @@ record::Command record_launch(Launch& launch, const PooledStream& stream) {
   const auto& [x, y, z] = launch.geometry.global;
   if (record::wants_sample(*variant, x * y * z)) sample(*variant, launch, stream.device());
   return {*variant, stream.device_stream(), x * y * z};
+}
+
+void remark_on(const LaunchSequence& sequence) {
+  struct TileRemarks : Remarks {
+    TileRemarks() : Remarks("tiles.txt") {}
+  };
+  std::string names;
+  for (const Launch& launch : sequence.launches)
+    names.append(names.empty()                          ? ""
+                 : &launch == &sequence.launches.back() ? " and "
+                                                        : ", ")
+        .append(launch.image->name);
+  os::immortal<TileRemarks>().add("the kernels " + names +
+                                  " ran tile by tile, so that their data stayed in the cache");
 }
 
 struct CopyEnd {
@@ -139,6 +155,18 @@ public:
                              timing(true, true), signature_of(*launch.image), allocations());
     return stream_.launch(*launch.executable, launch.closure.span(), launch.geometry,
                           timing(true, true));
+  }
+
+  /// Only a device that shares the host's memory has these.
+  Ticket operator()(LaunchSequence& sequence) {
+    assert(!shared_ && !profile_ && "a sequence has neither transfers nor a profile");
+    if (Remarks::have_readers()) remark_on(sequence);
+    std::vector<SequencedLaunch> launches;
+    launches.reserve(sequence.launches.size());
+    for (Launch& launch : sequence.launches)
+      launches.push_back({launch.executable, launch.closure.span(), launch.geometry,
+                          record::is_on() ? record_launch(launch, pooled_).first_part() : nullptr});
+    return stream_.launch_sequence(std::move(launches), sequence.schedule);
   }
 
   Ticket operator()(const Copy& copy) {

@@ -59,6 +59,13 @@ struct Launch {
   std::optional<InternalLaunch> internal;
 };
 
+/// Has the effect of its launches, one after another. They have their executables, and are those
+/// that the schedule was made for. It cannot be profiled.
+struct LaunchSequence {
+  std::vector<Launch> launches;
+  std::shared_ptr<const TileSchedule> schedule;
+};
+
 /// From a box's first byte to its last.
 inline AddressRange extent_of(const Operand& operand) {
   const Box& box = operand.box;
@@ -95,7 +102,8 @@ std::span<const std::byte> captures_of(const Work<Arguments...>& work) {
   return {static_cast<const std::byte*>(address), bytes};
 }
 
-using Operation = std::variant<Marker, Prefetch, Launch, Copy, Fill, NativeCommand, HostTask>;
+using Operation =
+    std::variant<Marker, Prefetch, Launch, LaunchSequence, Copy, Fill, NativeCommand, HostTask>;
 
 /// When a command was submitted and ran. It may take several calls of its stream.
 struct Profile {

@@ -29,7 +29,9 @@ Load load_of(const Operation& operation, const Device& device) {
     return load_of_launch(*launch, properties);
   if (const auto* fill = std::get_if<Fill>(&operation))
     return fill->to.box.bytes() < brief_bytes ? Load::brief : Load::full;
-  if (std::holds_alternative<NativeCommand>(operation)) return Load::full;
+  if (std::holds_alternative<NativeCommand>(operation) ||
+      std::holds_alternative<LaunchSequence>(operation))
+    return Load::full;
   // A GPU has engines for copies.
   if (const auto* copy = std::get_if<Copy>(&operation);
       copy && copy->from.box.bytes() >= brief_bytes)

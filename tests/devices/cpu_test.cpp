@@ -93,6 +93,7 @@ struct Alternating final : FormSelector {
     const bool is_other = choices++ % 2 != 0;
     return {forms.at(is_other), is_other};
   }
+  const Executable& best() const noexcept override { return *forms[0]; }
   void report(std::uint64_t) noexcept override { ++reports; }
 
   std::array<const Executable*, 2> forms;

@@ -138,6 +138,8 @@ void lower_lone_sub_groups(Module& module) {
 void SimdTarget::build_entry_points(Kernel& kernel) const {
   Module& module = kernel.module;
   kernel.plan.tile = {kernel.lanes * kernel.runs_in_tile, 1, 1};
+  kernel.plan.aligns_rows = kernel.output.has_value();
+  kernel.plan.has_streaming_stores = kernel.streams;
   lower_lone_sub_groups(module);
   for (Function* body : kernel.bodies()) lower_private_atomics(*body);
 

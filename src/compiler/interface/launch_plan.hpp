@@ -27,6 +27,9 @@ struct LaunchPlan {
   std::array<std::uint8_t, 3> order{0, 1, 2};
   /// How many axes, after that reordering, are collapsed into one.
   std::uint8_t merged = 1;
+  /// With the axes in their own order and axis 0 fastest, position p of `space` belongs to the
+  /// work-item p / positions_per_item of the range. Zero if there is no such rule.
+  std::uint32_t positions_per_item = 1;
   /// If not zero, the code is for one range only and walks these extents in its place.
   std::array<std::uint64_t, 3> space{};
   bool tile_is_group = false;
@@ -36,7 +39,10 @@ struct LaunchPlan {
   bool has_flat_blocks = false;
   bool has_tables = false; ///< Each SIMT block collects atomic updates in local memory.
   bool has_setup = false;  ///< The SIMT kernel must first run with LaunchArguments::is_setup.
-  std::array<std::uint32_t, 3> tile{1, 1, 1};    ///< In work-items, unless it is a group.
+  /// The SIMD tiles of a row may all start early, by less than one tile.
+  bool aligns_rows = false;
+  bool has_streaming_stores = false;          ///< Some arrays that it only writes bypass the cache.
+  std::array<std::uint32_t, 3> tile{1, 1, 1}; ///< In work-items, unless it is a group.
   std::array<std::uint32_t, 3> threads{1, 1, 1}; ///< Of a SIMT block, unless the tile is a group.
   std::uint32_t state_size = 0;                  ///< Zero without reductions.
   std::uint32_t state_alignment = 1;

@@ -310,11 +310,16 @@ void delinearize(Kernel& kernel) {
     return row >= 64 && alignTo(row, unit) * 8 <= row * 9;
   };
   LoopNest nest(kernel);
+  const bool is_one_row = nest.dimensions.size() == 1;
+  const std::uint64_t volume = nest.volume();
+  const std::uint32_t positions_per_item = kernel.plan.positions_per_item;
   if (!recover_dimensions(nest, is_long)) return;
   kernel.remark(Pass::axes, true, nullptr,
                 "the range is walked as " + Twine(nest.dimensions.size()) +
                     " dimensions, which saves the divisions that take an index apart");
   nest.commit();
+  // A split keeps the count of the positions, and so does a clip at the very end.
+  if (is_one_row || nest.volume() == volume) kernel.plan.positions_per_item = positions_per_item;
 }
 
 } // namespace cliffless

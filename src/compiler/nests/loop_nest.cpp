@@ -127,6 +127,7 @@ void LoopNest::commit() {
   }
   kernel.plan.space = space;
   kernel.plan.merged = 1;
+  kernel.plan.positions_per_item = 0;
   kernel.block.reset();
 
   body.takeName(kernel.item);

@@ -198,7 +198,10 @@ void parallelize_loops(Kernel& kernel) {
     run_one_round(nest.body, round.index);
     nest.move_to_front(round);
     kernel.note_untuned_cost(nest.share_of_work_item() * cost_of_scattered_access);
+    const std::uint64_t positions =
+        SaturatingMultiply<std::uint64_t>(kernel.plan.positions_per_item, *rounds);
     nest.commit();
+    if (isUInt<32>(positions)) kernel.plan.positions_per_item = positions;
     kernel.volume = std::max(kernel.volume, nest.volume());
     kernel.remark(Pass::axes, true, nullptr,
                   "each round of the loop over a run of " + Twine(*rounds) +

@@ -112,6 +112,13 @@ public:
     return cpu::create_stream(*pool_, target_.cache_bytes);
   }
 
+  std::uint32_t reduction_pieces(const Executable& executable,
+                                 const Geometry& geometry) const override {
+    const LaunchPlan& plan = executable.plan;
+    return plan.state_size > 0 ? schedule_launch(plan, geometry, properties_.compute_units).pieces
+                               : 0;
+  }
+
   void load_libraries() noexcept override { cpu::load_libraries(); }
 
   std::string assemble(std::string code, const std::string&) override { return code; }

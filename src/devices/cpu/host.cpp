@@ -79,6 +79,7 @@ DeviceProperties host_properties(unsigned threads) {
   DeviceProperties properties;
   properties.shares_host_memory = true;
   properties.selects_forms = true;
+  properties.interleaves_launches = true;
   properties.name = description.try_emplace("model name", "x86-64 processor").first->second;
   properties.vendor = description["vendor_id"];
   if (properties.vendor == "GenuineIntel") {

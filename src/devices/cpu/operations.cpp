@@ -35,9 +35,12 @@ void* this_threads_local_memory() {
   return memory;
 }
 
-/// Where a piece starts, when `total` things are shared out evenly.
-std::uint64_t share_start(std::uint64_t total, std::uint32_t pieces, std::uint32_t piece) {
-  return total / pieces * piece + total % pieces * piece / pieces;
+std::size_t state_alignment_of(const LaunchPlan& plan) {
+  return std::max<std::size_t>(plan.state_alignment, min_alignment);
+}
+
+std::size_t state_stride_of(const LaunchPlan& plan) {
+  return round_up(plan.state_size, state_alignment_of(plan));
 }
 
 std::uint32_t piece_count(std::initializer_list<std::uint64_t> limits) {
@@ -110,10 +113,32 @@ void Payload::release_if_large() {
   if (capacity_ > 128 * kibibyte) *this = {};
 }
 
+Schedule schedule_launch(const LaunchPlan& plan, const Geometry& geometry, std::uint64_t threads) {
+  const std::uint64_t work = work_of(plan, geometry);
+  const bool reduces = plan.state_size > 0;
+  Schedule schedule;
+  schedule.needs_worker_stack = plan.stack_bytes + plan.state_size > caller_stack_bytes;
+  if (work <= small_work && !plan.may_run_long) {
+    schedule.small = !schedule.needs_worker_stack;
+    return schedule;
+  }
+  const std::uint64_t tiles = tile_count(arguments_for(plan, geometry));
+  if (!reduces && plan.may_run_long)
+    schedule.pieces =
+        piece_count({tiles, threads * pieces_per_thread, std::max(threads, work / min_piece_work)});
+  else if (!reduces)
+    schedule.pieces = piece_count({tiles, threads * pieces_per_thread, work / min_piece_work});
+  else
+    schedule.pieces = piece_count({tiles, threads * reduction_pieces_per_thread,
+                                   work / (min_piece_work + plan.state_size),
+                                   std::max(threads, state_budget / state_stride_of(plan))});
+  return schedule;
+}
+
 Launch::Launch(const CpuExecutable& kernel, std::span<const std::byte> closure,
                const Geometry& geometry, const Machine& machine, Payload& payload) {
-  const std::size_t alignment = std::max<std::size_t>(kernel.plan.state_alignment, min_alignment);
-  state_stride_ = round_up(kernel.plan.state_size, alignment);
+  const std::size_t alignment = state_alignment_of(kernel.plan);
+  state_stride_ = state_stride_of(kernel.plan);
   use(kernel, geometry, machine);
   const std::size_t closure_bytes = round_up(closure.size(), alignment);
   closure_ = payload.reserve(closure_bytes + schedule.pieces * state_stride_, alignment);
@@ -136,27 +161,9 @@ FormSelector* Launch::select_form(const Machine& machine) {
 }
 
 void Launch::use(const CpuExecutable& kernel, const Geometry& geometry, const Machine& machine) {
-  const LaunchPlan& plan = kernel.plan;
   kernel_ = &kernel;
-  arguments_ = arguments_for(plan, geometry);
-  const std::uint64_t work = work_of(plan, geometry), tiles = tile_count(arguments_);
-  const std::uint64_t threads = machine.threads;
-  const bool reduces = plan.state_size > 0;
-
-  schedule = {};
-  if (work <= small_work && !plan.may_run_long)
-    schedule.small = true;
-  else if (!reduces && plan.may_run_long)
-    schedule.pieces =
-        piece_count({tiles, threads * pieces_per_thread, std::max(threads, work / min_piece_work)});
-  else if (!reduces)
-    schedule.pieces = piece_count({tiles, threads * pieces_per_thread, work / min_piece_work});
-  else
-    schedule.pieces = piece_count({tiles, threads * reduction_pieces_per_thread,
-                                   work / (min_piece_work + plan.state_size),
-                                   std::max(threads, state_budget / state_stride_)});
-  schedule.needs_worker_stack = plan.stack_bytes + plan.state_size > caller_stack_bytes;
-  if (schedule.needs_worker_stack) schedule.small = false;
+  arguments_ = arguments_for(kernel.plan, geometry);
+  schedule = schedule_launch(kernel.plan, geometry, machine.threads);
 }
 
 void Launch::run(std::uint32_t first, std::uint32_t end) const {
@@ -165,18 +172,27 @@ void Launch::run(std::uint32_t first, std::uint32_t end) const {
     for (std::uint32_t piece = first; piece < end; ++piece) {
       std::byte* state = states_ + piece * state_stride_;
       kernel_->begin(closure_, state);
-      run_tiles(piece, piece + 1, state);
+      run_pieces(piece, piece + 1, state);
     }
   } else {
-    run_tiles(first, end, nullptr);
+    run_pieces(first, end, nullptr);
   }
 }
 
-void Launch::run_tiles(std::uint32_t first, std::uint32_t end, void* state) const {
-  const std::uint64_t tiles = tile_count(arguments_);
-  if (tiles == 0) return;
-  kernel_->run(closure_, &arguments_, share_start(tiles, schedule.pieces, first),
-               share_start(tiles, schedule.pieces, end), this_threads_local_memory(), state);
+void Launch::run_slab(std::uint64_t first, std::uint64_t end) const {
+  if (states_) return run(first, end);
+  const os::DefaultFloatingPoint environment;
+  run_tiles(first, end, nullptr);
+}
+
+void Launch::run_pieces(std::uint32_t first, std::uint32_t end, void* state) const {
+  if (const std::uint64_t tiles = tile_count(arguments_); tiles > 0)
+    run_tiles(share_start(tiles, schedule.pieces, first), share_start(tiles, schedule.pieces, end),
+              state);
+}
+
+void Launch::run_tiles(std::uint64_t first, std::uint64_t end, void* state) const {
+  kernel_->run(closure_, &arguments_, first, end, this_threads_local_memory(), state);
   os::store_fence();
 }
 

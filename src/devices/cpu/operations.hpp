@@ -49,6 +49,8 @@ struct Machine {
   std::uint64_t cache_bytes = 0;
 };
 
+Schedule schedule_launch(const LaunchPlan& plan, const Geometry& geometry, std::uint64_t threads);
+
 class Launch {
 public:
   Launch(const CpuExecutable& kernel, std::span<const std::byte> closure, const Geometry& geometry,
@@ -58,6 +60,8 @@ public:
   /// selector if that wants to know the duration.
   FormSelector* select_form(const Machine& machine);
   void run(std::uint32_t first, std::uint32_t end) const;
+  /// As TileSchedule::Slab counts.
+  void run_slab(std::uint64_t first, std::uint64_t end) const;
   /// Combines the pieces' reductions in order, so that a result does not depend on who ran what.
   void finish() const;
 
@@ -65,7 +69,8 @@ public:
 
 private:
   void use(const CpuExecutable& kernel, const Geometry& geometry, const Machine& machine);
-  void run_tiles(std::uint32_t first, std::uint32_t end, void* state) const;
+  void run_pieces(std::uint32_t first, std::uint32_t end, void* state) const;
+  void run_tiles(std::uint64_t first, std::uint64_t end, void* state) const;
 
   const CpuExecutable* kernel_ = nullptr;
   LaunchArguments arguments_{};

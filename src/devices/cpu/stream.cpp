@@ -1,6 +1,7 @@
 #include "devices/cpu/operations.hpp"
 
 #include "devices/common.hpp"
+#include "devices/cpu/sequence.hpp"
 #include "os/faults.hpp"
 #include "os/signal_deferral.hpp"
 
@@ -29,7 +30,7 @@ struct StreamWait {
 };
 
 struct Command {
-  std::variant<StreamWait, Launch, Copy, Fill> operation;
+  std::variant<StreamWait, Launch, Sequence, Copy, Fill> operation;
   Schedule schedule;
   Payload payload;
   std::shared_ptr<Timing> timing;
@@ -49,12 +50,18 @@ public:
 
   Ticket launch(const Executable& executable, std::span<const std::byte> closure,
                 const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
-    const auto& kernel = static_cast<const CpuExecutable&>(executable);
-    kernel.check_launch(geometry);
-    kernel.provide_stacks(pool_);
+    const CpuExecutable& kernel = prepare(executable, geometry);
     return submit(timing, [&](Command& command) {
       return command.operation.emplace<Launch>(kernel, closure, geometry, machine_, command.payload)
           .schedule;
+    });
+  }
+
+  Ticket launch_sequence(std::vector<SequencedLaunch> launches,
+                         const std::shared_ptr<const TileSchedule>& schedule) override {
+    for (const SequencedLaunch& launch : launches) prepare(*launch.executable, launch.geometry);
+    return submit(nullptr, [&](Command& command) {
+      return command.operation.emplace<Sequence>(launches, schedule, machine_).schedule;
     });
   }
 
@@ -101,6 +108,13 @@ private:
     CpuStream* stream;
     StreamWait* stream_wait;
   };
+
+  const CpuExecutable& prepare(const Executable& executable, const Geometry& geometry) {
+    const auto& kernel = static_cast<const CpuExecutable&>(executable);
+    kernel.check_launch(geometry);
+    kernel.provide_stacks(pool_);
+    return kernel;
+  }
 
   /// A handler that faults would wait for ever for a piece or a lock that its own thread has. So
   /// this takes no piece, and lets handlers run only once it returns.
@@ -158,8 +172,9 @@ private:
   }
 
   void run(std::uint32_t first, std::uint32_t end) noexcept override {
-    const auto& operation = current_->operation;
+    auto& operation = current_->operation;
     if (const auto* launch = std::get_if<Launch>(&operation)) launch->run(first, end);
+    if (auto* sequence = std::get_if<Sequence>(&operation)) sequence->run(first, end);
     if (const auto* copy = std::get_if<Copy>(&operation)) copy->run(first, end);
     if (const auto* fill = std::get_if<Fill>(&operation)) fill->run(first, end);
   }
@@ -174,6 +189,7 @@ private:
   void complete(Lock& lock) {
     Command& command = *current_;
     if (const auto* launch = std::get_if<Launch>(&command.operation)) launch->finish();
+    if (auto* sequence = std::get_if<Sequence>(&command.operation)) sequence->finish();
     if (command.timing) std::exchange(command.timing, nullptr)->end = now_ns();
     if (selector_) std::exchange(selector_, nullptr)->report(now_ns() - start_ns_);
     command.payload.release_if_large();

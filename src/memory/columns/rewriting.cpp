@@ -5,9 +5,12 @@
 #include "memory/columns/columns.hpp"
 #include "memory/columns/process_state.hpp"
 #include "memory/columns/store_table.hpp"
+#include "memory/footprints.hpp"
 #include "memory/issue.hpp"
 #include "record/remarks.hpp"
 #include "support/error.hpp"
+
+#include <llvm/ADT/ScopeExit.h>
 
 #include <algorithm>
 #include <list>
@@ -81,6 +84,22 @@ bool may_want_columns(Launch& launch, const Reach& reach) {
            const auto extent = allocations().find(pointer_to(arguments.field(pointer.offset, 64)));
            return extent && extent->bytes >= least_bytes();
          });
+}
+
+bool may_want_columns(Operation& operation) {
+  const auto may_want = [](Launch& launch) {
+    return may_want_columns(launch, signature_of(*launch.image).reach);
+  };
+  if (auto* sequence = std::get_if<LaunchSequence>(&operation))
+    return std::ranges::any_of(sequence->launches, may_want);
+  auto* launch = std::get_if<Launch>(&operation);
+  return launch && may_want(*launch);
+}
+
+bool uses_stores(Operation& operation) {
+  return has_stores() &&
+         std::ranges::any_of(footprint_of(operation, Precision::allocations),
+                             [](const MemoryUse& use) { return !stores_of(use.bytes).empty(); });
 }
 
 /// Issues one launch, in a form for the columns of its allocations if they have any.
@@ -244,6 +263,18 @@ private:
   const RecordAnalysis* analysis_ = nullptr;
 };
 
+/// A schedule holds only for the declared layout.
+Ticket issue_one_by_one(LaunchSequence& sequence, PooledStream& stream) {
+  Ticket ticket{};
+  for (Launch& launch : sequence.launches) {
+    const Reach& reach = signature_of(*launch.image).reach;
+    Operation alone = std::move(launch);
+    const llvm::scope_exit put_back([&] { launch = std::move(std::get<Launch>(alone)); });
+    ticket = LaunchRewriter(alone, stream, nullptr, reach).run();
+  }
+  return ticket;
+}
+
 } // namespace
 
 Ticket issue(Operation& operation, PooledStream& stream, Profile* profile) {
@@ -253,6 +284,9 @@ Ticket issue(Operation& operation, PooledStream& stream, Profile* profile) {
     if ((has_stores() || reach.may_wait || may_want_columns(*launch, reach)) &&
         may_change_layouts())
       return LaunchRewriter(operation, stream, profile, reach).run();
+  } else if (auto* sequence = std::get_if<LaunchSequence>(&operation)) {
+    if ((uses_stores(operation) || may_want_columns(operation)) && may_change_layouts())
+      return issue_one_by_one(*sequence, stream);
   } else if (std::holds_alternative<NativeCommand>(operation)) {
     return issue_native(operation, stream, profile);
   } else if (has_stores()) {
@@ -268,9 +302,6 @@ Ticket issue(Operation& operation, PooledStream& stream, Profile* profile) {
   return put_in_stream(operation, stream, profile);
 }
 
-bool may_convert(Operation& operation) {
-  auto* launch = std::get_if<Launch>(&operation);
-  return has_stores() || (launch && may_want_columns(*launch, signature_of(*launch->image).reach));
-}
+bool may_convert(Operation& operation) { return has_stores() || may_want_columns(operation); }
 
 } // namespace cliffless::columns
