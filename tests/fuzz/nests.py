@@ -166,6 +166,8 @@ class Nests(Memory):
         sides = {"product": ("row", "x"), "rows": ("at", "none"), "table": ("none", "none")}
         if self.kind in sides:
             steps = [self.summing_loop(sides[self.kind]) for _ in range(self.pick(1, 1, 1, 2, 3))]
+            if self.kind == "rows" and self.chance(0.3):
+                steps.insert(self.pick(0, 0, len(steps)), self.store_in_row("I(at % depth)", "b"))
         else:
             index = self.permuted if self.kind == "transposition" else self.digits
             loads = [self.element("4 * total + 64", index()) for _ in range(self.pick(1, 1, 2))]

@@ -29,9 +29,9 @@ Value* Tiling::index(IRBuilderBase& builder, Value* offset) const {
   return builder.CreateAdd(origin, offset, "", true, true);
 }
 
-Value* Tiling::owns(IRBuilderBase& builder, Value* offset) const {
+Value* Tiling::stores(IRBuilderBase& builder, Value* offset) const {
   const std::uint64_t repeats = tiles.extent * size - whole.extent;
-  if (repeats == 0) return builder.getTrue();
+  if (repeats == 0 || is_idempotent) return builder.getTrue();
   return builder.CreateOr(builder.CreateICmpULT(tiles.index, builder.getInt64(tiles.extent - 1)),
                           builder.CreateICmpUGE(offset, builder.getInt64(repeats)));
 }
@@ -89,7 +89,10 @@ void LoopNest::replace(Dimension dimension, Value* index) {
 
 Tiling LoopNest::tile(Dimension dimension, std::uint64_t size) {
   assert(size <= dimension.extent && "the last tile is moved back");
-  return {dimension, add(divideCeil(dimension.extent, size)), size};
+  const bool is_idempotent = all_of(loads_and_stores(body), [](const Instruction* access) {
+    return isa<StoreInst>(access) || is_invariant_load(*access);
+  });
+  return {dimension, add(divideCeil(dimension.extent, size)), size, is_idempotent};
 }
 
 void LoopNest::move_to_front(ArrayRef<Dimension> fastest) {

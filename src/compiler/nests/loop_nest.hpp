@@ -28,11 +28,14 @@ struct Dimension {
 struct Tiling {
   Dimension whole, tiles;
   std::uint64_t size;
+  /// The launch writes nothing that it loads, so a repeat stores what its twin does.
+  bool is_idempotent;
 
   /// The index at `offset` in the current tile.
   llvm::Value* index(llvm::IRBuilderBase& builder, llvm::Value* offset) const;
-  /// Whether that work-item is no repeat.
-  llvm::Value* owns(llvm::IRBuilderBase& builder, llvm::Value* offset) const;
+  /// Whether that work-item stores. A repeat must make all its stores or none: a store that it
+  /// skipped might be the one that overwrites another.
+  llvm::Value* stores(llvm::IRBuilderBase& builder, llvm::Value* offset) const;
 };
 
 /// Works on a copy of the kernel's body, which is dropped unless it is committed.

@@ -87,15 +87,11 @@ void enter_tile(LoopNest& nest, const Tiling& tiling, IRBuilderBase& builder, Va
   const auto is_global = [&](Instruction* access) {
     return getUnderlyingObject(*address_of(*access)) != scratch;
   };
-  const bool is_idempotent = none_of(loads_and_stores(nest.body), [&](Instruction* load) {
-    return isa<LoadInst>(load) && is_global(load) && !is_invariant_load(*load);
-  });
-  Value* is_own = is_idempotent ? builder.getTrue() : tiling.owns(builder, offset);
-  if (is_own != builder.getTrue()) {
+  if (Value* stores = tiling.stores(builder, offset); stores != builder.getTrue()) {
     const Dependence dependence(nest.body, *tiling.whole.index);
     for (Instruction* store : loads_and_stores(nest.body))
       if (isa<StoreInst>(store) && dependence.contains(store) && is_global(store))
-        store->moveBefore(SplitBlockAndInsertIfThen(is_own, store, false)->getIterator());
+        store->moveBefore(SplitBlockAndInsertIfThen(stores, store, false)->getIterator());
   }
   nest.replace(tiling.whole, index);
 }

@@ -253,7 +253,7 @@ private:
     for_own_elements(store, [&](const Element& element) {
       Value* value = b_.CreateAlignedLoad(
           store.run_type(), slot(store, element.round, element.offset), store.local_alignment());
-      Value* is_due = b_.CreateAnd(store.side->tiling.owns(b_, element.offset), element.exists);
+      Value* is_due = b_.CreateAnd(store.side->tiling.stores(b_, element.offset), element.exists);
       Value* address = global_address(store, chunks_.first, element);
       store_if(is_due,
                with_alias_metadata(b_.CreateAlignedStore(value, address, store.global_alignment()),
