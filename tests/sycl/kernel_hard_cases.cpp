@@ -244,6 +244,19 @@ TEST_F(HardCases, TheLanesPastTheEndOfARowDoNotDivide) {
   EXPECT_EQ(*sum, expected);
 }
 
+TEST_F(HardCases, AnIdMayBeMultipliedIn32BitsAndUsedIn64) {
+  constexpr int count = 1024;
+  auto* narrow = filled<unsigned>(count, 0);
+  auto* wide = filled<std::size_t>(count, 0);
+  const auto gives = [&](auto multiple) {
+    queue.parallel_for(count, [=](std::size_t i) { narrow[i] = multiple(i), wide[i] = ~i * 5; })
+        .wait();
+    return holds(narrow, count, multiple);
+  };
+  EXPECT_TRUE(gives([](std::size_t i) { return unsigned(i) * 3; }));
+  EXPECT_TRUE(gives([](std::size_t i) { return unsigned(i * 5) ^ 1; }));
+}
+
 TEST_F(HardCases, AValueMayDependOnlyOnWhichLoopAWorkItemRan) {
   constexpr int count = 1024;
   int *in = filled<int>(count, 0), *out = filled<int>(4 * count, 0);

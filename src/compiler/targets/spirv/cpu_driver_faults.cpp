@@ -5,6 +5,7 @@
 //   p[long(int(i + 0x7fffff83u))]                   takes the elements for adjacent where i wraps
 //   if (i < n) ... n / (i + 1)                      also divides in the lanes that are off
 //   long(short(a)) * short(b) >> 32                 loses the sign
+//   p[i] = int(i) * 3;  q[i] = ~long(i);            keeps the first vector's products for the rest
 //   if (c) { loop; v = 5; } else { loop; v = 6; }   gives all lanes the first one's v
 //
 // The driver itself makes the last form out of a loop that tests a condition from outside it. The
@@ -30,10 +31,13 @@ namespace {
 
 using ValueSet = SmallPtrSet<const Value*, 32>;
 
-bool is_source_of_divergence(const Value& value) {
-  return isa<AllocaInst, AtomicRMWInst, AtomicCmpXchgInst>(value) ||
-         is_contained({BuiltIn::LocalInvocationId, BuiltIn::GlobalInvocationId},
+bool is_thread_id(const Value& value) {
+  return is_contained({BuiltIn::LocalInvocationId, BuiltIn::GlobalInvocationId},
                       built_in_read_by(value));
+}
+
+bool is_source_of_divergence(const Value& value) {
+  return isa<AllocaInst, AtomicRMWInst, AtomicCmpXchgInst>(value) || is_thread_id(value);
 }
 
 struct Threads final : TargetTransformInfoImplBase {
@@ -72,6 +76,12 @@ void add_with_users(ValueSet& set, const Value& first, function_ref<bool(const U
         if (passes(*user)) pending.push_back(user);
 }
 
+/// Whether a value that steps evenly from thread to thread may still do so after this use.
+bool keeps_steps(const User& user) {
+  return isa<OverflowingBinaryOperator, TruncInst, PHINode, SelectInst, FreezeInst>(user) ||
+         match(&user, m_Or(m_Value(), m_Value())) || match(&user, m_Not(m_Value()));
+}
+
 class Workarounds {
 public:
   explicit Workarounds(Function& kernel)
@@ -103,6 +113,27 @@ public:
       if (is_shift_of_narrow_product(instruction) || extends_sign_of(instruction, wrapping))
         hide(instruction.getOperandUse(0));
     }
+  }
+
+  /// A product of an id, or a sum of two, gets an operand that does not seem to step evenly. Those
+  /// of 64 bits are right, and make addresses, so they are hidden only where they are truncated.
+  void hide_narrow_multiples_of_ids() {
+    const ValueSet stepping = find_stepping();
+    const auto steps = [&](const Use& operand) { return stepping.contains(operand); };
+    ValueSet from_wide_multiples;
+    for (Instruction& instruction : instructions(kernel_)) {
+      if (!isa<BinaryOperator>(instruction) || !keeps_steps(instruction) ||
+          instruction.getType()->isIntegerTy(1) ||
+          count_if(instruction.operands(), steps) < (is_product(instruction) ? 1 : 2))
+        continue;
+      if (is_wide(instruction))
+        add_with_users(from_wide_multiples, instruction, is_wide);
+      else
+        hide(*find_if(instruction.operands(), steps));
+    }
+    for (Instruction& instruction : instructions(kernel_))
+      if (isa<TruncInst>(instruction) && from_wide_multiples.contains(instruction.getOperand(0)))
+        hide(instruction.getOperandUse(0));
   }
 
   /// Where threads differ only in the way that they came, one choice gets to depend on their ids.
@@ -165,10 +196,6 @@ private:
 
   /// The divergent integers that may overflow between one thread and the next.
   ValueSet find_wrapping() const {
-    const auto keeps_steps = [](const User& user) {
-      return isa<OverflowingBinaryOperator, TruncInst, PHINode, SelectInst, FreezeInst>(user) ||
-             match(&user, m_Or(m_Value(), m_Value())) || match(&user, m_Not(m_Value()));
-    };
     ValueSet wrapping;
     for (const Instruction& instruction : instructions(kernel_))
       if (isa<OverflowingBinaryOperator, TruncInst>(instruction) &&
@@ -176,6 +203,23 @@ private:
         add_with_users(wrapping, instruction, keeps_steps);
     return wrapping;
   }
+
+  /// The integers that may step evenly along the first axis, which the driver puts in its lanes.
+  /// A narrow product ends that, as its operand gets hidden.
+  ValueSet find_stepping() const {
+    const auto still_steps = [](const User& user) {
+      return (keeps_steps(user) || isa<SExtInst, ZExtInst>(user)) &&
+             (is_wide(user) || !is_product(user));
+    };
+    ValueSet stepping;
+    for (const Instruction& id : instructions(kernel_))
+      if (is_thread_id(id) && match(id.getOperand(1), m_Zero()))
+        add_with_users(stepping, id, still_steps);
+    return stepping;
+  }
+
+  static bool is_wide(const Value& value) { return value.getType()->isIntegerTy(64); }
+  static bool is_product(const Value& value) { return isa<MulOperator>(value); }
 
   static bool extends_sign_of(const Instruction& instruction, const ValueSet& values) {
     return ((isa<SExtInst>(instruction) && !is_marked_regular(instruction)) ||
@@ -223,6 +267,7 @@ private:
 void work_around_cpu_driver(Function& kernel) {
   Workarounds workarounds(kernel);
   workarounds.keep_opening_tests();
+  workarounds.hide_narrow_multiples_of_ids();
   workarounds.hide_operands();
   workarounds.hide_trip_counts_around_barriers();
   workarounds.vary_invariant_conditions();

@@ -11,7 +11,7 @@ inline constexpr Word magic_number = 0x07230203, version = 0x00010200;
 
 // clang-format off
 enum class Op : Word {
-  Source = 3, Extension = 10, ExtInstImport, ExtInst, MemoryModel = 14, EntryPoint, ExecutionMode, Capability,
+  Source = 3, Name = 5, Extension = 10, ExtInstImport, ExtInst, MemoryModel = 14, EntryPoint, ExecutionMode, Capability,
   TypeVoid = 19, TypeBool, TypeInt, TypeFloat, TypeVector, TypeArray = 28, TypeStruct = 30,
   TypePointer = 32, TypeFunction,
   ConstantTrue = 41, ConstantFalse, Constant, ConstantComposite, ConstantNull = 46,

@@ -181,6 +181,7 @@ Id ModuleBuilder::variable(const GlobalVariable& global) {
                   std::max(global.getDataLayout().getPreferredAlign(&global),
                            global.getDataLayout().getABITypeAlign(stored))
                       .value());
+  if (space == local_space) local_variables_.push_back(id);
   if (global.isConstant()) decorations.add(Op::Decorate, id, Decoration::Constant);
   return variables_[&global] = id;
 }
@@ -208,6 +209,9 @@ std::string ModuleBuilder::finish(Id kernel, StringRef name) const {
   // Without it, a driver assumes OpenCL 1.2, whose atomics take no generic pointers.
   Section source;
   source.add(Op::Source, opencl_cpp_language, /*version=*/100000);
+  // Unless they are named as Clang would, PoCL lets all the work-groups share them.
+  for (const Id variable : local_variables_)
+    source.add(Op::Name, variable, StringRef((name + ".local" + Twine(variable)).str()));
 
   std::string bytes(reinterpret_cast<const char*>(header), sizeof header);
   for (const Section* section : {&std::as_const(start), &execution_modes, &std::as_const(source),

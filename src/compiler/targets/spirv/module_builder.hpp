@@ -75,6 +75,7 @@ private:
   Id next_id_ = 2;
   std::set<Capability> capabilities_;
   std::set<llvm::StringRef> extensions_;
+  Words local_variables_;
   Section declarations_;
   std::map<std::tuple<Op, Id, Words>, Id> declared_;
   llvm::DenseMap<const llvm::GlobalVariable*, Id> variables_;
