@@ -69,6 +69,7 @@ struct DeviceProperties {
   bool may_refuse_kernels = false;
   bool may_refuse_work_groups = false; ///< Only a kernel's code tells how large they may be.
   bool selects_forms = false;          ///< Its streams consult Executable::selector.
+  bool may_refuse_printf = false;      ///< Its strings and widths must be constants.
   bool has_atomic64 = true;
   bool has_dedicated_local_memory = false;
 };

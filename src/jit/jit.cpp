@@ -213,6 +213,9 @@ bool may_be_refused(const Device& device, const Signature& signature, const Geom
   const DeviceProperties& properties = device.properties();
   return properties.may_refuse_kernels ||
          (properties.may_refuse_work_groups && has_nd_range(geometry)) ||
+         (properties.may_refuse_printf && signature.prints) ||
+         (signature.computes_with_double && !device.target().has_fp64) ||
+         (signature.computes_with_half && !device.target().has_fp16) ||
          signature.fixed_bytes > modest_fixed_bytes ||
          geometry.local_bytes + 2 * modest_fixed_bytes > properties.local_memory_bytes;
 }

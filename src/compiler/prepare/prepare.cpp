@@ -1,7 +1,9 @@
 #include "compiler/prepare/prepare.hpp"
 
+#include "compiler/analysis/arithmetic.hpp"
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/llvm_passes.hpp"
+#include "compiler/ir/output.hpp"
 #include "compiler/math/math.hpp"
 #include "support/error.hpp"
 
@@ -147,6 +149,10 @@ Signature prepare_module(Module& module) {
   signature.objects = describe_objects(*module.getFunction("cliffless.item"), signature.reach);
   signature.fixed_bytes = fixed_bytes_of(module);
   signature.fusion = describe_fusion(module, signature);
+  signature.computes_with_double = find_arithmetic(module, Type::DoubleTyID) != nullptr;
+  signature.computes_with_half = find_arithmetic(module, Type::HalfTyID) != nullptr;
+  const Function* print = module.getFunction(printf_name);
+  signature.prints = print && !print->use_empty();
   return signature;
 }
 

@@ -57,6 +57,7 @@ DeviceProperties properties_of(const Context& context) {
                                  : SharedMemory::drivers_migrating;
   properties.has_private_context = true;
   properties.may_refuse_work_groups = true;
+  properties.may_refuse_printf = true;
   properties.native_api = NativeApi::opencl;
   properties.name = device.text(name);
   properties.vendor = device.text(vendor);

@@ -74,6 +74,10 @@ add_loader_test(discovery.the_tool_says_why_a_device_is_left_out
   STRICT_HIDDEN_EXTENSION=cl_intel_unified_shared_memory ${devices})
 
 add_loader_test(strict.double_is_refused_with_its_line passed ${scenario} double_arithmetic)
+add_loader_test(strict.half_is_refused_at_submission passed
+  STRICT_HIDDEN_EXTENSION=cl_khr_fp16 ${scenario} half_arithmetic)
+add_loader_test(strict.a_variable_format_is_refused_at_submission passed
+  ${scenario} variable_format)
 add_loader_test(strict.doubles_are_copied_without_fp64 passed ${scenario} double_moves)
 add_loader_test(strict.floats_are_printed_without_fp64 "printf 1.50\nstream 1.5\npassed"
   ${scenario} float_output)
@@ -83,6 +87,8 @@ add_loader_test(strict.floats_and_wide_integers_convert_without_fp64 passed
 add_loader_test(strict.float_math_needs_no_fp64 passed ${scenario} float_math)
 add_loader_test(strict.groups_have_the_sizes_of_the_card passed ${scenario} groups)
 add_loader_test(strict.reductions_are_right_with_small_groups passed ${scenario} reductions)
+add_loader_test(strict.a_repeated_work_item_makes_all_its_stores_or_none passed
+  CLIFFLESS_PASSES=eager ${scenario} rewritten_rows)
 add_loader_test(strict.a_closure_may_pass_the_parameter_limit passed ${scenario} large_closures)
 add_loader_test(strict.an_allocation_past_the_limit_is_null passed ${scenario} large_allocations)
 add_loader_test(strict.a_failed_assertion_is_reported "i != 5.*passed" ${scenario} assertion)

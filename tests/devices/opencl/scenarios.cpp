@@ -86,14 +86,37 @@ void gpu_setting() {
   runs_a_kernel(sycl::queue());
 }
 
-void double_arithmetic() {
+/// A device's first kernel is compiled inside `submit` in any case.
+sycl::queue used_card() {
   sycl::queue queue = card();
+  runs_a_kernel(queue);
+  return queue;
+}
+
+void double_arithmetic() {
+  sycl::queue queue = used_card();
   CHECK(!queue.get_device().has(sycl::aspect::fp64));
   auto* x = sycl::malloc_shared<double>(1, queue);
   const std::string line = "scenarios.cpp:" + std::to_string(__LINE__ + 1);
   const auto kernel = [=] { *x = *x * 3; };
   CHECK(throws(sycl::errc::kernel_not_supported, line, [&] { queue.single_task(kernel); }));
   runs_a_kernel(queue);
+}
+
+void half_arithmetic() {
+  sycl::queue queue = used_card();
+  CHECK(!queue.get_device().has(sycl::aspect::fp16));
+  auto* x = sycl::malloc_shared<sycl::half>(1, queue);
+  CHECK(throws(sycl::errc::kernel_not_supported, "fp16",
+               [&] { queue.single_task([=] { *x = *x * *x; }); }));
+}
+
+void variable_format() {
+  sycl::queue queue = used_card();
+  char* format = sycl::malloc_shared<char>(8, queue);
+  CHECK(throws(sycl::errc::kernel_not_supported, "string literals", [&] {
+    queue.single_task([=] { sycl::ext::oneapi::experimental::printf(format, 1); });
+  }));
 }
 
 void double_moves() {
@@ -140,7 +163,7 @@ void wide_conversions() {
 }
 
 void inexact_output() {
-  sycl::queue queue = card();
+  sycl::queue queue = used_card();
   int* number = sycl::malloc_shared<int>(1, queue);
   CHECK(throws(sycl::errc::kernel_not_supported, "fp64",
                [&] { queue.single_task([=] { std::printf("%f\n", double(*number)); }); }));
@@ -210,6 +233,22 @@ void reductions() {
                      [](sycl::nd_item<2>, auto& total) { total += 1; });
   queue.wait();
   CHECK(*sum == 720);
+}
+
+/// The last block repeats 24 rows of the one before. Only the loop's stores are staged.
+void rewritten_rows() {
+  sycl::queue queue = card();
+  constexpr size_t rows = 1000, length = 128;
+  int* out = sycl::malloc_shared<int>(rows * length, queue);
+  int* in = sycl::malloc_shared<int>(rows * length, queue);
+  std::fill_n(in, rows * length, 1);
+  queue.parallel_for(rows, [=](size_t row) {
+    out[row * length + row % length] = -1;
+    int sum = 0;
+    for (size_t i = row * length; i < (row + 1) * length; ++i) out[i] = sum += in[i];
+  });
+  queue.wait();
+  for (size_t i = 0; i < rows * length; ++i) CHECK(out[i] == int(i % length + 1));
 }
 
 template <size_t count> void closure_of(sycl::queue queue) {
@@ -292,12 +331,13 @@ int main(int, char** arguments) {
     #name, name                                                                                    \
   }
   const std::map<std::string, void (*)()> scenarios = {
-      SCENARIO(lazy_loading), SCENARIO(list_devices),      SCENARIO(gpu_selector),
-      SCENARIO(gpu_setting),  SCENARIO(double_arithmetic), SCENARIO(double_moves),
-      SCENARIO(float_output), SCENARIO(float_math),        SCENARIO(groups),
-      SCENARIO(reductions),   SCENARIO(large_closures),    SCENARIO(large_allocations),
-      SCENARIO(assertion),    SCENARIO(wide_conversions),  SCENARIO(inexact_output),
-      SCENARIO(early_globals)};
+      SCENARIO(lazy_loading),  SCENARIO(list_devices),      SCENARIO(gpu_selector),
+      SCENARIO(gpu_setting),   SCENARIO(double_arithmetic), SCENARIO(double_moves),
+      SCENARIO(float_output),  SCENARIO(float_math),        SCENARIO(groups),
+      SCENARIO(reductions),    SCENARIO(large_closures),    SCENARIO(large_allocations),
+      SCENARIO(assertion),     SCENARIO(wide_conversions),  SCENARIO(inexact_output),
+      SCENARIO(early_globals), SCENARIO(half_arithmetic),   SCENARIO(variable_format),
+      SCENARIO(rewritten_rows)};
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   scenarios.at(arguments[1])();
   std::puts("passed");
