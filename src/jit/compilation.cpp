@@ -52,7 +52,7 @@ void Compilation::end(const Executable* executable, std::exception_ptr failure) 
 
 VariantCode::Attempt VariantCode::join() {
   const std::lock_guard lock(mutex_);
-  const bool is_new = !latest_ || (latest_->is_done() && latest_->failure_);
+  const bool is_new = !latest_ || latest_->has_failed();
   if (is_new) latest_ = std::make_shared<Compilation>();
   return {latest_, is_new};
 }

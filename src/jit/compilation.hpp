@@ -13,6 +13,7 @@ namespace cliffless {
 class Compilation {
 public:
   bool is_done() const { return is_done_; }
+  bool has_failed() const { return is_done_ && failure_; }
   /// Throws what the attempt threw.
   const Executable& wait() const;
   /// Calls `action`, which must not throw, on the thread that ends the attempt, or else now.

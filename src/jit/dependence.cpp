@@ -82,7 +82,7 @@ ItemAccesses item_accesses(const Signature& signature, std::span<const std::byte
     const auto accesses = std::ranges::equal_range(addresses.accesses, pointer.offset, {},
                                                    &Addresses::Access::pointer);
     if (pointer.in_reduction || accesses.empty())
-      all.push_back({anywhere, pointer.written, std::nullopt});
+      all.push_back({anywhere, pointer.written, std::nullopt, pointer.in_reduction});
     else
       for (const Addresses::Access& access : accesses)
         if (pointees.bounds()[access.condition] != Interval{0, 0})

@@ -21,6 +21,7 @@ struct ItemAccess {
   AddressRange bytes; ///< What all work-items may touch. It is not empty.
   bool writes;
   std::optional<AccessPattern> pattern; ///< Without one, any work-item may touch any of those.
+  bool is_reduction = false;            ///< It comes after all work-items.
 };
 
 using ItemAccesses = llvm::SmallVector<ItemAccess, 4>;

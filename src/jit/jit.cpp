@@ -27,6 +27,10 @@ struct TableKey {
   bool operator==(const TableKey&) const = default;
 };
 
+using RecentLaunches = std::array<RecentLaunch, 32>;
+
+constinit std::atomic<unsigned> launched_kernels = 0;
+
 /// A kernel that has been launched. It is never destroyed.
 class LaunchedKernel {
 public:
@@ -46,8 +50,8 @@ public:
   FutureExecutable executable_for(Device& device, const KernelImage& image,
                                   std::span<const std::byte> closure, const Geometry& geometry,
                                   const AllocationFinder& allocations, Waiting waiting) {
-    static constinit thread_local std::array<RecentLaunch, 8> recent_launches;
-    RecentLaunch& recent = recent_launches[image.hash[0] % recent_launches.size()];
+    static constinit thread_local RecentLaunches recent_launches;
+    RecentLaunch& recent = recent_launches[number_ % recent_launches.size()];
     const RecentLaunch::Key identity{this, &device, allocations.generation(), closure.size()};
     if (const Executable* known = recent.executable_for(identity, closure.data(), geometry))
       return {.executable = known, .identity = recent.identity()};
@@ -157,6 +161,8 @@ private:
 
   const CachingCompiler& compiler_;
   const KernelSource source_;
+  /// Kernels that take turns were mostly first launched together, so they get different places.
+  const unsigned number_ = launched_kernels++;
   os::LeafMutex mutex_;
   std::atomic<Entry*> entries_ = nullptr;
   std::atomic<KernelImage*> lasting_copy_ = nullptr;

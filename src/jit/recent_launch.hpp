@@ -20,7 +20,6 @@ public:
   };
 
   /// Null unless this is that launch.
-  std::uint64_t identity_ = 0;
   const Executable* executable_for(const Key& key, const std::byte* closure,
                                    const Geometry& geometry) const {
     const bool is_same = key == key_ &&
@@ -44,6 +43,7 @@ public:
   }
 
 private:
+  std::uint64_t identity_ = 0;
   Key key_;
   Geometry geometry_;
   const Executable* executable_ = nullptr;

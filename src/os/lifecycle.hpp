@@ -29,7 +29,7 @@ template <typename Make> auto& immortal_without_guard(Make make) {
 }
 
 enum class ForkPhase {
-  held_commands, ///< They are issued first, which may start a compilation. The child holds none.
+  held_commands, ///< They are issued first, which may start a compilation.
   compilations,  ///< They end now, as the child could neither finish them nor take their locks.
   columns,       ///< Restores the layout of the host's memory first. The child makes no columns.
   faults,        ///< The child has no threads to serve them.

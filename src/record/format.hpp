@@ -89,6 +89,9 @@ struct Variant {
   Geometry geometry;
   Extent closure, arrays;
 
+  std::atomic<bool> has_unfused;
+  Extent unfused; ///< Why it is not fused with the kernel before it.
+
   VariantStats stats;
   std::atomic<Offset> host_accessors; ///< Made while it was the latest to be submitted.
 };

@@ -28,6 +28,7 @@ constexpr std::uint64_t overhead_divisor = 50;
 constexpr std::uint64_t max_sampling_interval = 512;
 
 constinit std::atomic<Variant*> latest_submitted = nullptr, not_yet_awaited = nullptr;
+constinit thread_local std::uint64_t own_waits = 0;
 
 using Hash = std::array<std::uint64_t, 2>;
 
@@ -265,7 +266,14 @@ void note_host_accessor(std::string_view file, unsigned line, bool writes, std::
   entry->bytes += bytes;
 }
 
+void note_unfused(Variant& variant, std::string_view reason) {
+  if (!variant.has_unfused.exchange(true)) variant.unfused = append(reason);
+}
+
+std::uint64_t waits_of_this_thread() { return own_waits; }
+
 void note_wait() {
+  ++own_waits;
   Variant* variant = not_yet_awaited.load(relaxed);
   if (!variant) return;
   not_yet_awaited.store(nullptr, relaxed);

@@ -80,6 +80,9 @@ void note_submission(Variant* variant);
 void note_host_accessor(std::string_view file, unsigned line, bool writes, std::uint64_t bytes);
 /// The host waits for a command.
 void note_wait();
+std::uint64_t waits_of_this_thread();
+/// A variant keeps the first reason.
+void note_unfused(Variant& variant, std::string_view reason);
 
 /// Whether a launch of this size should replace the one that stands for its variant.
 bool wants_sample(const Variant& variant, std::uint64_t items);

@@ -128,6 +128,7 @@ public:
 };
 
 bool serve_fault(Address address, bool writes, os::ThreadId faulting) {
+  if (const auto prepare = before_host_fault.load()) prepare();
   const HostFaultScope scope;
   return scope.notify_listener(address) || state().directory.resolve(address, writes, faulting);
 }

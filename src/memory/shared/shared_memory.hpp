@@ -26,6 +26,9 @@ bool evict_for(Device& device, std::size_t bytes);
 /// Unless null, it is asked to free what a device can spare before a command evicts anything.
 inline constinit std::atomic<void (*)(Device&)> release_spare_memory = nullptr;
 
+/// Unless null, it is called before each fault is served, and must take no lock.
+inline constinit std::atomic<void (*)()> before_host_fault = nullptr;
+
 namespace detail {
 inline constinit std::atomic<bool> has_mirrors = false;
 }

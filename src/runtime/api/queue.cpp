@@ -139,6 +139,8 @@ void event::wait_and_throw(const std::vector<event>& events) {
 
 info::event_command_status event::query(info::event::command_execution_status) const {
   using enum info::event_command_status;
+  if (state_->holder) state_->holder->note_wait();
+  if (state_->may_be_held()) state_->holder->flush();
   if (state_->state() == Event::State::deferred) return submitted;
   // Asking the stream itself lets a program that polls learn that the device has failed.
   if (const cliffless::PooledStream* stream = state_->stream())

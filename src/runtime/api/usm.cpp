@@ -58,6 +58,9 @@ void free_usm(void* address) {
   const cliffless::tsan::IgnoreAccesses ignored;
   const std::optional<Allocation> found = allocations().owner_of(address);
   const bool is_usm = found && found->context != cliffless::ContextId{};
+  if (is_usm)
+    cliffless::fusion::surrender_users_of(
+        cliffless::AddressRange::of(found->address, found->bytes));
   const std::optional<Allocation> allocation =
       is_usm ? allocations().extract(address) : std::nullopt;
   if (!allocation)

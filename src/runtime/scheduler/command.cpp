@@ -22,7 +22,8 @@ bool may_be_slow_to_issue(Operation& operation, const Device& device) {
          (!device.properties().shares_host_memory && (!launch || shared::is_active()));
 }
 
-StreamGroup::Position issue_to_stream(Command& command, Profile* profile) {
+StreamGroup::Position issue_to_stream(Command& command, Profile* profile,
+                                      std::optional<StreamGroup::Position> after) {
   Operation& operation = command.operation;
   auto* launch = std::get_if<Launch>(&operation);
   if (command.compilation) launch->executable = &command.compilation->wait();
@@ -33,6 +34,7 @@ StreamGroup::Position issue_to_stream(Command& command, Profile* profile) {
     objects::capture(*launch, device);
 
   llvm::SmallVector<StreamGroup::Position, 4> dependencies;
+  if (after) dependencies.push_back(*after);
   for (const EventPtr& dependency : command.dependencies)
     if (PooledStream* other = dependency->stream(); other && &other->device() == &device)
       dependencies.push_back({other, dependency->ticket()});

@@ -9,14 +9,20 @@ namespace cliffless {
 
 struct Command {
   bool runs_on_host() const { return std::holds_alternative<HostTask>(operation); }
+  /// An issued dependency is met if it is on the same device, since the streams then order the two.
+  bool is_met(const Event& dependency) const {
+    const PooledStream* other = dependency.stream();
+    return (other && !runs_on_host() && &other->device() == &stream->device()) ||
+           dependency.is_done();
+  }
   /// Must come before its event is under way: the program may then unload the library that has the
   /// code of the task and of the handler.
   void drop_program_code();
 
   PooledStream* stream = nullptr; ///< A host task ignores it.
-  Operation operation;
-  EventList dependencies;
-  std::shared_ptr<ErrorSink> errors; ///< May be null, as for report_current_exception().
+  Operation operation{};
+  EventList dependencies{};
+  std::shared_ptr<ErrorSink> errors{}; ///< May be null, as for report_current_exception().
   bool profiled = false;
   /// Unless null, the command may go into any stream of this group, whose first is `stream`.
   StreamGroup* group = nullptr;
@@ -49,7 +55,8 @@ inline Command host_command(std::unique_ptr<HostWork> work, EventList dependenci
 bool may_be_slow_to_issue(Operation& operation, const Device& device);
 
 /// Puts a device's command in a stream, behind those of its dependencies that are in others, and
-/// records its footprint there. Its compilation must be done.
-StreamGroup::Position issue_to_stream(Command& command, Profile* profile);
+/// records its footprint there. Its compilation must be done. `after` is one more dependency.
+StreamGroup::Position issue_to_stream(Command& command, Profile* profile,
+                                      std::optional<StreamGroup::Position> after = {});
 
 } // namespace cliffless

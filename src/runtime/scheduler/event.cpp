@@ -31,11 +31,13 @@ bool Event::is_done() const noexcept {
 }
 
 void Event::wait_until_under_way() const {
+  release();
   for (State now = state(); now < State::issued; now = state()) state_.wait(now);
 }
 
 void Event::wait() const {
   if (record::is_on()) record::note_wait();
+  if (holder) holder->note_wait();
   if (is_imminent()) wait_until_under_way();
   if (!is_under_way()) {
     scheduler().before_blocking();

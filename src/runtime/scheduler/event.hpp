@@ -17,6 +17,20 @@ using EventPtr = std::shared_ptr<Event>;
 using EventList = llvm::SmallVector<EventPtr, 2>;
 using DeferredPtr = std::shared_ptr<Deferred>;
 
+/// Holds commands back for a moment, whose events are imminent meanwhile. It is never destroyed.
+class CommandHolder {
+public:
+  /// Issues them, unless another thread is doing so.
+  virtual void close() = 0;
+  /// The same, and then waits for such a thread, unless that has a kernel to compile.
+  virtual void flush() = 0;
+  /// The program waits for a command that it might have held, or asks about one.
+  virtual void note_wait() = 0;
+
+protected:
+  ~CommandHolder() = default;
+};
+
 /// The progress of one command, or of one access by the host. It keeps no other event alive.
 class Event {
 public:
@@ -35,8 +49,13 @@ public:
   /// Whether it is in a stream or complete, so that waiting for it is sure to end.
   bool is_under_way() const { return state() >= State::issued; }
   /// Whether it is not under way yet, but will be whatever the program does: it waits only for
-  /// compilations, and for the threads that are issuing earlier commands.
+  /// compilations, a CommandHolder, and the threads that are issuing earlier commands.
   bool is_imminent() const { return backlog > 0 && !is_under_way(); }
+  bool may_be_held() const { return holder && !is_under_way(); }
+  /// Ends the hold on it, if there is one.
+  void release() const {
+    if (may_be_held()) holder->close();
+  }
   void wait_until_under_way() const;
   /// False if the device has failed: wait() says why.
   bool is_done() const noexcept;
@@ -49,6 +68,7 @@ public:
   // These are set before the event is shared with the program.
   const Device* device = nullptr;  ///< Of its queue, if it has one.
   const Device* runs_on = nullptr; ///< Null for the host's work.
+  CommandHolder* holder = nullptr; ///< Of a command that might be fused, held or not.
   /// How many imminent events it was queued behind, itself included. Zero if it never was imminent.
   std::uint32_t backlog = 0;
   /// A thread of ours may hold an event until after the handler's library has been unloaded.

@@ -5,19 +5,14 @@
 #include "runtime/scheduler/deadlock.hpp"
 #include "runtime/scheduler/recycling_allocator.hpp"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <utility>
 
 namespace cliffless {
 namespace {
 
 using State = Event::State;
-
-/// An issued dependency is met if it is on the same device, since the streams then order the two.
-bool is_met(const Event& dependency, const Command& command) {
-  const PooledStream* stream = dependency.stream();
-  return (stream && !command.runs_on_host() && &stream->device() == &command.stream->device()) ||
-         dependency.is_done();
-}
 
 bool all_awaited(const Command& command, const auto& predicate) {
   return (!command.predecessor || predicate(*command.predecessor)) &&
@@ -31,11 +26,19 @@ std::uint32_t backlog_of(const Command& command) {
   std::uint32_t longest = 0;
   const bool is_imminent = all_awaited(command, [&](const Event& awaited) {
     const bool is_compatible = !awaited.runs_on || awaited.runs_on == &command.stream->device();
-    if (!awaited.is_imminent() || !is_compatible) return is_met(awaited, command);
+    if (!awaited.is_imminent() || !is_compatible) return command.is_met(awaited);
     longest = std::max(longest, awaited.backlog);
     return true;
   });
   return is_imminent ? longest + 1 : 0;
+}
+
+/// Those who wait for a command that was not issued count on its dependencies being done too.
+StreamGroup::Position position_after_failure(const Command& command) {
+  for (const EventPtr& dependency : command.dependencies)
+    run_and_report(command.errors.get(), [&] { dependency->wait(); });
+  // In an in-order queue, that is all in its stream.
+  return {command.stream, command.group ? Ticket{} : command.stream->last_ticket()};
 }
 
 void meet_one_dependency(DeferredPtr deferred, llvm::SmallVectorImpl<DeferredPtr>& ready) {
@@ -63,6 +66,7 @@ bool Scheduler::Batch::holds(const Event& event) {
 
 void Scheduler::Batch::issue() {
   open_ = nullptr;
+  for (CommandHolder* holder : holders_) holder->close();
   std::exception_ptr failure;
   Worklist work;
   for (auto& [command, event] : commands_) {
@@ -80,10 +84,12 @@ void Scheduler::Batch::issue() {
 
 EventPtr Scheduler::submit(Command&& command) {
   if (command.compilation) command.dependencies.push_back(event_of(*command.compilation));
+  if (command.predecessor) release(*command.predecessor);
+  for (const EventPtr& dependency : command.dependencies) release(*dependency);
   const Device* runs_on = command.runs_on_host() ? nullptr : &command.stream->device();
   const bool is_ready =
       runs_on && all_awaited(command, [&](const Event& awaited) {
-        return is_met(awaited, command) || (awaited.runs_on == runs_on && Batch::holds(awaited));
+        return command.is_met(awaited) || (awaited.runs_on == runs_on && Batch::holds(awaited));
       });
   EventPtr event = is_ready
                        ? std::make_shared<Event>(State::deferred)
@@ -111,6 +117,27 @@ EventPtr Scheduler::submit(Command&& command) {
     defer(std::move(command), event);
   }
   return event;
+}
+
+void Scheduler::release(CommandHolder& holder) {
+  if (Batch::open_)
+    Batch::open_->holders_.push_back(&holder);
+  else
+    holder.close();
+}
+
+void Scheduler::end_hold(Command& command, std::optional<StreamGroup::Position> end,
+                         std::span<const EventPtr> events) {
+  if (!end) end = position_after_failure(command);
+  command.drop_program_code();
+  Worklist work;
+  // Once the first is under way, its queue counts on all being so.
+  for (const EventPtr& event : llvm::reverse(events)) {
+    event->stream_ = end->stream;
+    event->ticket_ = end->ticket;
+    publish(*event, State::issued, work);
+  }
+  if (!work.ready.empty() || !work.jobs.empty()) start(work);
 }
 
 EventPtr Scheduler::event_of(Compilation& compilation) {
@@ -166,13 +193,10 @@ void Scheduler::complete(Event& event) {
   start(work);
 }
 
-/// Those who wait for a command that was not issued count on its dependencies being done too.
 void Scheduler::fail(Command& command, Event& event, Worklist& work) {
-  for (const EventPtr& dependency : command.dependencies)
-    run_and_report(command.errors.get(), [&] { dependency->wait(); });
-  // In an in-order queue, that is all in its stream.
-  event.stream_ = command.stream;
-  event.ticket_ = command.group ? Ticket{} : command.stream->last_ticket();
+  const auto [stream, ticket] = position_after_failure(command);
+  event.stream_ = stream;
+  event.ticket_ = ticket;
   command.drop_program_code();
   publish(event, State::issued, work);
 }
@@ -185,7 +209,7 @@ void Scheduler::publish(Event& event, State state, Worklist& work) {
 
 /// The dependency is under way.
 void Scheduler::resolve(const Event& dependency, DeferredPtr dependent, Worklist& work) {
-  if (is_met(dependency, dependent->command))
+  if (dependent->command.is_met(dependency))
     meet_one_dependency(std::move(dependent), work.ready);
   else if (std::optional<StreamWait> wait =
                watches_.add({dependency.stream(), dependency.ticket(), std::move(dependent)}))

@@ -37,10 +37,20 @@ public:
 
     static inline constinit thread_local Batch* open_ = nullptr;
     llvm::SmallVector<std::pair<Command, EventPtr>, 1> commands_;
+    llvm::SmallVector<CommandHolder*, 2> holders_; ///< Of commands that later ones depend on.
   };
 
   /// If it throws, nothing is left waiting.
   EventPtr submit(Command&& command);
+
+  /// Closes it now, or with this thread's Batch.
+  static void release(CommandHolder& holder);
+  static void release(const Event& event) {
+    if (event.may_be_held()) release(*event.holder);
+  }
+  /// The held commands of these events have been issued as one, up to `end` unless that failed.
+  void end_hold(Command& command, std::optional<StreamGroup::Position> end,
+                std::span<const EventPtr> events);
 
   /// Completes an event that was made in the running state, once `dependencies` are done.
   void complete_after(EventPtr event, EventList dependencies);

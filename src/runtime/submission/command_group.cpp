@@ -4,6 +4,7 @@
 #include "memory/footprints.hpp"
 #include "memory/objects/objects.hpp"
 #include "memory/shared/shared_memory.hpp"
+#include "runtime/fusion/window.hpp"
 #include "runtime/submission/host_mutex_section.hpp"
 #include "support/settings.hpp"
 
@@ -292,6 +293,7 @@ EventPtr CommandGroup::submit() {
   // A program may count on such a copy to have read or written its memory, as it has on a GPU.
   const std::array operands = pointer_operands_of(command_.operation);
   EventPtr event = requirements_.empty() ? submit_without_buffers() : submit_with_buffers();
+  if (queue_.window) queue_.window->end_submission();
   event->wait_list = std::move(wait_list);
   if (event->is_imminent() && (event->backlog > longest_backlog || queue_.shares_stream() ||
                                std::ranges::any_of(operands, is_unknown)))

@@ -1,6 +1,7 @@
 #include "runtime/submission/queue.hpp"
 
 #include "memory/objects/objects.hpp"
+#include "runtime/fusion/window.hpp"
 
 #include <sycl/properties.hpp>
 
@@ -14,6 +15,7 @@ Queue::Queue(std::shared_ptr<Context> owner, Device& device, const sycl::async_h
       profiled_(properties.has_property<sycl::property::queue::enable_profiling>()) {}
 
 Queue::~Queue() {
+  if (window) window->close();
   errors->close();
   const tsan::IgnoreAccesses ignored;
   pending_.clear();
@@ -23,8 +25,12 @@ Queue::~Queue() {
 
 EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
   command.stream = &stream;
-  command.errors = errors;
   command.profiled = profiled_;
+  fusion::Window* fusing = shares_stream_ ? nullptr : window.get();
+  const auto arrival = fusing ? fusing->note(command) : fusion::Window::Arrival{};
+  if (EventPtr joined = fusing ? fusing->join(command, arrival) : nullptr) return joined;
+
+  command.errors = errors;
   const bool in_stream = !command.runs_on_host();
   if (in_stream && !in_order_) command.group = streams.get();
 
@@ -37,7 +43,8 @@ EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
   if (imminent_ && !imminent_->is_imminent()) imminent_.reset();
   if (in_stream) command.predecessor = imminent_;
   if (barrier_) command.dependencies.push_back(barrier_);
-  EventPtr event = scheduler().submit(std::move(command));
+  EventPtr event = fusing ? fusing->open_or_submit(std::move(command), arrival)
+                          : scheduler().submit(std::move(command));
   event->device = &device;
   // While this thread issues it, the others' commands have no order with it unless the queue has.
   if (event->is_imminent() && (in_order_ || !Scheduler::Batch::holds(*event))) imminent_ = event;

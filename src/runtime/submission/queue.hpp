@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/errors.hpp"
+#include "runtime/fusion/windows.hpp"
 #include "runtime/platforms.hpp"
 #include "runtime/scheduler/scheduler.hpp"
 
@@ -36,6 +37,7 @@ public:
   const std::shared_ptr<ErrorSink> errors;
   const std::shared_ptr<StreamGroup> streams = std::make_shared<StreamGroup>(device);
   PooledStream& stream = streams->first; ///< An in-order queue uses no other.
+  const fusion::WindowPtr window = fusion::acquire_window(device); ///< It may be null.
   /// For the program's OpenCL commands, if it has brought its own queue or context.
   std::shared_ptr<_cl_command_queue> opencl_queue;
 

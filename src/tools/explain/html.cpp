@@ -134,6 +134,8 @@ void write_kernel(const Report& report, std::size_t index, SourceFiles& sources,
   out << ".</p>\n";
   if (const std::string done = describe(kernel.optimizations); !done.empty())
     out << "<p class='done good'><b>Done:</b> " << escaped(done) << ".</p>\n";
+  if (!kernel.unfused.empty())
+    out << "<p class='done'><b>Apart:</b> " << escaped(kernel.unfused) << ".</p>\n";
   const auto write_finding = [&](const Finding& finding, const char* style) {
     out << "<div class='finding " << style << "'><p><b>" << escaped(title_of(finding)) << ":</b> "
         << escaped(explanation_of(finding)) << "</p><p><b>Fix:</b> " << escaped(finding.remedy)

@@ -66,6 +66,8 @@ void write_kernel(OStream& json, const KernelReport& kernel) {
     json.attribute("message", text(optimization.text));
     texts(json, "locations", optimization.lines);
   });
+  json.attribute("not_fused",
+                 kernel.unfused.empty() ? llvm::json::Value(nullptr) : text(kernel.unfused));
   objects(json, "findings", kernel.findings,
           [&](const Finding& finding) { write_finding(json, finding); });
   if (kernel.shortfall)

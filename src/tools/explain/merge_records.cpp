@@ -24,6 +24,7 @@ void add_variant(KernelReport& kernel, VariantRecord variant) {
     known->count += more.count;
     known->bytes += more.bytes;
   }
+  if (kernel.unfused.empty()) kernel.unfused = variant.unfused;
   kernel.was_launched_last |= variant.was_launched_last;
   // The launches before a conversion to columns say little about the kernel after it.
   const auto items = [](const VariantRecord& of) {

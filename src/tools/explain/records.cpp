@@ -95,6 +95,7 @@ VariantRecord read_variant(const RecordFile& file, const record::Variant& stored
   variant.sample = {stored.geometry, file.text(stored.closure), {}};
   for (const record::Array& array : file.all<record::Array>(stored.arrays))
     variant.sample.arrays.push_back({array.start, array.bytes, array.is_shared, array.is_remote});
+  variant.unfused = file.text(stored.unfused);
   variant.costs = costs_in(stored.stats);
   variant.awaited = stored.stats.awaited;
   for (const auto& [offset, accessor] : file.list<record::HostAccessor>(stored.host_accessors))

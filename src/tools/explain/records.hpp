@@ -61,6 +61,7 @@ struct VariantRecord {
   Costs costs;
   std::uint64_t awaited = 0;
   std::vector<HostAccessorRecord> host_accessors;
+  std::string unfused;
   /// The mean of its largest launches, without the slowest if there are others.
   double items_each = 0, seconds_each = 0;
   bool was_launched_last = false;

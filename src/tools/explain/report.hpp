@@ -34,6 +34,7 @@ struct KernelReport {
   Costs costs;
   std::uint64_t awaited = 0;
   std::vector<HostAccessorRecord> host_accessors; ///< Each line once.
+  std::string unfused; ///< Why it is not fused with the kernel before it. It may be empty.
   bool was_launched_last = false;
   /// The variant that ran the most work-items. What follows describes its largest launches.
   VariantRecord main;

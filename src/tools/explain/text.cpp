@@ -64,6 +64,7 @@ void write_kernel(std::ostream& out, const Report& report, std::size_t index,
     paragraph(out, indent, memory);
   if (const std::string done = describe(kernel.optimizations); !done.empty())
     paragraph(out, indent + "Done:  ", done);
+  if (!kernel.unfused.empty()) paragraph(out, indent + "Apart: ", kernel.unfused + ".");
   for (const Finding& finding : kernel.findings) {
     const std::string lead = indent + (finding.is_minor ? "Minor: " : "Slow:  ");
     if (const std::size_t first = first_with(report, finding); first < index)
