@@ -63,6 +63,7 @@ RUNTIME = (
     Program("habits", "runtime/habits.cpp", "4", can_skip_shared=True),
     Program("per_call", "runtime/per_call.cpp"),
     Program("strided_copies", "runtime/strided_copies.cpp", "16"),
+    Program("chains", "runtime/chains.cpp", "67108864"),
     Program("start", "runtime/start.cpp", is_cold=True),
 )
 KERNELS = Program("kernels", "kernels/with_sycl.cpp", "8192")

@@ -57,6 +57,7 @@ RUNTIME_TARGETS = (
     *beside_tuned(1.3, "object", "independent", "new_queue", "new_buffers"),
     *beside_tuned(1.3, "face.to_buffer", "face.to_host", "face.fill"),
     *beside_tuned(1.3, "fill.12_bytes", "fill.double"),
+    *beside_tuned(1.2, "layer", "solver", "steps"),
 )
 
 SPELLING_TARGETS = (

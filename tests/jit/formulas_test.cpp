@@ -1,5 +1,7 @@
 #include "jit/formulas.hpp"
 
+#include "no_memory.hpp"
+
 #include <gtest/gtest.h>
 
 #include <random>
@@ -7,14 +9,6 @@
 
 namespace cliffless::test {
 namespace {
-
-struct NoMemory final : AllocationFinder {
-  std::optional<AllocationExtent> find(const void*) const override { return std::nullopt; }
-  std::optional<AllocationExtent> first_from(std::uintptr_t) const override { return std::nullopt; }
-  std::optional<std::uint64_t> peek(const void*, std::size_t) const override {
-    return std::nullopt;
-  }
-};
 
 TEST(Formulas, BoundsHoldTheValueOfEveryWorkItem) {
   using enum Formula::Operation;

@@ -7,7 +7,6 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 
-constexpr std::uint64_t longest_gap_ns = 50'000;
 constexpr std::uint8_t most_doublings = 10;
 constexpr std::uint8_t first_credit = 4, full_credit = 8;
 
@@ -50,7 +49,7 @@ void Predictor::note_successor(Operation& operation, std::uint64_t kind) {
   Entry entry = entry_of(context);
   if (entry.credit > 0 || entry.countdown == 0) return;
   const std::uint64_t start = trial_start_ns_.load(relaxed);
-  if (start != 0 && now_ns() - start < longest_gap_ns &&
+  if (start != 0 && now_ns() - start < longest_gap_ns_ &&
       repeat_key_of(operation, kind) != trial_key_.load(relaxed))
     entry.credit = first_credit;
   --entry.countdown;

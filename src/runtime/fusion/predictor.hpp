@@ -31,6 +31,8 @@ public:
     expired, ///< Nothing came for too long.
   };
 
+  explicit Predictor(std::uint64_t longest_gap_ns = 50'000) : longest_gap_ns_(longest_gap_ns) {}
+
   /// Must be called for each command of a queue. `kind` is as kind_of() gives it.
   Prediction note(Operation& operation, std::uint64_t kind);
   /// Must follow once the command has been issued, which may itself take long.
@@ -54,6 +56,7 @@ private:
   void store(Context context, Entry entry);
   void note_successor(Operation& operation, std::uint64_t kind);
 
+  const std::uint64_t longest_gap_ns_;
   const bool is_eager_ = settings().passes == PassPolicy::eager;
   std::array<std::atomic<Entry>, 512> entries_{};
   std::atomic<std::uint64_t> latest_kind_ = 0;

@@ -36,6 +36,7 @@ add_program_test(vectors ${benchmarks}/cliffs/vectors.cpp ALSO_PLAIN ARGUMENTS 1
 add_program_test(cells ${benchmarks}/cliffs/cells.cpp ALSO_PLAIN ARGUMENTS 100003)
 add_program_test(everyday ${benchmarks}/cliffs/everyday.cpp ALSO_PLAIN OPTIONS -O2)
 add_program_test(spellings ${benchmarks}/cliffs/spellings.cpp ARGUMENTS 523)
+add_program_test(chains ${benchmarks}/runtime/chains.cpp ARGUMENTS 1000003)
 add_program_test(kernels ${benchmarks}/kernels/with_sycl.cpp ALSO_PLAIN ARGUMENTS 131)
 
 add_program_test(attributes_reach_the_runtime attributes.cpp)

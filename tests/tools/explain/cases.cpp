@@ -37,6 +37,25 @@ template <typename Range, typename... Kernel> void repeat(Range range, const Ker
   for (int step = 0; step < steps; ++step) queue().parallel_for(range, kernel...).wait();
 }
 
+void chain() {
+  float *a = zeros<float>(), *b = zeros<float>();
+  for (int step = 0; step < 8 * steps; ++step) {
+    queue().parallel_for(count, [=](sycl::id<1> i) { a[i] += 1; });   // @first_link
+    queue().parallel_for(count, [=](sycl::id<1> i) { b[i] = a[i]; }); // @second_link
+    queue()
+        .parallel_for(count - 1, [=](sycl::id<1> i) { a[i] = b[i + 1]; })
+        .wait(); // @shifted_link
+  }
+}
+
+void awaited_chain() {
+  float* a = zeros<float>();
+  for (int step = 0; step < steps; ++step) {
+    queue().parallel_for(count, [=](sycl::id<1> i) { a[i] += 1; }).wait(); // @awaited_link
+    queue().parallel_for(count, [=](sycl::id<1> i) { a[i] *= 2; });
+  }
+}
+
 struct Triad {
   float *a, *b, *c;
   void operator()(sycl::id<1> i) const { c[i] = a[i] + 0.5f * b[i]; }
@@ -375,6 +394,8 @@ int main(int argc, char** argv) {
       CASE(counter_of_groups),
       CASE(spin),
       CASE(one_task),
+      CASE(chain),
+      CASE(awaited_chain),
       CASE(echo),
       CASE(crash_in_kernel),
       CASE(wait_for_signal),

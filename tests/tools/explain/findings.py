@@ -34,6 +34,19 @@ class Findings(WithFolder):
                 [kernel] = self.check_clean(case).kernels
                 self.assertAlmostEqual(kernel["estimated_bytes_per_launch"] / expected, 1, delta=0.05)
 
+    def test_a_chain_is_fused_or_the_report_says_what_stopped_it(self) -> None:
+        first, second, shifted = (place(f"@{name}_link") for name in ("first", "second", "shifted"))
+        report = explain(CASES, "chain", CLIFFLESS_PASSES="eager")
+        self.assertTrue(report.done(f"the kernels at {first}, {second} run as one"), report.text)
+        self.assertIn(f"Apart: it is not fused with the kernel at {second}, as they use", report.text)
+        reasons = {kernel["location"]: kernel["not_fused"] for kernel in report.kernels}
+        self.assertIn("shifted indices", reasons[shifted])
+        self.assertFalse(explain(CASES, "chain", CLIFFLESS_DISABLE="fuse").done("run as one"))
+
+    def test_a_wait_keeps_two_kernels_apart(self) -> None:
+        report = explain(CASES, "awaited_chain")
+        self.assertIn(f"at {place('@awaited_link')}, as the host waits in between", report.text)
+
     def test_one_field_of_a_struct_is_strided(self) -> None:
         report = self.check("one_field", "strided", "@one_field", CLIFFLESS_DISABLE="layout")
         self.assertIn("4 of every 32 bytes", report.text)

@@ -1,0 +1,86 @@
+#include "jit/dependence.hpp"
+
+#include "no_memory.hpp"
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+namespace cliffless::test {
+namespace {
+
+using Ids = std::array<std::int64_t, 2>;
+
+/// `if (x < end) access(start + scale * T(x * a + y * b + c))`, where x may be made of the group's
+/// and the local id, and T may be narrow enough to wrap around.
+struct RandomKernel {
+  explicit RandomKernel(std::mt19937& random)
+      : a(std::array{1, 1, 1, 1, 2, -1, 0}[random() % 7]),
+        b(std::array{6, 6, 6, 4, 12, 1, 0}[random() % 7]), c(random() % 4 == 0),
+        end(2 + random() % 8), bits(random() % 8 ? 32 : 5), bytes(random() % 8 ? 4 : 6),
+        group(1 + random() % 3), group_step(random() % 8 ? group : 2) {
+    geometry = {.global = {std::uint64_t(group) * (1 + random() % 4), 1 + random() % 3, 1},
+                .local = {std::uint64_t(group), 1, 1}};
+    using enum Formula::Operation;
+    std::vector<Formula>& formulas = signature.addresses.formulas;
+    const auto make = [&](Formula formula) {
+      formulas.push_back(formula);
+      return Formula::Index(formulas.size() - 1);
+    };
+    const auto number = [&](std::int64_t value) { return make({constant, 64, {}, value}); };
+    const auto times = [&](Formula::Index value, std::int64_t factor) {
+      return make({mul, 64, {value, number(factor)}});
+    };
+    const auto plus = [&](Formula::Index x, Formula::Index y) { return make({add, 64, {x, y}}); };
+    const Formula::Index own = plus(times(make({group_id}), group_step), make({local_id}));
+    const Formula::Index x = make({limit, 64, {own, number(end)}, is_less});
+    const Formula::Index index =
+        plus(plus(times(x, a), times(make({global_id, 64, {}, 1}), b)), number(c));
+    const Formula::Index address = plus(make({field}), times(make({resize, bits, {index}}), 4));
+    signature.addresses.accesses = {
+        {.address = address, .condition = number(-1), .writes = true, .most_bytes = bytes}};
+    signature.reach.pointers = {{.written = true}};
+  }
+
+  ItemAccesses accesses() const {
+    return item_accesses(signature, std::as_bytes(std::span(&start, 1)), geometry, NoMemory());
+  }
+
+  std::multimap<Address, Ids> touches() const {
+    std::multimap<Address, Ids> all;
+    for (std::int64_t y = 0; y < std::int64_t(geometry.global[1]); ++y)
+      for (std::int64_t id = 0; id < std::int64_t(geometry.global[0]); ++id)
+        if (const std::int64_t x = id / group * group_step + id % group; x < end)
+          for (unsigned byte = 0; byte < bytes; ++byte)
+            all.emplace(start + 4 * sign_extend(x * a + y * b + c, bits) + byte, Ids{id, y});
+    return all;
+  }
+
+  static constexpr Address start = 1 << 20;
+  std::int64_t a, b, c, end;
+  std::uint8_t bits;
+  std::uint32_t bytes;
+  std::int64_t group, group_step;
+  Geometry geometry;
+  Signature signature;
+};
+
+TEST(Dependence, WhatCountsAsWithinWorkItemsIsSoByteForByte) {
+  int proofs = 0;
+  for (unsigned seed = 0; seed < 10000; ++seed) {
+    std::mt19937 random(seed);
+    const RandomKernel earlier(random), later(random);
+    if (dependence_between(earlier.accesses(), later.accesses()) != Dependence::within_items)
+      continue;
+    ++proofs;
+    const std::multimap<Address, Ids> before = earlier.touches();
+    for (const auto& [byte, ids] : later.touches())
+      for (auto [other, last] = before.equal_range(byte); other != last; ++other)
+        ASSERT_EQ(other->second, ids) << "seed " << seed;
+  }
+  EXPECT_GT(proofs, 1000);
+}
+
+} // namespace
+} // namespace cliffless::test
