@@ -35,13 +35,16 @@ std::unique_ptr<Executable> load(const LaunchPlan& plan, const char* object = FO
   return cpu_device().load({read_file(object), plan, {}}, "test.cpp:1");
 }
 
+template <typename Body> Forwarding forwarding_to(const Body& body, float* total = nullptr) {
+  return {[](const void* context, Tiles tiles) { (*static_cast<const Body*>(context))(tiles); },
+          &body, total};
+}
+
 /// `body` must outlive the launch.
 template <typename Body>
 Ticket launch(Stream& stream, const Executable& kernel, const Geometry& geometry, const Body& body,
               float* total = nullptr, const std::shared_ptr<Timing>& timing = nullptr) {
-  const Forwarding closure = {
-      [](const void* context, Tiles tiles) { (*static_cast<const Body*>(context))(tiles); }, &body,
-      total};
+  const Forwarding closure = forwarding_to(body, total);
   return stream.launch(kernel, bytes_of(closure), geometry, timing);
 }
 
@@ -76,6 +79,48 @@ TEST_F(Cpu, TilesBeyondTwoToTheThirtyTwoAreSharedOut) {
   const auto body = [&](Tiles tiles) { covered += tiles.end - tiles.first; };
   stream->wait(launch(*stream, *costly_kernel, items(count), body));
   EXPECT_EQ(covered, count);
+}
+
+TEST_F(Cpu, EachSlabOfASequenceRunsOnceAndAfterItsPredecessors) {
+  constexpr std::uint32_t launch_count = 3, slabs_each = 50, slab_count = launch_count * slabs_each;
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    auto schedule = std::make_shared<TileSchedule>();
+    schedule->launch_count = launch_count;
+    schedule->forms.assign(launch_count, cheap_kernel.get());
+    for (std::uint32_t slab = 0; slab < slab_count; ++slab) {
+      const std::uint32_t launch = slab / slabs_each, count = launch > 0 ? random() % 5 : 0;
+      schedule->slabs.push_back({slab % slabs_each, slab % slabs_each + 1, launch,
+                                 std::uint32_t(schedule->predecessors.size()), count});
+      for (std::uint32_t i = 0; i < count; ++i)
+        schedule->predecessors.push_back(random() % (launch * slabs_each));
+      schedule->order.push_back(slab);
+    }
+    std::ranges::shuffle(schedule->order, random);
+
+    std::vector<std::atomic<int>> runs(slab_count);
+    std::vector<std::function<void(Tiles)>> bodies(launch_count);
+    std::vector<Forwarding> closures(launch_count);
+    std::vector<SequencedLaunch> launches;
+    for (std::uint32_t launch = 0; launch < launch_count; ++launch) {
+      bodies[launch] = [&, launch](Tiles tiles) {
+        const std::uint32_t slab = launch * slabs_each + tiles.first;
+        for (const std::uint32_t before : schedule->predecessors_of(slab))
+          EXPECT_EQ(runs[before], 1);
+        std::this_thread::yield();
+        ++runs[slab];
+      };
+      closures[launch] = forwarding_to(bodies[launch]);
+      launches.push_back({cheap_kernel.get(), bytes_of(closures[launch]), items(slabs_each),
+                          std::make_shared<Timing>()});
+    }
+    stream->wait(stream->launch_sequence(launches, schedule));
+    EXPECT_EQ(std::count(runs.begin(), runs.end(), 1), slab_count);
+    for (std::uint64_t end = 1; const SequencedLaunch& launch : launches) {
+      EXPECT_LE(end, launch.timing->start);
+      EXPECT_LT(launch.timing->start, end = launch.timing->end);
+    }
+  }
 }
 
 TEST_F(Cpu, SmallLaunchRunsOnTheSubmitter) {

@@ -14,6 +14,8 @@ namespace {
 constexpr std::uint64_t small_work = 64'000, min_piece_work = 16'000;
 constexpr std::uint64_t small_bytes = 128 * kibibyte, min_piece_bytes = 32 * kibibyte;
 constexpr std::uint64_t pieces_per_thread = 256, reduction_pieces_per_thread = 32;
+/// A longer reduction gets more pieces, so that each fits the cache when launches run tile by tile.
+constexpr std::uint64_t reduction_piece_items = 1 << 16;
 /// Beyond this, a reduction has only one state for each thread.
 constexpr std::uint64_t state_budget = mebibyte;
 
@@ -123,15 +125,18 @@ Schedule schedule_launch(const LaunchPlan& plan, const Geometry& geometry, std::
     return schedule;
   }
   const std::uint64_t tiles = tile_count(arguments_for(plan, geometry));
+  const auto& [x, y, z] = geometry.global;
+  const std::uint64_t items = saturating_product({x, y, z});
   if (!reduces && plan.may_run_long)
     schedule.pieces =
         piece_count({tiles, threads * pieces_per_thread, std::max(threads, work / min_piece_work)});
   else if (!reduces)
     schedule.pieces = piece_count({tiles, threads * pieces_per_thread, work / min_piece_work});
   else
-    schedule.pieces = piece_count({tiles, threads * reduction_pieces_per_thread,
-                                   work / (min_piece_work + plan.state_size),
-                                   std::max(threads, state_budget / state_stride_of(plan))});
+    schedule.pieces = piece_count(
+        {tiles, std::max(threads * reduction_pieces_per_thread, items / reduction_piece_items),
+         work / (min_piece_work + plan.state_size),
+         std::max(threads, state_budget / state_stride_of(plan))});
   return schedule;
 }
 

@@ -1,5 +1,5 @@
 // Plays a thread's stretch of a schedule against a first-in, first-out cache of large blocks, and
-// then the same slabs launch by launch. The stretch starts cold, so it pays for its borders.
+// then the same slabs launch by launch. A short stretch pays for its borders.
 #include "memory/interleaving/cache_model.hpp"
 
 #include <llvm/ADT/DenseMap.h>
@@ -11,8 +11,8 @@ namespace {
 
 using SlabIndex = TileSchedule::SlabIndex;
 
-/// Of each launch. More would not change the estimate.
-constexpr std::size_t most_slabs_played = 64;
+/// For each launch. Of a longer stretch, only the end is played.
+constexpr std::size_t most_slabs_played = 128;
 constexpr std::uint64_t blocks_in_slab = 16;
 
 class Cache {
@@ -69,10 +69,11 @@ std::vector<SlabIndex> slabs_run_for(std::span<const SlabIndex> pieces,
 Traffic estimate_traffic(const TileSchedule& schedule, std::span<const Slab> slabs,
                          unsigned threads, std::uint64_t cache_bytes) {
   const std::size_t total = schedule.order.size();
-  const std::size_t length =
-      std::min(divide_up(total, threads), most_slabs_played * schedule.launch_count);
+  const std::size_t length = divide_up(total, threads);
   std::vector<SlabIndex> run =
       slabs_run_for(std::span(schedule.order).subspan((total - length) / 2, length), schedule);
+  run.erase(run.begin(),
+            run.end() - std::min(run.size(), most_slabs_played * schedule.launch_count));
 
   std::uint64_t bytes = 0;
   for (const SlabIndex slab : run) bytes += std::min(size_of(slabs[slab].uses.cached), cache_bytes);

@@ -26,6 +26,7 @@
 #include "memory/interleaving/dependences.hpp"
 
 #include <cmath>
+#include <random>
 
 namespace cliffless::interleaving {
 namespace {
@@ -115,7 +116,11 @@ std::optional<TileSchedule> plan_eagerly(std::span<const Slicer> slicers) {
   ScheduleBuilder builder;
   for (const Slicer& slicer : slicers)
     if (!builder.append(slicer.cut(eager_slabs))) break;
-  return builder.schedule().launch_count > 1 ? std::optional(builder.schedule()) : std::nullopt;
+  TileSchedule schedule = builder.schedule();
+  if (schedule.launch_count < 2) return std::nullopt;
+  // In the usual order, most slabs would follow their predecessors even if they did not wait.
+  std::ranges::shuffle(schedule.order, std::minstd_rand(schedule.predecessors.size()));
+  return schedule;
 }
 
 /// Cuts each launch into so many slabs.
