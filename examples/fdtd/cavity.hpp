@@ -50,8 +50,9 @@ struct Field {
 class Cavity {
 public:
   Cavity(const sycl::device& device, Cell box)
-      : queue_(device), slab_{box, box.x * ranks::own() / ranks::count(),
-                              box.x * (ranks::own() + 1) / ranks::count()},
+      : queue_(device, sycl::property::queue::in_order()),
+        slab_{box, box.x * ranks::own() / ranks::count(),
+              box.x * (ranks::own() + 1) / ranks::count()},
         e_{zeros(), zeros(), zeros()}, h_{zeros(), zeros(), zeros()} {}
   Cavity(const Cavity&) = delete;
   ~Cavity() {
@@ -66,9 +67,13 @@ public:
     for (const Component& e : {e_.y, e_.z})
       ranks::shift(-1, e.plane(slab_.begin), e.plane(slab_.end), slab_.plane_size());
     update_magnetic_field();
-    for (const Component& h : {h_.y, h_.z})
-      ranks::shift(+1, h.plane(slab_.end - 1), h.plane(slab_.begin - 1), slab_.plane_size());
+    if (ranks::count() > 1) {
+      queue_.wait();
+      for (const Component& h : {h_.y, h_.z})
+        ranks::shift(+1, h.plane(slab_.end - 1), h.plane(slab_.begin - 1), slab_.plane_size());
+    }
     update_electric_field();
+    queue_.wait();
   }
 
 private:
@@ -98,7 +103,7 @@ private:
   template <typename Update> void for_each_cell(Update update) {
     const sycl::range<3> cells(slab_.end - slab_.begin, slab_.box.y, slab_.box.z);
     const int begin = slab_.begin;
-    queue_.parallel_for(cells, [=](sycl::id<3> at) { update(begin + at[0], at[1], at[2]); }).wait();
+    queue_.parallel_for(cells, [=](sycl::id<3> at) { update(begin + at[0], at[1], at[2]); });
   }
 
   Component zeros() {
