@@ -34,16 +34,19 @@ ON_ANY_DEVICE = (
     "shares its loads",
     "captured arrays",
 )
-ON_A_CPU = (
+ON_A_CPU: tuple[str, ...] = (
     "skip this clamp",
     "bypasses the cache",
     "is interleaved",
     "packed in a panel",
     "transposed in registers",
+    "have in common",
     "have reciprocals",
     "with more lanes",
     "with fewer lanes",
 )
+if "avx512bw" in Path("/proc/cpuinfo").read_text():
+    ON_A_CPU += ("each may skip",)
 ON_A_GPU = ("runs N rows", "staged in local memory", "reduced in place")
 #: A run that is interrupted still says how far it got.
 PROGRESS_STEP = 500

@@ -6,7 +6,7 @@ Beside the names of indices.py, a nest has `depth`, the number of rounds of its 
 from drafts import reducible
 from memory import REALS, Memory, Slot, as_unsigned, contents_of
 
-KINDS = ("product", "product", "transposition", "rows", "rows", "runs", "table", "digits")
+KINDS = ("product",) * 3 + ("transposition", "rows", "rows", "runs", "table", "digits")
 
 
 class Nests(Memory):
@@ -15,6 +15,8 @@ class Nests(Memory):
         self.features = {"floats"} if self.chance(0.6) else set()
         self.favourite_type = self.number_type()
         self.kind = self.pick(*KINDS)
+        self.is_triangular = self.kind == "product" and self.chance(0.4)
+        self.skips_zeros = self.kind == "product" and self.chance(0.3)
         depth = self.pick("k * 8", "k * 16", "k * 23 + 3", "k + 64", "100", "k * 5")
         self.declarations["depth"] = f"const I depth = {depth};"
         self.own_rows = [self.writable("total * depth") for _ in range(self.pick(1, 1, 2))]
@@ -53,6 +55,9 @@ class Nests(Memory):
     def update(self, first: Slot, second: Slot) -> str:
         """Its result depends on the order of the rounds."""
         left, right = as_unsigned(first), as_unsigned(second)
+        if self.skips_zeros and self.chance(0.7):
+            term = self.pick(f"{left} * {right}", f"{right} / ({left} % 3)", f"({right} >> 2)")
+            return f"if ({left} % 3 != 0) a = a * 3 + {term};"
         real = f"f = f * 0.5F + float({first.text}) * float({second.text});"
         return self.one_of(
             (3, lambda: f"a = a * 3 + {left} * {right};"),
@@ -71,6 +76,13 @@ class Nests(Memory):
 
     def loop(self, body: str, counter: str, may_leave: bool = True) -> str:
         upward = f"for (I {counter} = {self.pick(0, 0, 0, 1)}; {counter} < depth; ++{counter})"
+        if self.is_triangular:
+            edge = self.pick("row", "row", "row + 1", "row % 5 * 9", "2 * row", "std::min(row, x)")
+            edge = f"std::min<I>({edge}, depth)"
+            begin, end = self.pick(("0", edge), ("0", edge), (edge, "depth"))
+            guard = f"if ({self.index_test()}) " * self.chance(0.15)
+            head = f"for (I {counter} = {begin}; {counter} < {end}; ++{counter})"
+            return f"{guard}{head} {{ {body} }}"
         return self.one_of(
             (6, lambda: f"{upward} {{ {body} }}"),
             (1, lambda: f"for (S {counter} = depth - 1; {counter} >= 0; --{counter}) {{ {body} }}"),

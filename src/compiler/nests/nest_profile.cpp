@@ -1,10 +1,13 @@
 #include "compiler/nests/nest_profile.hpp"
 
 #include "compiler/analysis/accesses.hpp"
+#include "compiler/analysis/slice.hpp"
 #include "compiler/math/math.hpp"
+#include "compiler/nests/common_rounds.hpp"
 #include "compiler/nests/counted_loop.hpp"
 #include "compiler/nests/dependence.hpp"
 #include "compiler/nests/dimensions.hpp"
+#include "compiler/nests/flatten_conditions.hpp"
 #include "compiler/nests/schedule.hpp"
 
 #include <llvm/IR/InstIterator.h>
@@ -47,6 +50,30 @@ double executions(LoopAnalyses& analyses, const Instruction& instruction) {
   return times;
 }
 
+/// Whether jammed work-items would make a load in the same round, or at least in neighbouring ones,
+/// although each has a condition or a length of its own. They then meet in a CPU's cache.
+bool is_shared_under_conditions(const LoopNest& nest, LoopAnalyses& analyses, Instruction& load,
+                                const Dependence& on_lanes, const Dependence& dependence,
+                                const LaneShapes& shapes) {
+  if (!isa<LoadInst>(load) || dependence.has_uniform_control(load)) return false;
+  Loop& loop = *analyses.loops.getLoopFor(load.getParent());
+  const std::optional<std::int64_t> stride = likely_stride(shapes, *address_of(load));
+  const bool has_masks = nest.kernel.target.has_mask_registers;
+  // A branch for each row is only cheap if it can be predicted.
+  const auto follows_data = [&](const Dependence::Region& region) {
+    return region.blocks.contains(load.getParent()) &&
+           depends_on(*region.entry->getTerminator(), IsaPred<LoadInst>);
+  };
+  if (dependence.has_uniform_control(*loop.getLoopLatch()->getTerminator()))
+    return stride == 0 && ((has_masks && can_flatten(*load.getParent(), dependence)) ||
+                           none_of(dependence.regions, follows_data));
+  // If the lanes differ in their lengths too, the rounds that are left over need masks and gathers.
+  if (!on_lanes.has_uniform_control(*loop.getLoopLatch()->getTerminator()) && !has_masks)
+    return false;
+  return stride && has_common_rounds(loop, analyses, dependence) &&
+         (stride == 0 || stride == CountedLoop::of(loop, analyses)->stride(nest.kernel, load));
+}
+
 void profile_loops(const LoopNest& nest, NestProfile& profile) {
   LoopAnalyses analyses(nest.body);
   const Dependence on_lanes(nest.body, *profile.lanes.index);
@@ -71,7 +98,14 @@ void profile_loops(const LoopNest& nest, NestProfile& profile) {
     if (other == profile.lanes || other.extent < shortest_partner) continue;
     const Dependence on_other(nest.body, *other.index);
     double shared = 0;
-    for (auto [access, times] : varying) shared += on_other.contains(access) ? 0 : times;
+    std::optional<LaneShapes> along;
+    if (nest.kernel.target.is_simd() && !on_other.regions.empty())
+      along.emplace(nest.body, 16, other.index->getArgNo() - index_of(Parameter::position));
+    for (auto [access, times] : varying)
+      if (!on_other.contains(access) ||
+          (along &&
+           is_shared_under_conditions(nest, analyses, *access, on_lanes, on_other, *along)))
+        shared += times;
     if (shared > most_shared) std::tie(most_shared, profile.reuse) = std::pair(shared, other);
   }
 

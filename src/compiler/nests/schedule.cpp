@@ -1,7 +1,6 @@
 // Strip-mining, unroll-and-jam, and dimensions that become loops.
 //
-//   item(x, y) {                          item(x, y) {            jammed, for the rows 2y and 2y +
-//   1
+//   item(x, y) {                          item(x, y) {        for the rows 2y and 2y + 1
 //     for (k) s += a[y][k] * b[k][x]  =>    for (k) t = b[k][x], s0 += a[2y][k] * t, s1 += ...
 //     if (s > 0) c[y][x] = s                if (s0 > 0) ...;  if (s1 > 0) ...
 //
@@ -104,7 +103,7 @@ std::pair<Tiling, Dimension> strip_mine(LoopNest& nest, Dimension dimension, std
   return {tiling, inner};
 }
 
-void jam(LoopNest& nest, Dimension dimension) {
+void jam(LoopNest& nest, Dimension dimension, ArrayRef<JammedMinimum> minima) {
   Function& body = nest.body;
   Type* type = dimension.index->getType();
   const Dependence dependence(body, *dimension.index);
@@ -118,6 +117,7 @@ void jam(LoopNest& nest, Dimension dimension) {
         !in_regions.contains(instruction.getParent()))
       dependent.push_back(&instruction);
 
+  SmallVector<Value*> least(map_range(minima, std::mem_fn(&JammedMinimum::own)));
   // Each copy goes right after the original, so the last is made first.
   for (std::uint64_t index = dimension.extent - 1; index > 0; --index) {
     ValueToValueMapTy copies;
@@ -137,7 +137,11 @@ void jam(LoopNest& nest, Dimension dimension) {
     }
     for (Instruction* copy : added)
       RemapInstruction(copy, copies, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+    for (auto [minimum, so_far] : zip(minima, least))
+      if (Value* own = copies.lookup(minimum.own))
+        so_far = IRBuilder<>(minimum.least).CreateBinaryIntrinsic(Intrinsic::umin, so_far, own);
   }
+  for (auto [minimum, value] : zip(minima, least)) minimum.least->replaceAllUsesWith(value);
   nest.replace(dimension, ConstantInt::get(type, 0));
 }
 

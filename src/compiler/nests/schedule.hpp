@@ -16,8 +16,14 @@ void enter_tile(LoopNest& nest, const Tiling& tiling, llvm::IRBuilderBase& build
 /// Cuts a dimension into tiles, and gives the dimension within a tile.
 std::pair<Tiling, Dimension> strip_mine(LoopNest& nest, Dimension dimension, std::uint64_t size);
 
+/// Two unsigned values in a block that all work-items reach. `least` comes later, and stands for
+/// the least `own` among those that are jammed.
+struct JammedMinimum {
+  llvm::Instruction *own, *least;
+};
+
 /// Unroll-and-jam: one call of the body runs all the work-items along a short dimension.
-void jam(LoopNest& nest, Dimension dimension);
+void jam(LoopNest& nest, Dimension dimension, llvm::ArrayRef<JammedMinimum> minima = {});
 
 /// Turns a dimension into a loop from `from` to the body's end. Nothing before `from` may depend on
 /// it.

@@ -14,7 +14,8 @@
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/ir/control.hpp"
 #include "compiler/nests/chunks.hpp"
-#include "compiler/nests/dependence.hpp"
+#include "compiler/nests/common_rounds.hpp"
+#include "compiler/nests/flatten_conditions.hpp"
 #include "compiler/nests/nest_profile.hpp"
 #include "compiler/nests/nests.hpp"
 #include "compiler/nests/schedule.hpp"
@@ -141,11 +142,18 @@ bool tile_product(LoopNest& nest, const NestProfile& profile) {
   const bool packs =
       !panels.loads.empty() && band.extent > 1 && panels.bytes_per_lane <= most_panel_bytes / lanes;
   serialize(nest, band, packs ? pack(nest, panels) : nest.start());
-  jam(nest, row);
+  const SmallVector<JammedMinimum> minima = split_off_common_rounds(nest, row);
+  const SmallVector<JammedMinimum> conditions = flatten_conditions(nest, row);
+  jam(nest, row, to_vector(concat<const JammedMinimum>(minima, conditions)));
   nest.move_to_front({x, tiling.tiles});
   kernel.lanes = lanes;
   kernel.remark(Pass::tile, true, nullptr,
                 "a tile of " + Twine(rows) + " x " + Twine(lanes) + " work-items shares its loads");
+  if (!minima.empty())
+    kernel.remark(Pass::tile, true, nullptr,
+                  "its rows run the rounds that they have in common together");
+  if (!conditions.empty())
+    kernel.remark(Pass::tile, true, nullptr, "its rows share a load that each may skip");
   if (packs)
     kernel.remark(Pass::tile, true, panels.loads.front(), "this operand is packed in a panel");
   return true;
@@ -154,13 +162,10 @@ bool tile_product(LoopNest& nest, const NestProfile& profile) {
 bool tile_transposition(LoopNest& nest, const NestProfile& profile) {
   Kernel& kernel = nest.kernel;
   const Dimension x = profile.lanes, y = *profile.transposed;
-  const std::uint64_t line = std::min<std::uint64_t>(64 / profile.transposed_bytes, 32);
+  const std::uint64_t line = 64 / profile.transposed_bytes;
   const std::uint64_t step = std::min(line, bit_floor(y.extent));
-  // Where lanes write parts of lines, the next strip must find those still in the cache.
-  const std::uint64_t longest =
-      line * profile.transposed_bytes < 64 ? longest_strip / 4 : longest_strip;
   const std::uint64_t blocks =
-      divideCeil(y.extent, std::clamp(nest.volume() / line / fewest_tiles, step, longest));
+      divideCeil(y.extent, std::clamp(nest.volume() / line / fewest_tiles, step, longest_strip));
   const auto [tiling, inner] = strip_mine(
       nest, y, std::min(alignTo(divideCeil(y.extent, blocks), step), alignDown(y.extent, step)));
   serialize(nest, inner, nest.start());

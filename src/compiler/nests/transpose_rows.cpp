@@ -84,7 +84,7 @@ bool transpose_in(Kernel& kernel, BasicBlock& header) {
     rows.emplace_back(access, along < 0);
     length = std::max(length, line_bytes / size);
   }
-  length = std::min({length, longest_chunk, bit_floor(rounds)});
+  length = std::min({length, kernel.is_tiled ? line_bytes : longest_chunk, bit_floor(rounds)});
   if (rows.empty() || rows.size() > most_rows || length < shortest_chunk) return false;
 
   if (!kernel.is_tiled && !kernel.may_tile(double(rounds * rows.size()) * cost_of_scattered_access))

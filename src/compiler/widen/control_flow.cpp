@@ -194,7 +194,9 @@ private:
     BasicBlock* end = b_.GetInsertBlock();
     BasicBlock* after = new_block(b_, "after");
     b_.CreateBr(after);
-    BranchInst::Create(begin, after, condition, skipped);
+    BranchInst* test = BranchInst::Create(begin, after, condition, skipped);
+    if (const BasicBlock* from = block.getSinglePredecessor())
+      test->copyMetadata(*from->getTerminator(), LLVMContext::MD_unpredictable);
     b_.SetInsertPoint(after);
 
     DenseMap<std::pair<Value*, Value*>, PHINode*> phis;

@@ -9,6 +9,7 @@
 #include "compiler/widen/widen.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Support/KnownBits.h>
 
 using namespace llvm;
 
@@ -36,28 +37,45 @@ Value* divide_as_doubles(LaneBuilder& b, bool is_signed, bool is_quotient, Value
   return is_quotient ? quotient : b.CreateSub(dividend, b.CreateMul(quotient, divisor));
 }
 
-/// Lanes that count up divide only what they add to the first lane's remainder, for which one short
-/// product is exact: t * ceil(2^20 / d) >> 20 is t / d while t * d is below 2^20. Null otherwise.
+constexpr std::uint64_t small_limit = 1 << 10;
+
+/// For 32-bit numbers up to `small_limit`, one short product is exact: t * ceil(2^20 / d) >> 20 is
+/// t / d while t * d is below 2^20.
+Value* divide_small(LaneBuilder& b, Value* dividend, std::uint64_t divisor) {
+  constexpr unsigned shift = 20;
+  return b.CreateLShr(
+      b.CreateMul(dividend, ConstantInt::get(dividend->getType(), divideCeil(1 << shift, divisor))),
+      shift);
+}
+
+/// Lanes that count up divide only what they add to the first lane's remainder, if that is small.
+/// Null otherwise.
 /// The dividend is only known not to be negative in lanes where it is no poison, which the first
 /// may be. So that lane is raised by a multiple of the divisor that exceeds all steps.
 Value* divide_from_first_lane(LaneBuilder& b, BinaryOperator& division, std::uint64_t divisor) {
-  constexpr unsigned shift = 20;
   Value* dividend = division.getOperand(0);
   const std::int64_t stride = b.shapes[dividend].stride.value_or(0);
   if (!b.all_active() || !dividend->getType()->isIntegerTy(32) || stride <= 0 || divisor == 0 ||
-      isPowerOf2_64(divisor) || divisor + stride * b.lanes > 1 << shift / 2 ||
+      isPowerOf2_64(divisor) || divisor + stride * b.lanes > small_limit ||
       !isKnownNonNegative(dividend, division.getDataLayout()))
     return nullptr;
   const auto splat = [&](Value* scalar) { return b.CreateVectorSplat(b.lanes, scalar); };
   const std::uint64_t bias = divideCeil(stride * b.lanes, divisor);
   Value* first = b.CreateAdd(b.first(dividend), b.getInt32(bias * divisor));
   Value* number = b.getInt32(divisor);
-  Value* rest = b.CreateAdd(splat(b.CreateURem(first, number)), b.steps(b.getInt32Ty(), stride));
-  Value* more =
-      b.CreateLShr(b.CreateMul(rest, splat(b.getInt32(divideCeil(1 << shift, divisor)))), shift);
+  // As LLVM would, but it cannot tell that `first` is below 2^31 + 2^11, and needs no 33rd bit.
+  const unsigned scale = 31 + Log2_64_Ceil(divisor);
+  Value* quotient = b.CreateTrunc(
+      b.CreateLShr(b.CreateMul(b.CreateZExt(first, b.getInt64Ty()),
+                               b.getInt64(divideCeil(std::uint64_t{1} << scale, divisor))),
+                   scale),
+      b.getInt32Ty());
+  Value* rest = b.CreateAdd(splat(b.CreateSub(first, b.CreateMul(quotient, number))),
+                            b.steps(b.getInt32Ty(), stride));
+  Value* more = divide_small(b, rest, divisor);
   if (division.getOpcode() == Instruction::URem || division.getOpcode() == Instruction::SRem)
     return b.CreateSub(rest, b.CreateMul(more, splat(number)));
-  return b.CreateAdd(splat(b.CreateSub(b.CreateUDiv(first, number), b.getInt32(bias))), more);
+  return b.CreateAdd(splat(b.CreateSub(quotient, b.getInt32(bias))), more);
 }
 
 } // namespace
@@ -76,6 +94,14 @@ Value* widen_division(LaneBuilder& b, BinaryOperator& division) {
   if (number && b.target.has_vector_lanes)
     if (Value* result = divide_from_first_lane(b, division, number->getLimitedValue(UINT32_MAX)))
       return result;
+  if (number && b.target.has_vector_lanes && bits == 32 && !number->isZero() &&
+      number->getValue().ult(small_limit) && !number->getValue().isPowerOf2() &&
+      computeKnownBits(division.getOperand(0), division.getDataLayout())
+          .getMaxValue()
+          .ult(small_limit)) {
+    Value* quotient = divide_small(b, dividend, number->getZExtValue());
+    return is_quotient ? quotient : b.CreateSub(dividend, b.CreateMul(quotient, divisor));
+  }
   const auto as_it_is = [&] {
     return b.CreateBinOp(opcode, dividend,
                          is_multiplication ? divisor

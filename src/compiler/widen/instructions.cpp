@@ -119,6 +119,23 @@ Value* compare_by_distance(LaneBuilder& b, ICmpInst& comparison) {
                       b.CreateVectorSplat(b.lanes, distance));
 }
 
+bool is_unpredictable(const LaneBuilder& b, const SelectInst& choice) {
+  return b.target.has_vector_lanes && choice.hasMetadata(LLVMContext::MD_unpredictable) &&
+         b.shapes[choice.getCondition()].is_uniform();
+}
+
+/// A choice of vectors by a scalar would become a branch. And only the operation that gives the
+/// value for true can take over the mask.
+Value* choose_by_mask(LaneBuilder& b, SelectInst& choice) {
+  Value *condition = b.first(choice.getCondition()), *if_true = choice.getTrueValue(),
+        *if_false = choice.getFalseValue();
+  if (isa<PHINode>(if_true)) {
+    std::swap(if_true, if_false);
+    condition = b.CreateNot(condition);
+  }
+  return b.CreateSelect(b.CreateVectorSplat(b.lanes, condition), b.wide(if_true), b.wide(if_false));
+}
+
 Value* widen_varying(LaneBuilder& b, Instruction& instruction) {
   if (auto* load = dyn_cast<LoadInst>(&instruction))
     return can_transpose(b, *load) ? load_transposed(b, *load) : widen_load(b, *load);
@@ -140,6 +157,8 @@ Value* widen_varying(LaneBuilder& b, Instruction& instruction) {
     return b.replicate(instruction);
 
   if (instruction.isIntDivRem()) return widen_division(b, cast<BinaryOperator>(instruction));
+  if (auto* choice = dyn_cast<SelectInst>(&instruction); choice && is_unpredictable(b, *choice))
+    return choose_by_mask(b, *choice);
   Instruction* copy = instruction.clone();
   for (Use& use : copy->operands()) {
     const bool may_be_scalar =

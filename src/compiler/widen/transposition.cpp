@@ -14,7 +14,8 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
-constexpr unsigned largest_side = 16;
+/// Elements of one or two bytes are slow to move further within a register.
+constexpr unsigned narrow_square_bytes = 16;
 constexpr std::int64_t page_bytes = 4096;
 
 /// Each round swaps the off-diagonal blocks of one size, which no target needs many shuffles for.
@@ -35,13 +36,31 @@ void transpose(IRBuilderBase& builder, MutableArrayRef<Value*> rows) {
   }
 }
 
+/// Transposes the square that lies at each place of the rows. Each round interleaves pairs of rows
+/// within those places, which is one instruction if they have 16 bytes.
+void transpose_side_by_side(IRBuilderBase& builder, SmallVectorImpl<Value*>& rows) {
+  const unsigned side = rows.size(),
+                 width = cast<FixedVectorType>(rows[0]->getType())->getNumElements();
+  std::array<SmallVector<int>, 2> halves;
+  for (auto [half, picks] : enumerate(halves))
+    for (unsigned i = 0; i < width; ++i)
+      picks.push_back(i - i % side + half * side / 2 + i % side / 2 + i % 2 * width);
+  for (unsigned round = 1; round < side; round *= 2) {
+    SmallVector<Value*> next;
+    for (unsigned row = 0; row < side / 2; ++row)
+      for (const SmallVector<int>& picks : halves)
+        next.push_back(builder.CreateShuffleVector(rows[row], rows[row + side / 2], picks));
+    rows = next;
+  }
+}
+
 /// An access as squares, each of `side` lanes and as many elements.
 struct Squares {
   Squares(LaneBuilder& builder, Instruction& access)
       : b(builder), type(cast<FixedVectorType>(getLoadStoreType(&access))),
         size(type->getScalarSizeInBits() / 8),
-        side(std::min(
-            {b.lanes, type->getNumElements(), b.target.vector_bytes / size, largest_side})),
+        side(std::min({b.lanes, type->getNumElements(),
+                       (size < 4 ? narrow_square_bytes : b.target.vector_bytes) / size})),
         alignment(commonAlignment(getLoadStoreAlignment(&access), size)) {
     Value* address = getLoadStorePointerOperand(&access);
     for (unsigned lane = 0; lane < b.lanes; ++lane) {
@@ -81,17 +100,28 @@ Value* load_transposed(LaneBuilder& b, LoadInst& load) {
       b.CreateIntrinsic(Intrinsic::prefetch, start->getType(),
                         {b.CreatePtrAdd(start, b.getInt64(2 * b.lanes * stride)), b.getInt32(0),
                          b.getInt32(3), b.getInt32(1)});
-  Type* row_type = FixedVectorType::get(squares.type->getElementType(), squares.side);
-  SmallVector<SmallVector<Value*, 4>> pieces(squares.type->getNumElements());
+  // Whole registers are loaded, as lines that compete for one set of the cache do not stay there.
+  const unsigned length = squares.type->getNumElements();
+  const bool is_narrow = squares.size < 4;
+  const unsigned width =
+      is_narrow ? std::min(length, b.target.vector_bytes / squares.size) : squares.side;
+  Type* row_type = FixedVectorType::get(squares.type->getElementType(), width);
+  SmallVector<SmallVector<Value*, 4>> pieces(length);
   for (unsigned lane = 0; lane < b.lanes; lane += squares.side)
-    for (unsigned element = 0; element < pieces.size(); element += squares.side) {
+    for (unsigned element = 0; element < length; element += width) {
       SmallVector<Value*> rows;
       for (unsigned row = 0; row < squares.side; ++row)
         rows.push_back(with_alias_metadata(
             b.CreateAlignedLoad(row_type, squares.address(lane + row, element), squares.alignment),
             load));
-      transpose(b, rows);
-      for (auto [column, piece] : enumerate(rows)) pieces[element + column].push_back(piece);
+      if (is_narrow)
+        transpose_side_by_side(b, rows);
+      else
+        transpose(b, rows);
+      for (unsigned place = 0; place < width; place += squares.side)
+        for (auto [column, row] : enumerate(rows))
+          pieces[element + place + column].push_back(
+              b.CreateShuffleVector(row, createSequentialMask(place, squares.side, 0)));
     }
   Value* result = PoisonValue::get(b.wide_type(squares.type));
   for (auto [element, parts] : enumerate(pieces))
