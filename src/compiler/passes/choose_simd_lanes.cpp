@@ -10,6 +10,8 @@ namespace cliffless {
 namespace {
 
 constexpr unsigned cache_ways = 8;
+/// Longer records would not fit the registers.
+constexpr std::int64_t most_record_fields = 16;
 constexpr std::uint64_t most_instructions_in_flight = 1000;
 /// Beyond this, the lanes' private arrays no longer fit the inner caches.
 constexpr std::uint64_t most_private_bytes = 256 << 10;
@@ -33,6 +35,16 @@ const Instruction* store_in_vectorizable_loop(ArrayRef<SharedAccess> accesses,
     if (isa<StoreInst>(access.instruction)) store = access.instruction;
   }
   return shapes.loops.empty() ? nullptr : store;
+}
+
+/// Probably so: there are enough accesses like it to fill its stride.
+bool is_field_of_whole_record(const SharedAccess& access, ArrayRef<SharedAccess> accesses) {
+  const std::int64_t alike = count_if(accesses, [&](const SharedAccess& other) {
+    return other.stride == access.stride && other.size == access.size &&
+           other.instruction->getOpcode() == access.instruction->getOpcode();
+  });
+  return access.stride > 0 &&
+         access.stride <= std::min(alike, most_record_fields) * std::int64_t(access.size);
 }
 
 /// Lanes that each traverse a row of their own keep one line each in the cache. If the rows are a
@@ -115,7 +127,8 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   const unsigned native = kernel.target.vector_bytes / 4;
   std::uint64_t narrowest = 4;
   for (const SharedAccess& access : accesses)
-    if (access.is_dense()) narrowest = std::min(narrowest, access.size);
+    if (access.is_dense() || is_field_of_whole_record(access, accesses))
+      narrowest = std::min(narrowest, access.size);
   const bool computes_in_floats = any_of(instructions(item), [&](const Instruction& instruction) {
     return instruction.getType()->isFloatingPointTy() && !shapes[&instruction].is_regular();
   });

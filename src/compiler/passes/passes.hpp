@@ -50,5 +50,6 @@ void emit_shared_loop(llvm::IRBuilderBase& builder, llvm::Value* bytes, std::uin
 /// Turns copies and fills of a known length into loads and stores. If the short ones have more
 /// than `most_pieces` in all, they become loops like the long ones.
 void expand_copies(llvm::Function& function, std::uint64_t most_pieces = UINT64_MAX);
+void split_loads(llvm::Function& function);
 
 } // namespace cliffless

@@ -60,6 +60,7 @@ void simplify(Kernel& kernel) {
   run_passes(item,
              "scalarizer<load-store>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>",
              kernel.target.machine);
+  if (kernel.target.has_vector_lanes && !kernel.disabled.contains(Pass::widen)) split_loads(item);
   normalize_control_flow(item);
 }
 

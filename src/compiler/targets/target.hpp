@@ -4,6 +4,7 @@
 
 #include "compiler/interface/target_description.hpp"
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 
 namespace cliffless {
@@ -30,6 +31,8 @@ public:
   bool has_mask_registers = false;
   /// The narrowest element that a vector load or store can mask.
   std::int64_t narrowest_masked_element = INT64_MAX;
+  /// The same for permute().
+  std::int64_t narrowest_permuted_element = INT64_MAX;
   /// It has stores that bypass the caches.
   bool has_streaming_stores = false;
   /// Our own code for the hot math functions beats the target's library.
@@ -46,6 +49,11 @@ public:
 
   /// Gives operations whose meaning depends on the target their own form, before any other pass.
   virtual void adapt(Kernel&) const {}
+  /// Element i of the result is `table[indices[i]]`. All three are one register of integers.
+  virtual llvm::Value* permute(llvm::IRBuilderBase&, llvm::Value* /*table*/,
+                               llvm::Value* /*indices*/) const {
+    llvm_unreachable("the target has no such element");
+  }
   /// Adds the functions of launch_plan.hpp around the kernel's bodies, and lowers what work-items
   /// do together.
   virtual void build_entry_points(Kernel& kernel) const = 0;

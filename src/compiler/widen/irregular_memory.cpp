@@ -6,6 +6,10 @@
 //
 //   tile[(x / 16) * 18 + x % 16], 32 lanes     =>     if (both halves are contiguous) two loads
 //                                                     else a gather
+//
+// At a border, a clamped index is not contiguous but still rises by at most one from lane to lane.
+// If a test finds all the lanes of a register between its first and its last, and those less than a
+// register apart, then it loads that stretch and permutes it.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/widen/widen.hpp"
 
@@ -149,6 +153,72 @@ private:
   Value* indices_ = nullptr;
 };
 
+/// The guess that each register's worth of lanes loads from a stretch that one register holds.
+class Windows {
+public:
+  Windows(LaneBuilder& builder, LoadInst& load)
+      : b_(builder), load_(load), address_(builder, load), size_(access_size(load)),
+        width_(b_.target.vector_bytes / size_), length_(std::min(b_.lanes, width_)) {}
+
+  bool are_worth_a_test() const {
+    const std::optional<std::int64_t> stride = likely_stride(b_.shapes, load_.getPointerOperand());
+    return !b_.guesses_addresses && size_ >= b_.target.narrowest_permuted_element &&
+           !load_.getType()->isPointerTy() && address_.scale == size_ && !address_.may_wrap &&
+           (stride == 0 || stride == size_);
+  }
+
+  Value* test() {
+    indices_ = b_.CreateFreeze(b_.wide(address_.index));
+    if (!b_.all_active())
+      indices_ = b_.CreateSelect(
+          b_.mask, indices_,
+          b_.CreateVectorSplat(b_.lanes, b_.CreateExtractElement(indices_, b_.last_active_lane())));
+    offsets_ = b_.CreateSub(indices_, spread(indices_, 0));
+    // A last lane that is too far away exceeds this too.
+    Value* limit = b_.CreateAnd(spread(offsets_, length_ - 1), width_ - 1);
+    return b_.CreateNot(b_.any_of_lanes(b_.CreateICmpUGT(offsets_, limit)));
+  }
+
+  Value* load() {
+    Type* element = b_.getIntNTy(8 * size_);
+    auto* whole = FixedVectorType::get(element, width_);
+    SmallVector<Constant*> places;
+    for (unsigned place = 0; place < width_; ++place)
+      places.push_back(ConstantInt::get(element, place));
+    Value* offsets = b_.CreateZExtOrTrunc(offsets_, b_.wide_type(element));
+    SmallVector<Value*> pieces;
+    for (unsigned first = 0; first < b_.lanes; first += length_) {
+      Value* span = b_.CreateShuffleVector(offsets, SmallVector<int>(width_, first + length_ - 1));
+      Value* stretch =
+          with_alias_metadata(b_.load_lanes(whole, address_.of_lane(indices_, b_.getInt32(first)),
+                                            commonAlignment(load_.getAlign(), size_),
+                                            b_.CreateICmpULE(ConstantVector::get(places), span)),
+                              load_);
+      Value* own =
+          b_.CreateShuffleVector(offsets, createSequentialMask(first, length_, width_ - length_));
+      pieces.push_back(b_.CreateShuffleVector(b_.target.permute(b_, stretch, own),
+                                              createSequentialMask(0, length_, 0)));
+    }
+    return b_.CreateBitCast(pieces.size() == 1 ? pieces.front() : concatenateVectors(b_, pieces),
+                            b_.wide_type(load_.getType()));
+  }
+
+private:
+  /// Gives each lane the value of that place in its register.
+  Value* spread(Value* values, unsigned place) const {
+    SmallVector<int> picks;
+    for (unsigned lane = 0; lane < b_.lanes; ++lane) picks.push_back(lane - lane % length_ + place);
+    return b_.CreateShuffleVector(values, picks);
+  }
+
+  LaneBuilder& b_;
+  LoadInst& load_;
+  IndexedAddress address_;
+  std::int64_t size_;
+  unsigned width_, length_; ///< The elements of a register, and the lanes that share one.
+  Value *indices_ = nullptr, *offsets_ = nullptr;
+};
+
 } // namespace
 
 Value* gather(LaneBuilder& b, LoadInst& load) {
@@ -194,6 +264,9 @@ Value* update_by_indices(LaneBuilder& b, AtomicRMWInst& update) {
 
 Value* access_by_pieces_or(LaneBuilder& b, Instruction& access,
                            LaneBuilder::ValueEmitter otherwise) {
+  if (auto* load = dyn_cast<LoadInst>(&access))
+    if (Windows windows(b, *load); windows.are_worth_a_test())
+      return b.choose(windows.test(), [&] { return windows.load(); }, otherwise, Odds::likely);
   Pieces pieces(b, access);
   if (!pieces.are_worth_a_test()) return otherwise();
   return b.choose(

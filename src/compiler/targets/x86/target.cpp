@@ -28,9 +28,19 @@ public:
     vector_registers = has_avx512 ? 32 : 16;
     has_mask_registers = has_avx512;
     if (has_avx2) narrowest_masked_element = has_avx512 ? 1 : 4;
+    if (has_avx512)
+      narrowest_permuted_element = StringRef(features + ",").contains("+avx512vbmi,") ? 1 : 2;
     has_streaming_stores = true;
     most_table_bytes = 256 << 10;
     prefers_inline_math = has_fma;
+  }
+
+  Value* permute(IRBuilderBase& builder, Value* table, Value* indices) const override {
+    constexpr Intrinsic::ID by_width[] = {
+        Intrinsic::x86_avx512_permvar_qi_512, Intrinsic::x86_avx512_permvar_hi_512,
+        Intrinsic::x86_avx512_permvar_si_512, Intrinsic::x86_avx512_permvar_di_512};
+    return builder.CreateIntrinsic(by_width[Log2_32(table->getType()->getScalarSizeInBits() / 8)],
+                                   {table, indices});
   }
 
   void lower_math(Module& module) const override { lower_math_to_sleef(module, *this); }
