@@ -40,11 +40,10 @@ template <typename Range, typename... Kernel> void repeat(Range range, const Ker
 void chain() {
   float *a = zeros<float>(), *b = zeros<float>();
   for (int step = 0; step < 8 * steps; ++step) {
-    queue().parallel_for(count, [=](sycl::id<1> i) { a[i] += 1; });   // @first_link
-    queue().parallel_for(count, [=](sycl::id<1> i) { b[i] = a[i]; }); // @second_link
-    queue()
-        .parallel_for(count - 1, [=](sycl::id<1> i) { a[i] = b[i + 1]; })
-        .wait(); // @shifted_link
+    queue().parallel_for(count, [=](sycl::id<1> i) { a[i] += 1; });           // @first_link
+    queue().parallel_for(count, [=](sycl::id<1> i) { b[i] = a[i]; });         // @second_link
+    queue().parallel_for(count - 1, [=](sycl::id<1> i) { a[i] = b[i + 1]; }); // @shifted_link
+    queue().wait();
   }
 }
 

@@ -41,7 +41,7 @@ class Findings(WithFolder):
         self.assertIn(f"Apart: it is not fused with the kernel at {second}, as they use", report.text)
         reasons = {kernel["location"]: kernel["not_fused"] for kernel in report.kernels}
         self.assertIn("shifted indices", reasons[shifted])
-        self.assertFalse(explain(CASES, "chain", CLIFFLESS_DISABLE="fuse").done("run as one"))
+        self.assertFalse(explain(CASES, "chain", CLIFFLESS_DISABLE="fuse").done("the kernels at"))
 
     def test_a_wait_keeps_two_kernels_apart(self) -> None:
         report = explain(CASES, "awaited_chain")
