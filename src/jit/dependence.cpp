@@ -19,19 +19,37 @@ namespace {
 /// Beyond this, the range of an access says only that its bounds are unknown.
 constexpr std::uint64_t most_known_bytes = std::uint64_t{1} << 44;
 
-std::optional<AccessPattern> pattern_of(const Addresses::Access& access,
-                                        const std::optional<Affine>& address) {
-  if (!address || access.most_bytes == UINT32_MAX) return std::nullopt;
-  const auto& factors = address->factors;
-  if (std::count(factors.begin() + Affine::local, factors.end(), 0) != 6) return std::nullopt;
-  return AccessPattern{address->constant + access.least,
-                       Wide{access.greatest} - access.least + access.most_bytes,
-                       {factors[0], factors[1], factors[2]},
-                       address->domain};
+/// A pattern along one id, with that id taken apart into rows.
+void cut_into_rows(AccessPattern& pattern, std::uint64_t length) {
+  pattern.steps[1] = pattern.steps[0] * length;
+  pattern.domain[1] = {0, pattern.domain[0].greatest / std::int64_t(length)};
+  pattern.domain[0] = {0, std::int64_t(length - 1)};
+  pattern.row_length = length;
 }
 
-/// Returns whether both then have the same steps.
+std::optional<AccessPattern> pattern_of(const Addresses::Access& access,
+                                        const AffineValues& values) {
+  const std::optional<Affine>& address = values[access.address];
+  if (!address || access.most_bytes == UINT32_MAX || (!address->has_ids() && address->spread > 0))
+    return std::nullopt;
+  const auto& factors = address->factors;
+  if (std::count(&factors[Affine::local], &factors[Affine::column], 0) != 6) return std::nullopt;
+  AccessPattern pattern{address->constant + access.least,
+                        address->spread + access.greatest - access.least + access.most_bytes,
+                        {factors[0], factors[1], factors[2]},
+                        address->domain};
+  if (factors[Affine::column] == 0 && factors[Affine::row] == 0) return pattern;
+  cut_into_rows(pattern, values.extent(Affine::column));
+  pattern.steps[0] += factors[Affine::column];
+  pattern.steps[1] += factors[Affine::row];
+  return pattern;
+}
+
+/// Returns whether both then have the same steps. If either has rows, both have one dimension.
 bool match_steps(AccessPattern& a, AccessPattern& b) {
+  if (a.row_length == 0 && b.row_length != 0) cut_into_rows(a, b.row_length);
+  if (b.row_length == 0 && a.row_length != 0) cut_into_rows(b, a.row_length);
+  if (a.row_length != b.row_length) return false;
   for (unsigned axis = 0; axis < 3; ++axis)
     for (auto [one, other] : {std::tie(a, b), std::tie(b, a)})
       if (const auto [id, last] = one.domain[axis]; id == last) {
@@ -87,7 +105,7 @@ ItemAccesses item_accesses(const Signature& signature, std::span<const std::byte
       for (const Addresses::Access& access : accesses)
         if (pointees.bounds()[access.condition] != Interval{0, 0})
           all.push_back({anywhere.within(pointees.bytes_of(access)), access.writes,
-                         pattern_of(access, values[access.address])});
+                         pattern_of(access, values)});
   }
   llvm::erase_if(all, [](const ItemAccess& access) { return access.bytes.empty(); });
   return all;
@@ -96,6 +114,10 @@ ItemAccesses item_accesses(const Signature& signature, std::span<const std::byte
 ItemAccesses linearized(ItemAccesses accesses, const Geometry& range) {
   for (ItemAccess& access : accesses) {
     if (!access.pattern) continue;
+    if (const std::uint64_t length = std::exchange(access.pattern->row_length, 0)) {
+      if (length != range.global[0] || range.global[2] != 1) access.pattern.reset();
+      continue;
+    }
     Wide step = access.pattern->steps[0];
     for (unsigned axis = 0; axis < 3; step *= range.global[axis++]) {
       access.pattern->steps[axis] = step;

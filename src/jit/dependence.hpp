@@ -14,6 +14,8 @@ struct AccessPattern {
   Wide first, width;
   std::array<Wide, 3> steps;
   std::array<Interval, 3> domain;
+  /// Unless it is zero, x and y are the remainder and the quotient of the only id by this.
+  std::uint64_t row_length = 0;
 };
 
 /// Some accesses through one pointer.

@@ -22,7 +22,8 @@ struct FusedPart {
     return placement != Placement::whole || kernel->signature.uses_groups;
   }
 
-  /// It has no FusionObstacle. Only one part may have reductions, and its closure comes first.
+  /// Its FusionObstacle is at most a loop. Only one part may have reductions, and its closure comes
+  /// first.
   const PreparedKernel* kernel = nullptr;
   std::string name; ///< For remarks.
   Placement placement = Placement::whole;

@@ -61,12 +61,16 @@ std::size_t byte_start(std::span<std::byte> to, const Schedule& schedule, std::u
   return offset - address_of(to.data() + offset) % min_alignment;
 }
 
-void check_resource(const CpuExecutable& kernel, std::uint64_t needed, std::uint64_t limit,
-                    const char* what) {
-  if (needed <= limit) return;
+[[noreturn]] void refuse(const CpuExecutable& kernel, std::uint64_t needed, std::uint64_t limit,
+                         const char* what) {
   throw Error(Error::Kind::out_of_memory, "kernel " + kernel.name + " needs " +
                                               std::to_string(needed) + " bytes of " + what +
                                               ", but the CPU offers " + std::to_string(limit));
+}
+
+void check_resource(const CpuExecutable& kernel, std::uint64_t needed, std::uint64_t limit,
+                    const char* what) {
+  if (needed > limit) refuse(kernel, needed, limit, what);
 }
 
 } // namespace

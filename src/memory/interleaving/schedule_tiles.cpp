@@ -100,15 +100,18 @@ void append_key(const LaunchView& view, Key& key) {
 
 } // namespace
 
+bool may_gain_from_tiles(const Launch& launch, const Device& device) {
+  return device.properties().interleaves_launches &&
+         (work_of(launch.executable->plan, launch.geometry) >=
+              device.target().cache_bytes / cache_bytes_per_work ||
+          settings().passes == PassPolicy::eager);
+}
+
 std::shared_ptr<const TileSchedule> schedule_tiles(std::span<Launch* const> launches,
                                                    const Device& device) {
-  if (launches.size() < 2 || !device.properties().interleaves_launches) return nullptr;
+  if (launches.size() < 2 || !may_gain_from_tiles(*launches.front(), device)) return nullptr;
   const interleaving::Policy policy{device.properties().compute_units, device.target().cache_bytes,
                                     settings().passes == PassPolicy::eager};
-  if (const Launch& first = *launches.front();
-      !policy.is_eager &&
-      work_of(first.executable->plan, first.geometry) < policy.cache_bytes / cache_bytes_per_work)
-    return nullptr;
 
   std::vector<LaunchView> views;
   std::vector<const Executable*> forms;

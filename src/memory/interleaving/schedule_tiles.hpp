@@ -5,6 +5,9 @@
 
 namespace cliffless {
 
+/// False if no schedule can start with this launch, which must have its executable.
+bool may_gain_from_tiles(const Launch& launch, const Device& device);
+
 /// A schedule for the longest run of launches, from the first on, that gains from one. It has at
 /// least two. Null if there is none, which small launches are told at once. Thread-safe.
 ///

@@ -3,6 +3,7 @@
 #include "devices/common.hpp"
 #include "jit/formulas.hpp"
 #include "memory/allocations.hpp"
+#include "memory/interleaving/schedule_tiles.hpp"
 #include "memory/strided_transfers.hpp"
 
 namespace cliffless::fusion {
@@ -37,11 +38,14 @@ bool is_contiguous(const Operand& operand) {
   return coalesced(operand.box).row_bytes == operand.box.bytes();
 }
 
-std::uint64_t kind_of_launch(Launch& launch, const Device&) {
+std::uint64_t kind_of_launch(Launch& launch, const Device& device) {
   const Signature& signature = signature_of(*launch.image);
+  const FusionObstacle obstacle = signature.fusion.obstacle;
   const auto& [x, y, z] = launch.geometry.global;
-  const bool may_fuse = signature.fusion.obstacle == FusionObstacle::none && x * y * z > 0;
-  return may_fuse ? address_of(&signature) : 0;
+  const bool may_fuse = obstacle <= FusionObstacle::loop ||
+                        (obstacle < FusionObstacle::unknown_memory && launch.executable &&
+                         may_gain_from_tiles(launch, device));
+  return may_fuse && x * y * z > 0 ? address_of(&signature) : 0;
 }
 
 } // namespace

@@ -24,13 +24,12 @@ const char* phrase_for(FusionObstacle obstacle) {
 
 /// Empty if nothing would be gained.
 std::string phrase_for(Refusal refusal, const Part& earlier, const Part& later) {
-  const FusionObstacle own = later.signature->fusion.obstacle;
   using enum Refusal;
   switch (refusal) {
   case obstacle:
-    return own != FusionObstacle::none
-               ? std::string("it ") + phrase_for(own)
-               : std::string("that one ") + phrase_for(earlier.signature->fusion.obstacle);
+    return later.obstacle != FusionObstacle::none
+               ? std::string("it ") + phrase_for(later.obstacle)
+               : std::string("that one ") + phrase_for(earlier.obstacle);
   case signal: return "the host may be watching what it writes";
   case shifted_index: return "they use the same array at shifted indices, and one writes to it";
   case unknown_index: return "one of them writes to an array that is used at irregular indices";

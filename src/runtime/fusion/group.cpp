@@ -20,6 +20,8 @@ constexpr std::uint64_t greatest_item_cost = 1 << 14;
 constexpr double least_saving = 0.1;
 /// A closure's type may be aligned to this, which matters only where it is read in place.
 constexpr std::size_t closure_alignment = 64;
+/// An item's cost counts each instruction of a loop 256 times.
+constexpr std::uint32_t least_cost_of_loop = 512;
 constexpr std::size_t largest_flag = 64;
 
 std::uint64_t items_of(const Geometry& geometry) {
@@ -69,6 +71,8 @@ Part part_of(KernelImage& image, std::span<const std::byte> closure, const Geome
       &lasting_image(image), &signature, image.name, {closure.begin(), closure.end()}, geometry};
   if (!signature.reach.is_unbounded)
     part.accesses = item_accesses(signature, closure, geometry, allocations());
+  part.obstacle = signature.fusion.obstacle;
+  part.may_signal = std::ranges::any_of(part.accesses, may_signal);
   return part;
 }
 
@@ -89,8 +93,12 @@ std::vector<Part> Part::all_of(std::span<Operation> operations) {
   for (auto [part, operation] : llvm::zip_equal(parts, operations))
     if (auto* launch = std::get_if<Launch>(&operation)) {
       part = part_of(*launch->image, launch->closure.span(), launch->geometry);
-      part.item_cost = launch->executable->plan.item_cost;
-      part.may_run_long = launch->executable->plan.may_run_long;
+      const LaunchPlan& plan = launch->executable->plan;
+      part.item_cost = plan.item_cost;
+      part.may_run_long = plan.may_run_long;
+      const bool is_unrolled = plan.item_cost < least_cost_of_loop && plan.space[0] == 0;
+      if (part.obstacle == FusionObstacle::loop && is_unrolled)
+        part.obstacle = FusionObstacle::none;
     }
   for (auto [part, operation] : llvm::zip_equal(parts, operations))
     if (!part.image) {
@@ -130,7 +138,7 @@ std::optional<Refusal> Group::check_limits(const Part& part, const Geometry& ran
   std::size_t closure_bytes = 0, reducing = 0;
   double item_cost = 0, work = 0;
   for (const Part* member : llvm::concat<const Part* const>(parts_, std::array{&part})) {
-    if (member->signature->fusion.obstacle != FusionObstacle::none) return Refusal::obstacle;
+    if (member->obstacle != FusionObstacle::none) return Refusal::obstacle;
     if (member->items() > items_of(range)) return Refusal::ranges;
     closure_bytes += member->closure.size() + sizeof(FusedPart::Extents) / 2;
     reducing += member->signature->fusion.has_reductions;
@@ -164,7 +172,7 @@ std::optional<Refusal> Group::add(const Part& part) {
   const Geometry range = range_around(parts_);
   parts_.pop_back();
   if (const auto refusal = check_limits(part, range)) return refusal;
-  if (std::ranges::any_of(part.accesses, may_signal)) return Refusal::signal;
+  if (part.may_signal) return Refusal::signal;
   if (const auto refusal = check_dependences(part, range)) return refusal;
 
   ItemAccesses earlier;

@@ -22,6 +22,9 @@ struct Part {
   Geometry geometry{};
   std::optional<TransferKernel> transfer{};
   ItemAccesses accesses{};
+  /// The signature's, unless the facts of this launch remove it.
+  FusionObstacle obstacle = FusionObstacle::none;
+  bool may_signal = false;     ///< See Refusal::signal.
   std::uint32_t item_cost = 1; ///< This and the next are as in LaunchPlan.
   bool may_run_long = false;
 };

@@ -24,8 +24,8 @@ void remark_on_failure(const FusedKernel& kernel, const char* reason) {
 
 Stage::Stage(std::size_t first, const Group& group, FusedKernel& kernel,
              std::span<const Part> parts)
-    : first(first), count(group.size()), saving_ns(group.saving_ns()), kernel_(&kernel),
-      range_(group.range()) {
+    : first(first), count(group.size()), may_signal(parts[first].may_signal),
+      saving_ns(group.saving_ns()), kernel_(&kernel), range_(group.range()) {
   const auto make_room = [&](std::size_t offset, std::size_t bytes) {
     closure_.resize(std::max(closure_.size(), offset + bytes));
     return closure_.data() + offset;
@@ -67,7 +67,7 @@ void Stage::build(std::span<Operation> operations, Device& device) noexcept try 
 }
 
 /// A variant for new facts compiles in the background, and the parts run meanwhile.
-bool Stage::make_launch(std::span<Operation> operations, Device& device, Operation& fused) try {
+bool Stage::make_launch(std::span<Operation> operations, Device& device) try {
   KernelImage* image = kernel_ ? kernel_->image.load() : nullptr;
   if (!image) return false;
   fill_closure(operations);
@@ -79,7 +79,8 @@ bool Stage::make_launch(std::span<Operation> operations, Device& device, Operati
     });
   if (!code.executable) return false;
   code.executable->check_launch(range_);
-  Launch& launch = fused.emplace<Launch>(*image, closure_.data(), closure_.size(), range_);
+  Launch& launch =
+      operations[first].emplace<Launch>(*image, closure_.data(), closure_.size(), range_);
   launch.executable = code.executable;
   launch.identity = code.identity;
   return true;
@@ -123,9 +124,9 @@ Plan Planner::make_plan(std::span<Operation> operations) const {
     if (FusedKernel* kernel = group.size() > 1 ? group.kernel() : nullptr)
       saving_ns += plan.stages.emplace_back(first, group, *kernel, parts).saving_ns;
     else
-      plan.stages.emplace_back(first);
+      plan.stages.emplace_back(first, parts[first]);
   }
-  plan.is_worthwhile = saving_ns > planning_ns * double(parts.size());
+  plan.is_worthwhile = saving_ns == 0 || saving_ns > planning_ns * double(parts.size());
   return plan;
 }
 

@@ -11,7 +11,7 @@ namespace cliffless::fusion {
 class Stage {
 public:
   /// For a lone operation.
-  explicit Stage(std::size_t first) : first(first) {}
+  Stage(std::size_t first, const Part& part) : first(first), may_signal(part.may_signal) {}
   Stage(std::size_t first, const Group& group, FusedKernel& kernel, std::span<const Part> parts);
 
   /// Counts a launch towards its kernel. Returns true once for each, when build() is due.
@@ -19,10 +19,11 @@ public:
   // These two take the operations of the whole window.
   /// Compiles the kernel. If that fails, the parts stay apart for good.
   void build(std::span<Operation> operations, Device& device) noexcept;
-  /// Sets `fused` to the launch and returns true, if its code is ready.
-  bool make_launch(std::span<Operation> operations, Device& device, Operation& fused);
+  /// Puts the launch in the place of its first part and returns true, if its code is ready.
+  bool make_launch(std::span<Operation> operations, Device& device);
 
   std::size_t first, count = 1;
+  bool may_signal; ///< As its first part. No other may.
   double saving_ns = 0;
 
 private:
@@ -36,7 +37,7 @@ private:
 
 struct Plan {
   std::vector<Stage> stages;
-  /// Whether it has saved more than it took to make, if it is used only this once.
+  /// False if it is new, and its fused kernels save less than it took to make.
   bool is_worthwhile = true;
 };
 

@@ -133,7 +133,6 @@ void Window::close_because(Outcome of_last) {
   lock.unlock();
 
   Plan* plan = events_.size() > 1 ? make_plan() : nullptr;
-  if (plan) learn_from(*plan);
   if (was_expecting) predictor_.learn(contexts_[events_.size() - 1], of_last);
   if (!plan || !build_then_issue(*plan)) issue(plan);
 }
@@ -146,13 +145,13 @@ Plan* Window::make_plan() noexcept try {
 }
 
 /// One context may stand for several commands. It counts as fused if any is.
-void Window::learn_from(const Plan& plan) {
-  for (const Stage& stage : std::span(plan.stages).subspan(1))
-    predictor_.learn(contexts_[stage.first - 1], Outcome::not_fused);
-  for (const Stage& stage : plan.stages)
-    for (const Predictor::Context context :
-         std::span(contexts_).subspan(stage.first, stage.count - 1))
-      predictor_.learn(context, plan.is_worthwhile ? Outcome::fused : Outcome::not_worthwhile);
+void Window::learn_from(const Steps& steps, bool is_worthwhile) {
+  for (const bool is_joined : {false, true})
+    for (std::size_t index = 0; index + 1 < events_.size(); ++index)
+      if (steps.is_joined_to_next(index) == is_joined)
+        predictor_.learn(contexts_[index], !is_joined      ? Outcome::not_fused
+                                           : is_worthwhile ? Outcome::fused
+                                                           : Outcome::not_worthwhile);
 }
 
 /// If a kernel is due, the commands wait for it on another thread, as a first launch does. Returns
@@ -174,22 +173,14 @@ bool Window::build_then_issue(Plan& plan) {
 }
 
 void Window::issue(Plan* plan) {
+  Steps steps(operations_, plan, device);
+  if (plan) learn_from(steps, plan->is_worthwhile);
   std::optional<StreamGroup::Position> end;
-  const auto issue_whole = [&] {
-    run_and_report(whole_.errors.get(), [&] { end = issue_to_stream(whole_, nullptr, end); });
-  };
-  const auto issue_apart = [&](std::span<Operation> operations) {
-    for (Operation& operation : operations) {
-      whole_.operation = std::move(operation);
-      issue_whole();
-    }
-  };
-  if (!plan) issue_apart(operations_);
-  for (Stage& stage : plan ? plan->stages : std::span<Stage>())
-    if (stage.make_launch(operations_, device, whole_.operation))
-      issue_whole();
-    else
-      issue_apart(std::span(operations_).subspan(stage.first, stage.count));
+  while (!steps.empty())
+    run_and_report(whole_.errors.get(), [&] {
+      steps.take_next(whole_.operation);
+      end = issue_to_stream(whole_, nullptr, end);
+    });
 
   scheduler().end_hold(whole_, end, events_);
   whole_.dependencies.clear();

@@ -10,8 +10,8 @@
 #pragma once
 
 #include "runtime/fusion/explainer.hpp"
-#include "runtime/fusion/plan.hpp"
 #include "runtime/fusion/predictor.hpp"
+#include "runtime/fusion/steps.hpp"
 #include "runtime/scheduler/command.hpp"
 
 namespace cliffless::fusion {
@@ -78,7 +78,7 @@ private:
 
   void close_because(Predictor::Outcome of_last);
   Plan* make_plan() noexcept;
-  void learn_from(const Plan& plan);
+  void learn_from(const Steps& steps, bool is_worthwhile);
   bool build_then_issue(Plan& plan);
   void issue(Plan* plan);
 

@@ -171,6 +171,29 @@ TEST_F(Chains, EachPartKeepsItsOwnRangeAndWorkGroups) {
   });
 }
 
+TEST_F(Chains, FlatIndicesIntoPaddedRowsAreUnderstood) {
+  const int width = 50, pitch = 64;
+  int *padded = array(count / width * pitch), *out = array();
+  const auto place = [=](int i) { return i / width * pitch + i % width; };
+  fuse(2, [&] {
+    queue.parallel_for(count, [=](sycl::id<1> i) { padded[place(i)] = 2 * int(i); });
+    queue.parallel_for(count, [=](sycl::id<1> i) { out[i] = padded[place(i)] + 1; });
+    expect(out, [](int i) { return 2 * i + 1; });
+  });
+}
+
+TEST_F(Chains, AShortLoopOverAWorkItemsOwnElementsIsNoObstacle) {
+  const int channels = 3;
+  int *pixels = array(channels * count), *out = array();
+  fuse(2, [&, length = channels] {
+    queue.parallel_for(count, [=](sycl::id<1> i) {
+      for (int c = 0; c < length; ++c) pixels[length * i + c] = int(i) + c;
+    });
+    queue.parallel_for(count, [=](sycl::id<1> i) { out[i] = pixels[length * i + 2]; });
+    expect(out, [](int i) { return i + 2; });
+  });
+}
+
 TEST_F(Chains, BuffersAndEventsOfAnOutOfOrderQueueAreEnough) {
   sycl::queue unordered(queue.get_context(), queue.get_device());
   sycl::buffer<int> first(count), second(count);
