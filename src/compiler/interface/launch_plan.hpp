@@ -86,7 +86,9 @@ inline LaunchArguments arguments_for(const LaunchPlan& plan, const Geometry& geo
   if (plan.space[0] != 0) arguments.space = plan.space;
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t tile = plan.tile_is_group ? geometry.local[axis] : plan.tile[axis];
-    arguments.tiles[axis] = (arguments.space[axis] + tile - 1) / tile;
+    const std::uint64_t extent = arguments.space[axis];
+    // Most axes need no division, which a tiny launch would notice.
+    arguments.tiles[axis] = extent <= tile ? extent != 0 : (extent + tile - 1) / tile;
   }
   return arguments;
 }

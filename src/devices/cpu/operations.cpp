@@ -145,10 +145,11 @@ Schedule schedule_launch(const LaunchPlan& plan, const Geometry& geometry, std::
 }
 
 Launch::Launch(const CpuExecutable& kernel, std::span<const std::byte> closure,
-               const Geometry& geometry, const Machine& machine, Payload& payload) {
+               const Geometry& geometry, const Machine& machine, Payload& payload)
+    : schedule(schedule_launch(kernel.plan, geometry, machine.threads)), kernel_(&kernel),
+      arguments_(arguments_for(kernel.plan, geometry)),
+      state_stride_(state_stride_of(kernel.plan)) {
   const std::size_t alignment = state_alignment_of(kernel.plan);
-  state_stride_ = state_stride_of(kernel.plan);
-  use(kernel, geometry, machine);
   const std::size_t closure_bytes = round_up(closure.size(), alignment);
   closure_ = payload.reserve(closure_bytes + schedule.pieces * state_stride_, alignment);
   std::ranges::copy(closure, closure_);
@@ -164,15 +165,11 @@ FormSelector* Launch::select_form(const Machine& machine) {
     Geometry geometry;
     std::ranges::copy(arguments_.global, std::begin(geometry.global));
     std::ranges::copy(arguments_.local, std::begin(geometry.local));
-    use(static_cast<const CpuExecutable&>(*form), geometry, machine);
+    kernel_ = static_cast<const CpuExecutable*>(form);
+    arguments_ = arguments_for(form->plan, geometry);
+    schedule = schedule_launch(form->plan, geometry, machine.threads);
   }
   return is_timed ? selector : nullptr;
-}
-
-void Launch::use(const CpuExecutable& kernel, const Geometry& geometry, const Machine& machine) {
-  kernel_ = &kernel;
-  arguments_ = arguments_for(kernel.plan, geometry);
-  schedule = schedule_launch(kernel.plan, geometry, machine.threads);
 }
 
 void Launch::run(std::uint32_t first, std::uint32_t end) const {
@@ -195,9 +192,11 @@ void Launch::run_slab(std::uint64_t first, std::uint64_t end) const {
 }
 
 void Launch::run_pieces(std::uint32_t first, std::uint32_t end, void* state) const {
-  if (const std::uint64_t tiles = tile_count(arguments_); tiles > 0)
-    run_tiles(share_start(tiles, schedule.pieces, first), share_start(tiles, schedule.pieces, end),
-              state);
+  const std::uint64_t tiles = tile_count(arguments_);
+  if (tiles == 0) return;
+  if (end - first == schedule.pieces) return run_tiles(0, tiles, state);
+  run_tiles(share_start(tiles, schedule.pieces, first), share_start(tiles, schedule.pieces, end),
+            state);
 }
 
 void Launch::run_tiles(std::uint64_t first, std::uint64_t end, void* state) const {

@@ -68,15 +68,14 @@ public:
   Schedule schedule;
 
 private:
-  void use(const CpuExecutable& kernel, const Geometry& geometry, const Machine& machine);
   void run_pieces(std::uint32_t first, std::uint32_t end, void* state) const;
   void run_tiles(std::uint64_t first, std::uint64_t end, void* state) const;
 
-  const CpuExecutable* kernel_ = nullptr;
-  LaunchArguments arguments_{};
+  const CpuExecutable* kernel_;
+  LaunchArguments arguments_;
   std::byte* closure_ = nullptr;
   std::byte* states_ = nullptr; ///< One for each piece. Null without reductions.
-  std::size_t state_stride_ = 0;
+  std::size_t state_stride_;
 };
 
 class Copy {

@@ -84,7 +84,7 @@ void Buffer::release_storage() {
     for (const EventPtr& user : users) user->wait();
     storage->release_user_memory();
   } else {
-    scheduler().submit(host_command(make_host_work([kept = storage] {}), std::move(users), errors));
+    scheduler().submit(host_command(make_host_work([kept = storage] {}), std::move(users)), errors);
   }
 }
 

@@ -125,11 +125,9 @@ const Storage::Current& Storage::make_current(Segment& segment, const Replica& r
   const Box box{segment.end - segment.begin};
   Command copy{&stream_between(replica, *source.replica, stream),
                Copy{{nullptr, replica.address + segment.begin, box},
-                    {nullptr, source.replica->address + segment.begin, box}},
-               {},
-               errors};
+                    {nullptr, source.replica->address + segment.begin, box}}};
   if (source.ready) copy.dependencies.push_back(source.ready);
-  return segment.current.emplace_back(&replica, scheduler().submit(std::move(copy)));
+  return segment.current.emplace_back(&replica, scheduler().submit(std::move(copy), errors));
 }
 
 std::size_t Storage::stale_bytes(const BufferUse& use) {

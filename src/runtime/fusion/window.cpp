@@ -45,7 +45,8 @@ bool Window::can_run_now(Command& command) const {
   return !command.compilation && is_in_reach(command.operation, device);
 }
 
-EventPtr Window::open_or_submit(Command&& command, const Arrival& arrival) {
+EventPtr Window::open_or_submit(Command&& command, const Arrival& arrival,
+                                const std::shared_ptr<ErrorSink>& errors) {
   const auto is_met = [&](const EventPtr& other) { return !other || command.is_met(*other); };
   if (arrival.prediction.is_followed && is_met(command.predecessor) &&
       std::ranges::all_of(command.dependencies, is_met) && can_run_now(command)) {
@@ -54,7 +55,7 @@ EventPtr Window::open_or_submit(Command&& command, const Arrival& arrival) {
     if (state_ == State::empty && watch_for_expiry()) {
       EventPtr event = add(std::move(command.operation), arrival.prediction, repeat_key);
       openings_.store(openings_.load(relaxed) + 1, relaxed);
-      event->errors = whole_.errors = std::move(command.errors);
+      event->errors = whole_.errors = errors;
       whole_.stream = command.stream;
       whole_.dependencies = std::move(command.dependencies);
       whole_.group = command.group;
@@ -62,7 +63,7 @@ EventPtr Window::open_or_submit(Command&& command, const Arrival& arrival) {
       return event;
     }
   }
-  EventPtr event = scheduler().submit(std::move(command));
+  EventPtr event = scheduler().submit(std::move(command), errors);
   if (arrival.kind != 0) event->holder = this;
   return event;
 }

@@ -38,7 +38,8 @@ public:
                                                                  : nullptr;
   }
   /// Unless it has joined. The command has its queue's order by now.
-  EventPtr open_or_submit(Command&& command, const Arrival& arrival);
+  EventPtr open_or_submit(Command&& command, const Arrival& arrival,
+                          const std::shared_ptr<ErrorSink>& errors);
   /// No lock may be held.
   void end_submission() {
     if (state_.load(std::memory_order_relaxed) == State::complete) close();

@@ -20,9 +20,10 @@ struct Command {
   void drop_program_code();
 
   PooledStream* stream = nullptr; ///< A host task ignores it.
-  Operation operation{};
+  Operation operation = Marker{};
   EventList dependencies{};
-  std::shared_ptr<ErrorSink> errors{}; ///< May be null, as for report_current_exception().
+  /// Only one that is not issued at once has it. May be null, as for report_current_exception().
+  std::shared_ptr<ErrorSink> errors{};
   bool profiled = false;
   /// Unless null, the command may go into any stream of this group, whose first is `stream`.
   StreamGroup* group = nullptr;
@@ -45,9 +46,8 @@ struct Deferred {
 };
 
 /// A host task of the runtime's own. Without work, it only joins its dependencies.
-inline Command host_command(std::unique_ptr<HostWork> work, EventList dependencies,
-                            std::shared_ptr<ErrorSink> errors = nullptr) {
-  return {nullptr, HostTask{std::move(work)}, std::move(dependencies), std::move(errors)};
+inline Command host_command(std::unique_ptr<HostWork> work, EventList dependencies) {
+  return {nullptr, HostTask{std::move(work)}, std::move(dependencies)};
 }
 
 /// Whether issue_to_stream() may take long: to convert a layout, or to move pageable or shared

@@ -82,7 +82,7 @@ void Scheduler::Batch::issue() {
   if (failure) std::rethrow_exception(failure);
 }
 
-EventPtr Scheduler::submit(Command&& command) {
+EventPtr Scheduler::submit(Command&& command, const std::shared_ptr<ErrorSink>& errors) {
   if (command.compilation) command.dependencies.push_back(event_of(*command.compilation));
   if (command.predecessor) release(*command.predecessor);
   for (const EventPtr& dependency : command.dependencies) release(*dependency);
@@ -94,7 +94,7 @@ EventPtr Scheduler::submit(Command&& command) {
   EventPtr event = is_ready
                        ? std::make_shared<Event>(State::deferred)
                        : std::allocate_shared<Event>(RecyclingAllocator<Event>(), State::deferred);
-  event->errors = command.errors;
+  event->errors = errors;
   event->runs_on = runs_on;
   if (command.profiled) event->profile = std::make_unique<Profile>();
   if (is_ready && !Batch::open_) {
@@ -103,6 +103,7 @@ EventPtr Scheduler::submit(Command&& command) {
     return event;
   }
 
+  command.errors = errors;
   // Later it would be too late for the submission to throw.
   auto* launch = std::get_if<Launch>(&command.operation);
   if (launch && launch->executable) launch->executable->check_launch(launch->geometry);

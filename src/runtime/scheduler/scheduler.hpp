@@ -41,7 +41,7 @@ public:
   };
 
   /// If it throws, nothing is left waiting.
-  EventPtr submit(Command&& command);
+  EventPtr submit(Command&& command, const std::shared_ptr<ErrorSink>& errors = nullptr);
 
   /// Closes it now, or with this thread's Batch.
   static void release(CommandHolder& holder);

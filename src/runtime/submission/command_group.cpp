@@ -300,8 +300,8 @@ EventPtr CommandGroup::submit() {
     event->wait_until_under_way();
 
   if (kept_alive_)
-    scheduler().submit(
-        host_command(make_host_work([kept = std::move(kept_alive_)] {}), {event}, queue_.errors));
+    scheduler().submit(host_command(make_host_work([kept = std::move(kept_alive_)] {}), {event}),
+                       queue_.errors);
   return event;
 }
 

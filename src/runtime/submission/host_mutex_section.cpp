@@ -45,8 +45,8 @@ EventPtr HostMutexSection::lock_after(const EventPtr& ready, bool is_for_host_ta
                       "it needs that mutex itself; it has taken 10 s so far");
     may_unlock->wait();
   };
-  Command holder = host_command(make_host_work(std::move(hold)), {ready}, queue_.errors);
-  unlocked_ = after_all({may_unlock_, scheduler().submit(std::move(holder))});
+  Command holder = host_command(make_host_work(std::move(hold)), {ready});
+  unlocked_ = after_all({may_unlock_, scheduler().submit(std::move(holder), queue_.errors)});
   return inside_.emplace_back(after_all({ready, acquired}));
 }
 

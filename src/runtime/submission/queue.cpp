@@ -30,7 +30,6 @@ EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
   const auto arrival = fusing ? fusing->note(command) : fusion::Window::Arrival{};
   if (EventPtr joined = fusing ? fusing->join(command, arrival) : nullptr) return joined;
 
-  command.errors = errors;
   const bool in_stream = !command.runs_on_host();
   if (in_stream && !in_order_) command.group = streams.get();
 
@@ -43,8 +42,8 @@ EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
   if (imminent_ && !imminent_->is_imminent()) imminent_.reset();
   if (in_stream) command.predecessor = imminent_;
   if (barrier_) command.dependencies.push_back(barrier_);
-  EventPtr event = fusing ? fusing->open_or_submit(std::move(command), arrival)
-                          : scheduler().submit(std::move(command));
+  EventPtr event = fusing ? fusing->open_or_submit(std::move(command), arrival, errors)
+                          : scheduler().submit(std::move(command), errors);
   event->device = &device;
   // While this thread issues it, the others' commands have no order with it unless the queue has.
   if (event->is_imminent() && (in_order_ || !Scheduler::Batch::holds(*event))) imminent_ = event;
