@@ -8,7 +8,7 @@ CLIFFLESS_BEGIN_SYCL
 namespace detail::builtins {
 
 template <typename T, typename... Rest> using Number = Scalar<is_number<T>, T, Rest...>;
-template <typename T, typename... Rest> using Real = Scalar<is_real<T>, T, Rest...>;
+template <typename T, typename... Rest> using RealScalar = Scalar<is_real<T>, T, Rest...>;
 template <typename X> using RealArray = Array<is_real<ElementOf<X>>, X>;
 
 } // namespace detail::builtins
@@ -53,19 +53,20 @@ T clamp(detail::builtins::Number<T> x, detail::builtins::Number<T> minval,
   return sycl::clamp(x, minval, maxval);
 }
 
-template <typename T> detail::builtins::Real<T> degrees(T radians) {
+template <typename T> detail::builtins::RealScalar<T> degrees(T radians) {
   return T(180 / detail::builtins::pi<double>) * radians;
 }
 
-template <typename T> detail::builtins::Real<T> radians(T degrees) {
+template <typename T> detail::builtins::RealScalar<T> radians(T degrees) {
   return T(detail::builtins::pi<double> / 180) * degrees;
 }
 
-template <typename T, typename U, typename V> detail::builtins::Real<T, U, V> mix(T x, U y, V a) {
+template <typename T, typename U, typename V>
+detail::builtins::RealScalar<T, U, V> mix(T x, U y, V a) {
   return x + (y - x) * a;
 }
 
-template <typename T> detail::builtins::Real<T> sign(T x) {
+template <typename T> detail::builtins::RealScalar<T> sign(T x) {
   return x > 0 ? 1 : x < 0 ? -1 : x == 0 ? x : 0;
 }
 
@@ -80,11 +81,11 @@ template <typename T> T smoothstep(T edge0, T edge1, T x) {
 } // namespace detail::builtins
 
 template <typename T, typename U, typename V>
-detail::builtins::Real<T, U, V> smoothstep(T edge0, U edge1, V x) {
+detail::builtins::RealScalar<T, U, V> smoothstep(T edge0, U edge1, V x) {
   return detail::builtins::smoothstep(edge0, edge1, x);
 }
 
-template <typename T, typename U> detail::builtins::Real<T, U> step(T edge, U x) {
+template <typename T, typename U> detail::builtins::RealScalar<T, U> step(T edge, U x) {
   return x < edge ? 0 : 1;
 }
 

@@ -43,7 +43,7 @@ add_program_test(attributes_reach_the_runtime attributes.cpp)
 add_program_test(pragmas_forbid_contraction contraction.cpp)
 add_program_test(kernels_take_the_device_branch device_branch.cpp)
 add_program_test(old_spellings_work old_spellings.cpp
-  OPTIONS -std=c++14 -fsycl -O3 -Wno-deprecated-declarations)
+  OPTIONS -std=c++14 -fsycl -O3 -Wno-deprecated-declarations -DReal=float)
 find_program(GXX g++ REQUIRED)
 file(REAL_PATH ${GXX} gcc)
 cmake_path(SET gcc_prefix NORMALIZE ${gcc}/../..)
