@@ -109,6 +109,22 @@ template <typename T, std::size_t N> std::array<T, N> rotated(std::array<T, N> f
   return result;
 }
 
+template <typename T, std::size_t N> std::array<T, N> multiples(unsigned factor) {
+  std::array<T, N> table;
+  for (std::size_t i = 0; i < N; ++i) table[i] = static_cast<T>((i + 1) * factor * 0x9e3779b9);
+  return table;
+}
+
+template <typename Table> unsigned element_of(Table copy, unsigned index) {
+  return static_cast<unsigned>(copy[index % copy.size()]);
+}
+
+template <typename Table>
+unsigned element_after_clearing(Table copy, unsigned index, unsigned cleared) {
+  copy[cleared % copy.size()] = 0;
+  return element_of(copy, index);
+}
+
 template <typename Atomic> void add_by_exchange(Atomic variable, unsigned term) {
   for (unsigned seen = variable; !variable.compare_exchange_strong(seen, seen + term);) continue;
 }

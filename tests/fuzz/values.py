@@ -1,7 +1,7 @@
 """Random expressions without undefined behaviour, whose bits are the same on every device."""
 
 from drafts import reducible
-from indices import COMPARISONS
+from indices import COMPARISONS, INTEGERS
 from memory import REALS, Memory, Output, Slot, as_unsigned
 
 #: Variables of type unsigned. There are also `wide`, `narrow`, the float `f` and the array `own`.
@@ -123,6 +123,7 @@ class Values(Memory):
                 lambda: f"({self.condition(depth + 1)} ? {part()} : {part()})",
             ),
             (3 * self.has("private"), lambda: f"own[{self.pick(part(), self.uniform())} % 6]"),
+            (self.has("private"), lambda: self.captured_element(depth + 1)),
             (0.7 * self.has("private"), lambda: f"unsigned(((std::uint8_t*)own)[{part()} % 24])"),
             (self.has("wide"), lambda: f"checked_product<{signedness}>({part()}, {part()} >> 16)"),
             (5 * self.has("divisions"), lambda: self.quotient(depth + 1)),
@@ -132,6 +133,19 @@ class Values(Memory):
             (self.has("floats"), lambda: self.power(depth + 1)),
         )
         return reducible(written, "a")
+
+    def captured_element(self, depth: int) -> str:
+        """Of a table in the closure, which the work-item copies and may change."""
+        table, length = self.name("table"), self.pick(5, 24, 70)
+        self.declarations[table] = (
+            f"const auto {table} = multiples<{self.pick(*INTEGERS)}, {length}>(k);"
+        )
+        index = self.pick(self.value(depth), f"unsigned({self.uniform()})")
+        return self.pick(
+            f"element_of({table}, {index})",
+            f"element_of({table}, {index})",
+            f"element_after_clearing({table}, {index}, {self.value(depth)})",
+        )
 
     def quotient(self, depth: int) -> str:
         kind = self.pick("int", "unsigned", "std::int64_t", "std::uint64_t", "std::uint8_t")

@@ -117,6 +117,7 @@ void run_steps(Module& module) {
   // That lets LLVM load both fields where the kernel chooses between two.
   item->addDereferenceableParamAttr(index_of(Parameter::closure), 1 << 16);
   for (Function* function : entry_points(module)) simplify(*function);
+  if (forward_closure_copies(*item)) simplify(*item);
   item->removeParamAttr(index_of(Parameter::closure), Attribute::Dereferenceable);
   resolve_scopes(module);
   size_group_scratch(module);

@@ -50,6 +50,8 @@ void contract_multiply_adds(llvm::Function& function, bool allowed);
 /// bound: LLVM folds an llvm.fmuladd of constants with two roundings.
 void commit_multiply_adds(llvm::Function& function, bool has_fma);
 
+/// Reads the closure in place of private copies that are never changed. Returns whether any was.
+bool forward_closure_copies(llvm::Function& item);
 /// Gives the item function a parameter for each field that it reads of the closure.
 llvm::Function* pass_fields_as_parameters(llvm::Function& item);
 /// Where a load reads in the closure, if it does so at a constant offset.
