@@ -75,4 +75,20 @@ TEST(MathPowers, ThatCanBeExactAre) {
   });
 }
 
+float fast_power(float x, float y) {
+#pragma float_control(precise, off)
+  return __builtin_powf(x, y);
+}
+
+TEST(MathPowers, WithFastMathKeepTheirSignsAndZeros) {
+  const std::vector<float> x{2, -2, -2, -1.5F, 0, 0, 3, 0.25F, -1, 7};
+  const std::vector<float> y{20, 21, -30, 17, 0.3F, 19, 1.75F, -2.2F, 1e9F, 0};
+  const auto results = math_runner::run<float>(
+      x, y, 1, [](float base, float exponent, float* out) { *out = fast_power(base, exponent); });
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double exact = std::pow(double{x[i]}, double{y[i]});
+    EXPECT_NEAR(results.device[i], exact, std::abs(exact) * 1e-5) << x[i] << " ^ " << y[i];
+  }
+}
+
 } // namespace

@@ -44,16 +44,31 @@ void drop_sign_tests(Value* argument, const DataLayout& layout) {
   }
 }
 
-/// With fast math, a power with a constant fractional exponent needs no more than a logarithm.
-/// Whole exponents keep the full function, since programs count on exact results from them.
-void expand_fast_roots(Module& module) {
+/// For any base, and an exponent that is not zero.
+Value* power_by_logarithm(IRBuilderBase& builder, Value* base, Value* exponent) {
+  const auto is_whole = [&](Value* number) {
+    return builder.CreateFCmpOEQ(builder.CreateUnaryIntrinsic(Intrinsic::trunc, number), number);
+  };
+  Value* size = builder.CreateSelect(is_whole(exponent),
+                                     builder.CreateUnaryIntrinsic(Intrinsic::fabs, base), base);
+  Value* power = call_math(builder, "native_powr", {size, exponent});
+  Value* half = builder.CreateFMul(exponent, ConstantFP::get(exponent->getType(), 0.5));
+  return builder.CreateSelect(builder.CreateXor(is_whole(exponent), is_whole(half)),
+                              builder.CreateCopySign(power, base), power);
+}
+
+/// With fast math, a power needs no more than a logarithm. But programs count on exact results from
+/// whole exponents. The small ones are products by now, and with the others a float holds only the
+/// powers of two, for which base 2 is exact. A double must be known to have a fractional exponent.
+void expand_fast_powers(Module& module) {
   rewrite_math_calls(
       module, [](IRBuilderBase& builder, const MathFunction& function, Values x) -> Value* {
-        const auto* exponent = function.name == "pow" ? dyn_cast<ConstantFP>(x[1]) : nullptr;
-        if (!exponent || !exponent->getValue().isFinite() || exponent->getValue().isInteger() ||
-            !builder.GetInsertPoint()->hasApproxFunc())
-          return nullptr;
-        return call_math(builder, "exp", builder.CreateFMul(x[1], call_math(builder, "log", x[0])));
+        if (function.name != "pow" || !builder.GetInsertPoint()->hasApproxFunc()) return nullptr;
+        const auto* exponent = dyn_cast<ConstantFP>(x[1]);
+        if (exponent && exponent->getValue().isFinite() && !exponent->getValue().isInteger())
+          return call_math(builder, "exp",
+                           builder.CreateFMul(x[1], call_math(builder, "log", x[0])));
+        return x[0]->getType()->isFloatTy() ? power_by_logarithm(builder, x[0], x[1]) : nullptr;
       });
 }
 
@@ -77,8 +92,8 @@ bool is_inline_math(const Instruction& instruction) { return instruction.hasMeta
 
 void inline_math(Module& module, const Target& target) {
   if (!target.prefers_inline_math) return;
+  expand_fast_powers(module);
   expand_native_math(module);
-  expand_fast_roots(module);
 
   std::vector<CallInst*> calls;
   rewrite_math_calls(
