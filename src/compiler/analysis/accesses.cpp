@@ -156,14 +156,6 @@ bool is_likely_in_pieces(const LaneShapes& shapes, Instruction& access) {
          (stride == access_size(access) || (stride == 0 && isa<LoadInst>(access)));
 }
 
-const Instruction* find_spin_wait(const Function& function, const LoopInfo& loops) {
-  for (const Instruction& access : instructions(function))
-    if ((access.isAtomic() || access.isVolatile()) && !access.use_empty() &&
-        loops.getLoopFor(access.getParent()))
-      return &access;
-  return nullptr;
-}
-
 std::optional<RecurKind> reduction_kind(const AtomicRMWInst& update) {
   switch (update.getOperation()) {
   case AtomicRMWInst::Add:

@@ -24,10 +24,6 @@ LikelyPieces likely_pieces(const LaneShapes& shapes, llvm::Value* address);
 /// Whether a load or store can probably be made as a few contiguous ones, or broadcasts.
 bool is_likely_in_pieces(const LaneShapes& shapes, llvm::Instruction& access);
 
-/// An atomic or volatile read in a loop, which may thus run until another thread ends it. Or null.
-const llvm::Instruction* find_spin_wait(const llvm::Function& function,
-                                        const llvm::LoopInfo& loops);
-
 /// The reduction that such updates amount to. Nothing if their order matters beyond rounding.
 std::optional<llvm::RecurKind> reduction_kind(const llvm::AtomicRMWInst& update);
 /// Whether it is such an update, relaxed, and its result is unused.

@@ -1,6 +1,7 @@
 #include "compiler/nests/loop_nest.hpp"
 
 #include "compiler/analysis/accesses.hpp"
+#include "compiler/analysis/spin_waits.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/passes/passes.hpp"
 

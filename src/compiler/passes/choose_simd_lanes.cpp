@@ -1,5 +1,6 @@
 // A SIMD target takes enough lanes to fill a register with the narrowest element, and several
 // registers' worth where a loop would otherwise wait for its own results.
+#include "compiler/analysis/spin_waits.hpp"
 #include "compiler/passes/choose_lanes.hpp"
 
 #include <llvm/IR/InstIterator.h>
@@ -115,7 +116,7 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   Function& item = *kernel.item;
   const SmallVector<SharedAccess> accesses = shared_accesses(item, shapes);
   // A work-item that spins on a lock would wait for ever for a lane of its own vector.
-  if (const Instruction* spin = find_spin_wait(item, shapes.loops))
+  if (const Instruction* spin = find_wait_for_lane(item, shapes.loops, shapes.dominators))
     return {1, "a loop may wait for another work-item", spin};
   const Alternatives alternatives = kernel.facts.alternatives;
   const Instruction* own_loop = store_in_vectorizable_loop(accesses, shapes);

@@ -1,6 +1,7 @@
 // Counts a work-item's instructions, roughly. The runtime sizes its threads' shares by that.
 #include "compiler/analysis/accesses.hpp"
 #include "compiler/analysis/evolution.hpp"
+#include "compiler/analysis/spin_waits.hpp"
 #include "compiler/math/math.hpp"
 #include "compiler/passes/passes.hpp"
 
