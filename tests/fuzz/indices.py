@@ -86,6 +86,7 @@ class Indices:
             return self.pick(1, 1, 2, 3, 4, 7, 8, 17, 64)
 
         divisor = self.pick("2", "3", "8", "16", "48", "64", "100", "256", "S(k)", "S(n)")
+        bit = f"(S(1) << ({self.pick('k + 2', 'row % 7', 'limits[0] % 8U')}))"
         written = self.one_of(
             (4, lambda: f"({part()} {self.pick('+', '-')} {constant()})"),
             (2, lambda: f"({part()} {self.pick('+', '-')} {part()})"),
@@ -96,6 +97,7 @@ class Indices:
             (1, lambda: f"({part()} >> {self.pick(1, 4, 6, 7)})"),
             (1, lambda: f"({part()} & {self.pick('1', '7', '63', '~7', '~63', '0x10f', '0xf0')})"),
             (1, lambda: f"({part()} {self.pick('|', '^')} {self.pick(1, 3, 64, -1)})"),
+            (1, lambda: f"({part()} {self.pick('&', '& -', '& ~', '|', '^')} {bit})"),
             (2, lambda: f"sycl::{self.pick('min', 'max')}<S>({part()}, {self.bound()})"),
             (1, lambda: f"std::abs({part()})"),
             (1, lambda: f"({self.index_test(depth + 1)} ? {part()} : {part()})"),

@@ -4,10 +4,11 @@
 
 #include <llvm/Analysis/ScopedNoAliasAA.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace cliffless {
 namespace {
@@ -22,10 +23,20 @@ constexpr unsigned depth_limit = 5;
 
 using Stride = std::optional<std::int64_t>;
 
+/// Lanes that choose between values which they share have no reason to choose alike.
+Stride unless_zero(Stride stride) { return stride == 0 ? std::nullopt : stride; }
+
+/// The spellings of a mask that rounds down to a multiple of some power of two.
+auto high_mask() {
+  return m_CombineOr(m_CombineOr(m_Neg(m_Value()), m_Not(m_Value())),
+                     m_Shl(m_Negative(), m_Value()));
+}
+
 /// Looks through what keeps a stride for most lanes: clamps, wraps, mirrors and divisions.
 class StrideEstimator {
 public:
-  explicit StrideEstimator(const LaneShapes& shapes) : length(shapes.lanes()), shapes_(shapes) {}
+  StrideEstimator(const LaneShapes& shapes, Guess guess)
+      : length(shapes.lanes()), shapes_(shapes), guess_(guess) {}
 
   Stride of_sum(const LinearForm& form, unsigned depth = 0) {
     Stride stride = form.root ? shapes_[form.root].stride : 0;
@@ -75,10 +86,18 @@ private:
     return is_remainder ? dividend : 0;
   }
 
+  /// As in the partner `i ^ step` of a sorting network, or `high << n | low`. Bits that all lanes
+  /// share probably lie above those in which they differ.
+  Stride of_bit_fields(Instruction& operation, Stride left, Stride right) {
+    if (!left || !right || (*left != 0 && *right != 0)) return std::nullopt;
+    if (const APInt* bits = nullptr; match(operation.getOperand(1), m_APInt(bits)))
+      break_at(1ULL << std::min(bits->countr_zero(), 32U), *left);
+    return length > 1 ? Stride(*left + *right) : std::nullopt;
+  }
+
   /// A counter keeps the stride that it starts with, if all lanes take the same step.
   Stride of_counter(PHINode& counter, unsigned depth) {
     const Loop* loop = shapes_.loops.getLoopFor(counter.getParent());
-    if (!loop || loop->getHeader() != counter.getParent()) return std::nullopt;
     LinearForm step(32);
     step.add(counter.getIncomingValueForBlock(loop->getLoopLatch()), Extension::sign, 1);
     const auto is_shared = [&](const Term& term) {
@@ -104,12 +123,24 @@ private:
     if (auto* call = dyn_cast<IntrinsicInst>(instruction);
         call && call->getIntrinsicID() == Intrinsic::abs)
       return operand(0);
-    switch (instruction->getOpcode()) {
-    case Instruction::PHI: return of_counter(cast<PHINode>(*instruction), depth);
-    case Instruction::Select: {
-      const Stride stride = either(1);
-      return stride == 0 ? std::nullopt : stride;
+    const unsigned opcode = instruction->getOpcode();
+    if (opcode == Instruction::PHI && shapes_.loops.isLoopHeader(instruction->getParent()))
+      return of_counter(cast<PHINode>(*instruction), depth);
+    if (guess_ == Guess::to_be_tested) {
+      if (Value* index = nullptr, *mask = nullptr;
+          match(instruction, m_c_And(m_Value(index), m_CombineAnd(m_Value(mask), high_mask()))) &&
+          shapes_[mask].is_uniform())
+        return of_operand(index, depth) ? Stride(0) : std::nullopt;
+      if (opcode == Instruction::And && shapes_[instruction->getOperand(0)].is_uniform())
+        return operand(1);
+      if (opcode == Instruction::Or || opcode == Instruction::Xor)
+        return of_bit_fields(*instruction, operand(0), operand(1));
+      if (opcode == Instruction::Shl && operand(0) == 0 && operand(1) == 0) return 0;
+      if (opcode == Instruction::PHI && instruction->getNumOperands() == 2)
+        return unless_zero(either(0));
     }
+    switch (opcode) {
+    case Instruction::Select: return unless_zero(either(1));
     case Instruction::SExt:
     case Instruction::ZExt:
     case Instruction::Trunc:
@@ -131,13 +162,14 @@ private:
   }
 
   const LaneShapes& shapes_;
+  Guess guess_;
 };
 
 } // namespace
 
-LikelyPieces likely_pieces(const LaneShapes& shapes, Value* address) {
+LikelyPieces likely_pieces(const LaneShapes& shapes, Value* address, Guess guess) {
   const LinearForm form = LinearForm::of(address, shapes.blocks().front()->getDataLayout());
-  StrideEstimator estimator(shapes);
+  StrideEstimator estimator(shapes, guess);
   const Stride stride = estimator.of_sum(form.bits > 32 ? form.low_half() : form);
   return {stride, estimator.length};
 }
@@ -151,7 +183,7 @@ bool is_dense(std::optional<std::int64_t> stride, const Instruction& access) {
 }
 
 bool is_likely_in_pieces(const LaneShapes& shapes, Instruction& access) {
-  const auto [stride, length] = likely_pieces(shapes, *address_of(access));
+  const auto [stride, length] = likely_pieces(shapes, *address_of(access), Guess::to_be_tested);
   return length >= shortest_piece &&
          (stride == access_size(access) || (stride == 0 && isa<LoadInst>(access)));
 }

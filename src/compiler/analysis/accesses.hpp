@@ -20,7 +20,12 @@ struct LikelyPieces {
   unsigned length; ///< The stride probably holds within each aligned piece of so many lanes.
 };
 
-LikelyPieces likely_pieces(const LaneShapes& shapes, llvm::Value* address);
+/// A guess that is tested at run time costs little if it is wrong. So it also looks through
+/// branches, and through masks and bit fields whose widths are not known.
+enum class Guess : bool { relied_on, to_be_tested };
+
+LikelyPieces likely_pieces(const LaneShapes& shapes, llvm::Value* address,
+                           Guess guess = Guess::relied_on);
 /// Whether a load or store can probably be made as a few contiguous ones, or broadcasts.
 bool is_likely_in_pieces(const LaneShapes& shapes, llvm::Instruction& access);
 

@@ -28,6 +28,9 @@ struct SharedAccess {
 llvm::SmallVector<SharedAccess> shared_accesses(llvm::Function& item, const LaneShapes& shapes);
 std::uint64_t private_bytes(const Kernel& kernel);
 
+/// A gather or scatter in a divergent loop, if such make the kernel slower in lanes. Or null.
+const llvm::Instruction* find_costly_gather(const Kernel& kernel, const LaneShapes& shapes);
+
 LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes);
 LaneChoice choose_simt_lanes(const Kernel& kernel, const LaneShapes& shapes);
 

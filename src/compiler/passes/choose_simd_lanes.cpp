@@ -123,6 +123,9 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   if (own_loop && !alternatives.contains(Alternative::more_lanes))
     return {1, "each work-item has a loop over memory of its own, which is vectorised instead",
             own_loop, /*is_unsure=*/true};
+  const Instruction* gather = find_costly_gather(kernel, shapes);
+  if (gather && !alternatives.contains(Alternative::more_lanes))
+    return {1, "their loops diverge, and do little but gather", gather, /*is_unsure=*/true};
   if (kernel.plan.state_size > 128) return {1, "the reductions are long arrays"};
 
   const unsigned native = kernel.target.vector_bytes / 4;
@@ -156,10 +159,11 @@ LaneChoice choose_simd_lanes(const Kernel& kernel, const LaneShapes& shapes) {
   if (by_group) available *= extents[1].value.value_or(1) * extents[2].value.value_or(1);
   if (available <= 2 || (!shapes.loops.empty() && items < 2 * native))
     return {1, "there are too few work-items in a row"};
-  if (alternatives.contains(Alternative::more_lanes) && !own_loop)
+  if (alternatives.contains(Alternative::more_lanes) && !own_loop && !gather)
     lanes = std::min(2 * lanes, most_simd_lanes);
   while (lanes > 1 && private_bytes(kernel) * lanes > most_private_bytes) lanes /= 2;
   if (lanes < std::min(native, cache_ways)) return {1, "the private arrays are too large"};
+  lanes = std::min<std::uint64_t>(lanes, bit_ceil(available));
   if (alternatives.contains(Alternative::fewer_lanes))
     lanes = std::max(lanes / 2, fewest_simd_lanes);
   return {.lanes = lanes, .is_unsure = true};

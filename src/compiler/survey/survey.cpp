@@ -61,7 +61,7 @@ void find_missing_lanes(const Kernel& kernel, const LaunchProfile& profile,
   const std::string reason =
       is_off ? "widening is switched off" : StringRef(refusal->message).split(": ").second.str();
   if (kernel.target.has_vector_lanes) {
-    if (!StringRef(reason).contains("vectorised"))
+    if (!StringRef(reason).contains("vectorised") && !StringRef(reason).contains("gather"))
       collector.add({.kind = Obstacle::Kind::scalar, .reason = reason},
                     {is_off ? "" : refusal->location, ""});
     return;

@@ -20,6 +20,10 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
+/// A gather or scatter takes as long for inactive lanes as for active ones. So many of its lanes
+/// cost about as much as one round of a loop over the active ones, with its mispredictions.
+constexpr unsigned lanes_for_one_access = 8;
+
 /// An address as base[index] + constant, where only the index differs between lanes. The index
 /// leaves the vector as narrow as it is, and the addressing mode does the rest.
 class IndexedAddress {
@@ -71,7 +75,7 @@ class Pieces {
 public:
   Pieces(LaneBuilder& builder, Instruction& access)
       : b_(builder), access_(access), address_(builder, access),
-        guess_(likely_pieces(b_.shapes, getLoadStorePointerOperand(&access))),
+        guess_(likely_pieces(b_.shapes, getLoadStorePointerOperand(&access), Guess::to_be_tested)),
         size_(access_size(access)) {}
 
   bool are_worth_a_test() const {
@@ -260,6 +264,30 @@ Value* update_by_indices(LaneBuilder& b, AtomicRMWInst& update) {
   // Only plain additions to a thread's own table are so quick that a loop over lanes shows.
   if (update.getSyncScopeID() == SyncScope::SingleThread) return b.if_all_active(all, some);
   return b.all_active() ? all() : some();
+}
+
+Value* access_by_few_lanes_or(LaneBuilder& b, Instruction& access,
+                              LaneBuilder::ValueEmitter otherwise) {
+  const unsigned few = b.lanes / lanes_for_one_access;
+  if (!b.target.has_vector_lanes || !b.guesses_addresses || b.mask == b.entry_mask ||
+      b.all_active() || few == 0)
+    return otherwise();
+  const IndexedAddress address(b, access);
+  const auto one = [&](Value* lane) {
+    const Use* pointer = address_of(access);
+    Value* place = b.shapes[*pointer].is_regular() ? b.in_lane(*pointer, lane)
+                                                   : address.of_lane(b.wide(address.index), lane);
+    if (isa<LoadInst>(access))
+      return with_alias_metadata(
+          b.CreateAlignedLoad(access.getType(), place, getLoadStoreAlignment(&access)), access);
+    return with_alias_metadata(b.CreateAlignedStore(b.in_lane(access.getOperand(0), lane), place,
+                                                    getLoadStoreAlignment(&access)),
+                               access);
+  };
+  Value* active = b.CreateUnaryIntrinsic(Intrinsic::ctpop, b.bits_of(b.mask));
+  return b.choose(
+      b.CreateICmpULE(active, b.getIntN(b.lanes, few)),
+      [&] { return b.for_active_lanes(access.getType(), one); }, otherwise);
 }
 
 Value* access_by_pieces_or(LaneBuilder& b, Instruction& access,

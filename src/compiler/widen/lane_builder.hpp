@@ -20,6 +20,8 @@ public:
   /// The lanes that the code being built runs for. Some lane is active, unless that code is safe to
   /// run for none.
   llvm::Value* mask;
+  /// The mask before any branch, if a run may be short of work-items.
+  llvm::Value* entry_mask = nullptr;
   /// Otherwise each lane calls a math function by itself.
   bool widens_math = true;
   /// Whether addresses that look contiguous are tested for it at run time.

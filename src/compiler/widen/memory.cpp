@@ -167,16 +167,19 @@ private:
   }
 
   Value* gather() {
-    const bool has_instruction = b_.target.fast_gather && size_ >= 4;
-    if (shape_.is_regular() && b_.all_active() && !has_instruction) return lane_by_lane();
-    return cliffless::gather(b_, cast<LoadInst>(instruction_));
+    // Loads at constant distances need no indices, which makes them quicker than any gather.
+    if (shape_.is_regular() && b_.all_active()) return lane_by_lane();
+    return access_by_few_lanes_or(
+        b_, instruction_, [&] { return cliffless::gather(b_, cast<LoadInst>(instruction_)); });
   }
 
   Value* scatter() {
     if (b_.target.fast_gather && b_.target.has_mask_registers && size_ >= 4)
-      return with_alias_metadata(
-          b_.CreateMaskedScatter(b_.wide(instruction_.getOperand(0)), b_.wide(address_),
-                                 getLoadStoreAlignment(&instruction_), b_.mask));
+      return access_by_few_lanes_or(b_, instruction_, [&] {
+        return with_alias_metadata(
+            b_.CreateMaskedScatter(b_.wide(instruction_.getOperand(0)), b_.wide(address_),
+                                   getLoadStoreAlignment(&instruction_), b_.mask));
+      });
     if (shape_.is_regular() || !has_vector_lanes()) return lane_by_lane();
     return scatter_by_indices(b_, cast<StoreInst>(instruction_));
   }

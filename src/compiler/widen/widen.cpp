@@ -49,8 +49,8 @@ Function* widened(const Kernel& kernel, Function& scalar, bool is_masked) {
   Argument* count = wide->getArg(scalar.arg_size());
   count->setName("count");
   if (is_masked)
-    builder.mask = builder.CreateICmpSLT(builder.steps(count->getType(), 1),
-                                         builder.CreateVectorSplat(kernel.lanes, count));
+    builder.mask = builder.entry_mask = builder.CreateICmpSLT(
+        builder.steps(count->getType(), 1), builder.CreateVectorSplat(kernel.lanes, count));
   widen_control_flow(builder);
   builder.CreateRetVoid();
   return wide;

@@ -27,6 +27,9 @@ llvm::Value* update_by_indices(LaneBuilder& builder, llvm::AtomicRMWInst& update
 /// Makes a load or store with a varying address as a few contiguous ones, if at run time it can.
 llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access,
                                  LaneBuilder::ValueEmitter otherwise);
+/// Makes a load or store lane by lane, if at run time branches have left very few of them active.
+llvm::Value* access_by_few_lanes_or(LaneBuilder& builder, llvm::Instruction& access,
+                                    LaneBuilder::ValueEmitter otherwise);
 /// Gives a wide access what is known of the scalar one's aliases.
 llvm::Instruction* with_alias_metadata(llvm::Instruction* wide, const llvm::Instruction& scalar);
 
