@@ -167,8 +167,9 @@ private:
   }
 
   Value* gather() {
-    // Loads at constant distances need no indices, which makes them quicker than any gather.
-    if (shape_.is_regular() && b_.all_active()) return lane_by_lane();
+    // A load for each lane runs no quicker, and LLVM's strength reduction takes long over them.
+    const bool has_instruction = b_.target.fast_gather && size_ >= 4;
+    if (shape_.is_regular() && b_.all_active() && !has_instruction) return lane_by_lane();
     return access_by_few_lanes_or(
         b_, instruction_, [&] { return cliffless::gather(b_, cast<LoadInst>(instruction_)); });
   }
