@@ -117,6 +117,20 @@ Vectors split(LaneBuilder& b, Value* all, unsigned parts, bool by_stride) {
   return result;
 }
 
+/// One step of halving. LLVM's back end tries to merge each shuffle with all those before it, in a
+/// time that grows with the elements of a register and with the rounds. Where both are many, a
+/// fence hides the earlier ones. It takes no instruction, but exists only for floats.
+Value* shuffle_in_round(LaneBuilder& b, Value* first, Value* second, ArrayRef<int> picks,
+                        std::size_t fields) {
+  Value* result = b.CreateShuffleVector(first, second, picks);
+  Type* type = result->getType();
+  if (type->getScalarSizeInBits() >= 32 || b.lanes < 32 || fields < 8) return result;
+  Type* floats = FixedVectorType::get(b.getFloatTy(), type->getPrimitiveSizeInBits() / 32);
+  // An inactive lane's poison must not spread to the others in its float.
+  Value* bits = b.CreateBitCast(b.CreateFreeze(result), floats);
+  return b.CreateBitCast(b.CreateArithmeticFence(bits, floats), type);
+}
+
 /// From the runs of memory to the fields. Halving takes n log n shuffles of two vectors, where
 /// picking each field from all runs would take n^2.
 Vectors deinterleave(LaneBuilder& b, const Vectors& runs) {
@@ -126,8 +140,8 @@ Vectors deinterleave(LaneBuilder& b, const Vectors& runs) {
   for (const unsigned odd : {0U, 1U}) {
     Vectors half;
     for (std::size_t i = 0; i < runs.size(); i += 2)
-      half.push_back(
-          b.CreateShuffleVector(runs[i], runs[i + 1], createStrideMask(odd, 2, b.lanes)));
+      half.push_back(shuffle_in_round(b, runs[i], runs[i + 1], createStrideMask(odd, 2, b.lanes),
+                                      runs.size()));
     for (auto [index, field] : enumerate(deinterleave(b, half))) fields[2 * index + odd] = field;
   }
   return fields;
@@ -148,7 +162,8 @@ Vectors interleave(LaneBuilder& b, const Vectors& fields) {
   const Vectors even = interleave(b, halves[0]), odd = interleave(b, halves[1]);
   for (auto [first, second] : zip(even, odd))
     for (const unsigned start : {0U, b.lanes})
-      runs.push_back(b.CreateShuffleVector(first, second, ArrayRef(pairs).slice(start, b.lanes)));
+      runs.push_back(
+          shuffle_in_round(b, first, second, ArrayRef(pairs).slice(start, b.lanes), fields.size()));
   return runs;
 }
 
