@@ -52,7 +52,6 @@ namespace {
 using test::mock_gpu;
 
 constexpr Status invalid_context{201}, invalid_handle{400};
-constexpr std::size_t memory_bytes = std::size_t{1} << 30;
 
 OpaqueContext primary_context;
 std::list<OpaqueStream> streams;
@@ -63,6 +62,7 @@ float gpu_milliseconds = 0; ///< Each kernel takes one, as does each whole MiB o
 struct Block {
   std::size_t bytes;
   MemoryType type;
+  char* view = nullptr; ///< Of mapped memory, whose addresses the host may take for its own pages.
 };
 std::map<const char*, Block, std::greater<>> blocks;
 
@@ -73,9 +73,22 @@ const Block* block_of(const void* address) {
                                                                             : nullptr;
 }
 
-/// Counts the call, and fails it if the test has asked for that. `body` may return a Status.
+template <typename T> T* as_the_gpu_sees(T* address) {
+  const auto* byte = static_cast<const char*>(address);
+  const Block* block = block_of(address);
+  return block && block->view ? block->view + (byte - blocks.lower_bound(byte)->first) : address;
+}
+
+std::size_t available_bytes() {
+  std::size_t left = mock_gpu().memory_bytes;
+  for (const auto& [address, block] : blocks)
+    if (block.type == MemoryType::device) left -= std::min(left, block.bytes);
+  return left;
+}
+
 std::mutex driver_mutex;
 
+/// Counts the call, and fails it if the test has asked for that. `body` may return a Status.
 template <typename Body> Status call(const char* function, Body body) {
   const std::lock_guard lock(driver_mutex);
   ++mock_gpu().calls[function];
@@ -97,7 +110,7 @@ Status success_if(bool condition, Status failure = Status::invalid_value) {
 }
 
 Status allocate(void** address, std::size_t bytes, MemoryType type) {
-  if (bytes > memory_bytes || posix_memalign(address, 256, bytes) != 0)
+  if (bytes > mock_gpu().memory_bytes || posix_memalign(address, 256, bytes) != 0)
     return Status::out_of_memory;
   blocks[static_cast<const char*>(*address)] = {bytes, type};
   return Status::success;
@@ -112,7 +125,8 @@ Status release(void* address, MemoryType type) {
 
 template <typename T> Status set_memory(void* to, T value, std::size_t count, StreamHandle stream) {
   return in_context("cuMemset", [&] {
-    stream->enqueue([=] { std::fill_n(static_cast<T*>(to), count, value); });
+    stream->enqueue(
+        [=, first = static_cast<T*>(as_the_gpu_sees(to))] { std::fill_n(first, count, value); });
     return success_if(block_of(to) && reinterpret_cast<std::uintptr_t>(to) % sizeof(T) == 0);
   });
 }
@@ -186,11 +200,14 @@ Status cuDeviceGetAttribute(int* value, DeviceAttribute attribute, DeviceHandle)
 }
 
 Status cuDeviceTotalMem_v2(std::size_t* bytes, DeviceHandle) {
-  return call("cuDeviceTotalMem", [&] { *bytes = memory_bytes; });
+  return call("cuDeviceTotalMem", [&] { *bytes = mock_gpu().memory_bytes; });
 }
 
 Status cuMemGetInfo_v2(std::size_t* available, std::size_t* total) {
-  return call("cuMemGetInfo", [&] { *available = *total = memory_bytes; });
+  return call("cuMemGetInfo", [&] {
+    *available = available_bytes();
+    *total = mock_gpu().memory_bytes;
+  });
 }
 
 Status cuDevicePrimaryCtxRetain(ContextHandle* context, DeviceHandle) {
@@ -231,10 +248,11 @@ Status cuMemHostUnregister(void*) {
 
 // Physical memory is a file.
 
-Status cuMemCreate(PhysicalHandle* handle, std::size_t bytes, const PhysicalProperties*,
+Status cuMemCreate(PhysicalHandle* handle, std::size_t bytes, const PhysicalProperties* properties,
                    std::uint64_t) {
   return call("cuMemCreate", [&] {
-    if (bytes > memory_bytes) return Status::out_of_memory;
+    if (properties->location.type == Location::Type::device && bytes > available_bytes())
+      return Status::out_of_memory;
     const int file = memfd_create("backing", 0);
     *handle = file;
     return success_if(ftruncate(file, bytes) == 0);
@@ -258,16 +276,20 @@ Status cuMemAddressFree(void* address, std::size_t bytes) {
 Status cuMemMap(void* address, std::size_t bytes, std::size_t, PhysicalHandle handle,
                 std::uint64_t) {
   return call("cuMemMap", [&] {
+    auto* view =
+        static_cast<char*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, handle, 0));
     return success_if(
-        blocks.emplace(static_cast<const char*>(address), Block{bytes, MemoryType::device})
+        blocks.emplace(static_cast<const char*>(address), Block{bytes, MemoryType::device, view})
             .second &&
         mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, handle, 0) == address);
   });
 }
 
 Status cuMemUnmap(void* address, std::size_t) {
-  return call("cuMemUnmap",
-              [&] { return success_if(blocks.erase(static_cast<const char*>(address)) == 1); });
+  return call("cuMemUnmap", [&] {
+    const auto block = blocks.extract(static_cast<const char*>(address));
+    return success_if(block && munmap(block.mapped().view, block.mapped().bytes) == 0);
+  });
 }
 
 Status cuMemSetAccess(void* address, std::size_t, const AccessRight*, std::size_t) {
@@ -290,7 +312,7 @@ Status cuPointerGetAttributes(unsigned, const PointerAttribute* attribute, void*
 Status cuMemcpyAsync(void* to, const void* from, std::size_t bytes, StreamHandle stream) {
   return in_context("cuMemcpyAsync", [&] {
     const std::string staged(static_cast<const char*>(from), block_of(from) ? 0 : bytes);
-    stream->enqueue([=] {
+    stream->enqueue([=, to = as_the_gpu_sees(to), from = as_the_gpu_sees(from)] {
       std::memcpy(to, staged.empty() ? from : staged.data(), bytes);
       gpu_milliseconds += float(bytes >> 20);
     });

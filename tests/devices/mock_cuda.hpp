@@ -24,6 +24,7 @@ struct MockGpu {
   static constexpr int multiprocessors = 10, resident_threads = 2048, static_shared_bytes = 256;
 
   int driver_version = 13000, capability = 90, max_threads_of_kernel = 1024;
+  std::size_t memory_bytes = std::size_t{1} << 30;
   bool closure_by_address = false;
   std::optional<int> maps_host_memory = 1; ///< Nothing if the driver does not know the question.
   std::map<std::string, cuda::Status> failures; ///< By function.

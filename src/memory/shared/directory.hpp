@@ -59,6 +59,7 @@ public:
   /// make room for that many bytes.
   bool evict_for(Device& device, std::size_t bytes);
   std::size_t evicted_bytes();
+  bool is_any_evicted(AddressRange bytes);
 
   /// Gives the host whole regions, the cheapest first, for as long as it takes no more downloads
   /// than this.

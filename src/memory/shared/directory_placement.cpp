@@ -96,6 +96,13 @@ std::size_t Directory::evicted_bytes() {
   return evicted_bytes_;
 }
 
+bool Directory::is_any_evicted(AddressRange bytes) {
+  const Lock lock(mutex_);
+  return evicted_bytes_ > 0 && std::ranges::any_of(regions_, [&](const auto& entry) {
+           return entry.second->is_evicted() && entry.second->range().overlaps(bytes);
+         });
+}
+
 bool Directory::bring_back_one(Lock& lock, const Device* device, std::span<const DeviceUse> uses) {
   if (evicted_bytes_ == 0) return false;
   const auto found = std::ranges::find_if(regions_, [&](const auto& entry) {

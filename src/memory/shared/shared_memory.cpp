@@ -227,6 +227,12 @@ bool evict_for(Device& device, std::size_t bytes) {
   return state().directory.evict_for(device, bytes);
 }
 
+bool is_any_evicted(AddressRange bytes) {
+  if (!is_active()) return false;
+  const os::SignalDeferral deferral;
+  return state().directory.is_any_evicted(bytes);
+}
+
 void free(Device& device, void* address) {
   // The destructors that a child runs at exit must leave the parent's device alone.
   if (state().is_forked) return;

@@ -23,6 +23,9 @@ void free(Device& device, void* address);
 /// are in streams. False if that cannot make room for so many bytes.
 bool evict_for(Device& device, std::size_t bytes);
 
+/// Whether some of these bytes are evicted now.
+bool is_any_evicted(AddressRange bytes);
+
 /// Unless null, it is asked to free what a device can spare before a command evicts anything.
 inline constinit std::atomic<void (*)(Device&)> release_spare_memory = nullptr;
 

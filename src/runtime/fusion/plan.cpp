@@ -2,6 +2,8 @@
 
 #include "jit/compilation.hpp"
 #include "memory/allocations.hpp"
+#include "memory/footprints.hpp"
+#include "memory/shared/shared_memory.hpp"
 #include "record/remarks.hpp"
 
 #include <llvm/ADT/STLExtras.h>
@@ -18,6 +20,14 @@ void remark_on_failure(const FusedKernel& kernel, const char* reason) {
   static auto* const remarks = new Remarks("fusion.txt");
   remarks->add("the kernels from " + kernel.parts.front().name + " to " + kernel.parts.back().name +
                " stay apart, as their fusion failed: " + reason);
+}
+
+bool use_evicted_memory(std::span<Operation> operations) {
+  if (!shared::is_any_evicted(all_addresses)) return false;
+  for (Operation& operation : operations)
+    for (const MemoryUse& use : footprint_of(operation, Precision::allocations))
+      if (shared::is_any_evicted(use.bytes)) return true;
+  return false;
 }
 
 } // namespace
@@ -66,10 +76,12 @@ void Stage::build(std::span<Operation> operations, Device& device) noexcept try 
   remark_on_failure(*kernel_, error.what());
 }
 
-/// A variant for new facts compiles in the background, and the parts run meanwhile.
+/// A variant for new facts compiles in the background, and the parts run meanwhile. They also
+/// do while some of their shared memory is evicted: together they might need more than the device
+/// has, which would pin some on the host for good.
 bool Stage::make_launch(std::span<Operation> operations, Device& device) try {
   KernelImage* image = kernel_ ? kernel_->image.load() : nullptr;
-  if (!image) return false;
+  if (!image || use_evicted_memory(operations.subspan(first, count))) return false;
   fill_closure(operations);
   const FutureExecutable code =
       start_executable_for(device, *image, closure_, range_, allocations());

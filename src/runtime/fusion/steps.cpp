@@ -1,8 +1,16 @@
 #include "runtime/fusion/steps.hpp"
 
 #include "memory/interleaving/schedule_tiles.hpp"
+#include "runtime/fusion/statistics.hpp"
 
 namespace cliffless::fusion {
+namespace {
+
+constinit std::atomic<std::uint64_t> fused_launches = 0, tiled_sequences = 0;
+
+} // namespace
+
+Statistics statistics() { return {fused_launches, tiled_sequences}; }
 
 Steps::Steps(std::span<Operation> operations, Plan* plan, Device& device)
     : operations_(operations), device_(device) {
@@ -11,6 +19,7 @@ Steps::Steps(std::span<Operation> operations, Plan* plan, Device& device)
   for (Stage& stage : plan ? plan->stages : std::span<Stage>()) {
     joined_ |= ((1U << (stage.count - 1)) - 1) << stage.first;
     const std::size_t count = stage.make_launch(operations, device) ? 1 : stage.count;
+    if (count < stage.count) ++fused_launches;
     for (std::size_t part = 0; part < count; ++part)
       add(stage.first + part, part == 0 && stage.may_signal);
   }
@@ -41,6 +50,7 @@ void Steps::take_next(Operation& operation) {
     return;
   }
   next_ += schedule->launch_count - 1;
+  ++tiled_sequences;
   LaunchSequence& sequence = operation.emplace<LaunchSequence>();
   for (Launch* launch : std::span(run).first(schedule->launch_count))
     sequence.launches.push_back(std::move(*launch));

@@ -27,6 +27,10 @@ void note_if_waiting(Operation& operation) {
     may_wait_for_host.store(true, relaxed);
 }
 
+bool leaves_room(const Operation& operation, const Device& device) {
+  return std::holds_alternative<Launch>(operation) && load_of(operation, device) == Load::partial;
+}
+
 } // namespace
 
 // Holding
@@ -81,6 +85,13 @@ bool Window::may_all_wait_for(const Event& dependency) const {
          std::ranges::any_of(whole_.dependencies, implies_it) || dependency.is_done();
 }
 
+/// Out of order, a command that does not need the latest must not come to wait for a long kernel
+/// that it could run beside, nor for anything that may wait for the host.
+bool Window::may_line_up(const Command& command) const {
+  return !whole_.group || llvm::is_contained(command.dependencies, events_.back()) ||
+         !(may_wait_for_host || has_room_beside_ || leaves_room(command.operation, device));
+}
+
 /// A kernel is not fused with its own repeat, so that loops which time one keep their meaning.
 EventPtr Window::try_to_add(Command& command, const Arrival& arrival) {
   if (arrival.kind != 0 && can_run_now(command)) {
@@ -88,6 +99,7 @@ EventPtr Window::try_to_add(Command& command, const Arrival& arrival) {
     const std::lock_guard lock(mutex_);
     if (state_ != State::open) return nullptr;
     if (!llvm::is_contained(std::span(repeat_keys_).first(events_.size()), repeat_key) &&
+        may_line_up(command) &&
         std::ranges::all_of(command.dependencies,
                             [&](const EventPtr& other) { return may_all_wait_for(*other); })) {
       EventPtr event = add(std::move(command.operation), arrival.prediction, repeat_key);
@@ -114,6 +126,7 @@ EventPtr Window::add(Operation&& operation, const Predictor::Prediction& predict
   operations_.reserve(most_commands);
   events_.reserve(most_commands);
 
+  has_room_beside_ = (has_room_beside_ && !events_.empty()) || leaves_room(operation, device);
   contexts_[events_.size()] = prediction.context;
   repeat_keys_[events_.size()] = repeat_key;
   operations_.push_back(std::move(operation));
@@ -183,6 +196,8 @@ void Window::issue(Plan* plan) {
       end = issue_to_stream(whole_, nullptr, end);
     });
 
+  issuing_thread_.store(std::this_thread::get_id(), relaxed);
+  state_.store(State::issued, std::memory_order_release);
   scheduler().end_hold(whole_, end, events_);
   whole_.dependencies.clear();
   streams_.reset();
@@ -202,10 +217,16 @@ bool Window::expire_if_stale() {
   return is_open || !is_stale;
 }
 
+void Window::wait_while(State state) const {
+  for (const std::uint64_t opening = openings_; state_ == state && openings_ == opening;)
+    std::this_thread::sleep_for(polling_interval);
+}
+
+/// The events get under way one by one, so the program may have seen a later one end already.
 void Window::flush() {
   close();
-  for (const std::uint64_t opening = openings_; state_ == State::closing && openings_ == opening;)
-    std::this_thread::sleep_for(polling_interval);
+  wait_while(State::closing);
+  if (issuing_thread_ != std::this_thread::get_id()) wait_while(State::issued);
 }
 
 void Window::surrender_users_of(AddressRange bytes) {
@@ -218,7 +239,8 @@ void Window::surrender_users_of(AddressRange bytes) {
   std::unique_lock lock(mutex_);
   if (is_closable() && std::ranges::none_of(operations_, uses_them)) return;
   lock.unlock();
-  flush();
+  close();
+  wait_while(State::closing);
 }
 
 void Window::note_fork() {
@@ -227,8 +249,8 @@ void Window::note_fork() {
 }
 
 void Window::await_closing(std::uint64_t deadline_ns) const {
-  for (const std::uint64_t opening = openings_;
-       state_ != State::empty && openings_ == opening && now_ns() < deadline_ns;)
+  for (const std::uint64_t opening = openings_; state_ != State::empty && state_ != State::issued &&
+                                                openings_ == opening && now_ns() < deadline_ns;)
     std::this_thread::sleep_for(polling_interval);
 }
 

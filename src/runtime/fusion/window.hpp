@@ -68,11 +68,13 @@ private:
     complete,  ///< It takes no more commands.
     closing,   ///< One thread is issuing them, and has all that the mutex guards.
     compiling, ///< Likewise, once that thread has built a kernel.
+    issued,    ///< That thread is starting their dependents, which may run the program's code.
   };
 
   bool is_closable() const { return state_ == State::open || state_ == State::complete; }
   bool can_run_now(Command& command) const;
   bool may_all_wait_for(const Event& dependency) const;
+  bool may_line_up(const Command& command) const;
   EventPtr try_to_add(Command& command, const Arrival& arrival);
   EventPtr add(Operation&& operation, const Predictor::Prediction& prediction,
                std::uint64_t repeat_key);
@@ -82,16 +84,19 @@ private:
   void learn_from(const Steps& steps, bool is_worthwhile);
   bool build_then_issue(Plan& plan);
   void issue(Plan* plan);
+  void wait_while(State state) const;
 
   Predictor predictor_;
   Explainer explainer_;
   std::atomic<State> state_ = State::empty;
+  std::atomic<std::thread::id> issuing_thread_; ///< The latest to make it `issued`.
   std::atomic<std::uint64_t> openings_ = 0;
   std::uint64_t openings_at_last_look_ = 0; ///< Only expire_if_stale() uses it.
 
   os::Mutex<os::Rank::fusion_window> mutex_; ///< Guards what follows.
   Command whole_;                            ///< All that they share. It has no operation yet.
   std::shared_ptr<StreamGroup> streams_;     ///< Its group, as it may outlive its queue.
+  bool has_room_beside_ = false;             ///< One is a launch that others should run beside.
   // One of each for a command.
   std::vector<Operation> operations_;
   std::vector<EventPtr> events_;

@@ -4,6 +4,7 @@
 #include "memory/shared/shared_memory.hpp"
 #include "os/job_pool.hpp"
 #include "os/lifecycle.hpp"
+#include "os/threads.hpp"
 #include "runtime/fusion/window.hpp"
 #include "support/settings.hpp"
 #include "support/thread_sanitizer.hpp"
@@ -27,18 +28,26 @@ struct PooledWindow final : Window {
 /// The list only ever grows at its head.
 constinit std::atomic<PooledWindow*> newest = nullptr;
 constinit std::atomic<bool> is_watching = false;
+/// The watcher, while it looks at the windows. Otherwise zero.
+constinit std::atomic<os::ThreadId> looking_thread = 0;
 
 void for_each_window(const auto& action) {
   for (PooledWindow* window = newest; window; window = window->older) action(*window);
 }
 
+/// The watcher may be issuing some commands, with locks that a child would need, or with a driver
+/// that is about to shut down.
 void close_all() {
   for_each_window([](Window& window) { window.close(); });
+  while (looking_thread != 0 && looking_thread != os::thread_id())
+    std::this_thread::sleep_for(look_interval / 10);
 }
 
 bool expire_stale_windows() {
   bool is_any_in_use = false;
+  looking_thread = os::thread_id();
   for_each_window([&](Window& window) { is_any_in_use |= window.expire_if_stale(); });
+  looking_thread = 0;
   return is_any_in_use;
 }
 
@@ -62,13 +71,15 @@ void before_host_fault() {
   });
 }
 
+void note_fork() {
+  is_watching = false;
+  looking_thread = 0;
+  for_each_window([](Window& window) { window.note_fork(); });
+}
+
 os::JobPool& watcher() {
   static os::JobPool* const pool = [] {
-    static constexpr os::ForkHandlers on_fork{.before = close_all, .in_child = [] {
-                                                is_watching = false;
-                                                for_each_window(
-                                                    [](Window& window) { window.note_fork(); });
-                                              }};
+    static constexpr os::ForkHandlers on_fork{.before = close_all, .in_child = note_fork};
     os::at_fork(os::ForkPhase::held_commands, on_fork);
     os::at_exit(os::ExitPhase::issue_held_commands, close_all);
     shared::before_host_fault = before_host_fault;

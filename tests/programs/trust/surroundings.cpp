@@ -74,6 +74,24 @@ bool a_long_kernel_holds_up_no_free_and_no_independent_work() {
   return is_right;
 }
 
+/// Two short kernels may be held back together, of which only the first needs the long one.
+bool a_long_kernel_holds_up_nothing_by_way_of_fusion() {
+  sycl::queue queue;
+  int* data = sycl::malloc_device<int>(2, queue);
+  const auto set = [&](int* cell, const std::vector<sycl::event>& dependencies) {
+    return queue.single_task(dependencies, [=] { *cell = 1; });
+  };
+  for (int* cell : {data, data + 1}) set(cell, {}).wait();
+  for (int round = 0; round < 10; ++round) {
+    const LongKernel busy(queue);
+    set(data, {busy.event});
+    set(data + 1, {}).wait();
+    busy.stop();
+    queue.wait();
+  }
+  return true;
+}
+
 bool a_host_task_starts_when_its_own_kernel_ends() {
   sycl::queue queue;
   LongKernel(queue).stop();
@@ -172,6 +190,7 @@ bool stacks_take_little_of_the_data_limit() {
 int main(int, char** arguments) try {
   const std::map<std::string, bool (*)()> scenarios{
       SCENARIO(a_long_kernel_holds_up_no_free_and_no_independent_work),
+      SCENARIO(a_long_kernel_holds_up_nothing_by_way_of_fusion),
       SCENARIO(a_host_task_starts_when_its_own_kernel_ends),
       SCENARIO(memory_is_freed_while_a_host_task_lives),
       SCENARIO(a_host_task_has_the_programs_signal_mask),

@@ -121,6 +121,34 @@ TEST_F(Chains, NoMultiplyAddFormsAcrossASeam) {
   });
 }
 
+TEST_F(Chains, MathGivesTheSameBitsWhenItsArgumentBecomesAConstant) {
+  constexpr int functions = 10, arguments = 8;
+  auto* x = reinterpret_cast<std::array<float, arguments>*>(array<float>());
+  auto* out = array<float>();
+  const auto chain = [&](bool waits) {
+    queue.single_task([=] { *x = {0.3F, 0.5F, 1.7F, 2, 3, 4.9F, 7.1F, 23.45F}; });
+    if (waits) queue.wait();
+    queue.single_task([=] {
+#pragma unroll
+      for (int k = 0; k < arguments; ++k) {
+        const float a = (*x)[k], b = (*x)[(k + 3) % arguments];
+        const float results[functions] = {
+            sycl::sin(a),  sycl::tan(a),  sycl::exp(a),      sycl::log(a),   sycl::pow(b, a),
+            sycl::tanh(a), sycl::cbrt(a), sycl::atan2(a, b), sycl::rsqrt(a), a * b + 0.1F};
+#pragma unroll
+        for (int f = 0; f < functions; ++f) out[k * functions + f] = results[f];
+      }
+    });
+  };
+  chain(true);
+  std::array<float, functions * arguments> apart{};
+  queue.memcpy(&apart, out, sizeof apart).wait();
+  fuse(2, [&] {
+    chain(false);
+    expect(out, [&](int i) { return apart[i]; }, functions * arguments);
+  });
+}
+
 TEST_F(Chains, ALaterKernelMayReadTheBytesAsAnotherType) {
   auto *reals = array<float>(), *copies = array<float>();
   auto* halves = reinterpret_cast<std::uint16_t*>(reals);
@@ -333,6 +361,27 @@ TEST_F(Chains, CommandsOutliveTheirQueueAndPrecedeAFork) {
   int status = 0;
   waitpid(child, &status, 0);
   EXPECT_EQ(WEXITSTATUS(status), 3);
+}
+
+TEST_F(Chains, AForkWaitsForTheThreadThatIssuesAnExpiredWindow) {
+  if (queue.get_backend() != sycl::backend::ext_cliffless_cpu) GTEST_SKIP();
+  constexpr int flag_count = 30;
+  int* flags = array(flag_count, sycl::usm::alloc::host);
+  for (int round = flag_count; round < flag_count + 20 && !HasFailure(); ++round) {
+    for (int* flag = flags; flag != flags + flag_count; ++flag)
+      queue.single_task([=] { *flag = round; });
+    while (__atomic_load_n(flags, __ATOMIC_ACQUIRE) != round) {
+    }
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      queue.single_task([] {}).wait();
+      _exit(0);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
 }
 
 } // namespace
