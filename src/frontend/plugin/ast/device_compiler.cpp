@@ -1,5 +1,6 @@
 #include "frontend/plugin/ast/device_compiler.hpp"
 
+#include "frontend/plugin/ast/library_macros.hpp"
 #include "frontend/plugin/ir/markers.hpp"
 
 #include <clang/Frontend/ChainedDiagnosticConsumer.h>
@@ -124,6 +125,13 @@ std::shared_ptr<CompilerInvocation> device_invocation(CompilerInstance& host, Ta
   return invocation;
 }
 
+void define_library_macros(CompilerInstance& host, CompilerInstance& device) {
+  const std::vector<std::string> macros = library_macros(host.getPreprocessor());
+  for (const std::string& macro : macros) device.getPreprocessorOpts().addMacroDef(macro);
+  // The program may have set some itself.
+  if (!macros.empty()) device.getDiagnosticOpts().Warnings.emplace_back("no-macro-redefined");
+}
+
 } // namespace
 
 DeviceCompiler::DeviceCompiler(CompilerInstance& host) : host_(host) {
@@ -138,6 +146,7 @@ DeviceCompiler::DeviceCompiler(CompilerInstance& host) : host_(host) {
 bool DeviceCompiler::run(FrontendAction& action, TargetMacros target,
                          Diagnostics diagnostics) const {
   CompilerInstance device(device_invocation(host_, target), host_.getPCHContainerOperations());
+  if (configures_libraries) define_library_macros(host_, device);
   device.setVirtualFileSystem(host_.getVirtualFileSystemPtr());
   device.setFileManager(host_.getFileManagerPtr());
   device.setVerboseOutputStream(llvm::nulls());

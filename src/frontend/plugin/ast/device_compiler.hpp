@@ -24,6 +24,9 @@ public:
   /// files that the pass reads join the host's dependencies.
   bool run(clang::FrontendAction& action, TargetMacros target, Diagnostics diagnostics) const;
 
+  /// Whether the passes get the definitions of library_macros.hpp.
+  bool configures_libraries = true;
+
   /// Only preprocesses, which is quick.
   bool finds_external_function() const;
 

@@ -5,6 +5,7 @@
 #include "frontend/plugin/ast/device_compiler.hpp"
 #include "frontend/plugin/ast/device_copyable.hpp"
 #include "frontend/plugin/ast/kernel_matching.hpp"
+#include "frontend/plugin/ast/library_macros.hpp"
 #include "frontend/plugin/ir/markers.hpp"
 #include "frontend/plugin/ir/side_effects.hpp"
 
@@ -128,9 +129,16 @@ private:
   }
 
   void compile_for_device(ArrayRef<Closure> closures) {
-    EmitDeviceIR device;
-    if (!compiler_.run(device, generic_target_macros, Diagnostics::shown)) return;
+    // Host code may need what these macros take from a library, so this may fail in silence.
+    if (!library_macros(host_.getPreprocessor()).empty())
+      if (EmitDeviceIR device; compiler_.run(device, generic_target_macros, Diagnostics::hidden))
+        return take_kernels(device, closures);
+    compiler_.configures_libraries = false;
+    if (EmitDeviceIR device; compiler_.run(device, generic_target_macros, Diagnostics::shown))
+      take_kernels(device, closures);
+  }
 
+  void take_kernels(EmitDeviceIR& device, ArrayRef<Closure> closures) {
     const auto kernels = llvm::map_to_vector<0>(closures, describe_kernel);
     const auto matches = match_kernels(kernels, device.kernels);
     std::vector<const Closure*> by_number(device.kernels.size());
