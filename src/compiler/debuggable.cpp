@@ -19,7 +19,7 @@ namespace {
 constexpr StringRef external_prefix = "__cliffless_external.",
                     group_variable = "__cliffless_group_variable";
 
-/// Only code that never runs can recurse, and so be any deeper.
+/// Only a recursion is any deeper.
 constexpr unsigned deepest_inlining = 64;
 
 SmallVector<CallInst*> calls_of(Function& function) {
@@ -51,11 +51,17 @@ void bind_imports(Module& module, std::span<const KernelImage* const> imports) {
   }
 }
 
-/// The plug-in has shown that whatever a device lacks is named only by code that never runs.
+/// The plug-in has computed such calls for a device, and here the C library does.
+bool is_long_double_function(StringRef name) {
+  return name.consume_back("l") && is_libm_function(name);
+}
+
+/// The plug-in has shown that whatever else a device lacks is named only by code that never runs.
 void define_the_unreachable(Module& module) {
   for (Function& function : module) {
     const StringRef name = function.getName();
-    if (!function.isDeclaration() || name.starts_with("__cliffless_") || is_libm_function(name))
+    if (!function.isDeclaration() || name.starts_with("__cliffless_") || is_libm_function(name) ||
+        is_long_double_function(name))
       continue;
     if (function.isTargetIntrinsic()) function.setName("");
     if (function.isIntrinsic()) continue;

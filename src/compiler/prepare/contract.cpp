@@ -7,9 +7,9 @@
 #include "compiler/prepare/prepare.hpp"
 
 #include "compiler/interface/source_marks.hpp"
+#include "compiler/ir/multiply_adds.hpp"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
 
@@ -44,22 +44,6 @@ void fuse(Instruction& sum, unsigned side) {
   sum.replaceAllUsesWith(builder.CreateIntrinsic(Intrinsic::fmuladd, sum.getType(),
                                                  {factor, product->getOperand(1), addend}));
   sum.eraseFromParent();
-}
-
-bool is_multiply_add(const Instruction& instruction) {
-  return PatternMatch::match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::fmuladd>());
-}
-
-void separate(Instruction& multiply_add) {
-  IRBuilder<> builder(&multiply_add);
-  Value* product = builder.CreateFMul(multiply_add.getOperand(0), multiply_add.getOperand(1));
-  multiply_add.replaceAllUsesWith(builder.CreateFAdd(product, multiply_add.getOperand(2)));
-  multiply_add.eraseFromParent();
-}
-
-void separate_multiply_adds(Function& function) {
-  for (Instruction& instruction : make_early_inc_range(instructions(function)))
-    if (is_multiply_add(instruction)) separate(instruction);
 }
 
 /// The operators of sycl::vec or std::complex do as the function that uses them.
@@ -101,7 +85,7 @@ void protect_from_contraction(Function& function) {
     if (const DILocation* line = instruction.getDebugLoc();
         is_multiply_add(instruction) && forbids_contraction(line) &&
         !has_mark(*line->getScope(), no_contract_mark))
-      separate(instruction);
+      separate_multiply_add(instruction);
 
   for (Instruction& instruction : instructions(function)) {
     const bool is_product = instruction.getOpcode() == Instruction::FMul;

@@ -1,6 +1,7 @@
 #include "compiler/prepare/prepare.hpp"
 
 #include "compiler/analysis/arithmetic.hpp"
+#include "compiler/interface/source_marks.hpp"
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/ir/output.hpp"
@@ -38,10 +39,24 @@ const CallBase* remaining_call(Module& module) {
   return nullptr;
 }
 
+/// The plug-in has refused those that it could see, which leaves the ones in other files.
+void refuse_group_operations_in_recursion(const Function& function) {
+  for (const Instruction& instruction : instructions(function))
+    if (const DILocation* line = instruction.getDebugLoc();
+        group_operation(instruction) && is_in_recursion(line)) {
+      while (is_in_library(*line->getScope()) && line->getInlinedAt()) line = line->getInlinedAt();
+      throw Error(Error::Kind::build,
+                  (line->getFilename() + ":" + Twine(line->getLine()) +
+                   ": a kernel cannot call a group function from a recursive function")
+                      .str());
+    }
+}
+
 void flatten(Module& module, Lifetimes lifetimes) {
   for (unsigned round = 0; round < most_inlining_rounds; ++round) {
     inline_everything(module, lifetimes);
     for (Function* function : entry_points(module)) {
+      refuse_group_operations_in_recursion(*function);
       protect_from_contraction(*function);
       run_passes(*function,
                  round == 0 ? "sroa<modify-cfg>,early-cse,simplifycfg"

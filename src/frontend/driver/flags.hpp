@@ -94,6 +94,10 @@ inline constexpr Flag flags[] = {
     {"-xHost", Value::none, Action::replace, "-march=native"},
     {"-xhost", Value::none, Action::replace, "-march=native"},
 
+    // Ours.
+    {"-fkernel-recursion-depth=", Value::joined, Action::replace,
+     "-fplugin-arg-cliffless-recursion-depth="},
+
     // Makefiles write this when their toolchain variable is not set.
     {"--gcc-toolchain=", Value::none, Action::drop},
 

@@ -11,6 +11,8 @@ namespace {
 
 using namespace clang;
 
+constexpr unsigned most_recursion_depth = 1 << 20;
+
 class SyclAction : public PluginASTAction {
 public:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, StringRef) override {
@@ -23,6 +25,9 @@ public:
       options.DefaultFunctionAttrs.emplace_back(no_contract_marker);
     if (contraction == LangOptions::FPM_On && is_contraction_chosen_)
       options.DefaultFunctionAttrs.emplace_back(limited_contract_marker);
+    if (recursion_depth_ != 0)
+      options.DefaultFunctionAttrs.push_back(
+          (recursion_depth_marker + "=" + Twine(recursion_depth_)).str());
 
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(accept_kernel_attributes(compiler.getPreprocessor()));
@@ -31,9 +36,22 @@ public:
     return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
 
-  bool ParseArgs(const CompilerInstance&, const std::vector<std::string>& arguments) override {
+  bool ParseArgs(const CompilerInstance& compiler,
+                 const std::vector<std::string>& arguments) override {
     is_device_pass_ = llvm::is_contained(arguments, device_pass_argument);
     is_contraction_chosen_ = llvm::is_contained(arguments, "contract-on");
+    for (StringRef argument : arguments) {
+      if (!argument.consume_front("recursion-depth=")) continue;
+      if (argument.getAsInteger(10, recursion_depth_) || recursion_depth_ < 2 ||
+          recursion_depth_ > most_recursion_depth) {
+        DiagnosticsEngine& diagnostics = compiler.getDiagnostics();
+        diagnostics.Report(diagnostics.getCustomDiagID(
+            DiagnosticsEngine::Error,
+            "-fkernel-recursion-depth takes a number from 2 to %0, not '%1'"))
+            << most_recursion_depth << argument;
+        return false;
+      }
+    }
     return true;
   }
 
@@ -42,6 +60,7 @@ public:
 private:
   bool is_device_pass_ = false;
   bool is_contraction_chosen_ = false; ///< Clang itself cannot tell "on" from its default.
+  unsigned recursion_depth_ = 0;       ///< Zero if none is given.
 };
 
 const FrontendPluginRegistry::Add<SyclAction> front_end("cliffless", "SYCL front end");

@@ -1,7 +1,7 @@
 // RUN: %cxx -Wno-error -fno-caret-diagnostics -S -o /dev/null %s 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=warning
 // RUN: %refuse -w -DBROKEN %s 2>&1 | FileCheck %s --check-prefix=BROKEN --implicit-check-not=error:
-// RUN: %refuse -w -DTHROWS %s 2>&1 | FileCheck %s --check-prefix=THROWS --implicit-check-not=error:
+// RUN: %refuse -w -DNEW %s 2>&1 | FileCheck %s --check-prefix=NEW --implicit-check-not=error:
 #include "launch.hpp"
 
 // CHECK: :[[@LINE+1]]:{{.*}} warning: comparison of integers of different signs
@@ -16,9 +16,9 @@ int helper(int x) {
   // BROKEN: :[[@LINE+2]]:{{.*}} error: use of undeclared identifier '__spirv_Magic'
   // BROKEN: error: the pass for kernels, which defines __SYCL_DEVICE_ONLY__, has failed
   return __spirv_Magic(x);
-#elif defined(THROWS)
-  // THROWS: :[[@LINE+1]]:{{.*}} error: a kernel cannot throw an exception
-  throw x;
+#elif defined(NEW)
+  // NEW: :[[@LINE+1]]:{{.*}} error: a kernel cannot allocate or free memory
+  return *new int(x);
 #else
   // CHECK: :[[@LINE+1]]:{{.*}} warning: implicit conversion
   return 1.5;

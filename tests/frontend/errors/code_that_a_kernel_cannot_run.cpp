@@ -26,8 +26,6 @@ inline int first(int count, ...) {
 
 void test(int* p, const Shape* shape, int (*function)(), FILE* file) {
   launch([=] {
-    // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: a kernel cannot throw an exception
-    if (*p == 1) throw 1;
     // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: a kernel cannot allocate or free memory ('operator new
     *p += *new int(1);
     // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: a kernel cannot allocate or free memory ('malloc')

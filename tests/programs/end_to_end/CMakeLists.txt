@@ -60,15 +60,20 @@ add_program_test(coverage_build_runs instrumented.cpp OPTIONS --coverage)
 
 # Through a shell of its own, as CTest fails any test that a signal ends.
 add_sycl_program(failed_assertion SOURCES failed_assertion.cpp)
-foreach(device cpu gpu)
-  add_test(NAME end_to_end.a_failed_assertion_says_where.${device}
-    COMMAND sh -c [["$0" devices && "$1" || true]] $<TARGET_FILE:cliffless-tool>
-            ${CMAKE_CURRENT_BINARY_DIR}/bin/failed_assertion)
-  set_tests_properties(end_to_end.a_failed_assertion_says_where.${device} PROPERTIES
-    ENVIRONMENT "CLIFFLESS_CACHE=off;CLIFFLESS_DEVICE=${device}"
-    PASS_REGULAR_EXPRESSION "failed_assertion.cpp:8: .*Assertion `i != 41. failed"
-    SKIP_REGULAR_EXPRESSION "no device can be used")
-endforeach()
+function(add_failure_test name way message)
+  foreach(device cpu gpu)
+    add_test(NAME end_to_end.${name}.${device}
+      COMMAND sh -c [["$0" devices && "$@" || true]] $<TARGET_FILE:cliffless-tool>
+              ${programs}/failed_assertion ${way})
+    set_tests_properties(end_to_end.${name}.${device} PROPERTIES
+      ENVIRONMENT "CLIFFLESS_CACHE=off;CLIFFLESS_DEVICE=${device}"
+      PASS_REGULAR_EXPRESSION "failed_assertion.cpp:${message}"
+      SKIP_REGULAR_EXPRESSION "no device can be used")
+  endforeach()
+endfunction()
+add_failure_test(a_failed_assertion_says_where assertion "16: .*Assertion `i != 41. failed")
+add_failure_test(a_throw_says_where throw "17: .*std::out_of_range is not thrown")
+add_failure_test(too_deep_a_recursion_says_where overflow "9: .*at most 256 calls deep")
 
 add_sycl_program(same_bits SOURCES same_bits.cpp)
 foreach(device cpu gpu)

@@ -1,15 +1,19 @@
 #include "frontend/plugin/ir/clone_kernel.hpp"
 
 #include "compiler/interface/source_marks.hpp"
+#include "compiler/ir/multiply_adds.hpp"
+#include "frontend/plugin/ir/failures.hpp"
 #include "frontend/plugin/ir/library_symbols.hpp"
 #include "frontend/plugin/ir/markers.hpp"
 #include "frontend/plugin/ir/simplify.hpp"
 #include "frontend/plugin/ir/strip_host_code.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -27,6 +31,20 @@ StringRef plain_name(const Function& function) {
   return name.starts_with("operator<") ? name : name.split('<').first;
 }
 
+/// A seed must give the same numbers in a kernel as on the host, so <random> fuses no more
+/// multiply-adds than it does there.
+bool rounds_as_on_host(const Function& function) {
+  const DISubprogram* source = function.getSubprogram();
+  return source && sys::path::stem(source->getFilename()) == "random" &&
+         library_mark_of(function.getName()) == standard_library_mark;
+}
+
+void keep_host_rounding(const Function& source, Function& copy) {
+  const StringRef features = source.getFnAttribute("target-features").getValueAsString();
+  if (rounds_as_on_host(source) && !is_contained(split(features, ','), "+fma"))
+    separate_multiply_adds(copy);
+}
+
 MDTuple* marks_of(const Function& function) {
   LLVMContext& context = function.getContext();
   SmallVector<Metadata*> marks;
@@ -35,7 +53,7 @@ MDTuple* marks_of(const Function& function) {
       !library.empty() && !function.hasFnAttribute(has_attributes_marker))
     marks.push_back(make_mark(context, library));
   if (function.hasFnAttribute(no_contract_marker) ||
-      function.hasFnAttribute(limited_contract_marker))
+      function.hasFnAttribute(limited_contract_marker) || rounds_as_on_host(function))
     marks.push_back(make_mark(context, no_contract_mark));
   return marks.empty() ? nullptr : MDTuple::get(context, marks);
 }
@@ -189,6 +207,7 @@ private:
     copy_body(*source, copy);
     initialise_constants();
     strip_body(copy);
+    keep_host_rounding(*source, copy);
     simplify(copy);
     if (fold_predicates(copy)) simplify(copy);
   }
@@ -204,6 +223,7 @@ private:
     strip_attributes(copy, /*is_external=*/false);
     initialise_constants();
     strip_body(copy);
+    keep_host_rounding(source, copy);
     removeUnreachableBlocks(copy);
   }
 
@@ -320,6 +340,7 @@ std::unique_ptr<Module> clone_for_debugger(ArrayRef<EntryPoint> entry_points) {
   Cloner cloner(*module);
   cloner.keep_variables(host);
   cloner.clone(entry_points);
+  lower_failures(*module);
   erase_dead_globals(*module);
   return module;
 }

@@ -23,6 +23,9 @@ inline constexpr llvm::StringRef no_contract_marker = "sycl::no_contract";
 /// The command line, or a pragma, allows no more than what Clang has fused by itself.
 inline constexpr llvm::StringRef limited_contract_marker = "sycl::limited_contract";
 
+/// Its value is that of -fkernel-recursion-depth.
+inline constexpr llvm::StringRef recursion_depth_marker = "sycl::recursion_depth";
+
 /// What SYCL_EXTERNAL stands for.
 inline constexpr llvm::StringRef external_marker = "sycl::external";
 

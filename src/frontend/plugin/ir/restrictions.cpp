@@ -4,6 +4,9 @@
 #include "compiler/builtins/math_functions.hpp"
 #include "compiler/interface/source_marks.hpp"
 #include "frontend/plugin/ir/diagnostics.hpp"
+#include "frontend/plugin/ir/failures.hpp"
+#include "frontend/plugin/ir/long_double.hpp"
+#include "frontend/plugin/ir/recursion.hpp"
 #include "frontend/plugin/ir/simplify.hpp"
 
 #include <llvm/Demangle/Demangle.h>
@@ -39,9 +42,6 @@ Reason check_external(const Function& callee) {
   if (callee.isTargetIntrinsic()) return "use the host CPU's intrinsic " + quoted_name(callee);
   if (callee.isIntrinsic()) return std::nullopt;
 
-  if (starts_with_any(name, {"__cxa_allocate_exception", "__cxa_throw", "__cxa_rethrow"}) ||
-      (name.starts_with("_ZSt") && name.contains("__throw_")))
-    return "throw an exception";
   if (starts_with_any(name, {"_Znw", "_Zna", "_Zdl", "_Zda"}) ||
       is_contained({"malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"},
                    name))
@@ -54,25 +54,29 @@ Reason check_external(const Function& callee) {
          ", which is not defined in this translation unit nor SYCL_EXTERNAL";
 }
 
+bool is_group_function(const Function& callee) {
+  return is_contained({"__cliffless_group_barrier", "__cliffless_sub_group_barrier",
+                       "__cliffless_sub_group_shuffle", "__cliffless_sub_group_ballot",
+                       "__cliffless_enter_work_items"},
+                      callee.getName());
+}
+
 Reason check_call(const CallBase& call) {
   if (call.isInlineAsm()) return "use inline assembly";
   const Function* callee = call.getCalledFunction();
   if (!callee) return "make a virtual call, or call through a function pointer";
+  if (is_group_function(*callee) && is_in_recursion(call.getDebugLoc()))
+    return "call a group function from a recursive function";
   if (callee->isDeclaration()) return check_external(*callee);
   if (callee->isVarArg()) return "call the variadic function " + quoted_name(*callee);
   return std::nullopt;
-}
-
-bool is_long_double(const Value* value) {
-  const Type* type = value->getType()->getScalarType();
-  return type->isX86_FP80Ty() || type->isFP128Ty();
 }
 
 class ViolationFinder {
 public:
   explicit ViolationFinder(const Module& kernel) {
     for (const Function& function : kernel)
-      if (!function.isDeclaration() && function.hasExternalLinkage()) visit(function);
+      if (is_entry_point(function)) visit(function);
   }
 
   const std::vector<Violation>& violations() const { return violations_; }
@@ -81,8 +85,7 @@ public:
   std::vector<const DILocation*> call_chain(const Instruction& instruction) const {
     std::vector<const DILocation*> chain;
     for (const Instruction* at = &instruction; at; at = first_call_.lookup(at->getFunction()))
-      for (const DILocation* frame = line_of(*at); frame; frame = frame->getInlinedAt())
-        chain.push_back(frame);
+      append_range(chain, inlined_frames(line_of(*at)));
     return chain;
   }
 
@@ -103,7 +106,8 @@ private:
       const Function* callee = call ? call->getCalledFunction() : nullptr;
       if (!callee || callee->isDeclaration() || callee->isVarArg()) continue;
       if (active_.contains(callee))
-        violations_.push_back({"call " + quoted_name(*callee) + " recursively", call});
+        violations_.push_back(
+            {"call " + quoted_name(*callee) + " recursively through a function pointer", call});
       else if (first_call_.try_emplace(callee, call).second)
         visit(*callee);
     }
@@ -112,8 +116,7 @@ private:
 
   Reason check(const Instruction& instruction) {
     const auto* call = dyn_cast<CallBase>(&instruction);
-    if (is_long_double(&instruction) || any_of(instruction.operand_values(), is_long_double))
-      return "use long double";
+    if (has_long_double(instruction)) return "use long double, except to compute a constant";
     if (Reason reason = call ? check_call(*call) : std::nullopt) return reason;
     if (const auto* local = dyn_cast<AllocaInst>(&instruction); local && !local->isStaticAlloca())
       return "use a variable-length array";
@@ -157,7 +160,8 @@ std::string describe(ArrayRef<const DILocation*> chain, const DISubprogram* kern
   std::set<std::pair<const DIScope*, unsigned>> seen;
   for (const DILocation* frame : chain) {
     const DISubprogram* function = frame->getScope()->getSubprogram();
-    if (!seen.emplace(function, frame->getLine()).second) continue;
+    if (has_mark(*function, recursion_mark) || !seen.emplace(function, frame->getLine()).second)
+      continue;
     const bool is_kernel = function == kernel || function->getName().starts_with("cliffless.");
     text += text.empty() ? "\n    in " : "\n    called from ";
     text += is_kernel ? "the kernel" : "'" + function->getName().str() + "'";
@@ -172,12 +176,7 @@ void report(const ViolationFinder& finder, const KernelModule& kernel) {
   std::set<std::pair<const DIFile*, unsigned>> reported;
   for (const auto& [reason, instruction] : finder.violations()) {
     const std::vector<const DILocation*> chain = finder.call_chain(*instruction);
-    const auto in_user_code = find_if(chain, [](const DILocation* frame) {
-      return frame->getLine() != 0 && !is_in_library(*frame->getScope());
-    });
-    const DILocation* place = in_user_code != chain.end() ? *in_user_code
-                              : chain.empty()             ? nullptr
-                                                          : chain.front();
+    const DILocation* place = place_to_report(chain);
     if (place && !reported.emplace(place->getFile(), place->getLine()).second) continue;
     diagnose(*kernel.user_function, DebugLoc(place),
              "a kernel cannot " + reason + describe(chain, kernel.user_source));
@@ -187,12 +186,20 @@ void report(const ViolationFinder& finder, const KernelModule& kernel) {
 } // namespace
 
 bool check_restrictions(KernelModule& kernel) {
+  Module& module = *kernel.module;
+  const auto is_legal = [&] { return ViolationFinder(module).violations().empty(); };
+  if (!has_failures(module) && is_legal()) return true;
+
+  remove_recursion(kernel);
   for (const CheckHooks hooks : {CheckHooks::kept, CheckHooks::inlined}) {
-    if (ViolationFinder(*kernel.module).violations().empty()) return true;
-    flatten(*kernel.module, hooks);
-    erase_dead_globals(*kernel.module);
+    flatten(module, hooks);
+    erase_dead_globals(module);
+    fold_long_double(module);
+    if (is_legal()) break;
   }
-  const ViolationFinder finder(*kernel.module);
+  lower_failures(module);
+  erase_dead_globals(module);
+  const ViolationFinder finder(module);
   report(finder, kernel);
   return finder.violations().empty();
 }

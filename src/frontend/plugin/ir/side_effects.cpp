@@ -2,6 +2,7 @@
 
 #include "frontend/plugin/ir/annotations.hpp"
 #include "frontend/plugin/ir/kernel_calls.hpp"
+#include "frontend/plugin/ir/recursion.hpp"
 #include "frontend/plugin/ir/simplify.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -34,7 +35,8 @@ bool has_effect(const Instruction& instruction) {
 }
 
 bool has_effect(const EntryPoint& item) {
-  const KernelModule kernel = clone_kernel(item);
+  KernelModule kernel = clone_kernel(item);
+  remove_recursion(kernel);
   flatten(*kernel.module, CheckHooks::inlined);
   return any_of(instructions(*kernel.module->getFunction(item.name)),
                 [](const Instruction& instruction) { return has_effect(instruction); });

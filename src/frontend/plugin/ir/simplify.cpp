@@ -35,15 +35,6 @@ bool promote_scalars(Function& function) {
   return true;
 }
 
-void split_aggregates(Function& function) {
-  FunctionAnalysisManager analyses;
-  analyses.registerPass([] { return AssumptionAnalysis(); });
-  analyses.registerPass([] { return DominatorTreeAnalysis(); });
-  analyses.registerPass([] { return PassInstrumentationAnalysis(); });
-  analyses.registerPass([] { return TargetIRAnalysis(); });
-  SROAPass(SROAOptions::PreserveCFG).run(function, analyses);
-}
-
 Value* simpler_value(Instruction& instruction) {
   if (isa<CallBase>(instruction)) return nullptr;
   if (isa<BinaryOperator>(instruction) && instruction.getType()->isFPOrFPVectorTy()) return nullptr;
@@ -106,12 +97,13 @@ bool is_check_hook(const Function& function) {
   return function.getSubprogram()->getName().starts_with("__cliffless_");
 }
 
-bool inline_one_level(Function& function, CheckHooks hooks) {
+bool inline_one_level(Function& function, CheckHooks hooks, ArrayRef<Function*> spared) {
   SmallVector<CallInst*> calls;
   for (Instruction& instruction : instructions(function)) {
     auto* call = dyn_cast<CallInst>(&instruction);
     const Function* callee = call ? call->getCalledFunction() : nullptr;
     if (callee && !callee->isDeclaration() && !reads_variadic_arguments(*callee) &&
+        !is_contained(spared, callee) &&
         (hooks == CheckHooks::inlined || !is_check_hook(*callee)) &&
         nesting(*call, *callee) < max_self_nesting)
       calls.push_back(call);
@@ -126,6 +118,15 @@ bool inline_one_level(Function& function, CheckHooks hooks) {
 
 } // namespace
 
+void split_aggregates(Function& function) {
+  FunctionAnalysisManager analyses;
+  analyses.registerPass([] { return AssumptionAnalysis(); });
+  analyses.registerPass([] { return DominatorTreeAnalysis(); });
+  analyses.registerPass([] { return PassInstrumentationAnalysis(); });
+  analyses.registerPass([] { return TargetIRAnalysis(); });
+  SROAPass(SROAOptions::PreserveCFG).run(function, analyses);
+}
+
 void simplify(Function& function) {
   for (bool changed = true; changed;) {
     changed = fold_branches(function);
@@ -134,16 +135,20 @@ void simplify(Function& function) {
   }
 }
 
-void flatten(Module& kernel, CheckHooks hooks) {
-  for (Function& function : kernel) {
-    if (function.isDeclaration() || !function.hasExternalLinkage()) continue;
-    while (inline_one_level(function, hooks)) {
-      split_aggregates(function);
-      simplify(function);
-      forward_stored_pointers(function);
-      simplify(function);
-    }
+void flatten(Function& function, CheckHooks hooks, ArrayRef<Function*> spared,
+             unsigned most_instructions) {
+  while (function.getInstructionCount() <= most_instructions &&
+         inline_one_level(function, hooks, spared)) {
+    split_aggregates(function);
+    simplify(function);
+    forward_stored_pointers(function);
+    simplify(function);
   }
+}
+
+void flatten(Module& kernel, CheckHooks hooks) {
+  for (Function& function : kernel)
+    if (is_entry_point(function)) flatten(function, hooks);
 }
 
 } // namespace cliffless::plugin

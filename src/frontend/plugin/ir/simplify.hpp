@@ -6,6 +6,13 @@
 
 namespace cliffless::plugin {
 
+inline bool is_entry_point(const llvm::Function& function) {
+  return !function.isDeclaration() && function.hasExternalLinkage();
+}
+
+/// Makes values of the members of local structs and arrays.
+void split_aggregates(llvm::Function& function);
+
 /// Puts local scalars in registers, folds constants, and removes the code that this kills.
 void simplify(llvm::Function& function);
 
@@ -15,5 +22,8 @@ enum class CheckHooks : bool { kept, inlined };
 /// Inlines all that it can into the entry points, which resolves function pointers and conditions
 /// that are constant only in the caller. Recursive and indirect calls may remain.
 void flatten(llvm::Module& kernel, CheckHooks hooks);
+/// The same for any one function. It spares the calls of some, and stops once it is too long.
+void flatten(llvm::Function& function, CheckHooks hooks,
+             llvm::ArrayRef<llvm::Function*> spared = {}, unsigned most_instructions = UINT_MAX);
 
 } // namespace cliffless::plugin

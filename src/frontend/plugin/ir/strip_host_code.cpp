@@ -1,6 +1,7 @@
 #include "frontend/plugin/ir/strip_host_code.hpp"
 
 #include "compiler/builtins/math_functions.hpp"
+#include "frontend/plugin/ir/failures.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -59,15 +60,6 @@ Value* emit_printf(IRBuilder<>& builder, ArrayRef<Value*> operands) {
   auto* type = FunctionType::get(builder.getInt32Ty(), builder.getPtrTy(), /*isVarArg=*/true);
   Module& module = *builder.GetInsertBlock()->getModule();
   return builder.CreateCall(module.getOrInsertFunction("__cliffless_printf", type), operands);
-}
-
-/// Takes the condition, the file, the line and the function.
-void emit_assert_fail(IRBuilder<>& builder, ArrayRef<Value*> report) {
-  Type* text = builder.getPtrTy();
-  Module& module = *builder.GetInsertBlock()->getModule();
-  builder.CreateCall(module.getOrInsertFunction("__cliffless_assert_fail", builder.getVoidTy(),
-                                                text, text, builder.getInt32Ty(), text),
-                     report);
 }
 
 /// Emits what a call means on a device and returns its result, poison if it has none. Returns null
@@ -150,9 +142,10 @@ void strip_attributes(Function& function, bool is_external) {
 }
 
 void strip_body(Function& function) {
-  // Nothing throws in a kernel, so the landing pads die.
+  // A throw ends the kernel, so the landing pads die.
   for (BasicBlock& block : function)
     if (auto* invoke = dyn_cast<InvokeInst>(block.getTerminator())) changeToCall(invoke);
+  replace_throws(function);
 
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     auto* call = dyn_cast<CallInst>(&instruction);

@@ -10,7 +10,8 @@ namespace cliffless::plugin {
 void strip_attributes(llvm::Function& function, bool is_external);
 
 /// Removes exception handling, sanitizer checks and profile counters, answers
-/// __cliffless_on_device(), and turns C library calls that have an intrinsic into it.
+/// __cliffless_on_device(), and turns C library calls that have an intrinsic into it. A throw
+/// becomes one of failures.hpp.
 void strip_body(llvm::Function& function);
 
 } // namespace cliffless::plugin
