@@ -75,6 +75,15 @@ bool meet_only_within_items(AccessPattern a, AccessPattern b) {
   return true;
 }
 
+/// Less than its range if its work-items are far apart, as in a column of a grid.
+std::uint64_t moved_bytes(const ItemAccess& access) {
+  constexpr double line_bytes = 64;
+  if (!access.pattern) return access.bytes.size();
+  double bytes = std::max(double(access.pattern->width), line_bytes);
+  for (const auto [least, greatest] : access.pattern->domain) bytes *= double(greatest - least + 1);
+  return bytes < double(access.bytes.size()) ? std::uint64_t(bytes) : access.bytes.size();
+}
+
 /// The sum of what `bytes_of` gives for each access that overlaps none before it.
 std::uint64_t sum_over_arrays(const ItemAccesses& accesses, const auto& bytes_of) {
   std::uint64_t sum = 0;
@@ -146,13 +155,13 @@ std::uint64_t reused_bytes(const ItemAccesses& earlier, const ItemAccesses& late
     for (const ItemAccess& other : earlier)
       if (auto a = access.pattern, b = other.pattern; a && b && match_steps(*a, *b))
         most = std::max(most, access.bytes.within(other.bytes).size());
-    return most;
+    return std::min(most, moved_bytes(access));
   });
 }
 
 std::uint64_t touched_bytes(const ItemAccesses& accesses) {
   return sum_over_arrays(accesses, [](const ItemAccess& access) {
-    return access.bytes.size() <= most_known_bytes ? access.bytes.size() : 0;
+    return access.bytes.size() <= most_known_bytes ? moved_bytes(access) : 0;
   });
 }
 

@@ -98,5 +98,16 @@ TEST(Dependence, WhatCountsAsWithinWorkItemsIsSoByteForByte) {
   EXPECT_GT(with_jitter, 10);
 }
 
+TEST(Dependence, AColumnOfAGridCountsForItsCacheLinesAlone) {
+  const auto with_step = [](std::int64_t step) {
+    const AccessPattern pattern{4096, 8, {step}, {{{0, 99}, {0, 0}, {0, 0}}}};
+    return ItemAccesses{{{4096, Address(4096 + 99 * step + 8)}, /*writes=*/true, pattern}};
+  };
+  const ItemAccesses row = with_step(8), column = with_step(8000);
+  EXPECT_EQ(reused_bytes(row, row), 100 * 8);
+  EXPECT_EQ(reused_bytes(column, column), 100 * 64);
+  EXPECT_EQ(touched_bytes(column), 100 * 64);
+}
+
 } // namespace
 } // namespace cliffless::test

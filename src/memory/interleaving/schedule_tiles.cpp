@@ -28,6 +28,8 @@ using Key = std::vector<std::uint64_t>;
 class Schedules {
 public:
   struct Entry {
+    Tiling tiling() const { return {schedule, runs_for_next == UINT64_MAX}; }
+
     std::shared_ptr<const TileSchedule> schedule;
     std::uint64_t runs = 0, runs_for_next = 0;
   };
@@ -107,9 +109,8 @@ bool may_gain_from_tiles(const Launch& launch, const Device& device) {
           settings().passes == PassPolicy::eager);
 }
 
-std::shared_ptr<const TileSchedule> schedule_tiles(std::span<Launch* const> launches,
-                                                   const Device& device) {
-  if (launches.size() < 2 || !may_gain_from_tiles(*launches.front(), device)) return nullptr;
+Tiling schedule_tiles(std::span<Launch* const> launches, const Device& device) {
+  if (launches.size() < 2 || !may_gain_from_tiles(*launches.front(), device)) return {};
   const interleaving::Policy policy{device.properties().compute_units, device.target().cache_bytes,
                                     settings().passes == PassPolicy::eager};
 
@@ -127,7 +128,7 @@ std::shared_ptr<const TileSchedule> schedule_tiles(std::span<Launch* const> laun
 
   auto& schedules = os::immortal<Schedules>();
   Schedules::Entry entry = schedules.count_run(key);
-  if (entry.runs < entry.runs_for_next) return entry.schedule;
+  if (entry.runs < entry.runs_for_next) return entry.tiling();
   auto [schedule, runs_for_next] = interleaving::plan(views, policy, entry.runs);
   entry.runs_for_next = runs_for_next;
   if (schedule) {
@@ -136,7 +137,7 @@ std::shared_ptr<const TileSchedule> schedule_tiles(std::span<Launch* const> laun
     entry.schedule = std::make_shared<TileSchedule>(std::move(*schedule));
   }
   schedules.keep(std::move(key), entry);
-  return entry.schedule;
+  return entry.tiling();
 }
 
 } // namespace cliffless

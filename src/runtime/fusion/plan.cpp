@@ -13,9 +13,6 @@
 namespace cliffless::fusion {
 namespace {
 
-/// What it takes to plan for one operation.
-constexpr double planning_ns = 2000;
-
 void remark_on_failure(const FusedKernel& kernel, const char* reason) {
   static auto* const remarks = new Remarks("fusion.txt");
   remarks->add("the kernels from " + kernel.parts.front().name + " to " + kernel.parts.back().name +
@@ -120,25 +117,25 @@ Plan& Planner::plan_for(std::span<Operation> operations) {
     }
     latest_ = &*known;
   }
-  latest_->second.is_worthwhile = true;
+  ++latest_->second.uses;
   return latest_->second;
 }
 
 /// Each group takes as many parts as it can.
 Plan Planner::make_plan(std::span<Operation> operations) const {
+  const std::uint64_t start_ns = now_ns();
   const std::vector<Part> parts = Part::all_of(operations);
   Plan plan;
-  double saving_ns = 0;
   for (std::size_t first = 0; first < parts.size(); first += plan.stages.back().count) {
     Group group(parts[first], device_);
     while (first + group.size() < parts.size() && !group.add(parts[first + group.size()])) {
     }
     if (FusedKernel* kernel = group.size() > 1 ? group.kernel() : nullptr)
-      saving_ns += plan.stages.emplace_back(first, group, *kernel, parts).saving_ns;
+      plan.saving_ns += plan.stages.emplace_back(first, group, *kernel, parts).saving_ns;
     else
       plan.stages.emplace_back(first, parts[first]);
   }
-  plan.is_worthwhile = saving_ns == 0 || saving_ns > planning_ns * double(parts.size());
+  plan.planning_ns = double(now_ns() - start_ns);
   return plan;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/fusion/group.hpp"
+#include "runtime/fusion/predictor.hpp"
 
 #include <unordered_map>
 
@@ -36,9 +37,16 @@ private:
 };
 
 struct Plan {
+  /// For the commands that it fuses.
+  Predictor::Outcome outcome() const {
+    using enum Predictor::Outcome;
+    if (double(uses) * saving_ns > planning_ns) return fused;
+    return uses == 1 ? not_worthwhile : undecided;
+  }
+
   std::vector<Stage> stages;
-  /// False if it is new, and its fused kernels save less than it took to make.
-  bool is_worthwhile = true;
+  double saving_ns = 0, planning_ns = 0;
+  std::uint64_t uses = 1;
 };
 
 /// Keeps the latest plans, each for as long as only values change that decide no address.

@@ -63,6 +63,7 @@ void Predictor::learn(Context context, Outcome outcome) {
   switch (outcome) {
   case Outcome::fused: entry.credit = full_credit; break;
   case Outcome::not_worthwhile: charge(1); break;
+  case Outcome::undecided: break;
   case Outcome::not_fused: charge(first_credit); break;
   case Outcome::expired: charge(full_credit); break;
   }

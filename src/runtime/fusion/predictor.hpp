@@ -27,6 +27,7 @@ public:
   enum class Outcome : std::uint8_t {
     fused,
     not_worthwhile, ///< It was fused, but to find out how took longer than that saved.
+    undecided,      ///< It was fused by an earlier plan, which has yet to pay for itself.
     not_fused,
     expired, ///< Nothing came for too long.
   };

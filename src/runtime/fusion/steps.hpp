@@ -11,12 +11,12 @@ public:
   /// It takes over at most 32 operations. Without a plan they stay as they are.
   Steps(std::span<Operation> operations, Plan* plan, Device& device);
 
-  /// Whether to hold an operation for the one after it has gained, or may come to.
-  bool is_joined_to_next(std::size_t index) const { return joined_ >> index & 1; }
-
   bool empty() const { return next_ == steps_.size(); }
   /// A step is gone even if this throws.
   void take_next(Operation& operation);
+
+  /// What it has gained, or may come to, to hold an operation for the next. All must be taken.
+  Predictor::Outcome outcome_of(std::size_t index) const;
 
 private:
   struct Step {
@@ -31,10 +31,12 @@ private:
   }
 
   std::span<Operation> operations_;
+  const Plan* plan_;
   const Device& device_;
   llvm::SmallVector<Step, 32> steps_;
   std::size_t next_ = 0;
-  std::uint32_t joined_ = 0;
+  /// A bit for each operation that is joined to the next in that way.
+  std::uint32_t fused_ = 0, tiled_ = 0;
 };
 
 } // namespace cliffless::fusion

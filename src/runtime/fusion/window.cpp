@@ -159,13 +159,12 @@ Plan* Window::make_plan() noexcept try {
 }
 
 /// One context may stand for several commands. It counts as fused if any is.
-void Window::learn_from(const Steps& steps, bool is_worthwhile) {
+void Window::learn_from(const Steps& steps) {
   for (const bool is_joined : {false, true})
     for (std::size_t index = 0; index + 1 < events_.size(); ++index)
-      if (steps.is_joined_to_next(index) == is_joined)
-        predictor_.learn(contexts_[index], !is_joined      ? Outcome::not_fused
-                                           : is_worthwhile ? Outcome::fused
-                                                           : Outcome::not_worthwhile);
+      if (const Outcome outcome = steps.outcome_of(index);
+          (outcome != Outcome::not_fused) == is_joined)
+        predictor_.learn(contexts_[index], outcome);
 }
 
 /// If a kernel is due, the commands wait for it on another thread, as a first launch does. Returns
@@ -188,13 +187,13 @@ bool Window::build_then_issue(Plan& plan) {
 
 void Window::issue(Plan* plan) {
   Steps steps(operations_, plan, device);
-  if (plan) learn_from(steps, plan->is_worthwhile);
   std::optional<StreamGroup::Position> end;
   while (!steps.empty())
     run_and_report(whole_.errors.get(), [&] {
       steps.take_next(whole_.operation);
       end = issue_to_stream(whole_, nullptr, end);
     });
+  learn_from(steps);
 
   issuing_thread_.store(std::this_thread::get_id(), relaxed);
   state_.store(State::issued, std::memory_order_release);

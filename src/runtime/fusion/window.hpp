@@ -10,7 +10,6 @@
 #pragma once
 
 #include "runtime/fusion/explainer.hpp"
-#include "runtime/fusion/predictor.hpp"
 #include "runtime/fusion/steps.hpp"
 #include "runtime/scheduler/command.hpp"
 
@@ -81,7 +80,7 @@ private:
 
   void close_because(Predictor::Outcome of_last);
   Plan* make_plan() noexcept;
-  void learn_from(const Steps& steps, bool is_worthwhile);
+  void learn_from(const Steps& steps);
   bool build_then_issue(Plan& plan);
   void issue(Plan* plan);
   void wait_while(State state) const;

@@ -1,4 +1,4 @@
-#include "runtime/fusion/predictor.hpp"
+#include "runtime/fusion/plan.hpp"
 
 #include <gtest/gtest.h>
 
@@ -67,6 +67,22 @@ TEST(Predictor, AHoldThatKeepsFailingIsTriedEverMoreSeldom) {
     EXPECT_GE(holds, 8);
     EXPECT_LE(holds, 11);
   }
+}
+
+TEST(Predictor, AChainIsHeldOnlyIfItsPlansLastUntilTheyHavePaid) {
+  const auto holds_with = [](std::uint64_t uses_of_a_plan) {
+    Predictor predictor(UINT64_MAX);
+    int holds = 0;
+    for (int round = 0; round < 1000; ++round)
+      if (const auto [context, is_followed] = submit_pair(predictor); is_followed) {
+        const fusion::Plan plan{
+            .stages = {}, .saving_ns = 1, .planning_ns = 20, .uses = 1 + holds++ % uses_of_a_plan};
+        predictor.learn(context, plan.outcome());
+      }
+    return holds;
+  };
+  EXPECT_LT(holds_with(2), 100);
+  EXPECT_GT(holds_with(30), 990);
 }
 
 } // namespace
