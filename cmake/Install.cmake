@@ -26,6 +26,15 @@ install(TARGETS cliffless-driver cliffless-extract
   LIBRARY DESTINATION lib COMPONENT development
   RUNTIME DESTINATION bin COMPONENT development)
 install(DIRECTORY include/ DESTINATION include COMPONENT development)
+# Builds that were written for DPC++ look for libsycl beside the compiler. A program that is linked
+# with it still loads libcliffless. Another implementation's library of that name is left alone.
+file(CREATE_LINK libcliffless.so ${PROJECT_BINARY_DIR}/lib/libsycl.so SYMBOLIC)
+install(CODE [[
+  set(alias "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/libsycl.so")
+  if(NOT EXISTS "${alias}")
+    file(CREATE_LINK libcliffless.so "${alias}" SYMBOLIC)
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_PREFIX}/lib/libsycl.so")
+  endif()]] COMPONENT development)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${package_folder} DESTINATION lib/cmake
   COMPONENT development)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/cliffless COMPONENT development)

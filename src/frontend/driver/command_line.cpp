@@ -136,6 +136,12 @@ private:
       add(words);
       language_ = value;
       break;
+    case Action::dpcpp_macros:
+      // Not __INTEL_LLVM_COMPILER, from which programs conclude that ESIMD and more are there.
+      add({"--start-no-unused-arguments", "-D__LIBSYCL_MAJOR_VERSION=8",
+           "-D__LIBSYCL_MINOR_VERSION=0", "-D__LIBSYCL_PATCH_VERSION=0",
+           "-D__SYCL_COMPILER_VERSION=20241205", "--end-no-unused-arguments"});
+      break;
     case Action::fma_on: forbids_fma_ = false; break;
     case Action::fma_in_expressions:
       add(words);

@@ -19,6 +19,7 @@ enum class Action {
   fma_on,
   fma_in_expressions,
   fma_off,
+  dpcpp_macros,
 };
 
 enum class Value {
@@ -37,6 +38,8 @@ struct Flag {
 
 /// The first row that matches decides.
 inline constexpr Flag flags[] = {
+    {"--dpcpp-version-macros", Value::none, Action::dpcpp_macros},
+
     // DPC++'s SYCL flags.
     {"-fsycl", Value::none, Action::drop},
     {"-fno-sycl", Value::none, Action::refuse, "SYCL cannot be switched off; use clang++"},
@@ -58,7 +61,31 @@ inline constexpr Flag flags[] = {
     {"-fsycl-max-parallel-link-jobs=", Value::joined, Action::drop},
     {"-fno-sycl-instrument-device-code", Value::none, Action::drop},
     {"-fno-sycl-libspirv", Value::none, Action::drop},
+    {"-fsycl-instrument-device-code", Value::none, Action::drop},
+    {"-fno-sycl-device-lib=", Value::joined, Action::drop},
+    {"-fsycl-rdc", Value::none, Action::drop},
     {"-fno-sycl-rdc", Value::none, Action::drop},
+    {"-fsycl-link-huge-device-code", Value::none, Action::drop},
+    {"-fno-sycl-link-huge-device-code", Value::none, Action::drop},
+    {"-flink-huge-device-code", Value::none, Action::drop},
+    {"-fno-link-huge-device-code", Value::none, Action::drop},
+    {"-fno-sycl-device-code-split-esimd", Value::none, Action::drop},
+    {"-fsycl-esimd-force-stateless-mem", Value::none, Action::drop},
+    {"-fno-sycl-esimd-force-stateless-mem", Value::none, Action::drop},
+    {"-fsycl-force-target=", Value::joined, Action::drop},
+    {"-fsycl-remove-unused-external-funcs", Value::none, Action::drop},
+    {"-fno-sycl-remove-unused-external-funcs", Value::none, Action::drop},
+    {"-fsycl-allow-device-image-dependencies", Value::none, Action::drop},
+    {"-fno-sycl-allow-device-image-dependencies", Value::none, Action::drop},
+    {"-fsycl-optimize-non-user-code", Value::none, Action::drop},
+    {"-fsycl-fp32-prec-sqrt", Value::none, Action::drop},
+    {"-foffload-fp32-prec-div", Value::none, Action::drop},
+    {"-foffload-fp32-prec-sqrt", Value::none, Action::drop},
+    {"-ftarget-register-alloc-mode=", Value::joined, Action::drop},
+    {"-ftarget-compile-fast", Value::none, Action::drop},
+    {"-ftarget-export-symbols", Value::none, Action::drop},
+    {"-fno-target-export-symbols", Value::none, Action::drop},
+    {"--offload-compress", Value::joined, Action::drop},
     {"-fsycl-device-only", Value::none, Action::refuse,
      "host and device code are compiled together"},
     {"-fsycl-host-compiler", Value::joined, Action::refuse, "the host compiler is always Clang"},

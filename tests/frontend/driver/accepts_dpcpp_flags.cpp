@@ -4,7 +4,12 @@
 // RUN:   -Xsycl-target-backend --cuda-gpu-arch=sm_70 -Xsycl-target-backend=spir64_gen "-device pvc" \
 // RUN:   --offload-arch=gfx90a -fsycl-unnamed-lambda -fsycl-id-queries-fit-in-int -xHost \
 // RUN:   -fno-sycl-id-queries-fit-in-int -fsycl-device-code-split=per_kernel -ffast-math -Xs -O2
-// RUN: %cxx -E -dM -qopenmp -fp-model=fast=2 %s | FileCheck %s
+// RUN: %cxx -fsyntax-only %s -fsycl-rdc -fsycl-link-huge-device-code -flink-huge-device-code \
+// RUN:   -fno-sycl-device-lib=all -fsycl-fp32-prec-sqrt --offload-compress -ftarget-compile-fast
+// RUN: %cxx -E -dM --dpcpp-version-macros %s | FileCheck %s --check-prefix=VERSION
+// VERSION-DAG: #define __LIBSYCL_MAJOR_VERSION 8
+// VERSION-DAG: #define __SYCL_COMPILER_VERSION 2024
+// RUN: %cxx -E -dM -qopenmp -fp-model=fast=2 %s | FileCheck %s --implicit-check-not=__LIBSYCL
 // CHECK-DAG: #define _OPENMP
 // CHECK-DAG: #define __FAST_MATH__
 
