@@ -10,6 +10,7 @@ namespace cliffless {
 struct ConstantValue {
   std::shared_ptr<const void> object;
   std::size_t size = 0;
+  bool is_passed = false; ///< It is to reach the kernel as a capture does, and not as a literal.
 };
 
 } // namespace cliffless

@@ -10,6 +10,8 @@
 extern "C" {
 
 bool __cliffless_on_device() noexcept;
+/// A sycl::ext::oneapi::experimental::architecture, which is a constant in the kernel.
+std::uint32_t __cliffless_architecture() noexcept;
 
 std::size_t __cliffless_global_id(int axis) noexcept;
 std::size_t __cliffless_global_range(int axis) noexcept;

@@ -29,6 +29,8 @@ struct KernelImage {
   /// The address of each sycl::specialization_id that the bitcode reads.
   const void* const* constants = nullptr;
   std::uint64_t constant_count = 0;
+  /// So many of those, at the end, are instead the addresses of DeviceValues.
+  std::uint64_t device_value_count = 0;
 };
 
 /// The size of a launch, fastest dimension first: the reverse of SYCL's order. Unused dimensions

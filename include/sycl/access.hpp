@@ -32,6 +32,8 @@ enum class address_space {
   constant_space,
   private_space,
   generic_space,
+  ext_intel_global_device_space,
+  ext_intel_global_host_space,
 };
 enum class decorated { no, yes, legacy };
 enum class fence_space { local_space, global_space, global_and_local };

@@ -5,25 +5,10 @@
 CLIFFLESS_BEGIN_SYCL
 
 enum class aspect {
-  cpu,
-  gpu,
-  accelerator,
-  custom,
-  emulated,
-  host_debuggable,
-  fp16,
-  fp64,
-  atomic64,
-  image,
-  online_compiler,
-  online_linker,
-  queue_profiling,
-  usm_device_allocations,
-  usm_host_allocations,
-  usm_atomic_host_allocations,
-  usm_shared_allocations,
-  usm_atomic_shared_allocations,
-  usm_system_allocations,
+#define __SYCL_ASPECT(name, value) name = (value),
+#include <sycl/info/aspects.def>
+#undef __SYCL_ASPECT
+  sycl_ext_oneapi_bfloat16_math_functions = ext_oneapi_bfloat16_math_functions,
 };
 
 namespace detail {
@@ -32,6 +17,7 @@ enum class Support { no_device, some_devices, all_devices };
 
 constexpr Support support_for(aspect feature) {
   switch (feature) {
+  case aspect::ext_oneapi_bfloat16_math_functions:
   case aspect::online_compiler:
   case aspect::online_linker:
   case aspect::queue_profiling:
@@ -43,6 +29,18 @@ constexpr Support support_for(aspect feature) {
   case aspect::fp16:
   case aspect::fp64:
   case aspect::atomic64:
+  case aspect::ext_intel_device_id:
+  case aspect::ext_intel_device_info_uuid:
+  case aspect::ext_intel_pci_address:
+  case aspect::ext_intel_gpu_eu_count:
+  case aspect::ext_intel_gpu_slices:
+  case aspect::ext_intel_gpu_subslices_per_slice:
+  case aspect::ext_intel_gpu_eu_count_per_subslice:
+  case aspect::ext_intel_gpu_hw_threads_per_eu:
+  case aspect::ext_intel_max_mem_bandwidth:
+  case aspect::ext_intel_free_memory:
+  case aspect::ext_intel_memory_clock_rate:
+  case aspect::ext_intel_memory_bus_width:
   case aspect::usm_atomic_host_allocations:
   case aspect::usm_atomic_shared_allocations:
   case aspect::usm_system_allocations: return Support::some_devices;

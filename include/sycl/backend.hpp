@@ -14,8 +14,15 @@
 
 CLIFFLESS_BEGIN_SYCL
 
-/// NVIDIA GPUs have the name that existing programs use.
-enum class backend { ext_cliffless_cpu, ext_oneapi_cuda, opencl };
+/// NVIDIA GPUs have the name that existing programs use. No device has the last two, but programs
+/// name them.
+enum class backend {
+  ext_cliffless_cpu,
+  ext_oneapi_cuda,
+  opencl,
+  ext_oneapi_level_zero,
+  ext_oneapi_hip
+};
 
 CLIFFLESS_API std::ostream& operator<<(std::ostream& out, backend which);
 

@@ -3,13 +3,21 @@
 #include <sycl/backend.hpp>
 #include <sycl/detail/handle.hpp>
 #include <sycl/exception.hpp>
+#include <sycl/ext/intel/device_info.hpp>
+#include <sycl/ext/oneapi/experimental/device_architecture.hpp>
 #include <sycl/info.hpp>
 
 namespace cliffless {
 class Device;
 } // namespace cliffless
 
+#define SYCL_EXT_ONEAPI_PEER_ACCESS 1
+
 CLIFFLESS_BEGIN_SYCL
+
+namespace ext::oneapi {
+enum class peer_access { access_supported, atomics_supported };
+} // namespace ext::oneapi
 
 namespace detail {
 /// The base of the specification's selectors. They take a device of a back end that no hardware has
@@ -62,6 +70,17 @@ public:
     refuse_partition();
   }
 
+  bool ext_oneapi_architecture_is(ext::oneapi::experimental::architecture other) const;
+  bool ext_oneapi_architecture_is(ext::oneapi::experimental::arch_category family) const;
+
+  /// No kernel can use the memory of another device. Copies can, without these.
+  bool ext_oneapi_can_access_peer(
+      const device&, ext::oneapi::peer_access = ext::oneapi::peer_access::access_supported) const {
+    return false;
+  }
+  [[noreturn]] void ext_oneapi_enable_peer_access(const device& peer) const;
+  [[noreturn]] void ext_oneapi_disable_peer_access(const device& peer) const;
+
   static std::vector<device> get_devices(info::device_type type = info::device_type::all);
 
 private:
@@ -79,6 +98,11 @@ private:
   range<1> query(info::device::max_work_item_sizes<1>) const;
   range<2> query(info::device::max_work_item_sizes<2>) const;
   range<3> query(info::device::max_work_item_sizes<3>) const;
+#define CLIFFLESS_QUERY(name, Result, feature) Result query(ext::intel::info::device::name) const;
+  CLIFFLESS_HARDWARE_INFO(CLIFFLESS_QUERY)
+#undef CLIFFLESS_QUERY
+  std::uint64_t query(ext::intel::info::device::free_memory) const;
+  detail::architecture query(ext::oneapi::experimental::info::device::architecture) const;
 };
 
 CLIFFLESS_END_SYCL

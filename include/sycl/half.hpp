@@ -2,6 +2,7 @@
 
 #include <cliffless/intrinsics.hpp>
 #include <sycl/bit_cast.hpp>
+#include <sycl/detail/elementwise.hpp>
 
 #include <functional>
 #include <iosfwd>
@@ -22,6 +23,8 @@ public:
   constexpr half(float value) noexcept : value_(narrow(value)) {}
   template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   constexpr half(T value) noexcept : half(to_float(value)) {}
+  template <typename T, std::enable_if_t<std::is_same_v<T, ext::oneapi::bfloat16>, int> = 0>
+  constexpr half(const T& value) noexcept : half(static_cast<float>(value)) {}
 
   constexpr operator float() const noexcept { return static_cast<float>(value_); }
 

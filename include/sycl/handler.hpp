@@ -5,6 +5,7 @@
 #include <sycl/detail/accessor_base.hpp>
 #include <sycl/detail/kernel_entry.hpp>
 #include <sycl/event.hpp>
+#include <sycl/ext/oneapi/device_global/device_global.hpp>
 #include <sycl/kernel.hpp>
 
 namespace cliffless {
@@ -12,6 +13,8 @@ struct InteropState;
 } // namespace cliffless
 
 #define SYCL_EXT_ONEAPI_ENQUEUE_NATIVE_COMMAND 1
+#define SYCL_EXT_ONEAPI_ENQUEUE_BARRIER 1
+#define SYCL_EXT_ONEAPI_MEMCPY2D 1
 
 CLIFFLESS_BEGIN_SYCL
 
@@ -170,6 +173,48 @@ public:
              std::addressof(pattern), sizeof(T));
   }
 
+  // Rectangles. Pitches and widths count elements of T, or else bytes.
+
+  void ext_oneapi_memcpy2d(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                           std::size_t width, std::size_t height);
+  void ext_oneapi_memset2d(void* to, std::size_t pitch, int value, std::size_t width,
+                           std::size_t height);
+  template <typename T>
+  void ext_oneapi_copy2d(const T* from, std::size_t from_pitch, T* to, std::size_t to_pitch,
+                         std::size_t width, std::size_t height) {
+    set_copy(rectangle(to, to_pitch, width, height, sizeof(T)),
+             rectangle(from, from_pitch, width, height, sizeof(T)));
+  }
+  template <typename T>
+  void ext_oneapi_fill2d(void* to, std::size_t pitch, const T& pattern, std::size_t width,
+                         std::size_t height) {
+    set_fill(rectangle(to, pitch, width, height, sizeof(T)), std::addressof(pattern), sizeof(T));
+  }
+
+  template <typename T, typename Properties, detail::IfHostWrites<Properties> = 0>
+  void memcpy(detail::device_global<T, Properties>& to, const void* from,
+              std::size_t bytes = sizeof(T), std::size_t offset = 0) {
+    memcpy(part_of(to, bytes, offset), from, bytes);
+  }
+  template <typename T, typename Properties, detail::IfHostReads<Properties> = 0>
+  void memcpy(void* to, const detail::device_global<T, Properties>& from,
+              std::size_t bytes = sizeof(T), std::size_t offset = 0) {
+    memcpy(to, part_of(from, bytes, offset), bytes);
+  }
+  template <typename T, typename Properties, detail::IfHostWrites<Properties> = 0>
+  void copy(const std::remove_all_extents_t<T>* from, detail::device_global<T, Properties>& to,
+            std::size_t count = detail::element_count<T>, std::size_t first = 0) {
+    memcpy(to, static_cast<const void*>(from), detail::byte_count(count, sizeof *from),
+           detail::byte_count(first, sizeof *from));
+  }
+  template <typename T, typename Properties, detail::IfHostReads<Properties> = 0>
+  void copy(const detail::device_global<T, Properties>& from,
+            std::remove_const_t<std::remove_all_extents_t<T>>* to,
+            std::size_t count = detail::element_count<T>, std::size_t first = 0) {
+    memcpy(static_cast<void*>(to), from, detail::byte_count(count, sizeof *to),
+           detail::byte_count(first, sizeof *to));
+  }
+
   template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode), typename To>
   void copy(const detail::AnyAccessor<T, Dimensions, Mode>& from, To* to) {
     static_assert(!std::is_const_v<To>, "the destination of a copy cannot be const");
@@ -233,6 +278,19 @@ private:
     static_assert(Mode != access_mode::read, "the destination's accessor must be able to write");
     return detail::Operands::of(to);
   }
+
+  static cliffless::Operand rectangle(const void* address, std::size_t pitch, std::size_t width,
+                                      std::size_t height, std::size_t element_size);
+
+  /// Where some bytes of a variable are on the device. Throws unless its value has them.
+  template <typename T, typename Properties>
+  void* part_of(const detail::device_global<T, Properties>& variable, std::size_t bytes,
+                std::size_t offset) {
+    return part_of({&variable, sizeof variable, alignof(decltype(variable))}, sizeof(T), bytes,
+                   offset);
+  }
+  void* part_of(const cliffless::DeviceValue& variable, std::size_t value_size, std::size_t bytes,
+                std::size_t offset);
 
   static std::vector<unsigned char> bytes_of(const void* value, std::size_t bytes) {
     const auto* first = static_cast<const unsigned char*>(value);

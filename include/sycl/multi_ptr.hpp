@@ -22,8 +22,14 @@ inline constexpr bool is_weaker_pointee =
     std::is_convertible_v<From*, To*> &&
     (std::is_void_v<To> || std::is_same_v<std::remove_cv_t<From>, std::remove_cv_t<To>>);
 
+/// The space of the core specification that another is a part of.
+constexpr addrspace core_space(addrspace space) {
+  return space > addrspace_generic ? addrspace_global : space;
+}
+
 constexpr bool contains_space(addrspace outer, addrspace inner) {
-  return outer == inner || (outer == addrspace_generic && inner != addrspace::constant_space);
+  return outer == inner || outer == core_space(inner) ||
+         (outer == addrspace_generic && inner != addrspace::constant_space);
 }
 
 constexpr addrspace space_of(target where) {
@@ -86,11 +92,14 @@ public:
       : address_(static_cast<pointer>(other.get())) {}
 
   /// As in SYCL 1.2.1, a legacy pointer need not be const to view a read-only accessor.
-  template <typename T, int Dimensions, access_mode Mode, target Target,
-            access::placeholder Placeholder,
-            typename Element = std::conditional_t<is_legacy || Target != target::device, T,
-                                                  detail::AccessedElement<T, Mode>>,
-            std::enable_if_t<converts_from<Element, detail::space_of(Target)>, int> = 0>
+  template <
+      typename T, int Dimensions, access_mode Mode, target Target, access::placeholder Placeholder,
+      typename Element = std::conditional_t<is_legacy || Target != target::device, T,
+                                            detail::AccessedElement<T, Mode>>,
+      addrspace From = Space == addrspace::ext_intel_global_device_space && Target == target::device
+                           ? Space
+                           : detail::space_of(Target),
+      std::enable_if_t<converts_from<Element, From>, int> = 0>
   multi_ptr(const accessor<T, Dimensions, Mode, Target, Placeholder>& source)
       : address_(const_cast<T*>(static_cast<const T*>(source.get_pointer()))) {}
 
@@ -159,7 +168,8 @@ template <access::address_space Space, access::decorated DecorateAddress, typena
 multi_ptr<ElementType, Space, DecorateAddress> address_space_cast(ElementType* address) noexcept {
   if constexpr (Space != addrspace_generic && Space != addrspace::constant_space)
     if (__cliffless_on_device())
-      if (!__cliffless_may_be_in_space(address, static_cast<int>(Space))) return nullptr;
+      if (!__cliffless_may_be_in_space(address, static_cast<int>(detail::core_space(Space))))
+        return nullptr;
   return multi_ptr<ElementType, Space, DecorateAddress>(address);
 }
 
@@ -169,17 +179,16 @@ multi_ptr<ElementType, Space, DecorateAddress> make_ptr(ElementType* address) no
   return sycl::address_space_cast<Space, DecorateAddress>(address);
 }
 
-#define CLIFFLESS_POINTER_ALIASES(space)                                                           \
+#define CLIFFLESS_POINTER_ALIASES(name, space)                                                     \
   template <typename T, access::decorated Kind = access::decorated::legacy>                        \
-  using space##_ptr = multi_ptr<T, addrspace_##space, Kind>;                                       \
-  template <typename T> using raw_##space##_ptr = space##_ptr<T, access::decorated::no>;           \
-  template <typename T> using decorated_##space##_ptr = space##_ptr<T, access::decorated::yes>;
+  using name##_ptr = multi_ptr<T, addrspace::space, Kind>;                                         \
+  template <typename T> using raw_##name##_ptr = name##_ptr<T, access::decorated::no>;             \
+  template <typename T> using decorated_##name##_ptr = name##_ptr<T, access::decorated::yes>;
 
-CLIFFLESS_POINTER_ALIASES(global)
-CLIFFLESS_POINTER_ALIASES(local)
-CLIFFLESS_POINTER_ALIASES(private)
-CLIFFLESS_POINTER_ALIASES(generic)
-#undef CLIFFLESS_POINTER_ALIASES
+CLIFFLESS_POINTER_ALIASES(global, global_space)
+CLIFFLESS_POINTER_ALIASES(local, local_space)
+CLIFFLESS_POINTER_ALIASES(private, private_space)
+CLIFFLESS_POINTER_ALIASES(generic, generic_space)
 
 template <typename T> using constant_ptr = multi_ptr<T, addrspace::constant_space>;
 

@@ -8,6 +8,7 @@ template <int Dimensions = 1> class nd_range {
 public:
   static constexpr int dimensions = Dimensions;
 
+  nd_range() = default;
   nd_range(range<Dimensions> global_size, range<Dimensions> local_size,
            id<Dimensions> offset = {}) noexcept
       : global_(global_size), local_(local_size), offset_(offset) {}

@@ -169,6 +169,52 @@ public:
     return submit_after(after, [&](handler& group) { group.fill(to, pattern, count); });
   }
 
+  event ext_oneapi_memcpy2d(void* to, std::size_t to_pitch, const void* from,
+                            std::size_t from_pitch, std::size_t width, std::size_t height,
+                            const detail::Dependencies& after = {});
+  event ext_oneapi_memset2d(void* to, std::size_t pitch, int value, std::size_t width,
+                            std::size_t height, const detail::Dependencies& after = {});
+  template <typename T>
+  event ext_oneapi_copy2d(const T* from, std::size_t from_pitch, T* to, std::size_t to_pitch,
+                          std::size_t width, std::size_t height,
+                          const detail::Dependencies& after = {}) {
+    return submit_after(after, [&](handler& group) {
+      group.ext_oneapi_copy2d(from, from_pitch, to, to_pitch, width, height);
+    });
+  }
+  template <typename T>
+  event ext_oneapi_fill2d(void* to, std::size_t pitch, const T& pattern, std::size_t width,
+                          std::size_t height, const detail::Dependencies& after = {}) {
+    return submit_after(
+        after, [&](handler& group) { group.ext_oneapi_fill2d(to, pitch, pattern, width, height); });
+  }
+
+  template <typename T, typename Properties, detail::IfHostWrites<Properties> = 0>
+  event memcpy(detail::device_global<T, Properties>& to, const void* from,
+               std::size_t bytes = sizeof(T), std::size_t offset = 0,
+               const detail::Dependencies& after = {}) {
+    return submit_after(after, [&](handler& group) { group.memcpy(to, from, bytes, offset); });
+  }
+  template <typename T, typename Properties, detail::IfHostReads<Properties> = 0>
+  event memcpy(void* to, const detail::device_global<T, Properties>& from,
+               std::size_t bytes = sizeof(T), std::size_t offset = 0,
+               const detail::Dependencies& after = {}) {
+    return submit_after(after, [&](handler& group) { group.memcpy(to, from, bytes, offset); });
+  }
+  template <typename T, typename Properties, detail::IfHostWrites<Properties> = 0>
+  event copy(const std::remove_all_extents_t<T>* from, detail::device_global<T, Properties>& to,
+             std::size_t count = detail::element_count<T>, std::size_t first = 0,
+             const detail::Dependencies& after = {}) {
+    return submit_after(after, [&](handler& group) { group.copy(from, to, count, first); });
+  }
+  template <typename T, typename Properties, detail::IfHostReads<Properties> = 0>
+  event copy(const detail::device_global<T, Properties>& from,
+             std::remove_const_t<std::remove_all_extents_t<T>>* to,
+             std::size_t count = detail::element_count<T>, std::size_t first = 0,
+             const detail::Dependencies& after = {}) {
+    return submit_after(after, [&](handler& group) { group.copy(from, to, count, first); });
+  }
+
   // These take placeholder accessors.
 
   template <CLIFFLESS_ACCESSOR_PARAMETERS(T, Dimensions, Mode), typename To>

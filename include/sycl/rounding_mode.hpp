@@ -9,7 +9,7 @@ enum class rounding_mode { automatic, rte, rtz, rtp, rtn };
 
 namespace detail {
 
-template <typename T> using Computed = std::conditional_t<std::is_same_v<T, half>, float, T>;
+template <typename T> using Computed = std::conditional_t<is_short_float<T>, float, T>;
 
 /// The sign of `rounded - exact`, or 0 for a NaN.
 template <typename Rounded, typename Exact> int rounding_error(Rounded rounded, Exact exact) {
@@ -37,6 +37,13 @@ template <typename To, rounding_mode Mode, typename From> To round_directed(From
   return sycl::bit_cast<To>(static_cast<decltype(bits)>(upward == negative ? bits - 1 : bits + 1));
 }
 
+/// An inexact result is made odd, so that rounding it again does not take it for a tie.
+template <typename From> float round_to_odd(From value) {
+  const auto truncated = detail::round_directed<float, rounding_mode::rtz>(value);
+  return sycl::bit_cast<float>(sycl::bit_cast<std::uint32_t>(truncated) |
+                               (detail::rounding_error(truncated, value) != 0));
+}
+
 template <typename To, rounding_mode Mode, typename From> To convert_element(From element) {
   using Value = std::conditional_t<std::is_same_v<From, std::byte> || std::is_same_v<From, bool>,
                                    unsigned char, Computed<From>>;
@@ -46,6 +53,8 @@ template <typename To, rounding_mode Mode, typename From> To convert_element(Fro
 
   if constexpr (is_floating<To> && !to_nearest)
     return detail::round_directed<To, Mode>(value);
+  else if constexpr (std::is_same_v<To, ext::oneapi::bfloat16> && !std::is_same_v<Value, float>)
+    return detail::round_to_odd(value);
   else if constexpr (to_integer && to_nearest)
     return static_cast<To>(__builtin_elementwise_rint(value));
   else if constexpr (to_integer && Mode == rounding_mode::rtp)

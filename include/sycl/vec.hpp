@@ -15,7 +15,7 @@ struct elem {
 template <typename DataT, int NumElements>
 class vec : public detail::VecInterface<vec<DataT, NumElements>, DataT, NumElements> {
   using Base = detail::VecInterface<vec, DataT, NumElements>;
-  static_assert(std::is_arithmetic_v<DataT> || std::is_same_v<DataT, half> ||
+  static_assert(std::is_arithmetic_v<DataT> || detail::is_short_float<DataT> ||
                     std::is_same_v<DataT, std::byte>,
                 "a vec's elements are scalars");
 

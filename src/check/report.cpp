@@ -3,6 +3,7 @@
 #include "check/log.hpp"
 #include "os/libraries.hpp"
 #include "os/threads.hpp"
+#include "streams/operation.hpp"
 #include "support/kernel_parts.hpp"
 
 #include <sstream>
@@ -174,7 +175,7 @@ void report(const Finding& finding, const CheckedLaunch& launch) {
 }
 
 bool report_if_invalid(const Operand& operand, const char* operation) {
-  const Bounds wanted{address_of(operand.address), operand.box.bytes()};
+  const Bounds wanted{address_of(operand.address), extent_of(operand).size()};
   if (!is_on() || operand.binding || wanted.bytes == 0) return false;
   const std::optional<UsmRecord> entry = usm_history().find(wanted.start);
   if (!entry || entry->is_released) return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/interface/compile.hpp"
+#include "devices/hardware.hpp"
 #include "devices/overlay_memory.hpp"
 #include "devices/tile_schedule.hpp"
 #include "support/error.hpp"
@@ -57,6 +58,8 @@ struct DeviceProperties {
   NativeApi native_api = NativeApi::none;
   std::string name, vendor, driver_version, platform_name;
   std::uint32_t vendor_id = 0, compute_units = 0, clock_mhz = 0;
+  /// A GPU's major and minor version, as its vendor counts them. Zeros if they are not known.
+  std::array<std::uint32_t, 2> generation{};
   std::uint64_t memory_bytes = 0, local_memory_bytes = 0;
   std::uint64_t largest_allocation = UINT64_MAX;
   std::uint32_t max_work_group_size = 0;
@@ -182,6 +185,8 @@ public:
 
   virtual const DeviceProperties& properties() const = 0;
   virtual const TargetDescription& target() const = 0;
+  /// It asks the driver each time, but needs no context.
+  virtual Hardware hardware() const { return {}; }
 
   /// Aligned to at least 128, and padded so that one past the end is never in another allocation.
   virtual void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) = 0;

@@ -20,10 +20,19 @@ Values values_for(Parts parts, const ConstantValues& all) {
   Values values;
   for (const KernelImage* part : parts)
     for (const void* id : std::span(part->constants, part->constant_count)) {
-      const auto [object, size] = value_of(all, id);
-      values.emplace_back(std::string_view(static_cast<const char*>(object.get()), size));
+      const ConstantValue value = value_of(all, id);
+      values.emplace_back(
+          std::string_view(static_cast<const char*>(value.object.get()), value.size));
     }
   return values;
+}
+
+std::vector<bool> always_passed(Parts parts, const ConstantValues& all) {
+  std::vector<bool> passes;
+  for (const KernelImage* part : parts)
+    for (const void* id : std::span(part->constants, part->constant_count))
+      passes.push_back(value_of(all, id).is_passed);
+  return passes;
 }
 
 /// Which constants of a launch are to be passed. Empty while the kernel has had few sets of values.
@@ -65,11 +74,13 @@ BoundKernel with_constants(KernelImage& kernel, const ConstantValues& values,
   if (std::ranges::all_of(set, &std::string::empty)) return bound;
 
   const std::vector<bool> passes = may_pass ? constants_to_pass(parts, set) : std::vector<bool>();
+  const std::vector<bool> always = always_passed(parts, values);
   std::vector<ConstantBinding> bindings(set.size());
   std::string parameters;
   for (std::size_t i = 0; i < set.size(); ++i) {
     auto& [bytes, offset] = bindings[i];
-    if (passes.empty() || !passes[i] || set[i].empty()) {
+    const bool is_passed = may_pass && (always[i] || (!passes.empty() && passes[i]));
+    if (!is_passed || set[i].empty()) {
       bytes = std::move(set[i]);
     } else {
       if (bound.closure.empty()) bound.closure.assign(closure.begin(), closure.end());

@@ -27,8 +27,9 @@ struct BoundKernel {
   std::vector<std::byte> closure{}; ///< Unless it is empty, it replaces the launch's own.
 };
 
-/// The derived image of a kernel whose source had these values as literals. Beyond the limit, if
-/// `may_pass`, the constants that have ever changed are passed behind the closure. Thread-safe.
+/// The derived image of a kernel whose source had these values as literals. If `may_pass`, some
+/// are passed behind the closure: those that ask for it, and beyond the limit those that have ever
+/// changed. Thread-safe.
 BoundKernel with_constants(KernelImage& kernel, const ConstantValues& values,
                            std::span<const std::byte> closure, bool may_pass);
 

@@ -39,8 +39,8 @@ CLIFFLESS_MEMBERS(Reach, pointers, is_unbounded, may_stride, may_wait, has_loops
 CLIFFLESS_MEMBERS(UniformValues, formulas, values)
 CLIFFLESS_MEMBERS(ObjectValues, pointers, integers)
 CLIFFLESS_MEMBERS(Addresses, formulas, accesses, inputs)
-CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses, objects, fixed_bytes, fusion,
-                  computes_with_double, computes_with_half, prints)
+CLIFFLESS_MEMBERS(Signature, fields, uses_groups, reach, addresses, objects, fixed_bytes,
+                  static_local_bytes, fusion, computes_with_double, computes_with_half, prints)
 CLIFFLESS_MEMBERS(Remark, pass, applied, location, message)
 CLIFFLESS_MEMBERS(PreparedKernel, bitcode, signature)
 CLIFFLESS_MEMBERS(CompiledKernel, code, plan, remarks, extension, build_ns)

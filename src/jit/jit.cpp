@@ -56,6 +56,7 @@ public:
     if (const Executable* known = recent.executable_for(identity, closure.data(), geometry))
       return {.executable = known, .identity = recent.identity()};
 
+    check_local_memory(device, geometry);
     const LaunchFacts launch(source_.prepared.signature, closure, geometry, allocations);
     VariantTable& table = table_for({&device, closure.size(), has_nd_range(geometry)});
     const auto plan_of = [&](Variant& variant) -> const LaunchPlan& {
@@ -101,6 +102,16 @@ private:
   using Form = VariantTable::Form;
   using Variant = VariantTable::Variant;
   using Tiling = VariantTable::Tiling;
+
+  void check_local_memory(const Device& device, const Geometry& geometry) const {
+    const std::uint64_t own = source_.prepared.signature.static_local_bytes,
+                        limit = device.properties().local_memory_bytes;
+    if (own > 0 && own + geometry.local_bytes > limit)
+      throw Error(Error::Kind::out_of_memory, "the kernel " + source_.readable_name + " needs " +
+                                                  std::to_string(own + geometry.local_bytes) +
+                                                  " bytes of local memory, and the device has " +
+                                                  std::to_string(limit));
+  }
 
   FutureExecutable code_of(Form& form, Device& device, const KernelImage& image,
                            Waiting waiting) const {

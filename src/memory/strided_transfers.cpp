@@ -77,12 +77,13 @@ StridedTransfer::StridedTransfer(Operation& operation, const PooledStream& strea
   if (auto* fill = std::get_if<Fill>(&operation)) {
     const Operand to = coalesced(fill->to);
     const std::span<const std::byte> pattern = fill->pattern.span();
-    if (has_many_rows(to.box) && to.box.row_bytes > 0 &&
+    if (has_many_rows(to.box) && to.box.row_bytes > 0 && has_rows_in_reach(to) &&
         pattern.size() <= BoxClosure::largest_pattern)
       add_launch(to, to, pattern);
   } else if (const auto* copy = std::get_if<Copy>(&operation)) {
     const Operand to = coalesced(copy->to), from = coalesced(copy->from);
-    if ((has_many_rows(to.box) || has_many_rows(from.box)) && from.box.bytes() > 0)
+    if ((has_many_rows(to.box) || has_many_rows(from.box)) && from.box.bytes() > 0 &&
+        has_rows_in_reach(to) && has_rows_in_reach(from))
       add_copy(to, from);
   }
 }
@@ -98,6 +99,13 @@ bool StridedTransfer::is_reachable(const Operand& operand) const {
   if (stream_.device().properties().shares_host_memory) return true;
   const std::optional<Allocation> owner = allocations().owner_of(operand.address);
   return owner && owner->kind == MemoryKind::device && owner->device == &stream_.device();
+}
+
+/// A rectangle may be in the program's own memory, or in another device's.
+bool StridedTransfer::has_rows_in_reach(const Operand& operand) const {
+  if (is_contiguous(operand.box) || operand.binding || is_reachable(operand)) return true;
+  const std::optional<Allocation> owner = allocations().owner_of(operand.address);
+  return owner && owner->device == &stream_.device();
 }
 
 void StridedTransfer::add_copy(const Operand& to, const Operand& from) {

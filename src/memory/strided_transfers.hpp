@@ -27,6 +27,7 @@ private:
                  const void* contiguous);
   void add_launch(const Operand& to, const Operand& from, std::span<const std::byte> pattern = {});
   bool is_reachable(const Operand& operand) const;
+  bool has_rows_in_reach(const Operand& operand) const;
 
   const PooledStream& stream_;
   std::byte* staging_ = nullptr;

@@ -55,7 +55,8 @@ KernelRegistration::KernelRegistration(const KernelImage& image, const void* nam
   facts.aspects = image.aspects;
   std::vector<const void*> constants;
   for (const KernelImage* part : reached_images(image))
-    constants.insert(constants.end(), part->constants, part->constants + part->constant_count);
+    constants.insert(constants.end(), part->constants,
+                     part->constants + part->constant_count - part->device_value_count);
 
   const std::lock_guard lock(registry().mutex);
   record_ = &registry().all.emplace_back(facts, image.name, name, std::move(constants));

@@ -3,6 +3,7 @@
 #include "runtime/errors.hpp"
 
 #include <cliffless/devices.hpp>
+#include <sycl/ext/intel/device_info.hpp>
 
 namespace cliffless {
 namespace {
@@ -64,6 +65,11 @@ bool has_aspect(const Device& device, sycl::aspect feature) {
   case usm_atomic_host_allocations:
   case usm_atomic_shared_allocations:
   case usm_system_allocations: return own.shares_host_memory;
+#define CLIFFLESS_ANSWERS(name, Result, feature)                                                   \
+  case feature: return translated([&] { return device.hardware().name.has_value(); });
+    CLIFFLESS_HARDWARE_INFO(CLIFFLESS_ANSWERS)
+  case ext_intel_free_memory:
+    return translated([&] { return device.hardware().knows_available_bytes; });
   default: return sycl::detail::support_for(feature) == sycl::detail::Support::all_devices;
   }
 }

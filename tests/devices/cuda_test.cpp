@@ -82,6 +82,20 @@ TEST_F(CudaSearch, ListingDevicesCreatesNoContext) {
   EXPECT_EQ(gpu.calls["cuDevicePrimaryCtxRetain"], 0);
 }
 
+TEST_F(CudaSearch, TheHardwareIsDescribedWithoutAContext) {
+  gpu.capability = 86;
+  const Device& device = *find().devices.at(0);
+  EXPECT_EQ(device.properties().generation, (std::array{8U, 6U}));
+  const Hardware hardware = device.hardware();
+  EXPECT_EQ(hardware.pci_address, "0000:3b:01.0");
+  EXPECT_EQ(hardware.device_id, 0x2330U);
+  EXPECT_EQ(hardware.uuid.value().back(), 15);
+  EXPECT_EQ(hardware.memory_clock_rate, 2619U);
+  EXPECT_EQ(hardware.max_mem_bandwidth, 3'352'320'000'000U);
+  EXPECT_EQ(hardware.gpu_slices, std::nullopt);
+  EXPECT_EQ(gpu.calls["cuDevicePrimaryCtxRetain"], 0);
+}
+
 constexpr LaunchPlan plain{.tile = {256, 1, 1}, .threads = {64, 1, 1}};
 constexpr LaunchPlan grouped{.tile_is_group = true};
 constexpr Geometry tiny{.global = {64, 1, 1}}, huge{.global = {1 << 30, 1, 1}};

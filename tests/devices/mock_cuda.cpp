@@ -180,6 +180,11 @@ Status cuDeviceGetName(char* name, int size, DeviceHandle) {
   return call("cuDeviceGetName", [&] { std::strncpy(name, "Mock GPU", size); });
 }
 
+Status cuDeviceGetUuid_v2(unsigned char* uuid, DeviceHandle) {
+  for (unsigned char i = 0; i < 16; ++i) uuid[i] = i;
+  return Status::success;
+}
+
 Status cuDeviceGetAttribute(int* value, DeviceAttribute attribute, DeviceHandle) {
   if (attribute == DeviceAttribute::maps_host_memory) {
     *value = mock_gpu().maps_host_memory.value_or(0);
@@ -191,6 +196,12 @@ Status cuDeviceGetAttribute(int* value, DeviceAttribute attribute, DeviceHandle)
     case DeviceAttribute::max_shared_bytes: return 48 * 1024;
     case DeviceAttribute::max_shared_bytes_on_request: return 96 * 1024;
     case DeviceAttribute::multiprocessors: return test::MockGpu::multiprocessors;
+    case DeviceAttribute::pci_domain: return 0;
+    case DeviceAttribute::pci_bus: return 0x3B;
+    case DeviceAttribute::pci_slot: return 1;
+    case DeviceAttribute::pci_ids: return 0x233010DE;
+    case DeviceAttribute::memory_clock_khz: return 2'619'000;
+    case DeviceAttribute::memory_bus_bits: return 5120;
     case DeviceAttribute::capability_major: return mock_gpu().capability / 10;
     case DeviceAttribute::capability_minor: return mock_gpu().capability % 10;
     default: return 1024;

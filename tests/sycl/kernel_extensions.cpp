@@ -6,10 +6,12 @@
 
 #include <complex>
 #include <future>
+#include <sstream>
 
 namespace {
 
 namespace oneapi = sycl::ext::oneapi;
+namespace experimental = oneapi::experimental;
 using oneapi::bfloat16;
 using sycl::backend;
 
@@ -49,6 +51,153 @@ TEST_F(Extensions, AWorkItemFindsItsPlaceWithoutAnArgument) {
   });
   queue.wait();
   EXPECT_TRUE(holds(result, 256, [](std::size_t i) { return i / 64 * 10 + i / 32 % 2; }));
+}
+
+TEST_F(Extensions, TheOlderQueriesFindTheSamePlace) {
+  bool* agree = filled(48, false);
+  queue.parallel_for(sycl::range(3, 8), [=](sycl::item<2> item) {
+    agree[item.get_linear_id()] =
+        experimental::this_id<2>() == item.get_id() && experimental::this_item<2>() == item;
+  });
+  queue.parallel_for(sycl::nd_range<2>({3, 8}, {1, 4}), [=](sycl::nd_item<2> item) {
+    agree[24 + item.get_global_linear_id()] =
+        experimental::this_id<2>() == item.get_global_id() &&
+        experimental::this_nd_item<2>().get_local_id() == item.get_local_id() &&
+        experimental::this_group<2>().get_group_id() == item.get_group().get_group_id() &&
+        experimental::this_sub_group().get_local_id() == item.get_sub_group().get_local_id();
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(agree, 48, [](std::size_t) { return true; }));
+}
+
+TEST_F(Extensions, ABallotHasABitForEachWorkItemOfAShortSubGroupToo) {
+  std::uint64_t* result = filled<std::uint64_t>(3 * 40, 0);
+  queue.parallel_for(sycl::nd_range<1>(40, 40), [=](sycl::nd_item<1> item) {
+    const sycl::sub_group lanes = item.get_sub_group();
+    const std::size_t i = item.get_global_id(0);
+    const sycl::sub_group::mask_type thirds = oneapi::group_ballot(lanes, i % 3 == 0);
+    thirds.extract_bits(result[i]);
+    result[40 + i] = (~thirds).count();
+    result[80 + i] = oneapi::group_ballot(lanes).find_high();
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(result, 40, [](std::size_t i) { return i < 32 ? 0x49249249 : 0x92; }));
+  EXPECT_TRUE(holds(result + 40, 40, [](std::size_t i) { return i < 32 ? 21 : 29; }));
+  EXPECT_TRUE(holds(result + 80, 40, [](std::size_t i) { return i < 32 ? 31 : 7; }));
+}
+
+TEST_F(Extensions, AMaskNeverHoldsBitsPastItsSize) {
+  using Mask = oneapi::sub_group_mask;
+  constexpr std::uint32_t expected[] = {32, 0xFFFFFFF0, 0,    0xFF80FFFF, 0xF80F, 32,
+                                        1,  0x0201,     0x12, 0x6,        0x70};
+  std::uint32_t* result = filled<std::uint32_t>(std::size(expected), 7);
+  queue.parallel_for(sycl::nd_range<1>(1, 1), [=](sycl::nd_item<1>) {
+    std::uint32_t* next = result;
+    const auto put = [&](const Mask& mask) { mask.extract_bits(*next++); };
+    Mask all(~0ULL);
+    *next++ = all.count();
+    put(all << 4);
+    put((all << 32 >> 1) | (all >> 64));
+    all.insert_bits(std::int8_t{-128}, 16);
+    put(all);
+    sycl::marray<std::uint8_t, 2> bytes;
+    all.extract_bits(bytes, 20);
+    *next++ = bytes[0] << 8 | bytes[1];
+    *next++ = Mask().find_low();
+    *next++ = (~Mask()).all() && Mask().none() && Mask(5) != Mask(4);
+    put(sycl::marray<std::uint8_t, 2>(1, 2));
+    Mask some;
+    some[1] = true;
+    some[4] = some[1];
+    some.set(40);
+    put(some);
+    some = 0x87;
+    some.reset_low();
+    some.reset_high();
+    put(some);
+    put((Mask(0xF0) & Mask(0x3C)) ^ Mask(0x40));
+  });
+  queue.wait();
+  EXPECT_TRUE(holds(result, std::size(expected), [&](std::size_t i) { return expected[i]; }));
+}
+
+TEST_F(Extensions, PointersToDeviceAndHostMemoryAreGlobalOnes) {
+  int* host = sycl::malloc_host<int>(1, queue);
+  sycl::buffer<int> data(1);
+  queue.submit([&](sycl::handler& group) {
+    const sycl::accessor access(data, group);
+    group.single_task([=, host = sycl::ext::intel::host_ptr<int>(host)] {
+      const sycl::ext::intel::raw_device_ptr<int> device(access);
+      *device = 5;
+      int own = 0;
+      constexpr auto space = sycl::access::address_space::ext_intel_global_device_space;
+      *host = *sycl::raw_global_ptr<int>(device) + 10 * !sycl::make_ptr<int, space>(&own) +
+              100 * !sycl::make_ptr<int, space>(device.get());
+    });
+  });
+  queue.wait();
+  EXPECT_EQ(*host, 15);
+  sycl::free(host, queue);
+}
+
+TEST_F(Extensions, AKernelTakesTheFirstBranchThatSuitsItsArchitecture) {
+  using experimental::arch_category;
+  using experimental::architecture;
+  static_assert(architecture::intel_gpu_12_60_7 == architecture::intel_gpu_pvc &&
+                architecture::intel_gpu_dg1 < architecture::intel_gpu_pvc &&
+                architecture::amd_gpu_gfx90c < architecture::amd_gpu_gfx1010);
+  int* taken = filled(2, 0);
+  queue.single_task([=] {
+    experimental::if_architecture_is<arch_category::amd_gpu>([&] { taken[0] += 1; })
+        .else_if_architecture_is_ge<architecture::nvidia_gpu_sm_50>([&] { taken[0] += 2; })
+        .else_if_architecture_is<architecture::intel_gpu_bdw, architecture::x86_64>(
+            [&] { taken[0] += 4; })
+        .else_if_architecture_is_le<architecture::intel_cpu_gnr>([&] { taken[0] += 8; })
+        .otherwise([&] { taken[0] += 16; });
+    experimental::if_architecture_is_lt<architecture::amd_gpu_gfx1201>([&] { taken[1] += 1; })
+        .else_if_architecture_is_between<architecture::amd_gpu_gfx700,
+                                         architecture::amd_gpu_gfx942>([&] { taken[1] += 2; })
+        .otherwise([&] { taken[1] += 4; });
+  });
+  queue.wait();
+  const sycl::device device = queue.get_device();
+  const bool is_nvidia = device.get_backend() == backend::ext_oneapi_cuda;
+  EXPECT_EQ(taken[0], device.is_cpu() ? 4 : is_nvidia ? 2 : 16);
+  EXPECT_EQ(taken[1], 4);
+  EXPECT_EQ(device.ext_oneapi_architecture_is(architecture::x86_64), device.is_cpu());
+  EXPECT_EQ(device.ext_oneapi_architecture_is(arch_category::nvidia_gpu), is_nvidia);
+}
+
+TEST_F(Extensions, ADeviceAnswersTheQueriesWhoseAspectsItHas) {
+  namespace info = sycl::ext::intel::info::device;
+  const sycl::device device = queue.get_device();
+  const auto check = [&](auto query, sycl::aspect feature) {
+    const auto ask = [&] { return device.get_info<decltype(query)>(); };
+    if (device.has(feature))
+      EXPECT_NE(ask(), decltype(ask())());
+    else
+      EXPECT_TRUE(fails_with(sycl::errc::feature_not_supported, "aspect::ext_intel_", ask));
+  };
+#define CHECK_QUERY(name, Result, feature) check(info::name(), sycl::aspect::feature);
+  CLIFFLESS_HARDWARE_INFO(CHECK_QUERY)
+  check(info::free_memory(), sycl::aspect::ext_intel_free_memory);
+  EXPECT_TRUE(device.has(sycl::aspect::ext_intel_device_id));
+  EXPECT_FALSE(device.has(sycl::aspect::ext_intel_matrix));
+}
+
+TEST_F(Extensions, PeerAccessIsRefusedAsTheQuerySays) {
+  const sycl::device device = queue.get_device();
+  EXPECT_FALSE(device.ext_oneapi_can_access_peer(device, oneapi::peer_access::atomics_supported));
+  EXPECT_TRUE(fails_with(sycl::errc::feature_not_supported, "cannot be given access",
+                         [&] { device.ext_oneapi_enable_peer_access(device); }));
+  EXPECT_TRUE(fails_with(sycl::errc::invalid, "has no access",
+                         [&] { device.ext_oneapi_disable_peer_access(device); }));
+}
+
+TEST_F(Extensions, BackEndsWithoutDevicesHaveNames) {
+  std::ostringstream text;
+  text << backend::ext_oneapi_level_zero << ' ' << backend::ext_oneapi_hip;
+  EXPECT_EQ(text.str(), "ext_oneapi_level_zero ext_oneapi_hip");
 }
 
 TEST_F(Extensions, Bfloat16RoundsToNearestEvenAndKeepsNans) {

@@ -60,7 +60,7 @@ template <typename T> Unsigned<sizeof(T)> to_bits(T x) {
 template <typename T> T from_bits(Unsigned<sizeof(T)> bits) { return __builtin_bit_cast(T, bits); }
 
 /// Halves are computed as floats.
-template <typename T> using Promoted = std::conditional_t<std::is_same_v<T, half>, float, T>;
+template <typename T> using Promoted = std::conditional_t<is_short_float<T>, float, T>;
 template <typename T> Promoted<T> promote(T x) { return static_cast<Promoted<T>>(x); }
 
 /// A class that converts to half, and so not to float: that would take two conversions.

@@ -65,9 +65,11 @@ template <typename Array, typename T> constexpr auto as_operand(const T& operand
 // The element types for which an operator exists. An marray may hold a class of the program's own.
 template <typename T> using Any = std::true_type;
 template <typename T> using Number = std::negation<std::is_same<T, std::byte>>;
+template <typename T> using Ordered = std::bool_constant<!is_complex<T>>;
+template <typename T> using RealNumber = std::bool_constant<Number<T>::value && !is_complex<T>>;
 template <typename T>
-using Countable = std::bool_constant<Number<T>::value && !std::is_same_v<T, bool>>;
-template <typename T> using Bits = std::bool_constant<!is_floating<T>>;
+using Countable = std::bool_constant<RealNumber<T>::value && !std::is_same_v<T, bool>>;
+template <typename T> using Bits = std::bool_constant<!is_floating<T> && !is_complex<T>>;
 template <typename T> using Integer = std::bool_constant<Number<T>::value && Bits<T>::value>;
 
 template <template <typename> class Allows, typename L, typename R,
@@ -134,14 +136,14 @@ CLIFFLESS_ARRAY_ARITHMETIC(>>, Integer)
 CLIFFLESS_ARRAY_ARITHMETIC(&, Bits)
 CLIFFLESS_ARRAY_ARITHMETIC(|, Bits)
 CLIFFLESS_ARRAY_ARITHMETIC(^, Bits)
-CLIFFLESS_ARRAY_PREDICATE(&&, Number)
-CLIFFLESS_ARRAY_PREDICATE(||, Number)
+CLIFFLESS_ARRAY_PREDICATE(&&, RealNumber)
+CLIFFLESS_ARRAY_PREDICATE(||, RealNumber)
 CLIFFLESS_ARRAY_PREDICATE(==, Any)
 CLIFFLESS_ARRAY_PREDICATE(!=, Any)
-CLIFFLESS_ARRAY_PREDICATE(<, Any)
-CLIFFLESS_ARRAY_PREDICATE(>, Any)
-CLIFFLESS_ARRAY_PREDICATE(<=, Any)
-CLIFFLESS_ARRAY_PREDICATE(>=, Any)
+CLIFFLESS_ARRAY_PREDICATE(<, Ordered)
+CLIFFLESS_ARRAY_PREDICATE(>, Ordered)
+CLIFFLESS_ARRAY_PREDICATE(<=, Ordered)
+CLIFFLESS_ARRAY_PREDICATE(>=, Ordered)
 CLIFFLESS_ARRAY_UNARY(+, Number)
 CLIFFLESS_ARRAY_UNARY(-, Number)
 CLIFFLESS_ARRAY_UNARY(~, Bits)
@@ -153,7 +155,7 @@ CLIFFLESS_ARRAY_STEP(-)
 #undef CLIFFLESS_ARRAY_UNARY
 #undef CLIFFLESS_ARRAY_STEP
 
-template <typename T, typename Array = IfArray<Number, T>>
+template <typename T, typename Array = IfArray<RealNumber, T>>
 constexpr MaskOf<Array> operator!(const T& operand) {
   return detail::elementwise<MaskOf<Array>>([](auto x) { return !x ? -1 : 0; }, operand);
 }

@@ -6,6 +6,9 @@
 CLIFFLESS_BEGIN_SYCL
 
 class half;
+namespace ext::oneapi {
+class bfloat16;
+} // namespace ext::oneapi
 template <typename DataT, int NumElements> class vec;
 template <typename DataT, std::size_t NumElements> class marray;
 
@@ -49,8 +52,13 @@ template <typename T, typename U> using WithElement = typename Elements<T>::temp
 /// The vec that a swizzle stands for. Any other type is its own value.
 template <typename T> using ValueOf = WithElement<T, ElementOf<T>>;
 
+/// Whether it is a number of 16 bits that is computed as a float.
 template <typename T>
-inline constexpr bool is_floating = std::is_floating_point_v<T> || std::is_same_v<T, half>;
+inline constexpr bool is_short_float =
+    std::is_same_v<T, half> || std::is_same_v<T, ext::oneapi::bfloat16>;
+template <typename T>
+inline constexpr bool is_floating = std::is_floating_point_v<T> || is_short_float<T>;
+template <typename T> inline constexpr bool is_complex = false;
 
 /// Element `index` of an array. A scalar stands for itself at every index.
 template <typename T>

@@ -8,6 +8,7 @@
 #include "compiler/math/calls.hpp"
 #include "compiler/math/math.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/prepare/prepare.hpp"
 
 #include <llvm/IR/InstIterator.h>
 
@@ -35,6 +36,7 @@ check::CheckedCode check::add_checks(std::string_view bitcode, Barriers barriers
   canonicalize_math(module);
   expand_markers(module);
   inline_everything(module);
+  lower_group_statics(*module.getFunction("cliffless.item"));
 
   CheckedCode checked;
   for (Function& entry : module) {

@@ -96,6 +96,8 @@ struct Signature {
   ObjectValues objects{};
   /// A work-item's private variables and reductions, and a work-group's own local variables.
   std::uint64_t fixed_bytes = 0;
+  /// The latter alone, if a work_group_static is among them.
+  std::uint64_t static_local_bytes = 0;
   FusionTraits fusion{};
   /// What not every device can do.
   bool computes_with_double = false, computes_with_half = false, prints = false;

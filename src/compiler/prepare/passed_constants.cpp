@@ -23,23 +23,33 @@ void mark_passed(GlobalVariable& constant, std::uint64_t offset) {
   constant.setExternallyInitialized(true);
 }
 
-void read_passed_constants(Function& item) {
-  for (GlobalVariable& constant : make_early_inc_range(item.getParent()->globals())) {
+static Value* emit_address(const GlobalVariable& constant, std::uint64_t offset, Function& entry) {
+  IRBuilder<> builder(&entry.getEntryBlock().front());
+  Value* place = builder.CreateConstGEP1_64(builder.getInt8Ty(), entry.getArg(0), offset);
+  const Align wanted = constant.getAlign().valueOrOne();
+  if (wanted <= passed_constant_alignment) return place;
+  AllocaInst* copy = builder.CreateAlloca(constant.getValueType());
+  copy->setAlignment(wanted);
+  builder.CreateMemCpy(copy, wanted, place, Align(passed_constant_alignment),
+                       entry.getDataLayout().getTypeStoreSize(constant.getValueType()));
+  return copy;
+}
+
+void read_passed_constants(Module& module) {
+  for (GlobalVariable& constant : make_early_inc_range(module.globals())) {
     std::uint64_t offset = 0;
     if (!constant.hasAttribute(offset_attribute) ||
         constant.getAttribute(offset_attribute).getValueAsString().getAsInteger(10, offset))
       continue;
     convertUsersOfConstantsToInstructions(&constant);
-    IRBuilder<> builder(&item.getEntryBlock().front());
-    Value* place = builder.CreateConstGEP1_64(builder.getInt8Ty(), item.getArg(0), offset);
-    if (const Align wanted = constant.getAlign().valueOrOne(); wanted > passed_constant_alignment) {
-      AllocaInst* copy = builder.CreateAlloca(constant.getValueType());
-      copy->setAlignment(wanted);
-      builder.CreateMemCpy(copy, wanted, place, Align(passed_constant_alignment),
-                           item.getDataLayout().getTypeStoreSize(constant.getValueType()));
-      place = copy;
+    constant.removeDeadConstantUsers();
+    DenseMap<Function*, Value*> addresses;
+    for (Use& use : make_early_inc_range(constant.uses())) {
+      Function* entry = cast<Instruction>(use.getUser())->getFunction();
+      Value*& address = addresses[entry];
+      if (!address) address = emit_address(constant, offset, *entry);
+      use.set(address);
     }
-    constant.replaceAllUsesWith(place);
     constant.eraseFromParent();
   }
 }

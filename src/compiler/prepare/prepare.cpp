@@ -125,7 +125,8 @@ void run_steps(Module& module) {
     keep_groups_serial(module);
     flatten(module, Lifetimes::as_written);
   }
-  read_passed_constants(*module.getFunction("cliffless.item"));
+  read_passed_constants(module);
+  lower_group_statics(*module.getFunction("cliffless.item"));
   resolve_address_spaces(module);
   place_group_variables(module);
   Function* item = pass_ids_as_parameters(*module.getFunction("cliffless.item"));
@@ -164,6 +165,8 @@ Signature prepare_module(Module& module) {
   signature.addresses = describe_addresses(*module.getFunction("cliffless.item"));
   signature.objects = describe_objects(*module.getFunction("cliffless.item"), signature.reach);
   signature.fixed_bytes = fixed_bytes_of(module);
+  if (module_flag(module, has_group_statics_flag, 0) != 0)
+    signature.static_local_bytes = module_flag(module, "cliffless.scratch_size", 0);
   signature.fusion = describe_fusion(module, signature);
   signature.computes_with_double = find_arithmetic(module, Type::DoubleTyID) != nullptr;
   signature.computes_with_half = find_arithmetic(module, Type::HalfTyID) != nullptr;

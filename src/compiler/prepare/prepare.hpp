@@ -28,14 +28,17 @@ void keep_groups_serial(llvm::Module& module);
 llvm::Function* pass_ids_as_parameters(llvm::Function& item);
 /// Says that a specialisation constant's value will be at this offset in the closure.
 void mark_passed(llvm::GlobalVariable& constant, std::uint64_t offset);
-/// Makes the item function read such constants from there. Needs everything inlined.
-void read_passed_constants(llvm::Function& item);
+/// Makes the entry points read such constants from there. Needs everything inlined.
+void read_passed_constants(llvm::Module& module);
 /// Turns the headers' scope markers and fences into LLVM's.
 void resolve_scopes(llvm::Module& module);
 /// Tells LLVM that barriers, shuffles and ballots may not be moved into or out of branches.
 void describe_group_operations(llvm::Module& module);
 /// Needs everything inlined, and the calls that ask for local memory still in place.
 void resolve_address_spaces(llvm::Module& module);
+inline constexpr llvm::StringRef has_group_statics_flag = "cliffless.has_group_statics";
+/// Asks for local memory for each work_group_static, and sets that flag. Needs everything inlined.
+void lower_group_statics(llvm::Function& item);
 /// Must come before loops are unrolled, as each call stands for one variable.
 void place_group_variables(llvm::Module& module);
 /// Leaves the size in the module flag `cliffless.scratch_size`.

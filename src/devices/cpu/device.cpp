@@ -98,6 +98,13 @@ public:
       std::free(block.data());
   }
 
+  Hardware hardware() const override {
+    Hardware own;
+    own.device_id = device_id_from(properties().name, properties().compute_units);
+    own.knows_available_bytes = true;
+    return own;
+  }
+
   std::size_t available_bytes() override { return os::available_memory(); }
 
   std::span<std::byte> own_pages(void* address, std::size_t bytes) override {

@@ -53,7 +53,9 @@ DeviceProperties properties_of(const Context& context, DeviceHandle handle, bool
   properties.may_refuse_kernels = !has_libdevice;
   properties.name = name.data();
   properties.vendor = "NVIDIA";
-  properties.vendor_id = 0x10de;
+  properties.vendor_id = nvidia_vendor_id;
+  properties.generation = {context.attribute(capability_major),
+                           context.attribute(capability_minor)};
   properties.driver_version = "CUDA " + version_text(driver.version);
   properties.platform_name = "Cliffless CUDA";
   properties.compute_units = context.attribute(multiprocessors);
@@ -93,16 +95,49 @@ TargetDescription target_of(const Context& context, const std::string& name,
   return target;
 }
 
+std::optional<std::uint32_t> pci_device_id(const Driver& driver, DeviceHandle handle,
+                                           const std::string& address) {
+  int both = 0;
+  if (driver.cuDeviceGetAttribute(&both, DeviceAttribute::pci_ids, handle).status ==
+      Status::success) {
+    // NVIDIA does not say which half is which.
+    const std::uint32_t low = both & 0xFFFF, high = static_cast<std::uint32_t>(both) >> 16;
+    return low == nvidia_vendor_id ? high : low;
+  }
+  std::uint32_t id = 0;
+  if (std::ifstream("/sys/bus/pci/devices/" + address + "/device") >> std::hex >> id) return id;
+  return std::nullopt;
+}
+
+Hardware hardware_of(const Context& context, DeviceHandle handle) {
+  using enum DeviceAttribute;
+  const Driver& driver = context.driver;
+  Hardware own;
+  own.pci_address = pci_address(context.attribute(pci_domain), context.attribute(pci_bus),
+                                context.attribute(pci_slot), 0);
+  own.device_id = pci_device_id(driver, handle, *own.pci_address);
+  if (driver.cuDeviceGetUuid.address)
+    driver.check(driver.cuDeviceGetUuid(own.uuid.emplace().data(), handle));
+  const std::uint64_t khz = context.attribute(memory_clock_khz);
+  own.memory_clock_rate = khz / 1000;
+  own.memory_bus_width = context.attribute(memory_bus_bits);
+  // Two transfers in each cycle.
+  own.max_mem_bandwidth = 2 * 1000 * khz * *own.memory_bus_width / 8;
+  own.knows_available_bytes = true;
+  return own;
+}
+
 class CudaDevice final : public Device {
 public:
   CudaDevice(const Driver& driver, DeviceHandle handle, const std::string& libdevice)
-      : driver_(driver), context_(driver_, handle),
+      : driver_(driver), handle_(handle), context_(driver_, handle),
         properties_(properties_of(context_, handle, !libdevice.empty())),
         target_(target_of(context_, properties_.name, libdevice)),
         overlay_memory_(create_overlay_memory(context_, handle)) {}
 
   const DeviceProperties& properties() const override { return properties_; }
   const TargetDescription& target() const override { return target_; }
+  Hardware hardware() const override { return hardware_of(context_, handle_); }
 
   void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) override {
     const Context::Current current(context_);
@@ -178,6 +213,7 @@ public:
 
 private:
   const Driver driver_;
+  const DeviceHandle handle_;
   Context context_;
   const DeviceProperties properties_;
   const TargetDescription target_;

@@ -31,6 +31,7 @@ Driver::Driver(const std::string& file) {
   CLIFFLESS_CUDA_FUNCTIONS(CLIFFLESS_BIND)
 #undef CLIFFLESS_BIND
   if (library.symbol(cuCtxSynchronize.name)) bind(cuCtxSynchronize, library, cuCtxSynchronize.name);
+  if (library.symbol(cuDeviceGetUuid.name)) bind(cuDeviceGetUuid, library, cuDeviceGetUuid.name);
 
   // They would run before the destructors of the globals that the program has already constructed,
   // and the driver would then refuse to write such a buffer back. They only release what the end of

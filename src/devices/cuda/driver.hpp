@@ -34,12 +34,18 @@ enum class DeviceAttribute : int {
   max_shared_bytes = 8,
   clock_khz = 13,
   multiprocessors = 16,
+  pci_bus = 33,
+  pci_slot = 34,
+  memory_clock_khz = 36,
+  memory_bus_bits = 37,
   l2_cache_bytes = 38,
+  pci_domain = 50,
   capability_major = 75,
   capability_minor = 76,
   max_shared_bytes_on_request = 97,
   manages_virtual_memory = 102,
   nearest_host_node = 134,
+  pci_ids = 139, ///< The device's and the vendor's. Older drivers do not know the question.
   maps_host_memory = 141,
 };
 
@@ -172,6 +178,8 @@ public:
 
   /// Only other users of the driver make it necessary, so it may be missing.
   DriverFunction<> cuCtxSynchronize{"cuCtxSynchronize"};
+  /// The version that tells the parts of a divided GPU apart. Drivers before CUDA 11.4 lack it.
+  DriverFunction<unsigned char*, DeviceHandle> cuDeviceGetUuid{"cuDeviceGetUuid_v2"};
 
   int version = 0; ///< 12040 for CUDA 12.4.
 };

@@ -64,12 +64,20 @@ enum class DeviceInfo : Count {
   reference_count = 0x1047,
   preferred_interop_user_sync = 0x1048,
   il_version = 0x105B,
+  uuid_khr = 0x106A,
   sub_group_sizes_intel = 0x4108,
+  pci_bus_info_khr = 0x410F,
   host_mem_capabilities_intel = 0x4190,
   device_mem_capabilities_intel = 0x4191,
   single_device_shared_mem_capabilities_intel = 0x4192,
   single_fp_atomic_capabilities_ext = 0x4231,
   double_fp_atomic_capabilities_ext = 0x4232,
+  ip_version_intel = 0x4250,
+  id_intel = 0x4251,
+  num_slices_intel = 0x4252,
+  num_sub_slices_per_slice_intel = 0x4253,
+  num_eus_per_sub_slice_intel = 0x4254,
+  num_threads_per_eu_intel = 0x4255,
 };
 
 enum class ContextInfo : Count { reference_count = 0x1080, devices };

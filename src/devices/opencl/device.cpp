@@ -34,6 +34,11 @@ public:
     return llvm::is_contained(llvm::split(extensions_, ' '), extension);
   }
 
+  bool is_intel_gpu() const {
+    return (value<Bits>(DeviceInfo::type) & device_type_gpu) &&
+           has("cl_intel_device_attribute_query");
+  }
+
   std::vector<std::uint32_t> sub_group_sizes() const {
     std::vector<std::uint32_t> usable;
     for (const std::size_t size : sizes(DeviceInfo::sub_group_sizes_intel))
@@ -62,6 +67,10 @@ DeviceProperties properties_of(const Context& context) {
   properties.name = device.text(name);
   properties.vendor = device.text(vendor);
   properties.vendor_id = device.value<Count>(vendor_id);
+  if (device.is_intel_gpu()) {
+    const auto version = device.value<Count>(ip_version_intel);
+    properties.generation = {version >> 22, version >> 14 & 0xFF};
+  }
   properties.driver_version = "OpenCL driver " + device.text(driver_version);
   properties.platform_name = "Cliffless OpenCL on " + context.api.clGetPlatformInfo.text(
                                                           context.platform, PlatformInfo::name);
@@ -116,6 +125,25 @@ TargetDescription target_of(const Context& context, const DeviceProperties& prop
   return target;
 }
 
+Hardware hardware_of(const Context& context, const DeviceProperties& properties) {
+  using enum DeviceInfo;
+  const Queries device(context.api, context.device);
+  Hardware own;
+  if (device.has("cl_khr_device_uuid"))
+    own.uuid = device.value<std::array<unsigned char, 16>>(uuid_khr);
+  if (device.has("cl_khr_pci_bus_info"))
+    own.pci_address = std::apply(pci_address, device.value<std::array<Count, 4>>(pci_bus_info_khr));
+  if (!properties.is_gpu) own.device_id = device_id_from(properties.name, properties.compute_units);
+  if (!device.is_intel_gpu()) return own;
+  own.device_id = device.value<Count>(id_intel);
+  own.gpu_eu_count = properties.compute_units;
+  own.gpu_slices = device.value<Count>(num_slices_intel);
+  own.gpu_subslices_per_slice = device.value<Count>(num_sub_slices_per_slice_intel);
+  own.gpu_eu_count_per_subslice = device.value<Count>(num_eus_per_sub_slice_intel);
+  own.gpu_hw_threads_per_eu = device.value<Count>(num_threads_per_eu_intel);
+  return own;
+}
+
 class OpenclDevice final : public Device {
 public:
   OpenclDevice(const Loader& loader, Platform platform, DeviceHandle handle)
@@ -124,6 +152,7 @@ public:
 
   const DeviceProperties& properties() const override { return properties_; }
   const TargetDescription& target() const override { return target_; }
+  Hardware hardware() const override { return hardware_of(context_, properties_); }
   const Context& context() const { return context_; }
 
   void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) override try {

@@ -8,6 +8,7 @@
 #include "frontend/plugin/ir/diagnostics.hpp"
 #include "frontend/plugin/ir/kernel_attributes.hpp"
 #include "frontend/plugin/ir/kernel_calls.hpp"
+#include "frontend/plugin/ir/kernel_variables.hpp"
 #include "frontend/plugin/ir/markers.hpp"
 #include "frontend/plugin/ir/restrictions.hpp"
 #include "support/other_target.hpp"
@@ -114,6 +115,7 @@ struct ExtractKernels : PassInfoMixin<ExtractKernels> {
 
   static PreservedAnalyses run(Module& host, ModuleAnalysisManager& analyses) {
     const std::unique_ptr<Module> device = take_device_module(host);
+    if (device) adopt_device_globals(*device, host);
     extract_all(device ? *device : host, host);
     // Even at -O0 the host keeps no code that only kernels use.
     if (define_intrinsics(host)) GlobalDCEPass().run(host, analyses);

@@ -216,6 +216,8 @@ cpu::Symbols intrinsics() {
   define("spans_in_place", [] { return false; });
   define("span", [](void*, std::size_t, std::size_t, std::uint64_t, std::size_t, std::size_t) {});
   define("constant", [](void* default_value) { return default_value; });
+  // A kernel that asks runs as a derived image, but its unit must still link.
+  define("architecture", [] { return std::uint32_t{0}; });
   define("fence", [](int, int) { __sync_synchronize(); });
   define("printf", std::printf);
   define("assert_fail", __assert_fail);

@@ -45,9 +45,11 @@ std::vector<memory_scope> memory_scopes() {
 }
 
 std::vector<aspect> aspects_of(const device& owner) {
-  std::vector<aspect> aspects;
-  for (int number = 0; number <= static_cast<int>(aspect::usm_system_allocations); ++number)
-    if (owner.has(aspect{number})) aspects.push_back(aspect{number});
+  std::vector aspects{
+#define __SYCL_ASPECT(name, value) aspect::name,
+#include <sycl/info/aspects.def>
+  };
+  std::erase_if(aspects, [&](aspect feature) { return !owner.has(feature); });
   return aspects;
 }
 

@@ -1,5 +1,6 @@
 #include "check/report.hpp"
 #include "jit/derived_image.hpp"
+#include "runtime/api/device_values.hpp"
 #include "runtime/submission/command_group.hpp"
 #include "runtime/submission/hierarchical.hpp"
 #include "runtime/submission/launch_checks.hpp"
@@ -52,7 +53,8 @@ void check_operand(cliffless::CommandGroup& group, const Operand& operand, bool 
   if (!operand.address)
     throw exception(errc::invalid, "a memory operation on " + std::to_string(operand.box.bytes()) +
                                        " bytes was given a null pointer");
-  const auto allocation = allocation_around(operand.address, operand.box.bytes());
+  detail::byte_count(operand.box.bytes(), 1); // Or the extent could wrap around.
+  const auto allocation = allocation_around(operand.address, extent_of(operand).size());
   if (allocation && allocation->kind == cliffless::MemoryKind::device &&
       !reaches(group.device(), *allocation->device, is_copy))
     throw exception(errc::invalid, "a queue of " + group.device().properties().name +
@@ -115,11 +117,13 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
   cliffless::KernelImage* image = launch.image;
   std::span closure(static_cast<const std::byte*>(launch.closure), launch.closure_size);
   cliffless::BoundKernel bound{image};
-  if (!state_->constants.empty()) {
+  cliffless::ConstantValues constants = device_values_of(*image, state_->queue());
+  if (!constants.empty() || !state_->constants.empty()) {
+    constants.insert(state_->constants.begin(), state_->constants.end());
     // Kernels for the debugger and for `cliffless check` do not go through the same preparation.
     const bool may_pass = !cliffless::settings().debug && !cliffless::check::is_on();
-    bound = cliffless::translated(
-        [&] { return with_constants(*image, state_->constants, closure, may_pass); });
+    bound =
+        cliffless::translated([&] { return with_constants(*image, constants, closure, may_pass); });
     image = bound.image;
     if (!bound.closure.empty()) closure = bound.closure;
   }
@@ -187,6 +191,38 @@ void handler::memcpy(void* to, const void* from, std::size_t bytes) {
 
 void handler::memset(void* to, int value, std::size_t bytes) {
   fill(to, static_cast<unsigned char>(value), bytes);
+}
+
+Operand handler::rectangle(const void* address, std::size_t pitch, std::size_t width,
+                           std::size_t height, std::size_t element_size) {
+  if (width > pitch)
+    throw exception(errc::invalid, "the width " + std::to_string(width) + " exceeds the pitch " +
+                                       std::to_string(pitch));
+  const std::size_t pitch_bytes = detail::byte_count(pitch, element_size);
+  detail::byte_count(height, pitch_bytes);
+  if (width == 0 || height == 0) return Operands::of(address, 0);
+  return {nullptr, address, {width * element_size, height, pitch_bytes}};
+}
+
+void handler::ext_oneapi_memcpy2d(void* to, std::size_t to_pitch, const void* from,
+                                  std::size_t from_pitch, std::size_t width, std::size_t height) {
+  set_copy(rectangle(to, to_pitch, width, height, 1),
+           rectangle(from, from_pitch, width, height, 1));
+}
+
+void handler::ext_oneapi_memset2d(void* to, std::size_t pitch, int value, std::size_t width,
+                                  std::size_t height) {
+  ext_oneapi_fill2d(to, pitch, static_cast<unsigned char>(value), width, height);
+}
+
+void* handler::part_of(const cliffless::DeviceValue& variable, std::size_t value_size,
+                       std::size_t bytes, std::size_t offset) {
+  if (offset > value_size || bytes > value_size - offset)
+    throw exception(errc::invalid, "a copy of " + std::to_string(bytes) + " bytes at offset " +
+                                       std::to_string(offset) +
+                                       " does not fit its device_global of " +
+                                       std::to_string(value_size) + " bytes");
+  return static_cast<std::byte*>(device_copy_of(variable, state_->queue())) + offset;
 }
 
 void handler::prefetch(const void* address, std::size_t bytes) {

@@ -23,9 +23,14 @@ backend backend_of(const cliffless::Device& device) {
 }
 
 std::string name_of(backend which) {
-  return which == backend::opencl            ? "opencl"
-         : which == backend::ext_oneapi_cuda ? "ext_oneapi_cuda"
-                                             : "ext_cliffless_cpu";
+  switch (which) {
+  case backend::opencl: return "opencl";
+  case backend::ext_oneapi_cuda: return "ext_oneapi_cuda";
+  case backend::ext_oneapi_level_zero: return "ext_oneapi_level_zero";
+  case backend::ext_oneapi_hip: return "ext_oneapi_hip";
+  case backend::ext_cliffless_cpu: break;
+  }
+  return "ext_cliffless_cpu";
 }
 
 /// The queue whose native command this thread is running, and the stream that it goes into.

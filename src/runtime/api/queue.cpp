@@ -90,6 +90,20 @@ event queue::memcpy(void* to, const void* from, std::size_t bytes,
   return submit_after(after, [&](handler& group) { group.memcpy(to, from, bytes); });
 }
 
+event queue::ext_oneapi_memcpy2d(void* to, std::size_t to_pitch, const void* from,
+                                 std::size_t from_pitch, std::size_t width, std::size_t height,
+                                 const detail::Dependencies& after) {
+  return submit_after(after, [&](handler& group) {
+    group.ext_oneapi_memcpy2d(to, to_pitch, from, from_pitch, width, height);
+  });
+}
+
+event queue::ext_oneapi_memset2d(void* to, std::size_t pitch, int value, std::size_t width,
+                                 std::size_t height, const detail::Dependencies& after) {
+  return submit_after(
+      after, [&](handler& group) { group.ext_oneapi_memset2d(to, pitch, value, width, height); });
+}
+
 event queue::memset(void* to, int value, std::size_t bytes, const detail::Dependencies& after) {
   return submit_after(after, [&](handler& group) { group.memset(to, value, bytes); });
 }

@@ -6,6 +6,8 @@
 #include <iosfwd>
 #include <limits>
 
+#define SYCL_EXT_ONEAPI_BFLOAT16 1
+
 CLIFFLESS_BEGIN_SYCL
 namespace ext::oneapi {
 

@@ -6,6 +6,8 @@
 
 #include <new>
 
+#define SYCL_EXT_ONEAPI_LOCAL_MEMORY 1
+
 CLIFFLESS_BEGIN_SYCL
 namespace ext::oneapi {
 

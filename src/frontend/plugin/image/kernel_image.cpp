@@ -2,6 +2,7 @@
 
 #include "compiler/interface/constants.hpp"
 #include "compiler/interface/source_marks.hpp"
+#include "frontend/plugin/image/device_values.hpp"
 #include "frontend/plugin/ir/diagnostics.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -109,7 +110,9 @@ GlobalVariable* embed_image(KernelModule kernel, const KernelAttributes& attribu
   const std::string name =
       (short_path(*kernel.user_source) + ":" + Twine(kernel.user_source->getLine())).str();
   const std::string sources = join(strip_folders(*kernel.module), "\n");
-  const SmallVector<Constant*> constants = name_specialization_ids(*kernel.module, host);
+  SmallVector<Constant*> constants = name_specialization_ids(*kernel.module, host);
+  const std::size_t id_count = constants.size();
+  add_device_values(*kernel.module, host, constants);
   erase_names(*kernel.module);
   const SmallVector<char, 0> bitcode = write_bitcode(*kernel.module);
   const ArrayRef<std::uint8_t> bytes = arrayRefFromStringRef({bitcode.data(), bitcode.size()});
@@ -147,6 +150,7 @@ GlobalVariable* embed_image(KernelModule kernel, const KernelAttributes& attribu
       text(sources, "cliffless.sources"),
       list(constants, "cliffless.constants"),
       integer(std::uint64_t{constants.size()}),
+      integer(std::uint64_t{constants.size() - id_count}),
   });
   GlobalVariable* image = add_constant(host, fields, "cliffless.image");
   image->setConstant(false); // The runtime writes its slot.

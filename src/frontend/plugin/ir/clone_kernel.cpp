@@ -3,6 +3,7 @@
 #include "compiler/interface/source_marks.hpp"
 #include "compiler/ir/multiply_adds.hpp"
 #include "frontend/plugin/ir/failures.hpp"
+#include "frontend/plugin/ir/kernel_variables.hpp"
 #include "frontend/plugin/ir/library_symbols.hpp"
 #include "frontend/plugin/ir/markers.hpp"
 #include "frontend/plugin/ir/simplify.hpp"
@@ -180,8 +181,9 @@ private:
                              source->getThreadLocalMode(), source->getAddressSpace());
       variable->setAlignment(source->getAlign());
       variable->setUnnamedAddr(source->getUnnamedAddr());
+      define_if_group_static(*variable, *source);
       // Code is simplified as it is copied, and can fold the loads only if the value is there.
-      if (source->isConstant() && source->hasDefinitiveInitializer())
+      if (variable->isConstant() && source->hasDefinitiveInitializer())
         uninitialised_.push_back(variable);
       copy = variable;
     }
@@ -205,6 +207,7 @@ private:
     for (auto [from, to] : zip(source->args(), copy.args())) values_[&from] = &to;
     if (keeps_variables_) return define_with_variables(*source, copy);
     copy_body(*source, copy);
+    define_automatic_group_statics(copy, *source);
     initialise_constants();
     strip_body(copy);
     keep_host_rounding(*source, copy);
@@ -216,6 +219,7 @@ private:
     SmallVector<ReturnInst*> returns;
     CloneFunctionInto(&copy, &source, values_, CloneFunctionChangeType::ClonedModule, returns, "",
                       nullptr, nullptr, this);
+    define_automatic_group_statics(copy, source);
     copy.setVisibility(GlobalValue::DefaultVisibility);
     copy.setLinkage(GlobalValue::InternalLinkage);
     copy.setSection("");

@@ -2,9 +2,11 @@
 #include "frontend/plugin/ir/restrictions.hpp"
 
 #include "compiler/builtins/math_functions.hpp"
+#include "compiler/interface/group_statics.hpp"
 #include "compiler/interface/source_marks.hpp"
 #include "frontend/plugin/ir/diagnostics.hpp"
 #include "frontend/plugin/ir/failures.hpp"
+#include "frontend/plugin/ir/kernel_variables.hpp"
 #include "frontend/plugin/ir/long_double.hpp"
 #include "frontend/plugin/ir/recursion.hpp"
 #include "frontend/plugin/ir/simplify.hpp"
@@ -72,6 +74,13 @@ Reason check_call(const CallBase& call) {
   return std::nullopt;
 }
 
+bool is_in_initializer(const Constant& constant) {
+  return any_of(constant.users(), [](const User* user) {
+    const auto* whole = dyn_cast<Constant>(user);
+    return whole && (isa<GlobalVariable>(whole) || is_in_initializer(*whole));
+  });
+}
+
 class ViolationFinder {
 public:
   explicit ViolationFinder(const Module& kernel) {
@@ -136,6 +145,10 @@ private:
     if (const auto* variable = dyn_cast<GlobalVariable>(&constant)) {
       const std::string name = quoted_name(*variable);
       if (variable->isThreadLocal()) return "use the thread-local variable " + name;
+      if (is_group_static(*variable) || is_device_global(*variable)) {
+        if (!is_in_initializer(*variable)) return std::nullopt;
+        return "use a constant that holds the address of a work_group_static or a device_global";
+      }
       if (variable->getName().starts_with("_ZGV")) return "initialise a static variable";
       if (!variable->isConstant())
         return "use the global variable " + name + ", which is mutable or initialised at run time";

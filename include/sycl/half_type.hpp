@@ -1,0 +1,4 @@
+// DPC++'s name for half.hpp.
+#pragma once
+
+#include <sycl/half.hpp>

@@ -1,0 +1,79 @@
+// The extensions that ask about a device's hardware.
+#include "runtime/api/hardware.hpp"
+
+#include "runtime/errors.hpp"
+
+#include <sycl/device.hpp>
+
+#include <algorithm>
+
+using sycl::ext::oneapi::experimental::arch_category;
+using sycl::ext::oneapi::experimental::architecture;
+
+architecture cliffless::architecture_of(const DeviceProperties& device) {
+  if (!device.is_gpu) return architecture::x86_64;
+  if (device.vendor_id != intel_vendor_id && device.vendor_id != nvidia_vendor_id)
+    return architecture::unknown;
+  const auto [major, minor] = device.generation;
+  return architecture{sycl::detail::gpu_architecture(
+      device.vendor_id == intel_vendor_id ? arch_category::intel_gpu : arch_category::nvidia_gpu,
+      major, minor)};
+}
+
+CLIFFLESS_BEGIN_SYCL
+
+using cliffless::translated;
+
+namespace {
+
+#define CLIFFLESS_INTEL_GPU(name, ...) architecture::intel_gpu_##name,
+#define CLIFFLESS_NVIDIA_GPU(major, minor) architecture::nvidia_gpu_sm_##major##minor,
+constexpr architecture named_architectures[] = {architecture::x86_64,
+                                                CLIFFLESS_INTEL_GPUS(CLIFFLESS_INTEL_GPU)
+                                                    CLIFFLESS_NVIDIA_GPUS(CLIFFLESS_NVIDIA_GPU)};
+
+[[noreturn]] void refuse(const cliffless::Device& asked, const char* feature) {
+  throw exception(errc::feature_not_supported,
+                  asked.properties().name + " does not have aspect::" + feature);
+}
+
+} // namespace
+
+architecture device::query(ext::oneapi::experimental::info::device::architecture) const {
+  const architecture own = architecture_of(state_->properties());
+  return std::ranges::count(named_architectures, own) > 0 ? own : architecture::unknown;
+}
+
+bool device::ext_oneapi_architecture_is(architecture other) const {
+  return get_info<ext::oneapi::experimental::info::device::architecture>() == other;
+}
+
+bool device::ext_oneapi_architecture_is(arch_category family) const {
+  return detail::family_of(architecture_of(state_->properties())) == family;
+}
+
+#define CLIFFLESS_ANSWER(name, Result, feature)                                                    \
+  Result device::query(ext::intel::info::device::name) const {                                     \
+    if (const auto answer = translated([&] { return state_->hardware().name; })) return *answer;   \
+    refuse(*state_, #feature);                                                                     \
+  }
+CLIFFLESS_HARDWARE_INFO(CLIFFLESS_ANSWER)
+
+std::uint64_t device::query(ext::intel::info::device::free_memory) const {
+  if (!has(aspect::ext_intel_free_memory)) refuse(*state_, "ext_intel_free_memory");
+  return std::min<std::uint64_t>(translated([&] { return state_->available_bytes(); }),
+                                 state_->properties().memory_bytes);
+}
+
+void device::ext_oneapi_enable_peer_access(const device& peer) const {
+  throw exception(errc::feature_not_supported, state_->properties().name +
+                                                   " cannot be given access to the memory of " +
+                                                   peer.state_->properties().name);
+}
+
+void device::ext_oneapi_disable_peer_access(const device& peer) const {
+  throw exception(errc::invalid, state_->properties().name + " has no access to the memory of " +
+                                     peer.state_->properties().name);
+}
+
+CLIFFLESS_END_SYCL
