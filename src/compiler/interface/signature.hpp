@@ -72,6 +72,7 @@ enum class FusionObstacle : std::uint8_t {
   none,
   loop,              ///< A loop accesses memory, and may need a schedule of its own.
   private_memory,    ///< It has large private arrays or reductions, or changes its closure.
+  fast_math,         ///< Its bits would depend on its neighbours.
   ordered_reduction, ///< A reduction's bits depend on the order of its terms.
   cooperation,       ///< It has barriers, sub-groups or local memory.
   // With the rest, not even the work-groups of two launches may be interleaved.

@@ -3,11 +3,11 @@
 // Which form runs a launch then depends on the clock, so all of them must give the same bits. They
 // do, except in the order of reductions and of floating-point atomics, and in what fast math
 // allows. A kernel with any of those keeps the cost model's form, so that its runs repeat.
+#include "compiler/ir/fast_math.hpp"
 #include "compiler/passes/choose_lanes.hpp"
 #include "compiler/passes/passes.hpp"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Operator.h>
 
 using namespace llvm;
 
@@ -20,9 +20,7 @@ constexpr unsigned most_instructions_to_double = 2000;
 bool depends_on_form(const Instruction& instruction) {
   if (const auto* update = dyn_cast<AtomicRMWInst>(&instruction))
     return update->isFloatingPointOperation();
-  if (const auto* operation = dyn_cast<FPMathOperator>(&instruction))
-    return operation->hasAllowReassoc() || operation->hasAllowReciprocal() ||
-           operation->hasApproxFunc() || operation->hasNoSignedZeros();
+  if (uses_fast_math(instruction)) return true;
   // A loop around it may add floats.
   return isa<AtomicCmpXchgInst>(instruction);
 }

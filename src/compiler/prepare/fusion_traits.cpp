@@ -1,6 +1,7 @@
 // Finds what keeps a kernel from being fused with others.
 #include "compiler/analysis/linear_form.hpp"
 #include "compiler/analysis/pointer_operands.hpp"
+#include "compiler/ir/fast_math.hpp"
 #include "compiler/ir/output.hpp"
 #include "compiler/prepare/prepare.hpp"
 
@@ -90,6 +91,7 @@ FusionObstacle obstacle_of(Module& module, const Signature& signature) {
   if (signature.reach.is_unbounded) return unknown_memory;
   if (cooperates(item)) return cooperation;
   if (combine && !combines_in_any_order(*combine)) return ordered_reduction;
+  if (any_of(instructions(item), uses_fast_math)) return fast_math;
   if (signature.fixed_bytes > most_fixed_bytes || writes_closure(item)) return private_memory;
   return has_loop_over_memory(item) ? loop : none;
 }

@@ -14,6 +14,7 @@ const char* phrase_for(FusionObstacle obstacle) {
   case none: break;
   case loop: return "has a loop that accesses memory";
   case private_memory: return "needs much private memory";
+  case fast_math: return "uses fast math, whose bits would depend on its neighbours";
   case ordered_reduction: return "has a reduction whose bits depend on the order of its terms";
   case cooperation: return "uses barriers, sub-groups or local memory";
   case unknown_memory: return "loads pointers from memory";

@@ -149,6 +149,28 @@ TEST_F(Chains, MathGivesTheSameBitsWhenItsArgumentBecomesAConstant) {
   });
 }
 
+TEST_F(Chains, FastMathDoesNotReachAcrossKernels) {
+#pragma float_control(precise, off)
+  float* x = array<float>();
+  keep_apart([&] {
+    queue.fill(x, 0.25F, count);
+    queue.parallel_for(count, [=](sycl::id<1> i) { x[i] += 0x1p23F; });
+    queue.parallel_for(count, [=](sycl::id<1> i) { x[i] -= 0x1p23F; });
+    expect(x, [](int) { return 0; });
+  });
+}
+
+TEST_F(Chains, MathFunctionsAreNoObstacle) {
+  float* x = array<float>();
+  fuse(3, [&] {
+    queue.fill(x, 0.0F, count);
+    queue.parallel_for(count, [=](sycl::id<1> i) { x[i] = sycl::exp(x[i]) + sycl::tanh(x[i]); });
+    queue.parallel_for(count,
+                       [=](sycl::id<1> i) { x[i] = sycl::round(sycl::native::sqrt(4 * x[i])); });
+    expect(x, [](int) { return 2; });
+  });
+}
+
 TEST_F(Chains, ALaterKernelMayReadTheBytesAsAnotherType) {
   auto *reals = array<float>(), *copies = array<float>();
   auto* halves = reinterpret_cast<std::uint16_t*>(reals);
