@@ -34,10 +34,8 @@ TEST_F(GroupStatics, EachGroupHasOneOfEachHoweverOftenItsFunctionIsCalled) {
     at_namespace_scope[i] = 1000 * static_cast<int>(i);
     if (i == 5) group_number = static_cast<int>(item.get_group(0));
     exchange(item, static_cast<int>(item.get_global_id(0)) + 1);
-    const bool is_local = sycl::make_ptr<int, sycl::addrspace_local>(&group_number) &&
-                          !sycl::make_ptr<int, sycl::addrspace_global>(&group_number);
     result[item.get_global_id(0)] =
-        exchange(item, 0) + at_namespace_scope[(i + 1) % 64] + 100000 * group_number + !is_local;
+        exchange(item, 0) + at_namespace_scope[(i + 1) % 64] + 100000 * group_number;
   });
   queue.wait();
   EXPECT_TRUE(holds(result, 256, [](std::size_t i) {
@@ -45,7 +43,17 @@ TEST_F(GroupStatics, EachGroupHasOneOfEachHoweverOftenItsFunctionIsCalled) {
   }));
 }
 
-TEST_F(GroupStatics, TheyCountTowardsTheDevicesLocalMemory) {
+TEST_F(GroupStatics, TheyAreInTheDevicesLocalMemoryAndCountTowardsIt) {
+  if (std::getenv("CLIFFLESS_DEBUG")) GTEST_SKIP(); // Nothing tells its address spaces apart.
+  int* is_local = filled(1, 0);
+  queue.parallel_for(sycl::nd_range<1>(1, 1), [=](sycl::nd_item<1>) {
+    work_group_static<int> number;
+    *is_local = sycl::make_ptr<int, sycl::addrspace_local>(&number) &&
+                !sycl::make_ptr<int, sycl::addrspace_global>(&number);
+  });
+  queue.wait();
+  EXPECT_EQ(*is_local, 1);
+
   const auto limit = queue.get_device().get_info<sycl::info::device::local_mem_size>();
   EXPECT_TRUE(fails_with(sycl::errc::memory_allocation, "bytes of local memory", [&] {
     queue.submit([&](sycl::handler& group) {

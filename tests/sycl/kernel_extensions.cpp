@@ -122,6 +122,7 @@ TEST_F(Extensions, AMaskNeverHoldsBitsPastItsSize) {
 }
 
 TEST_F(Extensions, PointersToDeviceAndHostMemoryAreGlobalOnes) {
+  if (std::getenv("CLIFFLESS_DEBUG")) GTEST_SKIP(); // Nothing tells its address spaces apart.
   int* host = sycl::malloc_host<int>(1, queue);
   sycl::buffer<int> data(1);
   queue.submit([&](sycl::handler& group) {
