@@ -59,7 +59,8 @@ bool FusedKernel::earn(double nanoseconds) {
   const double price = settings().passes == PassPolicy::eager
                            ? 0
                            : first_price_ns * (1 << std::min(due_kernels.load(), most_doublings));
-  if ((earned_ += nanoseconds) < price || is_due_.exchange(true)) return false;
+  const double earned = earned_ += nanoseconds;
+  if (earned < price || is_due_.exchange(true)) return false;
   ++due_kernels;
   return true;
 }

@@ -38,7 +38,7 @@ Verdict compare(double ratio, const std::function<double(unsigned)>& work) {
 
 /// Of 1000 comparisons, in which launches vary by about 10% and one in 20 takes five times as long.
 int wins_under_noise(double ratio) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): a failure must be repeatable.
   const auto noise = [&](unsigned) {
     return (0.9 + double(random() % 200) / 1000) * (random() % 20 == 0 ? 5 : 1);
   };

@@ -269,6 +269,7 @@ Ticket issue_one_by_one(LaunchSequence& sequence, PooledStream& stream) {
   for (Launch& launch : sequence.launches) {
     const Reach& reach = signature_of(*launch.image).reach;
     Operation alone = std::move(launch);
+    // NOLINTNEXTLINE(bugprone-use-after-move): it is assigned to.
     const llvm::scope_exit put_back([&] { launch = std::move(std::get<Launch>(alone)); });
     ticket = LaunchRewriter(alone, stream, nullptr, reach).run();
   }
