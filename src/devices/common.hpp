@@ -25,6 +25,11 @@ inline std::size_t next_stagger_for(std::size_t bytes, std::size_t alignment) {
   return count.fetch_add(1, std::memory_order_relaxed) % offsets * page;
 }
 
+inline std::uint64_t items_of(const Geometry& geometry) {
+  const auto& [x, y, z] = geometry.global;
+  return saturating_product({x, y, z});
+}
+
 /// Roughly how many scalar instructions a launch takes.
 inline std::uint64_t work_of(const LaunchPlan& plan, const Geometry& geometry) {
   const auto& [x, y, z] = geometry.global;

@@ -1,5 +1,6 @@
 #include "jit/launch_facts.hpp"
 
+#include "devices/common.hpp"
 #include "jit/pointees.hpp"
 #include "support/error.hpp"
 
@@ -93,8 +94,8 @@ void join_groups(std::vector<PointerFact>& pointers, const std::vector<PointerFa
 LaunchFacts::LaunchFacts(const Signature& signature, std::span<const std::byte> closure,
                          const Geometry& geometry, const AllocationFinder& allocations)
     : signature_(signature), geometry_(geometry), closure_size_(closure.size()),
-      items_(saturating_product({geometry.global[0], geometry.global[1], geometry.global[2]})),
-      volume_(volume_class(items_)), grouped_(!signature.reach.is_unbounded) {
+      items_(items_of(geometry)), volume_(volume_class(items_)),
+      grouped_(!signature.reach.is_unbounded) {
   Pointees pointees(signature.addresses, closure, geometry, allocations);
   is_repeatable_ = pointees.is_repeatable();
   for (const ClosureField& field : signature.fields) {

@@ -57,17 +57,15 @@ record::Command record_launch(Launch& launch, const PooledStream& stream) {
 }
 
 void remark_on(const LaunchSequence& sequence) {
-  struct TileRemarks : Remarks {
-    TileRemarks() : Remarks("tiles.txt") {}
-  };
+  static auto* const remarks = new Remarks("tiles.txt");
   std::string names;
   for (const Launch& launch : sequence.launches)
     names.append(names.empty()                          ? ""
                  : &launch == &sequence.launches.back() ? " and "
                                                         : ", ")
         .append(launch.image->name);
-  os::immortal<TileRemarks>().add("the kernels " + names +
-                                  " ran tile by tile, so that their data stayed in the cache");
+  remarks->add("the kernels " + names +
+               " ran tile by tile, so that their data stayed in the cache");
 }
 
 struct CopyEnd {

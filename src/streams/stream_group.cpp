@@ -1,5 +1,7 @@
 #include "streams/stream_group.hpp"
 
+#include "devices/common.hpp"
+
 namespace cliffless {
 namespace {
 
@@ -10,10 +12,9 @@ constexpr std::uint64_t items_per_core = 256, items_per_multiprocessor = 1024;
 
 Load load_of_launch(const Launch& launch, const DeviceProperties& device) {
   const LaunchPlan& plan = launch.executable->plan;
-  const auto& [x, y, z] = launch.geometry.global;
   const std::uint64_t capacity = std::max(device.compute_units, 1U) *
                                  (device.is_gpu ? items_per_multiprocessor : items_per_core);
-  const std::uint64_t waves = saturating_product({x, y, z}) / capacity;
+  const std::uint64_t waves = items_of(launch.geometry) / capacity;
   // Far fewer work-items than that issue an instruction in one cycle.
   if (!plan.may_run_long &&
       saturating_product({1 + 8 * waves, plan.item_cost}) < brief_instructions)

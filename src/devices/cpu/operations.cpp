@@ -129,8 +129,7 @@ Schedule schedule_launch(const LaunchPlan& plan, const Geometry& geometry, std::
     return schedule;
   }
   const std::uint64_t tiles = tile_count(arguments_for(plan, geometry));
-  const auto& [x, y, z] = geometry.global;
-  const std::uint64_t items = saturating_product({x, y, z});
+  const std::uint64_t items = items_of(geometry);
   if (!reduces && plan.may_run_long)
     schedule.pieces =
         piece_count({tiles, threads * pieces_per_thread, std::max(threads, work / min_piece_work)});

@@ -1,4 +1,5 @@
 // Finds the column stores whose memory a command uses, and issues it for their present layouts.
+#include "devices/common.hpp"
 #include "jit/column_kernels.hpp"
 #include "jit/pointees.hpp"
 #include "memory/allocations.hpp"
@@ -107,9 +108,7 @@ class LaunchRewriter {
 public:
   LaunchRewriter(Operation& operation, PooledStream& stream, Profile* profile, const Reach& reach)
       : operation_(operation), launch_(std::get<Launch>(operation)), stream_(stream),
-        profile_(profile), reach_(reach),
-        items_(saturating_product({launch_.geometry.global[0], launch_.geometry.global[1],
-                                   launch_.geometry.global[2]})) {}
+        profile_(profile), reach_(reach), items_(items_of(launch_.geometry)) {}
 
   Ticket run() {
     if (const char* reason = find_pointees()) return run_in_declared_layout(reason);

@@ -3,6 +3,7 @@
 // work-items, or of its work-groups, counted with the axes in the plan's order.
 #include "memory/interleaving/tile_ids.hpp"
 
+#include "devices/common.hpp"
 #include "support/arithmetic.hpp"
 
 namespace cliffless::interleaving {
@@ -15,8 +16,7 @@ constexpr std::uint64_t most_items = std::uint64_t{1} << 48;
 } // namespace
 
 std::optional<TileIds> TileIds::of(const LaunchPlan& plan, const Geometry& geometry) {
-  const auto& [x, y, z] = geometry.global;
-  const std::uint64_t items = saturating_product({x, y, z});
+  const std::uint64_t items = items_of(geometry);
   const bool is_reordered = plan.order != LaunchPlan{}.order;
   if (items == 0 || items > most_items || plan.tile[1] != 1 || plan.tile[2] != 1 ||
       plan.positions_per_item == 0 || (plan.space[0] != 0 && is_reordered))

@@ -24,6 +24,7 @@
 
 #include "compiler/interface/objects.hpp"
 #include "compiler/interface/records.hpp"
+#include "devices/common.hpp"
 #include "jit/derived_image.hpp"
 #include "jit/encoding.hpp"
 #include "jit/once_map.hpp"
@@ -188,8 +189,7 @@ bool may_capture(Launch& launch) {
       !settings().debug && !PassSet::parse(settings().disabled_passes).contains(Pass::specialize);
   if (!is_enabled) return false;
   // After the first that gains, tiny launches follow suit, or they would hold it up.
-  const auto& [x, y, z] = launch.geometry.global;
-  if (!is_in_use && (saturating_product({x, y, z}) >= least_items || signature.reach.has_loops ||
+  if (!is_in_use && (items_of(launch.geometry) >= least_items || signature.reach.has_loops ||
                      may_move_other_memory()))
     is_in_use = true;
   return is_in_use;

@@ -3,6 +3,7 @@
 // on each other only within work-items: see jit/dependence.cpp.
 #include "runtime/fusion/group.hpp"
 
+#include "devices/common.hpp"
 #include "jit/box_kernels.hpp"
 #include "memory/allocations.hpp"
 #include "memory/footprints.hpp"
@@ -23,10 +24,6 @@ constexpr std::size_t closure_alignment = 64;
 /// An item's cost counts each instruction of a loop 256 times.
 constexpr std::uint32_t least_cost_of_loop = 512;
 constexpr std::size_t largest_flag = 64;
-
-std::uint64_t items_of(const Geometry& geometry) {
-  return saturating_product({geometry.global[0], geometry.global[1], geometry.global[2]});
-}
 
 bool is_linear(const Part& part, const Geometry& range) {
   return part.has_one_dimension() && items_of(range) != range.global[0];
