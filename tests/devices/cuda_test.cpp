@@ -189,7 +189,7 @@ TEST_F(Cuda, FailedAllocationNamesTheSizeAndTheCause) {
 TEST_F(Cuda, AnyThreadCanCallAndKeepsItsOwnContext) {
   std::jthread([&] {
     stream->wait(launch(kernel, tiny));
-    const auto foreign = reinterpret_cast<cuda::ContextHandle>(&gpu);
+    const auto foreign = reinterpret_cast<gpu::ContextHandle>(&gpu);
     current_mock_context() = foreign;
     stream->wait(launch(kernel, tiny));
     EXPECT_EQ(current_mock_context(), foreign);
@@ -213,7 +213,7 @@ TEST_F(Cuda, AssemblyNamesTheEntryAfterTheKernel) {
 }
 
 TEST_F(Cuda, FailedLoadIsABuildError) {
-  gpu.failures["cuModuleLoadData"] = Status::invalid_ptx;
+  gpu.failures["cuModuleLoadData"] = Status::invalid_code;
   EXPECT_TRUE(
       fails_with(Error::Kind::build, {"test.cpp:1", "cuModuleLoadData"}, [&] { load(plain); }));
 }

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-namespace cliffless::cuda {
+namespace cliffless::gpu {
 
 struct OpaqueContext {};
 
@@ -41,6 +41,12 @@ struct OpaqueFunction {
   bool replicates;
   int max_dynamic_shared_bytes = 48 * 1024 - test::MockGpu::static_shared_bytes;
 };
+
+} // namespace cliffless::gpu
+
+namespace cliffless::cuda {
+
+using namespace gpu;
 
 struct OpaqueLink {
   char* log;
@@ -407,7 +413,7 @@ Status cuLinkAddData_v2(LinkHandle link, JitInput, void* data, std::size_t, cons
   link->cubin = std::string("cubin of ") + static_cast<const char*>(data);
   if (link->cubin.find(".version") != std::string::npos) return Status::success;
   std::strncpy(link->log, "line 1: missing .version", 100);
-  return Status::invalid_ptx;
+  return Status::invalid_code;
 }
 
 Status cuLinkComplete(LinkHandle link, void** cubin, std::size_t* bytes) {
@@ -485,12 +491,12 @@ MockGpu& mock_gpu() {
 }
 
 void advance_mock_gpu() {
-  for (cuda::OpaqueStream& stream : cuda::streams)
+  for (gpu::OpaqueStream& stream : cuda::streams)
     stream.run_until(std::min(stream.completed + 1, stream.submitted));
 }
 
-cuda::ContextHandle& current_mock_context() {
-  thread_local cuda::ContextHandle context = nullptr;
+gpu::ContextHandle& current_mock_context() {
+  thread_local gpu::ContextHandle context = nullptr;
   return context;
 }
 

@@ -38,6 +38,6 @@ MockGpu& mock_gpu();
 /// Lets the GPU get through the oldest command of each stream.
 void advance_mock_gpu();
 
-cuda::ContextHandle& current_mock_context();
+gpu::ContextHandle& current_mock_context();
 
 } // namespace cliffless::test

@@ -1,122 +1,101 @@
 #include "devices/cuda/context.hpp"
 
-#include "devices/common.hpp"
-#include "support/error.hpp"
-
 namespace cliffless::cuda {
 namespace {
 
-constexpr std::uint64_t clock_reading_lifetime_ns = 1'000'000'000;
+/// Repeats the first `period` 16-byte words over `count` words. `stride` is a multiple of `period`,
+/// so each of that many threads loads one word and stores it all the way along.
+constexpr const char* replicate_ptx = R"(
+.version 6.0
+.target sm_61
+.address_size 64
 
-bool is_kernel_fault(Status status) {
-  return status == Status::illegal_address || status == Status::launch_timeout ||
-         status == Status::assertion_failed ||
-         (status >= Status::hardware_stack_error && status <= Status::launch_failed);
-}
+.visible .entry cliffless_replicate(.param .u64 words, .param .u64 count, .param .u64 period,
+                                    .param .u64 stride) {
+  .reg .pred %finished;
+  .reg .u32 %block, %block_size, %thread, %value<4>;
+  .reg .u64 %words, %count, %period, %stride, %index, %offset, %address;
 
-/// Whether every later call in the context fails too.
-bool is_sticky(Status status) {
-  return is_kernel_fault(status) || status == Status::ecc_uncorrectable ||
-         status == Status::unknown;
+  ld.param.u64 %words, [words];
+  ld.param.u64 %count, [count];
+  ld.param.u64 %period, [period];
+  ld.param.u64 %stride, [stride];
+  cvta.to.global.u64 %words, %words;
+  mov.u32 %block, %ctaid.x;
+  mov.u32 %block_size, %ntid.x;
+  mov.u32 %thread, %tid.x;
+  cvt.u64.u32 %index, %thread;
+  mad.wide.u32 %index, %block, %block_size, %index;
+  setp.ge.u64 %finished, %index, %stride;
+  @%finished ret;
+
+  rem.u64 %offset, %index, %period;
+  mad.lo.u64 %address, %offset, 16, %words;
+  ld.global.v4.u32 {%value0, %value1, %value2, %value3}, [%address];
+next_word:
+  setp.ge.u64 %finished, %index, %count;
+  @%finished ret;
+  mad.lo.u64 %address, %index, 16, %words;
+  st.global.v4.u32 [%address], {%value0, %value1, %value2, %value3};
+  add.u64 %index, %index, %stride;
+  bra next_word;
 }
+)";
+
+constexpr std::size_t replicate_block = 256, replicate_threads = 1 << 20;
 
 } // namespace
 
-Context::Current::Current(Context& context) : driver_(context.driver) {
-  const ContextHandle ours = context.handle();
-  ContextHandle previous = nullptr;
-  context.check_unless_exiting(driver_.cuCtxGetCurrent(&previous));
-  if (previous == ours) return;
-  context.check_unless_exiting(driver_.cuCtxSetCurrent(ours));
-  displaced_ = previous;
-}
-
-Context::Current::~Current() {
-  if (displaced_) std::ignore = driver_.cuCtxSetCurrent(displaced_);
-}
-
-ContextHandle Context::handle() {
-  if (const ContextHandle known = handle_) return known;
-  const std::lock_guard lock(mutex_);
-  if (!handle_) {
-    ContextHandle retained = nullptr;
-    check(driver.cuDevicePrimaryCtxRetain(&retained, device_));
-    handle_ = retained;
-  }
-  return handle_;
-}
-
-void Context::check(Result result) const {
-  if (result.status == Status::success) return;
-  if (const std::string* kernel = latest_kernel_; kernel && is_kernel_fault(result.status))
-    throw DeviceLost("kernel " + *kernel +
-                         ", or one before it, faulted on the GPU: " + driver.describe(result),
-                     is_loss_known_);
-  if (is_sticky(result.status)) throw DeviceLost(driver.describe(result), is_loss_known_);
-  driver.check(result);
-}
-
-void Context::check_unless_exiting(Result result) const {
-  if (result.status != Status::deinitialized) check(result);
-}
-
-void Context::note_launch(const std::string& kernel_name) {
-  latest_kernel_.store(&kernel_name, std::memory_order_release);
-}
-
 unsigned Context::attribute(DeviceAttribute attribute) const {
   int value = 0;
-  check(driver.cuDeviceGetAttribute(&value, attribute, device_));
+  check(cuda.cuDeviceGetAttribute(&value, attribute, device()));
   return value;
 }
 
-Event Context::record_event(StreamHandle stream, bool timed) {
-  auto& spares = timed ? spare_timed_events_ : spare_untimed_events_;
-  EventHandle handle = nullptr;
-  if (const std::lock_guard lock(events_mutex_); !spares.empty()) {
-    handle = spares.back();
-    spares.pop_back();
-  }
-  if (!handle)
-    check(driver.cuEventCreate(&handle, timed ? event_with_timing : event_without_timing));
-  Event event(handle, [this, &spares](EventHandle unused) {
-    const std::lock_guard lock(events_mutex_);
-    spares.push_back(unused);
-  });
-  check(driver.cuEventRecord(handle, stream));
-  return event;
+/// Zero for an address that the driver does not know. The call for a single attribute would fail
+/// then, which NVIDIA's tools report as the program's error.
+template <typename T> T Context::attribute(PointerAttribute attribute, const void* address) const {
+  T value{};
+  void* const answer = static_cast<void*>(&value);
+  check(cuda.cuPointerGetAttributes(1, &attribute, &answer, address));
+  return value;
 }
 
-ClockReading Context::recent_clock_reading() {
-  const std::lock_guard lock(mutex_);
-  if (!clock_reading_.event || now_ns() - clock_reading_.host_ns > clock_reading_lifetime_ns) {
-    if (!clock_stream_) check(driver.cuStreamCreate(&clock_stream_, stream_non_blocking));
-    Event event = record_event(clock_stream_, /*timed=*/true);
-    check(driver.cuEventSynchronize(event.get()));
-    clock_reading_ = {std::move(event), now_ns()};
-  }
-  return clock_reading_;
+gpu::MemoryPlace Context::place_of(const void* address) const {
+  const auto type = attribute<MemoryType>(PointerAttribute::memory_type, address);
+  return type == MemoryType::device ? gpu::MemoryPlace::device
+         : type == MemoryType::host ? gpu::MemoryPlace::pinned
+                                    : gpu::MemoryPlace::pageable;
 }
 
-std::uint64_t Context::nanoseconds_between(const Event& earlier, const Event& later) const {
-  float milliseconds = 0;
-  check_unless_exiting(driver.cuEventElapsedTime(&milliseconds, earlier.get(), later.get()));
-  return static_cast<std::uint64_t>(std::max(milliseconds * 1e6, 0.0));
+std::span<const std::byte> Context::allocation_at(const void* address) const {
+  return {attribute<const std::byte*>(PointerAttribute::range_start, address),
+          attribute<std::size_t>(PointerAttribute::range_size, address)};
 }
 
-FunctionHandle Context::load_function(const char* module, const char* name) const {
-  ModuleHandle loaded = nullptr;
-  check(driver.cuModuleLoadData(&loaded, module));
-  FunctionHandle function = nullptr;
-  check(driver.cuModuleGetFunction(&function, loaded, name));
-  return function;
+Result Context::start_copy(void* to, const void* from, std::size_t bytes,
+                           StreamHandle stream) const {
+  return cuda.cuMemcpyAsync(to, from, bytes, stream);
 }
 
-FunctionHandle Context::builtin_function(const char* module, const char* name) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [known, function] : builtins_)
-    if (std::strcmp(known, name) == 0) return function;
-  return builtins_.emplace_back(name, load_function(module, name)).second;
+FunctionHandle Context::replicating_function() {
+  const std::lock_guard lock(replicating_mutex_);
+  if (!replicating_function_)
+    replicating_function_ = load_function(replicate_ptx, "cliffless_replicate");
+  return replicating_function_;
+}
+
+void Context::replicate(std::span<std::byte> memory, std::size_t period_bytes,
+                        StreamHandle stream) {
+  void* words = memory.data();
+  std::uint64_t count = memory.size() / replicated_word, period = period_bytes / replicated_word;
+  // Whole blocks keep the stores of a warp in whole cache lines.
+  const std::uint64_t unit =
+      period <= replicate_threads / replicate_block ? period * replicate_block : period;
+  std::uint64_t stride = round_up(std::min(count, replicate_threads), unit);
+  std::array<void*, 4> parameters = {static_cast<void*>(&words), &count, &period, &stride};
+  check(driver.launch_kernel(replicating_function(), divide_up(stride, replicate_block), 1, 1,
+                             replicate_block, 1, 1, 0, stream, parameters.data(), nullptr));
 }
 
 } // namespace cliffless::cuda

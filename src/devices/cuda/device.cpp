@@ -1,12 +1,11 @@
 #include "devices/cuda/device.hpp"
 
-#include "devices/common.hpp"
-#include "devices/cuda/executable.hpp"
+#include "devices/cuda/kernels.hpp"
+#include "devices/gpu/device.hpp"
 #include "support/error.hpp"
 
 #include <filesystem>
 #include <fstream>
-#include <map>
 
 namespace cliffless::cuda {
 namespace {
@@ -36,11 +35,9 @@ constexpr auto architectures = std::to_array<Architecture>({
     {61, 70, 11000},
 });
 
-constexpr std::size_t driver_alignment = 256;
-
 DeviceProperties properties_of(const Context& context, DeviceHandle handle, bool has_libdevice) {
   using enum DeviceAttribute;
-  const Driver& driver = context.driver;
+  const Driver& driver = context.cuda;
   std::array<char, 256> name{};
   driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, handle));
 
@@ -77,7 +74,7 @@ TargetDescription target_of(const Context& context, const std::string& name,
   const unsigned capability = 10 * context.attribute(DeviceAttribute::capability_major) +
                               context.attribute(DeviceAttribute::capability_minor);
   const auto best = std::ranges::find_if(architectures, [&](const Architecture& architecture) {
-    return architecture.capability <= capability && architecture.driver <= context.driver.version;
+    return architecture.capability <= capability && architecture.driver <= context.cuda.version;
   });
   if (best == architectures.end())
     throw Error(Error::Kind::unsupported,
@@ -111,7 +108,7 @@ std::optional<std::uint32_t> pci_device_id(const Driver& driver, DeviceHandle ha
 
 Hardware hardware_of(const Context& context, DeviceHandle handle) {
   using enum DeviceAttribute;
-  const Driver& driver = context.driver;
+  const Driver& driver = context.cuda;
   Hardware own;
   own.pci_address = pci_address(context.attribute(pci_domain), context.attribute(pci_bus),
                                 context.attribute(pci_slot), 0);
@@ -127,70 +124,19 @@ Hardware hardware_of(const Context& context, DeviceHandle handle) {
   return own;
 }
 
-class CudaDevice final : public Device {
+class CudaDevice final : public gpu::GpuDevice {
 public:
   CudaDevice(const Driver& driver, DeviceHandle handle, const std::string& libdevice)
       : driver_(driver), handle_(handle), context_(driver_, handle),
         properties_(properties_of(context_, handle, !libdevice.empty())),
         target_(target_of(context_, properties_.name, libdevice)),
-        overlay_memory_(create_overlay_memory(context_, handle)) {}
+        overlay_memory_(create_overlay_memory(context_)) {}
 
   const DeviceProperties& properties() const override { return properties_; }
   const TargetDescription& target() const override { return target_; }
   Hardware hardware() const override { return hardware_of(context_, handle_); }
 
-  void* allocate(std::size_t bytes, std::size_t alignment, MemoryKind kind) override {
-    const Context::Current current(context_);
-    // One more byte keeps one past the end inside the block.
-    const std::size_t extra = alignment > driver_alignment ? alignment : 1;
-    const std::size_t stagger = next_stagger_for(bytes, alignment);
-    void* block = nullptr;
-    try {
-      if (bytes > PTRDIFF_MAX || extra > PTRDIFF_MAX)
-        throw Error(Error::Kind::out_of_memory, "no machine has that much");
-      context_.check(
-          kind == MemoryKind::device
-              ? driver_.cuMemAlloc(&block, stagger + bytes + extra)
-              : driver_.cuMemHostAlloc(&block, stagger + bytes + extra, host_portable_and_mapped));
-    } catch (const Error& error) {
-      throw Error(error.kind(), "cannot allocate " + std::to_string(bytes) + " bytes of " +
-                                    (kind == MemoryKind::device ? "GPU" : "pinned host") +
-                                    " memory: " + error.what());
-    }
-    const std::size_t shift = stagger + -address_of(block) % extra;
-    void* address = static_cast<std::byte*>(block) + shift;
-    if (shift > 0) {
-      const std::lock_guard lock(mutex_);
-      shifted_blocks_.emplace(address, block);
-    }
-    return address;
-  }
-
-  void free(void* address, std::size_t, MemoryKind kind) override {
-    const Context::Current current(context_);
-    std::unique_lock lock(mutex_);
-    if (const auto shifted = shifted_blocks_.extract(address)) address = shifted.mapped();
-    lock.unlock();
-    context_.check_unless_exiting(kind == MemoryKind::device ? driver_.cuMemFree(address)
-                                                             : driver_.cuMemFreeHost(address));
-  }
-
-  std::size_t available_bytes() override {
-    const Context::Current current(context_);
-    std::size_t available = 0, total = 0;
-    context_.check(driver_.cuMemGetInfo(&available, &total));
-    return available;
-  }
-
-  std::span<const std::byte> native_allocation(const void* address) override {
-    const Context::Current current(context_);
-    return {context_.attribute<const std::byte*>(PointerAttribute::range_start, address),
-            context_.attribute<std::size_t>(PointerAttribute::range_size, address)};
-  }
-
   OverlayMemory* overlay_memory() override { return overlay_memory_.get(); }
-
-  std::unique_ptr<Stream> create_stream() override { return cuda::create_stream(context_); }
 
   /// The driver loads its assembler at the first use.
   void load_libraries() noexcept override try {
@@ -208,10 +154,12 @@ public:
   std::unique_ptr<Executable> load(const CompiledKernel& assembled,
                                    const std::string& name) override {
     const Context::Current current(context_);
-    return std::make_unique<CudaExecutable>(context_, properties_, assembled, name);
+    return cuda::load(context_, properties_, assembled, name);
   }
 
 private:
+  Context& context() override { return context_; }
+
   const Driver driver_;
   const DeviceHandle handle_;
   Context context_;
@@ -219,8 +167,6 @@ private:
   const TargetDescription target_;
   const std::unique_ptr<OverlayMemory> overlay_memory_;
   std::atomic<bool> has_assembler_ = false;
-  os::LeafMutex mutex_;
-  std::map<void*, void*> shifted_blocks_; ///< The driver's block for each address within one.
 };
 
 } // namespace
@@ -254,7 +200,7 @@ DeviceList find_devices(const std::string& library, const std::string& libdevice
   list.noting_problem([&] {
     const Driver driver(library);
     int count = 0;
-    driver.check(driver.cuDeviceGetCount(&count));
+    driver.check(driver.device_count(&count));
     if (count == 0) list.problems.emplace_back("the NVIDIA driver sees no GPU");
     for (int ordinal = 0; ordinal < count; ++ordinal)
       list.noting_problem([&] {

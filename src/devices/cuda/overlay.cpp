@@ -2,12 +2,14 @@
 // virtual memory functions, what lies behind an address can also be exchanged.
 
 #include "devices/cuda/context.hpp"
-#include "support/error.hpp"
+#include "devices/gpu/virtual_memory.hpp"
 
 #include <optional>
 
 namespace cliffless::cuda {
 namespace {
+
+using gpu::Location, gpu::PhysicalMemory;
 
 /// The first that maps host memory as it maps device memory.
 constexpr int oldest_driver = 12020;
@@ -42,76 +44,21 @@ DriverIdentity identity() {
                                   "BeginCapture", "Ipc", "Peer", "cublasXt", "XtSetGPUs"}};
 }
 
-/// What has been mapped of it outlives this handle.
-class PhysicalMemory {
+class CudaOverlayMemory final : public gpu::VirtualMemory {
 public:
-  PhysicalMemory(const Context& context, Location location, std::size_t bytes)
-      : context_(context), bytes_(bytes) {
-    const PhysicalProperties properties{.location = location};
-    context.check(context.driver.cuMemCreate(&handle_, bytes, &properties, 0));
-  }
-  PhysicalMemory(const PhysicalMemory&) = delete;
-  ~PhysicalMemory() { std::ignore = context_.driver.cuMemRelease(handle_); }
-
-  void map_at(void* address, Location user) const {
-    context_.check(context_.driver.cuMemMap(address, bytes_, 0, handle_, 0));
-    const AccessRight right{user};
-    const Result result = context_.driver.cuMemSetAccess(address, bytes_, &right, 1);
-    if (result.status != Status::success) std::ignore = context_.driver.cuMemUnmap(address, bytes_);
-    context_.check(result);
-  }
-
-private:
-  const Context& context_;
-  const std::size_t bytes_;
-  PhysicalHandle handle_ = 0;
-};
-
-class CudaOverlayMemory final : public OverlayMemory {
-public:
-  CudaOverlayMemory(Context& context, DeviceHandle device)
-      : context_(context), driver_(context.driver), gpu_{Location::Type::device, device} {}
-
-  const DriverIdentity& driver() const override { return identity_; }
-
-  std::byte* reserve(std::size_t bytes, std::size_t alignment) override {
-    const Context::Current current(context_);
-    void* address = nullptr;
-    context_.check(driver_.cuMemAddressReserve(&address, bytes, alignment, nullptr, 0));
-    return static_cast<std::byte*>(address);
-  }
-
-  void release(std::byte* address, std::size_t bytes, bool has_memory) noexcept override {
-    ignoring_errors([&] {
-      if (has_memory) std::ignore = driver_.cuMemUnmap(address, bytes);
-      std::ignore = driver_.cuMemAddressFree(address, bytes);
-    });
-  }
-
-  bool commit(std::byte* address, std::size_t bytes) override try {
-    const Context::Current current(context_);
-    PhysicalMemory(context_, gpu_, bytes).map_at(address, gpu_);
-    return true;
-  } catch (const Error& error) {
-    if (error.kind() != Error::Kind::out_of_memory) throw;
-    return false;
-  }
-
-  void decommit(std::byte* address, std::size_t bytes) override {
-    const Context::Current current(context_);
-    context_.check(driver_.cuMemUnmap(address, bytes));
-  }
+  explicit CudaOverlayMemory(Context& context)
+      : VirtualMemory(context, identity()), cuda_(context.cuda) {}
 
   bool can_move_to_host() override {
     if (const std::optional<int> answer = attribute(DeviceAttribute::maps_host_memory))
       return *answer != 0;
     // A driver that does not know the question can only be tried.
     const Context::Current current(context_);
-    const PhysicalProperties properties{.location = nearest_host_memory()};
-    PhysicalHandle handle = 0;
-    if (driver_.cuMemCreate(&handle, granule, &properties, 0).status != Status::success)
+    const gpu::PhysicalProperties properties{.location = nearest_host_memory()};
+    gpu::PhysicalHandle handle = 0;
+    if (driver_.create_physical(&handle, granule, &properties, 0).status != Status::success)
       return false;
-    context_.check(driver_.cuMemRelease(handle));
+    context_.check(driver_.release_physical(handle));
     return true;
   }
 
@@ -124,45 +71,22 @@ public:
     memory.map_at(address, gpu_);
 
     const auto grant = [&](Location user) {
-      const AccessRight right{user};
-      return driver_.cuMemSetAccess(address, bytes, &right, 1);
+      const gpu::AccessRight right{user};
+      return driver_.set_access(address, bytes, &right, 1);
     };
     context_.check(grant(host_memory));
     int count = 0;
-    context_.check(driver_.cuDeviceGetCount(&count));
+    context_.check(driver_.device_count(&count));
     // A GPU that cannot have it faults if it tries.
     for (int other = 0; other < count; ++other)
       if (other != gpu_.id) std::ignore = grant({Location::Type::device, other});
-  }
-
-  bool is_current() override {
-    ContextHandle current = nullptr;
-    context_.check_unless_exiting(driver_.cuCtxGetCurrent(&current));
-    // CUDA's runtime gives a thread without a context that of the first GPU.
-    return current ? current == context_.handle_if_created() : gpu_.id == 0;
-  }
-
-  void wait_for_native_work() override {
-    if (!context_.handle_if_created() || !driver_.cuCtxSynchronize.address) return;
-    const Context::Current current(context_);
-    context_.check_unless_exiting(driver_.cuCtxSynchronize());
-  }
-
-  bool pin(std::byte* address, std::size_t bytes) override {
-    const Context::Current current(context_);
-    return driver_.cuMemHostRegister(address, bytes, host_portable_and_mapped).status ==
-           Status::success;
-  }
-
-  void unpin(std::byte* address) noexcept override {
-    ignoring_errors([&] { std::ignore = driver_.cuMemHostUnregister(address); });
   }
 
 private:
   /// Nothing if the driver is too old to know it.
   std::optional<int> attribute(DeviceAttribute which) const {
     int value = 0;
-    const Result result = driver_.cuDeviceGetAttribute(&value, which, gpu_.id);
+    const Result result = cuda_.cuDeviceGetAttribute(&value, which, gpu_.id);
     return result.status == Status::success ? std::optional(value) : std::nullopt;
   }
 
@@ -170,15 +94,6 @@ private:
     // It is -1 on a system without NUMA.
     return {Location::Type::host_node,
             std::max(attribute(DeviceAttribute::nearest_host_node).value_or(0), 0)};
-  }
-
-  template <typename Calls> void ignoring_errors(Calls calls) noexcept {
-    try {
-      const Context::Current current(context_);
-      calls();
-    } catch (const Error&) { // NOLINT(bugprone-empty-catch)
-      // The error is sticky, so the next call reports it.
-    }
   }
 
   void copy_into(const PhysicalMemory& memory, const std::byte* from, std::size_t bytes) {
@@ -191,19 +106,16 @@ private:
     stream->wait(stream->copy(to.get(), from, bytes, nullptr));
   }
 
-  Context& context_;
-  const Driver& driver_;
-  const Location gpu_;
-  const DriverIdentity identity_ = identity();
+  const Driver& cuda_;
 };
 
 } // namespace
 
-std::unique_ptr<OverlayMemory> create_overlay_memory(Context& context, DeviceHandle device) {
-  if (context.driver.version < oldest_driver ||
+std::unique_ptr<OverlayMemory> create_overlay_memory(Context& context) {
+  if (context.cuda.version < oldest_driver ||
       context.attribute(DeviceAttribute::manages_virtual_memory) == 0)
     return nullptr;
-  return std::make_unique<CudaOverlayMemory>(context, device);
+  return std::make_unique<CudaOverlayMemory>(context);
 }
 
 } // namespace cliffless::cuda

@@ -2,9 +2,9 @@
 // one thread, which is several times slower than the bus. Here several threads share them.
 #pragma once
 
-#include "devices/cuda/context.hpp"
+#include "devices/gpu/context.hpp"
 
-namespace cliffless::cuda {
+namespace cliffless::gpu {
 
 enum class Direction : bool { to_device, to_host };
 
@@ -13,4 +13,4 @@ enum class Direction : bool { to_device, to_host };
 bool copy_staged(Context& context, StreamHandle stream, void* to, const void* from,
                  std::size_t bytes, Direction direction);
 
-} // namespace cliffless::cuda
+} // namespace cliffless::gpu

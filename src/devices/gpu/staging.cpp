@@ -1,4 +1,4 @@
-#include "devices/cuda/staging.hpp"
+#include "devices/gpu/staging.hpp"
 
 #include "os/cores.hpp"
 #include "os/job_pool.hpp"
@@ -10,7 +10,7 @@
 #include <future>
 #include <utility>
 
-namespace cliffless::cuda {
+namespace cliffless::gpu {
 namespace {
 
 /// Each thread has a block of two chunks, so the process pins at most 48 MiB.
@@ -32,7 +32,7 @@ public:
     ++count_;
     lock.unlock();
     void* block = nullptr;
-    std::ignore = context.driver.cuMemHostAlloc(&block, 2 * chunk_bytes, host_portable_and_mapped);
+    std::ignore = context.driver.allocate_host(&block, 2 * chunk_bytes, host_portable_and_mapped);
     return static_cast<std::byte*>(block);
   }
 
@@ -75,15 +75,15 @@ struct StagedCopy {
     const std::size_t size = size_at(offset);
     if (direction == Direction::to_device) std::memcpy(half.memory, from + offset, size);
     context.check(direction == Direction::to_device
-                      ? context.driver.cuMemcpyAsync(to + offset, half.memory, size, stream)
-                      : context.driver.cuMemcpyAsync(half.memory, from + offset, size, stream));
+                      ? context.start_copy(to + offset, half.memory, size, stream)
+                      : context.start_copy(half.memory, from + offset, size, stream));
     half.offset = offset;
     half.arrival = context.record_event(stream, /*timed=*/false);
   }
 
   void finish(Half& half) const {
     if (!half.arrival) return;
-    context.check(context.driver.cuEventSynchronize(std::exchange(half.arrival, nullptr).get()));
+    context.check(context.driver.synchronize_event(std::exchange(half.arrival, nullptr).get()));
     if (direction == Direction::to_device) return;
     os::copy_non_temporal(to + half.offset, half.memory, size_at(half.offset));
     os::store_fence();
@@ -111,7 +111,7 @@ bool copy_staged(Context& context, StreamHandle stream, void* to, const void* fr
   const std::size_t threads =
       std::min({bytes / least_bytes_per_thread, most_blocks, std::size_t{os::usable_cores()}});
   // Otherwise all those threads would spin until the earlier commands had ended.
-  context.check(context.driver.cuStreamSynchronize(stream));
+  context.check(context.driver.synchronize_stream(stream));
 
   StagedCopy copy{
       context, stream,   static_cast<std::byte*>(to), static_cast<const std::byte*>(from),
@@ -135,4 +135,4 @@ bool copy_staged(Context& context, StreamHandle stream, void* to, const void* fr
   return copy.next > 0;
 }
 
-} // namespace cliffless::cuda
+} // namespace cliffless::gpu

@@ -2,17 +2,17 @@
 // a count, and a command is known to be done once the stream is idle or a later marker has passed.
 // A marker is an event that goes in ahead of a command when waiting for the unmarked ones before it
 // would otherwise take long. A program that waits for each command records none.
-#include "devices/cuda/context.hpp"
+#include "devices/gpu/context.hpp"
 
 #include "devices/common.hpp"
-#include "devices/cuda/executable.hpp"
-#include "devices/cuda/transfers.hpp"
+#include "devices/gpu/executable.hpp"
+#include "devices/gpu/transfers.hpp"
 
 #include <deque>
 #include <optional>
 #include <thread>
 
-namespace cliffless::cuda {
+namespace cliffless::gpu {
 namespace {
 
 // Work is counted as by work_of().
@@ -25,23 +25,23 @@ constexpr std::size_t max_unexamined_markers = 32;
 
 StreamHandle create_handle(const Context& context) {
   StreamHandle handle = nullptr;
-  context.check(context.driver.cuStreamCreate(&handle, stream_non_blocking));
+  context.check(context.driver.create_stream(&handle, stream_non_blocking));
   return handle;
 }
 
-class CudaStream final : public Stream {
+class GpuStream final : public Stream {
 public:
-  explicit CudaStream(Context& context)
+  explicit GpuStream(Context& context)
       : context_(context), driver_(context.driver), handle_(create_handle(context)),
         buffers_(std::in_place, context, handle_) {}
 
-  ~CudaStream() override {
+  ~GpuStream() override {
     try {
       const Context::Current current(context_);
-      const Result result = driver_.cuStreamSynchronize(handle_);
+      const Result result = driver_.synchronize_stream(handle_);
       buffers_.reset();
       if (result.status == Status::success) retire(submitted_);
-      std::ignore = driver_.cuStreamDestroy(handle_);
+      std::ignore = driver_.destroy_stream(handle_);
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
       // The error is sticky, so the next call reports it.
     }
@@ -49,7 +49,7 @@ public:
 
   Ticket launch(const Executable& executable, std::span<const std::byte> closure,
                 const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
-    const auto& kernel = static_cast<const CudaExecutable&>(executable);
+    const auto& kernel = static_cast<const GpuExecutable&>(executable);
     const LaunchPlan& plan = kernel.plan;
     return submit(plan.may_run_long ? work_between_markers : work_of(plan, geometry), timing, [&] {
       kernel.launch(*buffers_, closure, geometry);
@@ -60,18 +60,18 @@ public:
   Ticket copy(void* to, const void* from, std::size_t bytes,
               const std::shared_ptr<Timing>& timing) override {
     return submit(bytes * work_per_byte, timing,
-                  [&] { return cuda::copy(context_, handle_, to, from, bytes); });
+                  [&] { return gpu::copy(context_, handle_, to, from, bytes); });
   }
 
   Ticket fill(void* to, std::span<const std::byte> pattern, std::size_t count,
               const std::shared_ptr<Timing>& timing) override {
     const std::span bytes(static_cast<std::byte*>(to), pattern.size() * count);
     return submit(bytes.size() * work_per_byte, timing,
-                  [&] { return cuda::fill(context_, handle_, bytes, pattern); });
+                  [&] { return gpu::fill(context_, handle_, bytes, pattern); });
   }
 
   void wait_for(Stream& other, Ticket ticket) override {
-    auto& producer = static_cast<CudaStream&>(other);
+    auto& producer = static_cast<GpuStream&>(other);
     const auto number = static_cast<std::uint64_t>(ticket);
     if (&producer == this || producer.completed_ >= number) return;
     const Context::Current current(context_);
@@ -79,17 +79,17 @@ public:
     const std::lock_guard submitting(submission_mutex_);
     // Our earlier commands can be waited for without waiting for the other stream.
     if (has_unmarked_commands()) mark(context_.record_event(handle_, /*timed=*/false));
-    context_.check(driver_.cuStreamWaitEvent(handle_, event.get(), 0));
+    context_.check(driver_.stream_wait_event(handle_, event.get(), 0));
   }
 
   bool done(Ticket ticket) override {
-    return check_progress(ticket, driver_.cuEventQuery, driver_.cuStreamQuery);
+    return check_progress(ticket, driver_.query_event, driver_.query_stream);
   }
 
   void wait(Ticket ticket) override {
     // Signals are blocked in the driver, so they get their turn between queries.
     while (os::SignalDeferral::is_needed() && !done(ticket)) std::this_thread::yield();
-    check_progress(ticket, driver_.cuEventSynchronize, driver_.cuStreamSynchronize);
+    check_progress(ticket, driver_.synchronize_event, driver_.synchronize_stream);
   }
 
   Ticket known_done() const override { return Ticket{completed_.load()}; }
@@ -106,7 +106,7 @@ public:
   void run_native(const std::function<void()>& work) override {
     const Context::Current current(context_);
     work();
-    context_.check_unless_exiting(driver_.cuStreamSynchronize(handle_));
+    context_.check_unless_exiting(driver_.synchronize_stream(handle_));
   }
 
 private:
@@ -168,7 +168,7 @@ private:
     while (markers_.size() > max_unexamined_markers) {
       const Marker oldest = markers_.front();
       lock.unlock();
-      if (driver_.cuEventQuery(oldest.event.get()).status != Status::success) return;
+      if (driver_.query_event(oldest.event.get()).status != Status::success) return;
       retire(oldest.number);
       lock.lock();
     }
@@ -243,7 +243,7 @@ private:
 
 std::unique_ptr<Stream> create_stream(Context& context) {
   const Context::Current current(context);
-  return std::make_unique<CudaStream>(context);
+  return std::make_unique<GpuStream>(context);
 }
 
-} // namespace cliffless::cuda
+} // namespace cliffless::gpu

@@ -4,11 +4,11 @@
 // early, because a command that writes pageable memory has ended by the time its call returns.
 #pragma once
 
-#include "devices/cuda/context.hpp"
+#include "devices/gpu/context.hpp"
 
 #include <span>
 
-namespace cliffless::cuda {
+namespace cliffless::gpu {
 
 enum class Completion : bool {
   pending,
@@ -21,4 +21,4 @@ Completion copy(Context& context, StreamHandle stream, void* to, const void* fro
 Completion fill(Context& context, StreamHandle stream, std::span<std::byte> to,
                 std::span<const std::byte> pattern);
 
-} // namespace cliffless::cuda
+} // namespace cliffless::gpu

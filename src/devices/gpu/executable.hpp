@@ -2,14 +2,11 @@
 // Context::Current.
 #pragma once
 
-#include "devices/cuda/context.hpp"
 #include "devices/device.hpp"
+#include "devices/gpu/context.hpp"
 #include "devices/grid.hpp"
 
-namespace cliffless::cuda {
-
-/// Turns PTX into a cubin.
-std::string assemble(const Context& context, std::string ptx, const std::string& name);
+namespace cliffless::gpu {
 
 /// Device memory that the commands of one stream use one after another.
 class Scratch {
@@ -39,10 +36,20 @@ struct LaunchBuffers {
   std::vector<std::byte> parameter;
 };
 
-class CudaExecutable final : public Executable {
+/// What a vendor's device says of a kernel to load.
+struct KernelCode {
+  const char* module;
+  std::string symbol;
+  std::array<std::uint64_t, 3> max_grid; ///< In blocks of any size.
+};
+
+class GpuExecutable final : public Executable {
 public:
-  CudaExecutable(Context& context, const DeviceProperties& device, const CompiledKernel& assembled,
-                 std::string name);
+  GpuExecutable(Context& context, const DeviceProperties& device, const LaunchPlan& plan,
+                const KernelCode& code, std::string name);
+
+  FunctionHandle function() const { return function_; }
+  const BlockLimits& limits() const { return limits_; }
 
   Resources resources() const override;
   void check_launch(const Geometry& geometry) const override { block_for(plan, geometry, limits_); }
@@ -57,6 +64,7 @@ private:
   Context& context_;
   const DeviceProperties& device_;
   const FunctionHandle function_;
+  const std::array<std::uint64_t, 3> max_grid_;
   const BlockLimits limits_;
 
   /// The driver's latest answer about occupancy.
@@ -66,4 +74,4 @@ private:
   mutable std::atomic<Occupancy> occupancy_{};
 };
 
-} // namespace cliffless::cuda
+} // namespace cliffless::gpu
