@@ -4,8 +4,10 @@ foreach(object forwarding_kernel unresolved_kernel)
   target_compile_options(${object} PRIVATE -fno-sanitize=all -fno-exceptions)
 endforeach()
 
-add_library(mock_cuda SHARED mock_cuda.cpp)
-set_target_properties(mock_cuda PROPERTIES
+add_library(mock_driver OBJECT mock_driver.cpp)
+add_library(mock_cuda SHARED mock_cuda.cpp $<TARGET_OBJECTS:mock_driver>)
+set_target_properties(mock_driver mock_cuda PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
   CXX_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

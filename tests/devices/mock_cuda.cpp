@@ -1,41 +1,15 @@
 #include "mock_cuda.hpp"
 
+#include "mock_driver.hpp"
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <deque>
-#include <functional>
 #include <list>
-#include <mutex>
 #include <sys/mman.h>
 #include <unistd.h>
 
 namespace cliffless::gpu {
-
-struct OpaqueContext {};
-
-struct OpaqueStream {
-  void enqueue(std::function<void()> command) {
-    commands.push_back(std::move(command));
-    ++submitted;
-  }
-
-  void run_until(std::size_t position) {
-    for (; completed < position; ++completed, commands.pop_front()) commands.front()();
-  }
-
-  std::deque<std::function<void()>> commands;
-  std::size_t submitted = 0, completed = 0;
-};
-
-struct OpaqueEvent {
-  bool has_happened() const { return stream->completed >= position; }
-
-  bool timed;
-  StreamHandle stream = nullptr;
-  std::size_t position = 0;
-  float milliseconds = 0;
-};
 
 struct OpaqueFunction {
   bool replicates;
@@ -47,6 +21,7 @@ struct OpaqueFunction {
 namespace cliffless::cuda {
 
 using namespace gpu;
+using namespace mock;
 
 struct OpaqueLink {
   char* log;
@@ -55,90 +30,17 @@ struct OpaqueLink {
 
 namespace {
 
-using test::mock_gpu;
-
-constexpr Status invalid_context{201}, invalid_handle{400};
+constexpr Status invalid_context{201};
 
 OpaqueContext primary_context;
-std::list<OpaqueStream> streams;
-std::list<OpaqueEvent> events;
 std::list<OpaqueFunction> functions;
-float gpu_milliseconds = 0; ///< Each kernel takes one, as does each whole MiB of a copy.
-
-struct Block {
-  std::size_t bytes;
-  MemoryType type;
-  char* view = nullptr; ///< Of mapped memory, whose addresses the host may take for its own pages.
-};
-std::map<const char*, Block, std::greater<>> blocks;
-
-const Block* block_of(const void* address) {
-  const auto* byte = static_cast<const char*>(address);
-  const auto found = blocks.lower_bound(byte);
-  return found != blocks.end() && byte < found->first + found->second.bytes ? &found->second
-                                                                            : nullptr;
-}
-
-template <typename T> T* as_the_gpu_sees(T* address) {
-  const auto* byte = static_cast<const char*>(address);
-  const Block* block = block_of(address);
-  return block && block->view ? block->view + (byte - blocks.lower_bound(byte)->first) : address;
-}
-
-std::size_t available_bytes() {
-  std::size_t left = mock_gpu().memory_bytes;
-  for (const auto& [address, block] : blocks)
-    if (block.type == MemoryType::device) left -= std::min(left, block.bytes);
-  return left;
-}
-
-std::mutex driver_mutex;
-
-/// Counts the call, and fails it if the test has asked for that. `body` may return a Status.
-template <typename Body> Status call(const char* function, Body body) {
-  const std::lock_guard lock(driver_mutex);
-  ++mock_gpu().calls[function];
-  if (mock_gpu().failures.contains(function)) return mock_gpu().failures[function];
-  if constexpr (std::is_same_v<decltype(body()), Status>) {
-    return body();
-  } else {
-    body();
-    return Status::success;
-  }
-}
 
 template <typename Body> Status in_context(const char* function, Body body) {
   return test::current_mock_context() == &primary_context ? call(function, body) : invalid_context;
 }
 
-Status success_if(bool condition, Status failure = Status::invalid_value) {
-  return condition ? Status::success : failure;
-}
-
-Status allocate(void** address, std::size_t bytes, MemoryType type) {
-  if (bytes > mock_gpu().memory_bytes || posix_memalign(address, 256, bytes) != 0)
-    return Status::out_of_memory;
-  blocks[static_cast<const char*>(*address)] = {bytes, type};
-  return Status::success;
-}
-
-Status release(void* address, MemoryType type) {
-  const auto block = blocks.extract(static_cast<const char*>(address));
-  if (!block || block.mapped().type != type) return Status::invalid_value;
-  std::free(address);
-  return Status::success;
-}
-
 template <typename T> Status set_memory(void* to, T value, std::size_t count, StreamHandle stream) {
-  return in_context("cuMemset", [&] {
-    stream->enqueue(
-        [=, first = static_cast<T*>(as_the_gpu_sees(to))] { std::fill_n(first, count, value); });
-    return success_if(block_of(to) && reinterpret_cast<std::uintptr_t>(to) % sizeof(T) == 0);
-  });
-}
-
-template <typename T> T parameter(void** parameters, int index) {
-  return *static_cast<T*>(parameters[index]);
+  return in_context("cuMemset", [&] { return enqueue_fill(to, value, count, stream); });
 }
 
 std::function<void()> replicate(std::uint64_t threads, void** parameters) {
@@ -240,19 +142,19 @@ Status cuCtxSetCurrent(ContextHandle context) {
 }
 
 Status cuMemAlloc_v2(void** address, std::size_t bytes) {
-  return in_context("cuMemAlloc", [&] { return allocate(address, bytes, MemoryType::device); });
+  return in_context("cuMemAlloc", [&] { return allocate(address, bytes, Place::device); });
 }
 
 Status cuMemHostAlloc(void** address, std::size_t bytes, unsigned) {
-  return in_context("cuMemHostAlloc", [&] { return allocate(address, bytes, MemoryType::host); });
+  return in_context("cuMemHostAlloc", [&] { return allocate(address, bytes, Place::pinned); });
 }
 
 Status cuMemFree_v2(void* address) {
-  return in_context("cuMemFree", [&] { return release(address, MemoryType::device); });
+  return in_context("cuMemFree", [&] { return release(address, Place::device); });
 }
 
 Status cuMemFreeHost(void* address) {
-  return in_context("cuMemFreeHost", [&] { return release(address, MemoryType::host); });
+  return in_context("cuMemFreeHost", [&] { return release(address, Place::pinned); });
 }
 
 Status cuMemHostRegister_v2(void*, std::size_t, unsigned) {
@@ -263,17 +165,9 @@ Status cuMemHostUnregister(void*) {
   return in_context("cuMemHostUnregister", [] {});
 }
 
-// Physical memory is a file.
-
 Status cuMemCreate(PhysicalHandle* handle, std::size_t bytes, const PhysicalProperties* properties,
                    std::uint64_t) {
-  return call("cuMemCreate", [&] {
-    if (properties->location.type == Location::Type::device && bytes > available_bytes())
-      return Status::out_of_memory;
-    const int file = memfd_create("backing", 0);
-    *handle = file;
-    return success_if(ftruncate(file, bytes) == 0);
-  });
+  return call("cuMemCreate", [&] { return create_physical(handle, bytes, properties->location); });
 }
 
 Status cuMemRelease(PhysicalHandle handle) {
@@ -296,7 +190,7 @@ Status cuMemMap(void* address, std::size_t bytes, std::size_t, PhysicalHandle ha
     auto* view =
         static_cast<char*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, handle, 0));
     return success_if(
-        blocks.emplace(static_cast<const char*>(address), Block{bytes, MemoryType::device, view})
+        blocks.emplace(static_cast<const char*>(address), Block{bytes, Place::device, view})
             .second &&
         mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, handle, 0) == address);
   });
@@ -317,7 +211,8 @@ Status cuPointerGetAttributes(unsigned, const PointerAttribute* attribute, void*
                               const void* address) {
   const Block* block = block_of(address);
   if (block && *attribute == PointerAttribute::memory_type)
-    *static_cast<MemoryType*>(*answer) = block->type;
+    *static_cast<MemoryType*>(*answer) =
+        block->place == Place::device ? MemoryType::device : MemoryType::host;
   if (block && *attribute == PointerAttribute::range_size)
     *static_cast<std::size_t*>(*answer) = block->bytes;
   if (block && *attribute == PointerAttribute::range_start)
@@ -327,13 +222,7 @@ Status cuPointerGetAttributes(unsigned, const PointerAttribute* attribute, void*
 }
 
 Status cuMemcpyAsync(void* to, const void* from, std::size_t bytes, StreamHandle stream) {
-  return in_context("cuMemcpyAsync", [&] {
-    const std::string staged(static_cast<const char*>(from), block_of(from) ? 0 : bytes);
-    stream->enqueue([=, to = as_the_gpu_sees(to), from = as_the_gpu_sees(from)] {
-      std::memcpy(to, staged.empty() ? from : staged.data(), bytes);
-      gpu_milliseconds += float(bytes >> 20);
-    });
-  });
+  return in_context("cuMemcpyAsync", [&] { enqueue_copy(to, from, bytes, stream); });
 }
 
 Status cuMemsetD8Async(void* to, unsigned char value, std::size_t count, StreamHandle stream) {
@@ -353,10 +242,7 @@ Status cuStreamCreate(StreamHandle* stream, unsigned) {
 }
 
 Status cuStreamDestroy_v2(StreamHandle stream) {
-  return in_context("cuStreamDestroy", [&] {
-    stream->commands.clear();
-    stream->completed = stream->submitted;
-  });
+  return in_context("cuStreamDestroy", [&] { stream->discard(); });
 }
 
 Status cuStreamQuery(StreamHandle stream) {
@@ -369,9 +255,7 @@ Status cuStreamSynchronize(StreamHandle stream) {
 }
 
 Status cuStreamWaitEvent(StreamHandle stream, EventHandle event, unsigned) {
-  return in_context("cuStreamWaitEvent", [&] {
-    stream->enqueue([recorded = *event] { recorded.stream->run_until(recorded.position); });
-  });
+  return in_context("cuStreamWaitEvent", [&] { enqueue_wait(stream, event); });
 }
 
 Status cuEventCreate(EventHandle* event, unsigned flags) {
@@ -381,10 +265,7 @@ Status cuEventCreate(EventHandle* event, unsigned flags) {
 }
 
 Status cuEventRecord(EventHandle event, StreamHandle stream) {
-  return in_context("cuEventRecord", [&] {
-    stream->enqueue([=] { event->milliseconds = gpu_milliseconds; });
-    *event = {event->timed, stream, stream->submitted};
-  });
+  return in_context("cuEventRecord", [&] { enqueue_record(event, stream); });
 }
 
 Status cuEventQuery(EventHandle event) {
@@ -397,9 +278,7 @@ Status cuEventSynchronize(EventHandle event) {
 }
 
 Status cuEventElapsedTime(float* milliseconds, EventHandle start, EventHandle end) {
-  if (!start->timed || !end->timed) return invalid_handle;
-  *milliseconds = end->milliseconds - start->milliseconds;
-  return success_if(start->has_happened() && end->has_happened(), Status::not_ready);
+  return elapsed_time(milliseconds, start, end);
 }
 
 Status cuLinkCreate_v2(unsigned, JitOption* options, void** values, LinkHandle* link) {
@@ -465,18 +344,7 @@ Status cuLaunchKernel(FunctionHandle function, unsigned x, unsigned y, unsigned 
       stream->enqueue(replicate(std::uint64_t{x} * block_x, parameters));
       return;
     }
-    const std::size_t index = mock_gpu().launches.size();
-    mock_gpu().launches.push_back({{x, y, z},
-                                   {block_x, block_y, block_z},
-                                   shared_bytes,
-                                   parameter<LaunchArguments>(parameters, 1)});
-    stream->enqueue([index, word = parameter<std::uint64_t>(parameters, 0)] {
-      test::RecordedLaunch& launch = mock_gpu().launches[index];
-      launch.closure_word =
-          mock_gpu().closure_by_address ? *reinterpret_cast<std::uint64_t*>(word) : word;
-      launch.has_run = true;
-      ++gpu_milliseconds;
-    });
+    enqueue_launch({x, y, z}, {block_x, block_y, block_z}, shared_bytes, parameters, stream);
   });
 }
 
@@ -484,16 +352,6 @@ Status cuLaunchKernel(FunctionHandle function, unsigned x, unsigned y, unsigned 
 } // namespace cliffless::cuda
 
 namespace cliffless::test {
-
-MockGpu& mock_gpu() {
-  static MockGpu gpu;
-  return gpu;
-}
-
-void advance_mock_gpu() {
-  for (gpu::OpaqueStream& stream : cuda::streams)
-    stream.run_until(std::min(stream.completed + 1, stream.submitted));
-}
 
 gpu::ContextHandle& current_mock_context() {
   thread_local gpu::ContextHandle context = nullptr;

@@ -3,8 +3,6 @@
 #include "devices/gpu/executable.hpp"
 #include "support/error.hpp"
 
-#include <cctype>
-
 namespace cliffless::cuda {
 namespace {
 
@@ -12,19 +10,6 @@ constexpr std::array<std::uint64_t, 3> max_grid = {(1U << 31) - 1, 65535, 65535}
 
 /// A function must ask for any shared memory beyond this.
 constexpr std::uint64_t default_shared_bytes = 48 * kibibyte;
-
-/// What tools that show a GPU kernel's symbol call it: "Voltage_fdtd_cpp_49".
-std::string symbol_for(std::string_view readable_name) {
-  std::string symbol;
-  for (const unsigned char c : readable_name) {
-    if (c < 128 && std::isalnum(c))
-      symbol += static_cast<char>(c);
-    else if (!symbol.empty() && symbol.back() != '_')
-      symbol += '_';
-  }
-  if (!symbol.empty() && symbol.back() == '_') symbol.pop_back();
-  return symbol.empty() || std::isdigit(symbol.front()) ? "kernel_" + symbol : symbol;
-}
 
 /// Profilers show a GPU kernel by its symbol.
 void rename_entry(std::string& ptx, const std::string& symbol) {
@@ -36,7 +21,7 @@ void rename_entry(std::string& ptx, const std::string& symbol) {
 } // namespace
 
 std::string assemble(const Context& context, std::string ptx, const std::string& name) {
-  rename_entry(ptx, symbol_for(name));
+  rename_entry(ptx, gpu::symbol_for(name));
   const Driver& driver = context.cuda;
   // The driver writes to the log and to these values for as long as the link exists.
   std::string log(16 * kibibyte, '\0');
@@ -61,7 +46,7 @@ std::unique_ptr<Executable> load(Context& context, const DeviceProperties& devic
                                  const CompiledKernel& assembled, const std::string& name) {
   auto kernel = std::make_unique<gpu::GpuExecutable>(
       context, device, assembled.plan,
-      gpu::KernelCode{assembled.code.c_str(), symbol_for(name), max_grid}, name);
+      gpu::KernelCode{assembled.code.c_str(), gpu::symbol_for(name), max_grid}, name);
   // This only raises a limit. A launch takes no more than it names.
   if (device.local_memory_bytes > default_shared_bytes)
     context.check(context.cuda.cuFuncSetAttribute(kernel->function(),

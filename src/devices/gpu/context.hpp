@@ -69,6 +69,12 @@ public:
                          StreamHandle stream) = 0;
   static constexpr std::size_t replicated_word = 16;
 
+  // For a driver that does not deliver what kernels print, nor that they have failed.
+  /// The value of the third parameter of such a kernel, until this thread's next call.
+  virtual void* output_parameter() { return nullptr; }
+  /// Comes before a command is reported done. It throws if a kernel has failed.
+  virtual void deliver_output() {}
+
   Event record_event(StreamHandle stream, bool timed);
 
   /// One that is young enough for the driver's single-precision intervals to be exact from it.
@@ -79,6 +85,9 @@ public:
   FunctionHandle load_function(const char* module, const char* name) const;
 
   const Driver& driver;
+
+protected:
+  DeviceLost loss(const std::string& message) const { return {message, is_loss_known_}; }
 
 private:
   const DeviceHandle device_;

@@ -4,6 +4,7 @@
 #include "support/error.hpp"
 
 #include <bit>
+#include <cctype>
 #include <utility>
 
 namespace cliffless::gpu {
@@ -20,6 +21,18 @@ FunctionHandle load_kernel(const Context& context, const KernelCode& code,
 }
 
 } // namespace
+
+std::string symbol_for(std::string_view readable_name) {
+  std::string symbol;
+  for (const unsigned char c : readable_name) {
+    if (c < 128 && std::isalnum(c))
+      symbol += static_cast<char>(c);
+    else if (!symbol.empty() && symbol.back() != '_')
+      symbol += '_';
+  }
+  if (!symbol.empty() && symbol.back() == '_') symbol.pop_back();
+  return symbol.empty() || std::isdigit(symbol.front()) ? "kernel_" + symbol : symbol;
+}
 
 Scratch::~Scratch() {
   if (memory_) std::ignore = context_.driver.free(memory_);
@@ -46,6 +59,7 @@ GpuExecutable::GpuExecutable(Context& context, const DeviceProperties& device,
                              const LaunchPlan& plan, const KernelCode& code, std::string name)
     : Executable(plan), context_(context), device_(device),
       function_(load_kernel(context, code, name)), max_grid_(code.max_grid),
+      has_output_(code.has_output),
       limits_{std::move(name), device.max_work_item_sizes,
               attribute(FunctionAttribute::max_threads_per_block),
               device.local_memory_bytes - attribute(FunctionAttribute::static_shared_bytes)} {}
@@ -81,7 +95,8 @@ void GpuExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> cl
   // The driver reads as much as the code declares, which may be rounded up.
   buffers.parameter.resize(round_up(closure.size() + 1, min_alignment));
   std::ranges::copy(closure, buffers.parameter.begin());
-  std::array<void*, 2> parameters = {buffers.parameter.data(), &arguments};
+  std::array<void*, 3> parameters = {buffers.parameter.data(), &arguments,
+                                     has_output_ ? context_.output_parameter() : nullptr};
   void* closure_address = nullptr;
   if (plan.closure_by_address) {
     closure_address = buffers.closure.reserve(buffers.parameter.size());

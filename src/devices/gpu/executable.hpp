@@ -8,6 +8,9 @@
 
 namespace cliffless::gpu {
 
+/// What tools that show a GPU kernel's symbol call it: "Voltage_fdtd_cpp_49".
+std::string symbol_for(std::string_view readable_name);
+
 /// Device memory that the commands of one stream use one after another.
 class Scratch {
 public:
@@ -41,6 +44,7 @@ struct KernelCode {
   const char* module;
   std::string symbol;
   std::array<std::uint64_t, 3> max_grid; ///< In blocks of any size.
+  bool has_output = false;               ///< It takes Context::output_parameter().
 };
 
 class GpuExecutable final : public Executable {
@@ -65,6 +69,7 @@ private:
   const DeviceProperties& device_;
   const FunctionHandle function_;
   const std::array<std::uint64_t, 3> max_grid_;
+  const bool has_output_;
   const BlockLimits limits_;
 
   /// The driver's latest answer about occupancy.

@@ -205,6 +205,7 @@ private:
 
   /// Notes that the commands up to `number` are done.
   void retire(std::uint64_t number) {
+    context_.deliver_output();
     const std::lock_guard lock(progress_mutex_);
     for (; !profiles_.empty() && profiles_.front().number <= number; profiles_.pop_front())
       fill_timing(profiles_.front());
