@@ -16,6 +16,7 @@ build: $(BUILD)/build.ninja
 
 test: $(BUILD)/build.ninja
 	@scripts/setup-opencl $(abspath $(BUILD))/opencl
+	@scripts/setup-rocm $(abspath $(BUILD))/rocm
 	ninja -C $(BUILD)
 	ctest --test-dir $(BUILD) --parallel $(shell nproc) --output-on-failure
 

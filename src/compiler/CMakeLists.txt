@@ -1,5 +1,5 @@
 add_layer(EXCEPT ^builtins/library/ USES cliffless_os)
 link_llvm(cliffless_compiler bitreader bitwriter linker passes
-  NVPTXCodeGen NVPTXDesc NVPTXInfo X86CodeGen X86Desc X86Info)
+  AMDGPUCodeGen AMDGPUDesc AMDGPUInfo NVPTXCodeGen NVPTXDesc NVPTXInfo X86CodeGen X86Desc X86Info)
 
 include(builtins/library/Bitcode.cmake)

@@ -1,7 +1,7 @@
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 
 add_layer(USES cliffless_os ${SLEEF_LIBRARY})
-link_llvm(cliffless_devices JITLink TargetParser)
+link_llvm(cliffless_devices BinaryFormat JITLink Object TargetParser)
 set_source_files_properties(cpu/host.cpp
   PROPERTIES COMPILE_DEFINITIONS CLIFFLESS_VERSION="${PROJECT_VERSION}")
 # The workers never end, so their code must not be unloaded.

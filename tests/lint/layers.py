@@ -52,6 +52,10 @@ class Layers(unittest.TestCase):
     def test_only_its_own_folders_name_a_vendors_instruction_set(self) -> None:
         own = ("compiler/targets/nvptx/", "compiler/target_list.", "devices/cuda/")
         self.assertEqual(outside(own, r"(?i)nvptx|nvvm"), [])
+        own = ("compiler/targets/amdgpu/", "compiler/target_list.", "devices/hip/")
+        # Both halves of the back end, and its part of the kernels' library, share one contract.
+        own += ("compiler/interface/amdgpu_abi.hpp", "compiler/builtins/library/output.cpp")
+        self.assertEqual(outside(own, r"(?i)amdgcn|amdgpu(?:::|_abi|AS)"), [])
 
     def test_only_the_os_layer_includes_the_systems_headers(self) -> None:
         # The driver and the tools are programs of their own, which run others.

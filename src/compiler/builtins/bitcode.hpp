@@ -25,6 +25,9 @@ inline constexpr std::string_view inline_functions[] = {"atanf", "atan2f", "cosf
 /// The inline sine and cosine are right up to this magnitude.
 inline constexpr double inline_angle_limit = 0x1p20;
 
+/// output.cpp.
+std::string_view output_bitcode();
+
 /// reduction.cpp.
 std::string_view reduction_bitcode();
 

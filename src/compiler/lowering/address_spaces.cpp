@@ -39,6 +39,21 @@ void place_constants_in_global_memory(Module& module, unsigned global_address_sp
   }
 }
 
+void place_variables(Function& function, unsigned private_address_space) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function)))
+    if (instruction.isLifetimeStartOrEnd()) instruction.eraseFromParent();
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    auto* variable = dyn_cast<AllocaInst>(&instruction);
+    if (!variable || variable->getAddressSpace() == private_address_space) continue;
+    IRBuilder<> b(variable);
+    AllocaInst* placed = b.CreateAlloca(variable->getAllocatedType(), private_address_space,
+                                        variable->getArraySize());
+    placed->setAlignment(variable->getAlign());
+    variable->replaceAllUsesWith(b.CreateAddrSpaceCast(placed, variable->getType()));
+    variable->eraseFromParent();
+  }
+}
+
 void freeze_constant_addresses(Function& function) {
   const auto is_address = [](const Use& operand) {
     return operand->getType()->isPtrOrPtrVectorTy();

@@ -25,12 +25,12 @@ void refuse_arithmetic(const Module& module, Type::TypeID type, const char* name
 } // namespace
 
 void retarget(Kernel& kernel) {
-  kernel.target.adapt(kernel);
   Module& module = kernel.module;
-  if (!kernel.target.has_fp64) refuse_arithmetic(module, Type::DoubleTyID, "double", "fp64");
-  if (!kernel.target.has_fp16) refuse_arithmetic(module, Type::HalfTyID, "half", "fp16");
   module.setTargetTriple(Triple(kernel.target.triple));
   if (kernel.target.machine) module.setDataLayout(kernel.target.machine->createDataLayout());
+  kernel.target.adapt(kernel);
+  if (!kernel.target.has_fp64) refuse_arithmetic(module, Type::DoubleTyID, "double", "fp64");
+  if (!kernel.target.has_fp16) refuse_arithmetic(module, Type::HalfTyID, "half", "fp16");
   for (Function& function : module) {
     function.setComdat(nullptr);
     commit_multiply_adds(function, kernel.target.has_fma);

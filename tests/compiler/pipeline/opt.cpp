@@ -1,4 +1,5 @@
 // cliffless-opt: runs the optimizer on a kernel's IR, with facts from the command line.
+#include "compiler/interface/amdgpu_abi.hpp"
 #include "compiler/interface/objects.hpp"
 #include "compiler/interface/opencl_abi.hpp"
 #include "compiler/interface/records.hpp"
@@ -6,6 +7,7 @@
 #include "compiler/pipeline.hpp"
 #include "compiler/prepare/prepare.hpp"
 #include "compiler/target_list.hpp"
+#include "devices/hip/linker.hpp"
 #include "jit/formulas.hpp"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -24,11 +26,12 @@ namespace cl = llvm::cl;
 namespace {
 
 cl::opt<std::string> input(cl::Positional, cl::desc("<.ll or .bc>"), cl::init("-"));
-cl::opt<std::string> machine("target", cl::desc("sse2, avx2, avx512, sm_NN or spirv"),
+cl::opt<std::string> machine("target", cl::desc("sse2, avx2, avx512, sm_NN, gfxNNN or spirv"),
                              cl::init("avx2"));
 cl::opt<bool> has_fp64("fp64", cl::desc("The SPIR-V device has doubles"), cl::init(true));
 cl::opt<bool> is_cpu("cpu", cl::desc("The SPIR-V device is a CPU"));
 cl::opt<bool> binary("binary", cl::desc("Print only the code that a device loads"));
+cl::opt<std::string> linked_as("link-as", cl::desc("Link an AMD GPU's binary, with this name"));
 cl::opt<std::string> until("until",
                            cl::desc("Print the IR after 'prepare' or this step, not the assembly"));
 cl::opt<std::string> disable("disable", cl::desc("As CLIFFLESS_DISABLE"));
@@ -46,7 +49,7 @@ cl::opt<unsigned> state_size("state-size",
                              cl::desc("Of the reductions, if the module has no flag"));
 cl::opt<unsigned> spread("spread-groups",
                          cl::desc("The local memory of a hierarchical kernel that is spread"));
-cl::opt<std::string> libdevice("libdevice");
+cl::opt<std::string> math_library("math-library", cl::desc("libdevice or ocml"));
 cl::opt<bool> records("records", cl::desc("Print the fields that the kernel uses, not its code"));
 cl::opt<bool> offsets("offsets", cl::desc("Print how far from each pointer the kernel reaches"));
 cl::opt<bool> objects("objects", cl::desc("Print the kernel that captures what it can of objects"));
@@ -64,12 +67,17 @@ TargetDescription target_named(const std::string& name) {
             .has_fp64 = has_fp64,
             .most_threads = 256,
             .most_parameter_bytes = 2048};
+  if (name.starts_with("gfx")) {
+    const auto [chip, features] = llvm::StringRef(name).split(':');
+    return {TargetDescription::Model::simt, amdgpu_abi::triple, chip.str(), features.str(),
+            math_library};
+  }
   if (name.starts_with("sm_"))
     return {TargetDescription::Model::simt,
             "nvptx64-nvidia-cuda",
             name,
             "+ptx78",
-            libdevice,
+            math_library,
             16,
             50 << 20,
             true,
@@ -253,11 +261,10 @@ void optimize(llvm::Module& module) {
     if (plan.alternatives.contains(traits.alternative))
       notes << "; or with " << traits.description << "\n";
   notes << "; tile " << plan.tile[0] << "x" << plan.tile[1] << "x" << plan.tile[2] << "\n";
-  if (until.empty())
-    llvm::outs() << target->emit(module,
-                                 binary ? Target::Format::loadable : Target::Format::assembly);
-  else
-    print(module);
+  if (!until.empty()) return print(module);
+  const std::string code =
+      target->emit(module, binary ? Target::Format::loadable : Target::Format::assembly);
+  llvm::outs() << (linked_as.empty() ? code : hip::link(code, linked_as));
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 # The libraries that are linked into kernels. Each rounding is spelled out in their source.
 # Their code may run on the poison of a masked-off lane, so nothing in it is marked noundef.
 set(reduction_options -Xclang -disable-llvm-passes -fconvergent-functions)
+set(output_options -Os)
 file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM library)

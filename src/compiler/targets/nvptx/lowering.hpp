@@ -21,8 +21,6 @@ void merge_warp_updates(llvm::Function& kernel);
 void lower_atomics(llvm::Function& kernel);
 
 void test_after_step(Kernel& kernel);
-/// Must be the last change to the IR.
-void freeze_wrapping_indices(llvm::Function& function);
 
 /// Makes the truncation explicit in each store of fewer bits than its register has.
 std::string truncate_before_stores(std::string_view ptx);

@@ -49,34 +49,13 @@ public:
   }
 
   Value* local_memory_of_launch(Function& run) const override {
-    auto* area =
-        new GlobalVariable(*run.getParent(), ArrayType::get(Type::getInt8Ty(run.getContext()), 0),
-                           false, GlobalValue::ExternalLinkage, nullptr, "local_memory", nullptr,
-                           GlobalValue::NotThreadLocal, local_address_space);
-    area->setAlignment(Align(128));
-    return area;
+    return declare_dynamic_local_memory(*run.getParent(), local_address_space);
   }
 
   void lower_output(Module& module) const override { nvptx::lower_output(module); }
   void lower_math(Module& module) const override { lower_math_to_libdevice(module, *this); }
 
-  void polish(Kernel& kernel) const override {
-    place_constants_in_global_memory(kernel.module, global_address_space);
-    for (Function& function : kernel.module) {
-      if (function.isDeclaration()) continue;
-      run_passes(function, cleanup_passes, machine);
-      infer_address_spaces(function);
-      run_passes(function, "loop-mssa(loop-rotate,licm),early-cse<memssa>", machine);
-      unify_element_types(function);
-      run_passes(
-          function,
-          "infer-alignment,load-store-vectorizer,loop(indvars),bound-unrolling,loop-unroll<O3>,"
-          "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg,adce",
-          machine);
-      freeze_constant_addresses(function); // The code generator infers address spaces again.
-      expand_wide_conversions(function);
-    }
-  }
+  void polish(Kernel& kernel) const override { polish_for_gpu(kernel.module, *this); }
 
   void run_late_passes(Kernel& kernel) const override {
     test_after_step(kernel);
@@ -115,10 +94,7 @@ private:
   }
 
   void describe_block(Function& run, const std::array<Value*, 3>& threads) const override {
-    std::uint64_t most = 1;
-    for (const Value* count : threads)
-      most *= isa<ConstantInt>(count) ? cast<ConstantInt>(count)->getZExtValue() : most_threads;
-    run.addFnAttr("nvvm.maxntid", std::to_string(std::clamp<std::uint64_t>(most, 1, most_threads)));
+    run.addFnAttr("nvvm.maxntid", std::to_string(most_threads_in(threads, most_threads)));
   }
 
   void lower_synchronization(Function& run) const override {

@@ -14,7 +14,6 @@
 #include <llvm/IR/ConstantFold.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/NoFolder.h>
-#include <llvm/Transforms/Utils/Local.h>
 
 using namespace llvm;
 
@@ -84,16 +83,6 @@ Value* unpromoted(Value& number, DenseMap<Value*, Value*>& known) {
   return choice;
 }
 
-void fail_at(Instruction& place) {
-  IRBuilder<> b(&place);
-  b.CreateStore(b.getInt32(1), place.getFunction()->getArg(opencl_abi::failure_flag),
-                /*isVolatile=*/true);
-  BasicBlock* block = place.getParent();
-  changeToUnreachable(place.getNextNode());
-  block->getTerminator()->eraseFromParent();
-  ReturnInst::Create(place.getContext(), block);
-}
-
 } // namespace
 
 void print_floats_unpromoted(Function& item) {
@@ -112,19 +101,15 @@ void lower_output(Module& module) {
     return print(b, literal_text(call.getArgOperand(0)),
                  SmallVector<Value*>(drop_begin(call.args())));
   });
-  lower_calls(module, assert_fail_name, [](CallInst& call) {
-    IRBuilder<> b(&call);
-    const SmallVector<Value*> operands(call.args());
-    print(b, "%s:%u: %s: Assertion `%s` failed.\n",
-          {operands[1], operands[2], operands[3], operands[0]});
-    fail_at(call);
-    return nullptr;
-  });
-  for (const StringRef trap : {"llvm.trap", "llvm.debugtrap", "llvm.ubsantrap"})
-    lower_calls(module, trap, [](CallInst& call) {
-      fail_at(call);
-      return nullptr;
-    });
+  return_at_failures(
+      module,
+      [](IRBuilderBase& b, StringRef format, ArrayRef<Value*> values) {
+        print(b, format, SmallVector<Value*>(values));
+      },
+      [](IRBuilderBase& b) {
+        Value* flag = b.GetInsertBlock()->getParent()->getArg(opencl_abi::failure_flag);
+        b.CreateStore(b.getInt32(1), flag, /*isVolatile=*/true);
+      });
 }
 
 } // namespace cliffless::spirv

@@ -25,20 +25,16 @@ Type* parameter_type(LLVMContext& context, std::uint64_t bytes) {
 
 /// Each becomes an array of words. Nothing may split it after this.
 void place_variables_in_private_memory(Function& function) {
-  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
-    if (instruction.isLifetimeStartOrEnd()) instruction.eraseFromParent();
-  }
-  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+  place_variables(function, private_space);
+  Type* word = Type::getInt32Ty(function.getContext());
+  for (Instruction& instruction : instructions(function)) {
     auto* variable = dyn_cast<AllocaInst>(&instruction);
     if (!variable) continue;
-    IRBuilder<> b(variable);
     const std::uint64_t bytes = *variable->getAllocationSize(function.getDataLayout());
-    AllocaInst* placed = b.CreateAlloca(
-        ArrayType::get(b.getInt32Ty(), std::max<std::uint64_t>(divideCeil(bytes, 4), 1)),
-        private_space);
-    placed->setAlignment(std::max(variable->getAlign(), Align(4)));
-    variable->replaceAllUsesWith(b.CreateAddrSpaceCast(placed, variable->getType()));
-    variable->eraseFromParent();
+    variable->setAllocatedType(
+        ArrayType::get(word, std::max<std::uint64_t>(divideCeil(bytes, 4), 1)));
+    variable->setOperand(0, ConstantInt::get(word, 1));
+    variable->setAlignment(std::max(variable->getAlign(), Align(4)));
   }
 }
 

@@ -1,13 +1,14 @@
 // LLVM 22 moves constant terms out of an index, also out of a sum that is truncated or wraps around
 // before it is extended: p[int(i + 5U)] becomes (p + 5)[int(i)]. Its search stops at a freeze,
 // which changes no defined value and costs no instruction.
-#include "compiler/targets/nvptx/lowering.hpp"
+#include "compiler/lowering/lowering.hpp"
 
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 
 using namespace llvm;
 
-namespace cliffless::nvptx {
+namespace cliffless {
 namespace {
 
 void freeze_wrapping_terms(Use& term, SmallPtrSetImpl<Instruction*>& visited) {
@@ -35,4 +36,4 @@ void freeze_wrapping_indices(Function& function) {
       for (Use& index : address->indices()) freeze_wrapping_terms(index, visited);
 }
 
-} // namespace cliffless::nvptx
+} // namespace cliffless
