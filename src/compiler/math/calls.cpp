@@ -112,13 +112,16 @@ std::vector<Function*> link_math_library(Module& module, std::string_view bitcod
   // The kernel's target and module flags are the ones that count.
   Module& source = **library;
   source.setTargetTriple(module.getTargetTriple());
-  source.setDataLayout(module.getDataLayout());
   while (!source.named_metadata_empty()) source.eraseNamedMetadata(&*source.named_metadata_begin());
 
+  // Its bodies are yet to be read, and its own layout says where their variables are.
+  const DataLayout layout = module.getDataLayout();
+  module.setDataLayout(source.getDataLayout());
   StringSet<> linked;
   const auto note = [&](Module&, const StringSet<>& names) { linked = names; };
   if (Linker::linkModules(module, std::move(*library), Linker::LinkOnlyNeeded, note))
     throw failure("its symbols clash with the kernel's");
+  module.setDataLayout(layout);
 
   std::vector<Function*> functions;
   for (GlobalObject& object : module.global_objects()) {

@@ -2,7 +2,7 @@
 // allowed, and else to a body from ROCm's ocml.
 //
 // LLVM folds those instructions with the host's arithmetic, which rounds otherwise. So each operand
-// passes a fence, and a variant in which it is a constant computes the same bits as any other.
+// is hidden from it, and a variant in which it is a constant computes the same bits as any other.
 #include "compiler/math/calls.hpp"
 #include "compiler/math/vendor_library.hpp"
 #include "compiler/prepare/prepare.hpp"
@@ -10,6 +10,7 @@
 #include "support/error.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 
 using namespace llvm;
@@ -31,10 +32,18 @@ Value* instruction(IRBuilderBase& b, StringRef name, Values x) {
   return call_pure(b, ("llvm.amdgcn." + mnemonic + ".f32").str(), x);
 }
 
+/// The code generator mishandles llvm.arithmetic.fence, which is meant for this.
+Value* opaque(IRBuilderBase& b, Value* value) {
+  auto* type = FunctionType::get(value->getType(), value->getType(), false);
+  CallInst* same = b.CreateCall(InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/false), value);
+  same->setDoesNotAccessMemory();
+  same->setDoesNotThrow();
+  same->addFnAttr(Attribute::WillReturn);
+  return same;
+}
+
 Value* lower_scalar(IRBuilderBase& b, const MathFunction& function, Values operands) {
-  const auto x = map_to_vector(operands, [&](Value* value) -> Value* {
-    return b.CreateArithmeticFence(value, value->getType());
-  });
+  const auto x = map_to_vector(operands, [&](Value* value) { return opaque(b, value); });
   StringRef name = function.name;
   if (name.consume_front("native_")) return approximate(b, name, x, instruction);
   return call_pure(b, (ocml.prefix + name + (x[0]->getType()->isFloatTy() ? "_f32" : "_f64")).str(),
