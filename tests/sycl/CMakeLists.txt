@@ -10,7 +10,11 @@ function(add_sycl_tests name)
     SKIP_RETURN_CODE 77)
 endfunction()
 
-add_sycl_tests(cpu CLIFFLESS_DEVICE=cpu)
+add_sycl_tests(cpu CLIFFLESS_DEVICE=cpu CLIFFLESS_EXPLAIN_FOLDER=${api_records})
+add_test(NAME sycl.clear_records COMMAND sh -c [[rm -rf "$0" && mkdir "$0"]] ${api_records})
+set_tests_properties(sycl.clear_records PROPERTIES FIXTURES_SETUP no_api_records)
+set_tests_properties(sycl.cpu PROPERTIES
+  FIXTURES_REQUIRED no_api_records FIXTURES_SETUP api_records)
 add_sycl_tests(gpu CLIFFLESS_DEVICE=gpu)
 add_sycl_tests(plain CLIFFLESS_DISABLE=all)
 add_opencl_test(sycl ${CMAKE_CURRENT_BINARY_DIR}/bin/sycl_tests --gtest_brief=1)
