@@ -38,8 +38,8 @@ void* try_to_allocate(Device& device, std::size_t bytes, std::size_t alignment, 
   }
 }
 
-void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind,
-                  const AllocationListener* listener) {
+void* fresh_memory(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind,
+                   const AllocationListener* listener) {
   if (needs_migration(device, kind)) {
     // It would not fail for lack of room, but start out evicted.
     if (bytes >= least_tight_bytes && block_pool::has_blocks(device) &&
@@ -48,7 +48,6 @@ void* take_memory(Device& device, std::size_t bytes, std::size_t alignment, Memo
     shared::release_spare_memory = block_pool::empty;
     return shared::allocate(device, bytes, alignment);
   }
-  if (void* pooled = block_pool::take(device, bytes, alignment, kind)) return pooled;
   if (void* fresh = try_to_allocate(device, bytes, alignment, kind)) return fresh;
   block_pool::empty(device);
   if (void* fresh = try_to_allocate(device, bytes, alignment, kind)) return fresh;
@@ -66,9 +65,15 @@ void* AllocationTable::allocate(Device& device, std::size_t bytes, std::size_t a
   if (bytes > PTRDIFF_MAX)
     throw Error(Error::Kind::out_of_memory,
                 "cannot allocate " + std::to_string(bytes) + " bytes: no object can be so large");
-  auto* address = static_cast<std::byte*>(take_memory(device, bytes, alignment, kind, listener_));
+  std::span<std::byte> block;
+  if (!needs_migration(device, kind)) block = block_pool::take(device, bytes, alignment, kind);
+  if (!block.data())
+    block = {static_cast<std::byte*>(fresh_memory(device, bytes, alignment, kind, listener_)),
+             bytes};
+  std::byte* address = block.data();
   const std::lock_guard lock(mutex_);
-  owned_.emplace(address_of(address), Allocation{address, bytes, &device, kind, context});
+  owned_.emplace(address_of(address),
+                 Allocation{address, bytes, &device, kind, context, block.size() - bytes});
   return address;
 }
 

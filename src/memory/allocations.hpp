@@ -20,6 +20,8 @@ struct Allocation {
   Device* device = nullptr;
   MemoryKind kind = MemoryKind::host;
   ContextId context{};
+  /// A block from the pool may be so much longer. Only the pool and the device know of that.
+  std::size_t spare_bytes = 0;
 };
 
 /// Keeps a part of the contents of some allocations in memory of its own, as columns do.

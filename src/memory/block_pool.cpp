@@ -13,6 +13,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t most_blocks = 64, most_bytes = 2048 * mebibyte, share_of_memory = 16;
+/// A block may be longer than an allocation by this part of it.
+constexpr std::size_t share_to_spare = 8;
 /// Below this, the C library has pools of its own.
 constexpr std::size_t least_host_bytes = 2 * mebibyte;
 constexpr std::chrono::seconds idle_lifetime{1};
@@ -132,22 +134,29 @@ bool is_worth_keeping(const Device& device, std::size_t bytes) {
 
 } // namespace
 
-void* take(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind) {
-  if (!current_pool || !is_worth_keeping(device, bytes)) return nullptr;
+std::span<std::byte> take(Device& device, std::size_t bytes, std::size_t alignment,
+                          MemoryKind kind) {
+  if (!current_pool || !is_worth_keeping(device, bytes)) return {};
+  const std::size_t most =
+      device.properties().shares_host_memory ? bytes + bytes / share_to_spare : bytes;
   const std::lock_guard lock(pool().mutex);
   std::list<Block>& blocks = pool().blocks;
-  const auto found = std::find_if(blocks.rbegin(), blocks.rend(), [&](const Block& block) {
-    const Allocation& memory = block.memory;
-    return memory.device == &device && memory.bytes == bytes && memory.kind == kind &&
-           address_of(memory.address) % alignment == 0;
-  });
-  if (found == blocks.rend()) return nullptr;
-  void* address = found->memory.address;
-  blocks.erase(std::next(found).base());
-  return address;
+  auto best = blocks.end();
+  for (auto block = blocks.begin(); block != blocks.end(); ++block) {
+    const Allocation& memory = block->memory;
+    if (memory.device == &device && memory.kind == kind && memory.bytes >= bytes &&
+        memory.bytes <= (best == blocks.end() ? most : best->memory.bytes) &&
+        address_of(memory.address) % alignment == 0)
+      best = block;
+  }
+  if (best == blocks.end()) return {};
+  const std::span taken(best->memory.address, best->memory.bytes);
+  blocks.erase(best);
+  return taken;
 }
 
-void give(const Allocation& block) {
+void give(Allocation block) {
+  block.bytes += std::exchange(block.spare_bytes, 0);
   const Device& device = *block.device;
   if (!is_worth_keeping(device, block.bytes) || capacity_of(device) == 0) return release(block);
   os::JobPool& thread = trimming_thread();

@@ -1,5 +1,6 @@
-// Keeps freed memory for the next allocation of the same size. Fresh memory costs page faults on a
-// CPU, and a GPU's driver waits for all kernels before it takes memory back.
+// Keeps freed memory for the next allocation of the same size, or on a CPU a little less.
+// Fresh memory costs page faults on a CPU, and a GPU's driver waits for all kernels before it takes
+// memory back.
 //
 // A device's blocks take at most a sixteenth of its memory, and at most 2 GiB. There are at most 64
 // in all. One that has been idle for a second goes back to its device once that is idle too.
@@ -9,10 +10,11 @@
 
 namespace cliffless::block_pool {
 
-/// Null if there is none.
-void* take(Device& device, std::size_t bytes, std::size_t alignment, MemoryKind kind);
+/// The smallest block that serves. Its address is null if there is none.
+std::span<std::byte> take(Device& device, std::size_t bytes, std::size_t alignment,
+                          MemoryKind kind);
 /// Instead of Device::free. It waits for no command.
-void give(const Allocation& block);
+void give(Allocation block);
 /// The program may run work of its own on a GPU from now on. Only the driver can tell when that is
 /// done with some memory, so a GPU's blocks go straight back to it.
 void allow_for_native_work();

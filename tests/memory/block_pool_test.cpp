@@ -6,9 +6,14 @@
 namespace cliffless {
 namespace {
 
-/// Has room for 16 MiB, so its pool holds one. It has no streams, and so is always idle.
+/// Its pool holds a sixteenth of its memory. It has no streams, and so is always idle.
 class CountingDevice final : public Device {
 public:
+  explicit CountingDevice(std::size_t memory_bytes, bool shares_host_memory = false) {
+    properties_.memory_bytes = memory_bytes;
+    properties_.shares_host_memory = shares_host_memory;
+  }
+
   const DeviceProperties& properties() const override { return properties_; }
   const TargetDescription& target() const override { return target_; }
 
@@ -33,11 +38,7 @@ public:
 private:
   static constexpr std::align_val_t alignment{128};
 
-  const DeviceProperties properties_ = [] {
-    DeviceProperties properties;
-    properties.memory_bytes = 16 * mebibyte;
-    return properties;
-  }();
+  DeviceProperties properties_;
   const TargetDescription target_{};
 };
 
@@ -49,10 +50,10 @@ protected:
     return allocations().allocate(device, bytes, 1, kind, {});
   }
 
-  static inline CountingDevice& device = *new CountingDevice;
+  static inline CountingDevice& device = *new CountingDevice(16 * mebibyte);
 };
 
-TEST_F(BlockPool, ABlockServesOnlyItsOwnSizeAndKind) {
+TEST_F(BlockPool, OnAGpuABlockServesOnlyItsOwnSizeAndKind) {
   void* first = allocate(1000);
   allocations().free(first);
   void *smaller = allocate(999), *on_host = allocate(1000, MemoryKind::host),
@@ -60,6 +61,22 @@ TEST_F(BlockPool, ABlockServesOnlyItsOwnSizeAndKind) {
   EXPECT_EQ(same, first);
   EXPECT_EQ(device.used, 2999U);
   for (void* memory : {smaller, on_host, same}) allocations().free(memory);
+}
+
+TEST_F(BlockPool, OnACpuTheSmallestBlockThatIsALittleLongerServes) {
+  static CountingDevice& cpu = *new CountingDevice(1024 * mebibyte, /*shares_host_memory=*/true);
+  const auto allocate = [](std::size_t mebibytes) {
+    return allocations().allocate(cpu, mebibytes * mebibyte, 1, MemoryKind::device, {});
+  };
+  void *of_17 = allocate(17), *of_18 = allocate(18);
+  for (void* memory : {of_17, of_18}) allocations().free(memory);
+  void *of_15 = allocate(15), *of_16 = allocate(16);
+  EXPECT_EQ(of_16, of_17);
+  EXPECT_EQ(allocations().owner_of(of_16).value_or(Allocation()).bytes, 16 * mebibyte);
+  EXPECT_EQ(cpu.used, (15 + 17 + 18) * mebibyte);
+  for (void* memory : {of_15, of_16}) allocations().free(memory);
+  block_pool::empty(cpu);
+  EXPECT_EQ(cpu.used, 0U);
 }
 
 TEST_F(BlockPool, ItsBytesAndItsBlocksAreBounded) {
