@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Iterable
 
 from drafts import reducible, render
+from idioms import Idioms
 from memory import Memory
 from nests import Nests
 from statements import Reducer
@@ -157,11 +158,14 @@ class Writer(Teams, Frame):
         )
         return f"{published}[at] = a | 1;\nif (at % {self.pick(16, 64)} == 15) {signal}"
 
+    def body(self) -> str:
+        return self.group_block(0) if self.cooperates else self.block(0)
+
     def kernel(self) -> Kernel:
         reduces = self.has("reductions") or self.chance(0.08)
         reductions, choice = self.add_reductions() if reduces else ([], "")
         first = reducible(self.loaded_value(), "unsigned(at)")
-        body = self.group_block(0) if self.cooperates else self.block(0)
+        body = self.body()
         if self.has("sweeps") and not self.cooperates and not self.sweeps:
             body = reducible(self.sweep(0)) + body
         ending = [reducible(self.fill(output)) for output in self.outputs]
@@ -187,6 +191,12 @@ class Writer(Teams, Frame):
         return self.framed(lines, reductions, "sweep" if self.sweeps else "any")
 
 
+class IdiomWriter(Idioms, Writer):
+    def body(self) -> str:
+        idiom = self.idiom(self.seed // 10)
+        return idiom + super().body() if self.chance(0.4) else idiom
+
+
 class NestWriter(Nests, Frame):
     def kernel(self) -> Kernel:
         self.launch = self.pick("range", "range", "nd_range")
@@ -198,7 +208,9 @@ class NestWriter(Nests, Frame):
 
 
 def random_kernel(seed: int) -> Kernel:
-    return NestWriter(seed).kernel() if seed % 5 == 4 else Writer(seed).kernel()
+    if seed % 5 == 4:
+        return NestWriter(seed).kernel()
+    return (IdiomWriter if seed % 10 == 7 else Writer)(seed).kernel()
 
 
 def program(kernels: Iterable[Kernel]) -> str:

@@ -23,6 +23,8 @@ SECONDS_FOR_A_PROGRAM = 300
 PASSES = (
     "specialize narrow split widen math stream axes tile coarsen interleave privatize atomics all"
 ).split()
+#: A pass and what it did. To leave work-items scalar is a choice too.
+REMARK = re.compile(r"^  (\w+)(?: \(not applied\)(?=.* one by one))?: (?:\S+:\d+: )?(.*)", re.M)
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,7 @@ def transformations_in(dumps: Path) -> list[str]:
         if path.name == "layout.txt":
             found += ["layout: fields are kept in columns"] * text.count("of each record's")
             continue
-        remarks = re.findall(
-            r"^  (\w+): (?:\S+:\d+: )?(.*)", text.partition("\nremarks\n")[2], re.M
-        )
+        remarks = REMARK.findall(text.partition("\nremarks\n")[2])
         found += {f"{name}: {re.sub(r'[0-9]+', 'N', message)}" for name, message in remarks}
     return found
 

@@ -9,6 +9,8 @@ namespace cliffless {
 namespace {
 
 constexpr std::uint64_t largest_group = 1024;
+/// Less may be the compiler's own variables.
+constexpr std::uint64_t least_remarked_bytes = 1024;
 
 /// One function that chooses between the kernel's bodies, so that both are cut together.
 Function& joined_bodies(Kernel& kernel) {
@@ -39,10 +41,14 @@ BarrierWalk::BarrierWalk(EntryBuilder& builder)
   const std::uint64_t runs = kernel.plan.tile_is_group
                                  ? divideCeil(std::min(items, largest_group), kernel.lanes)
                                  : kernel.runs_in_tile;
-  contexts_ = emit_bytes(b_, runs * regions_.context_size, regions_.context_alignment, "contexts");
+  contexts_ = emit_bytes(b_, runs * regions_.context_size, regions_.alignment, "contexts");
+  shared_arrays_ = emit_bytes(b_, regions_.shared_size, regions_.alignment, "arrays");
   places_ = emit_bytes(b_, runs * sizeof(std::uint32_t), Align(4), "places");
   next_ = emit_variable(b_, b_.getInt32Ty(), "next");
-  kernel.plan.stack_bytes += runs * regions_.context_size;
+  kernel.plan.stack_bytes += runs * regions_.context_size + regions_.shared_size;
+  if (regions_.shared_size >= least_remarked_bytes)
+    kernel.remark(Pass::widen, true, nullptr,
+                  "work-items take turns with a private array that no barrier needs kept");
 }
 
 void BarrierWalk::run_tile(RunWalk for_each_run) {
@@ -74,6 +80,7 @@ void BarrierWalk::run_region(unsigned region, RunWalk for_each_run) {
       if (b_.kernel.lanes > 1) operands.push_back(b_.lane_count());
       operands.push_back(
           b_.CreatePtrAdd(contexts_, b_.CreateMul(run, b_.getInt64(regions_.context_size))));
+      operands.push_back(shared_arrays_);
       operands.push_back(b_.getInt32(region));
       b_.CreateStore(b_.CreateCall(regions_.function, operands), place);
     };

@@ -25,6 +25,7 @@ private:
   EntryBuilder& b_;
   Regions regions_;
   llvm::Value* contexts_;
+  llvm::Value* shared_arrays_;
   /// Each run remembers its own next region, so that one which has returned stays so, as on a GPU.
   llvm::Value* places_;
   llvm::Value* next_;

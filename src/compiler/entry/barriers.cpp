@@ -6,6 +6,8 @@
 // A region is all that can run from one barrier to the next, found by following the branches. So
 // barriers in nested loops and under conditions need no rules of their own. A value that is cheap
 // to compute from the parameters, such as an address, is computed again instead of being saved.
+// A private array is kept for each run of lanes only if something may read after a barrier what was
+// written before it. The runs take turns with one copy of each other array, which so stays cached.
 //
 // The interior body and the general one have a copy each of every barrier. Both copies start the
 // same region, and a run of lanes remembers which it stopped at.
@@ -34,10 +36,10 @@ struct Cut {
   std::pair<bool, unsigned> key;
 };
 
-/// The memory that one run of lanes keeps across barriers.
+/// The memory that one run of lanes keeps across barriers, or that all use in turn.
 class Context {
 public:
-  explicit Context(Argument& base) : base_(base) {}
+  explicit Context(Argument& base) : base_(base) { base.addAttr(Attribute::NoAlias); }
 
   Value* reserve(std::uint64_t bytes, Align wanted) {
     const std::uint64_t offset = alignTo(size, wanted);
@@ -174,22 +176,26 @@ unsigned return_and_resume(ArrayRef<Cut> cuts, SwitchInst& resume, Context& cont
 Regions cut_at_barriers(Function& body) {
   run_passes(body, "early-cse,adce", nullptr); // What is dead or doubled would be saved too.
   IRBuilder<> builder(body.getContext());
-  Function& function =
-      *extend_signature(body, {builder.getPtrTy(), builder.getInt32Ty()}, builder.getInt32Ty());
-  Argument& base = *function.getArg(function.arg_size() - 2);
-  base.addAttr(Attribute::NoAlias);
+  Function& function = *extend_signature(
+      body, {builder.getPtrTy(), builder.getPtrTy(), builder.getInt32Ty()}, builder.getInt32Ty());
   BasicBlock* start = &function.getEntryBlock();
   BasicBlock* entry = BasicBlock::Create(function.getContext(), "resume", &function, start);
   builder.SetInsertPoint(entry);
   SwitchInst* resume = builder.CreateSwitch(function.getArg(function.arg_size() - 1), start);
 
-  Context context(base);
+  Context context(*function.getArg(function.arg_size() - 3)),
+      shared(*function.getArg(function.arg_size() - 2));
+  SmallPtrSet<const Instruction*, 4> kept;
+  for (Instruction& instruction : instructions(function))
+    if (auto* array = dyn_cast<AllocaInst>(&instruction); array && lives_across_barriers(*array))
+      kept.insert(array);
   SmallVector<Cut> cuts;
   for (Instruction* instruction :
        SmallVector<Instruction*>(make_pointer_range(instructions(function)))) {
     if (auto* array = dyn_cast<AllocaInst>(instruction)) {
+      Context& place = kept.contains(array) ? context : shared;
       array->replaceAllUsesWith(
-          context.reserve(*array->getAllocationSize(function.getDataLayout()), array->getAlign()));
+          place.reserve(*array->getAllocationSize(function.getDataLayout()), array->getAlign()));
     } else if (group_operation(*instruction) == GroupOperation::barrier) {
       BasicBlock* before = instruction->getParent();
       before->splitBasicBlock(instruction);
@@ -235,7 +241,8 @@ Regions cut_at_barriers(Function& body) {
     for (auto [block, value] : survivor.restored) updater.AddAvailableValue(block, value);
     for (Use* use : survivor.uses) updater.RewriteUseAfterInsertions(*use);
   }
-  return {&function, regions, alignTo(context.size, context.alignment), context.alignment};
+  return {&function, regions, alignTo(context.size, context.alignment), shared.size,
+          std::max(context.alignment, shared.alignment)};
 }
 
 } // namespace cliffless

@@ -58,16 +58,20 @@ llvm::Value* may_use_interior(llvm::IRBuilderBase& builder, const Kernel& kernel
 
 /// The result of cut_at_barriers.
 struct Regions {
-  /// Takes the body's parameters, then a context and the region to run. Returns the next region, or
-  /// 0 at the end of the kernel. Region 0 is the start. Those after yields have the highest
-  /// numbers.
+  /// Takes the body's parameters, then a context, the shared arrays and the region to run. Returns
+  /// the next region, or 0 at the end of the kernel. Region 0 is the start. Those after yields have
+  /// the highest numbers.
   llvm::Function* function;
   unsigned count;
   /// Each run of lanes needs a context of its own for what it keeps across barriers.
   std::uint64_t context_size;
-  llvm::Align context_alignment;
+  /// All runs take turns with the private arrays that hold nothing across a barrier.
+  std::uint64_t shared_size;
+  llvm::Align alignment; ///< Of both.
 };
 
 Regions cut_at_barriers(llvm::Function& body);
+/// Whether something may read after a barrier what was written before it.
+bool lives_across_barriers(llvm::AllocaInst& array);
 
 } // namespace cliffless

@@ -1,5 +1,6 @@
 #include "compiler/passes/choose_lanes.hpp"
 
+#include "compiler/analysis/spin_waits.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/passes/passes.hpp"
 
@@ -73,6 +74,9 @@ void choose_lanes(Kernel& kernel) {
     const LaneShapes shapes(*kernel.item, 16);
     choice = kernel.target.is_simd() ? choose_simd_lanes(kernel, shapes)
                                      : choose_simt_lanes(kernel, shapes);
+    if (const Instruction* poll = find_spin_wait(*kernel.item, shapes.loops);
+        poll && kernel.target.is_simd() && choice.lanes > 1)
+      kernel.remark(Pass::widen, true, poll, "no lane waits for another in the loop around this");
   }
   kernel.lanes = choice.lanes;
   kernel.may_change_lanes = choice.is_unsure;

@@ -26,6 +26,8 @@ void place_private_memory(Kernel& kernel);
 void narrow_indices(Kernel& kernel);
 void split_borders(Kernel& kernel);
 void mark_streaming_stores(Kernel& kernel);
+void prefetch_strides(Kernel& kernel);
+void fill_private_arrays(Kernel& kernel);
 void list_alternatives(Kernel& kernel);
 void divide_by_reciprocals(Kernel& kernel);
 /// Adds the functions that a checked kernel calls. It must come after the last inlining, since a

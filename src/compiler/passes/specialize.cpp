@@ -185,6 +185,9 @@ void bind_facts(Kernel& kernel) {
   if (const std::uint64_t count = module_flag(kernel.module, object_pointers_flag, 0))
     kernel.remark(Pass::specialize, true, nullptr,
                   "the launch reads " + Twine(count) + " of its pointers from objects beforehand");
+  if (module_flag(kernel.module, forwarded_copies_flag, 0) != 0)
+    kernel.remark(Pass::specialize, true, nullptr,
+                  "a captured object is read in place, and not copied for each work-item");
   if (kernel.signature.reach.is_unbounded)
     kernel.remark(Pass::specialize, false, nullptr,
                   "the kernel loads pointers from memory, so its arrays may overlap");

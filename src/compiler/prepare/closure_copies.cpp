@@ -13,6 +13,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 
 using namespace llvm;
 
@@ -80,6 +81,7 @@ bool forward_closure_copies(Function& item) {
   };
   bool changed = false;
   while (any_of(instructions(item), is_forwarded)) changed = true;
+  if (changed) item.getParent()->setModuleFlag(Module::Max, forwarded_copies_flag, 1U);
   return changed;
 }
 

@@ -11,6 +11,9 @@ Signature prepare_module(llvm::Module& module);
 /// Marks a module that has been through the steps, so that prepare_module() only describes it.
 void mark_prepared(llvm::Module& module);
 
+/// Marks a kernel that forward_closure_copies has changed.
+inline constexpr llvm::StringRef forwarded_copies_flag = "cliffless.forwarded_copies";
+
 /// A module with this flag is a hierarchical kernel that is launched with a thread for each
 /// work-item. Its value is how much local memory the group's variables may take.
 inline constexpr llvm::StringRef spread_flag = "cliffless.spread_groups";

@@ -80,6 +80,7 @@ Value* widen_group_operation(LaneBuilder& b, CallInst& call, GroupOperation oper
 Value* widen_call(LaneBuilder& b, CallInst& call) {
   Function* callee = call.getCalledFunction();
   const Intrinsic::ID id = call.getIntrinsicID();
+  if (id == Intrinsic::prefetch) return widen_prefetch(b, call);
   const bool is_math = b.widens_math && is_math_function(*callee);
   const auto is_vector = [](const Use& operand) { return operand->getType()->isVectorTy(); };
   if ((!is_math && !isTriviallyVectorizable(id)) || any_of(call.args(), is_vector))

@@ -16,6 +16,7 @@ namespace {
 
 /// Beyond this many elements between lanes, scalar loads beat wide loads and shuffles.
 constexpr std::int64_t widest_shuffled_stride = 4;
+constexpr std::int64_t line_bytes = 64;
 
 /// One load or store of the scalar function.
 class Access {
@@ -200,6 +201,20 @@ Instruction* with_alias_metadata(Instruction* wide, const Instruction& scalar) {
                      {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
   if (isa<LoadInst>(wide)) wide->copyMetadata(scalar, LLVMContext::MD_invariant_load);
   return wide;
+}
+
+void emit_prefetch(IRBuilderBase& builder, Value* address) {
+  builder.CreateIntrinsic(Intrinsic::prefetch, address->getType(),
+                          {address, builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+}
+
+Value* widen_prefetch(LaneBuilder& b, CallInst& prefetch) {
+  const std::int64_t stride = b.shapes[prefetch.getArgOperand(0)].stride.value_or(0);
+  if (!b.target.has_vector_lanes || stride <= 0 || stride > line_bytes)
+    return b.replicate(prefetch);
+  for (unsigned lane = 0; lane < b.lanes; lane += line_bytes / stride)
+    b.copy_with(prefetch, [&](Value* operand) { return b.in_lane(operand, b.getInt32(lane)); });
+  return nullptr;
 }
 
 Value* widen_load(LaneBuilder& builder, LoadInst& load) { return Access(builder, load).load(); }

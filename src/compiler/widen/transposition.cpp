@@ -97,9 +97,7 @@ Value* load_transposed(LaneBuilder& b, LoadInst& load) {
   if (const std::int64_t stride = b.shapes[load.getPointerOperand()].stride.value_or(0);
       stride > 0 && stride < page_bytes)
     for (Value* start : squares.starts)
-      b.CreateIntrinsic(Intrinsic::prefetch, start->getType(),
-                        {b.CreatePtrAdd(start, b.getInt64(2 * b.lanes * stride)), b.getInt32(0),
-                         b.getInt32(3), b.getInt32(1)});
+      emit_prefetch(b, b.CreatePtrAdd(start, b.getInt64(2 * b.lanes * stride)));
   // Whole registers are loaded, as lines that compete for one set of the cache do not stay there.
   const unsigned length = squares.type->getNumElements();
   const bool is_narrow = squares.size < 4;

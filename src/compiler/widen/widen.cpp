@@ -13,6 +13,7 @@
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
@@ -21,11 +22,15 @@ namespace {
 
 void remark_on_gathers(Kernel& kernel, Function& body) {
   const LaneShapes shapes(body, kernel.lanes);
-  for (Instruction* access : loads_and_stores(body))
-    if (!shapes[*address_of(*access)].is_regular() && !getLoadStoreType(access)->isVectorTy() &&
-        !(kernel.target.has_vector_lanes && is_likely_in_pieces(shapes, *access)))
+  for (Instruction* access : loads_and_stores(body)) {
+    if (shapes[*address_of(*access)].is_regular() || getLoadStoreType(access)->isVectorTy())
+      continue;
+    if (kernel.target.has_vector_lanes && is_likely_in_pieces(shapes, *access))
+      kernel.remark(Pass::widen, true, access, "these addresses are tested for being contiguous");
+    else
       kernel.remark(Pass::widen, false, access,
                     isa<LoadInst>(access) ? "this load is a gather" : "this store is a scatter");
+  }
 }
 
 Function* widened(const Kernel& kernel, Function& scalar, bool is_masked) {
@@ -56,9 +61,20 @@ Function* widened(const Kernel& kernel, Function& scalar, bool is_masked) {
   return wide;
 }
 
+void inline_and_erase(Function& function) {
+  for (User* call : make_early_inc_range(function.users())) {
+    InlineFunctionInfo info;
+    InlineFunction(cast<CallInst>(*call), info);
+  }
+  function.eraseFromParent();
+}
+
 } // namespace
 
 void widen(Kernel& kernel) {
+  SmallVector<Function*> lone;
+  if (kernel.lanes > 1 && kernel.target.has_vector_lanes)
+    for (Function* body : kernel.bodies()) append_range(lone, outline_lone_lanes(kernel, *body));
   if (kernel.lanes > 1) remark_on_gathers(kernel, *kernel.bodies().back());
   StripDebugInfo(kernel.module);
   kernel.item->setLinkage(GlobalValue::InternalLinkage);
@@ -76,6 +92,7 @@ void widen(Kernel& kernel) {
   if (!kernel.target.has_vector_lanes) return;
   kernel.item = widened(kernel, *scalar, kernel.has_tail());
   scalar->eraseFromParent();
+  for (Function* function : lone) inline_and_erase(*function);
 }
 
 } // namespace cliffless

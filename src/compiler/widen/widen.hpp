@@ -9,6 +9,9 @@ namespace cliffless {
 /// The whole, as a step of the pipeline.
 void widen(Kernel& kernel);
 
+/// Replaces what branches leave to one lane by calls, and returns the functions that they call.
+llvm::SmallVector<llvm::Function*> outline_lone_lanes(Kernel& kernel, llvm::Function& body);
+
 /// Emits the blocks of the scalar function, under the builder's mask.
 void widen_control_flow(LaneBuilder& builder);
 
@@ -30,6 +33,10 @@ llvm::Value* access_by_pieces_or(LaneBuilder& builder, llvm::Instruction& access
 /// Makes a load or store lane by lane, if at run time branches have left very few of them active.
 llvm::Value* access_by_few_lanes_or(LaneBuilder& builder, llvm::Instruction& access,
                                     LaneBuilder::ValueEmitter otherwise);
+/// Of one line, for reading.
+void emit_prefetch(llvm::IRBuilderBase& builder, llvm::Value* address);
+/// A prefetch of each line that the lanes name, or else one for each lane.
+llvm::Value* widen_prefetch(LaneBuilder& builder, llvm::CallInst& prefetch);
 /// Gives a wide access what is known of the scalar one's aliases.
 llvm::Instruction* with_alias_metadata(llvm::Instruction* wide, const llvm::Instruction& scalar);
 
