@@ -28,7 +28,7 @@ sanitize: | setup
 	  CXX= cmake -S . -B $$folder -G Ninja -DCMAKE_BUILD_TYPE=None $(CMAKE_FLAGS) \
 	    "-DCMAKE_CXX_FLAGS=-fsanitize=$$kind -fno-sanitize-recover=all -gline-tables-only \
 	      -DCLIFFLESS_CHECK_LOCK_ORDER"; \
-	  ninja -C $$folder runtime_tests jit_tests device_tests; \
+	  ninja -C $$folder runtime_tests jit_tests device_tests hip_tests; \
 	  setarch -R ctest --test-dir $$folder -R '^(runtime$$|jit\.|devices\.)' --output-on-failure; \
 	done
 

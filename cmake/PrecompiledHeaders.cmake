@@ -69,6 +69,6 @@ target_precompile_headers(cliffless-extract PRIVATE ${ir_headers} ${syntax_heade
 if(BUILD_TESTING)
   # Not mpi_tests: MPI may add flags, such as -pthread, that the header was not compiled with.
   share_headers(test HEADERS ${standard_headers} <future> <random> <gtest/gtest.h> OPTIONS -O0
-    FOR device_tests find_clang_tests jit_tests protocol_tests runtime_tests)
+    FOR device_tests find_clang_tests hip_tests jit_tests protocol_tests runtime_tests)
   target_link_libraries(cliffless_test_headers PRIVATE GTest::gtest)
 endif()

@@ -7,6 +7,7 @@
 
 #define SYCL_EXT_CLIFFLESS_BACKEND_CPU 1
 #define SYCL_EXT_CLIFFLESS_BACKEND_CUDA 1
+#define SYCL_EXT_CLIFFLESS_BACKEND_HIP 1
 // Programs take it to mean that they can include OpenCL's headers. Interop itself needs none.
 #if __has_include(<CL/cl.h>)
 #define SYCL_BACKEND_OPENCL 1
@@ -14,8 +15,7 @@
 
 CLIFFLESS_BEGIN_SYCL
 
-/// NVIDIA GPUs have the name that existing programs use. No device has the last two, but programs
-/// name them.
+/// GPUs have the names that existing programs use. No device has Level Zero, but programs name it.
 enum class backend {
   ext_cliffless_cpu,
   ext_oneapi_cuda,

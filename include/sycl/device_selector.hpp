@@ -17,7 +17,9 @@ namespace detail {
 
 struct DefaultScore : StandardSelector {
   int operator()(const device& candidate) const {
-    return candidate.is_gpu() + (candidate.get_backend() == backend::opencl ? 0 : 2);
+    const backend own = candidate.get_backend();
+    const bool has_run_on_hardware = own != backend::opencl && own != backend::ext_oneapi_hip;
+    return candidate.is_gpu() + (has_run_on_hardware ? 2 : 0);
   }
 };
 

@@ -9,6 +9,9 @@
 // What CUstream and CUcontext point to.
 struct CUstream_st;
 struct CUctx_st;
+// The same for hipStream_t and hipCtx_t.
+struct ihipStream_t;
+struct ihipCtx_t;
 
 CLIFFLESS_BEGIN_SYCL
 
@@ -31,6 +34,20 @@ template <> struct Native<backend::ext_oneapi_cuda, context> {
 };
 template <> struct Native<backend::ext_oneapi_cuda, queue> {
   using Type = CUstream_st*;
+};
+
+template <typename T, int Dimensions, typename Allocator>
+struct Native<backend::ext_oneapi_hip, buffer<T, Dimensions, Allocator>> {
+  using Type = void*; ///< hipDeviceptr_t.
+};
+template <> struct Native<backend::ext_oneapi_hip, device> {
+  using Type = int; ///< hipDevice_t.
+};
+template <> struct Native<backend::ext_oneapi_hip, context> {
+  using Type = ihipCtx_t*;
+};
+template <> struct Native<backend::ext_oneapi_hip, queue> {
+  using Type = ihipStream_t*;
 };
 
 template <> struct Native<backend::opencl, platform> {
@@ -94,6 +111,8 @@ CLIFFLESS_API std::intptr_t native(backend expected, const queue& object);
 /// Throws errc::invalid unless the object is one of our devices, or the primary context of one.
 CLIFFLESS_API device device_of(int native_device);
 CLIFFLESS_API device device_of(CUctx_st* native_context);
+CLIFFLESS_API device hip_device_of(int native_device);
+CLIFFLESS_API device device_of(ihipCtx_t* native_context);
 CLIFFLESS_API device device_of(_cl_platform_id* native_platform);
 CLIFFLESS_API device device_of(_cl_device_id* native_device);
 
@@ -133,7 +152,10 @@ platform make_platform(const backend_input_t<Backend, platform>& object) {
 }
 
 template <backend Backend> device make_device(const backend_input_t<Backend, device>& object) {
-  return detail::device_of(object);
+  if constexpr (Backend == backend::ext_oneapi_hip)
+    return detail::hip_device_of(object);
+  else
+    return detail::device_of(object);
 }
 
 template <backend Backend>

@@ -26,7 +26,7 @@ struct Variant;
 enum class MemoryKind : std::uint8_t { host, device, shared };
 
 /// The API through which programs can share a device with Cliffless.
-enum class NativeApi : std::uint8_t { none, cuda, opencl };
+enum class NativeApi : std::uint8_t { none, cuda, hip, opencl };
 
 /// Who serves shared USM to a device that does not share the host's memory.
 enum class SharedMemory : std::uint8_t {
@@ -244,5 +244,7 @@ struct DeviceList {
 const DeviceList& available_devices();
 /// Those of back ends that no real hardware has run yet. Only a program that asks starts them.
 const DeviceList& further_devices();
+/// Those of both kinds that the program may be using. It starts no further ones.
+std::vector<Device*> started_devices();
 
 } // namespace cliffless

@@ -9,7 +9,8 @@
 
 namespace cliffless {
 
-inline constexpr std::uint32_t intel_vendor_id = 0x8086, nvidia_vendor_id = 0x10de;
+inline constexpr std::uint32_t amd_vendor_id = 0x1002, intel_vendor_id = 0x8086,
+                               nvidia_vendor_id = 0x10de;
 
 /// The names are those of sycl_ext_intel_device_info.
 struct Hardware {
@@ -28,6 +29,11 @@ inline std::string pci_address(unsigned domain, unsigned bus, unsigned device, u
   std::snprintf(text.data(), text.size(), "%04x:%02x:%02x.%x", domain, bus, device, function);
   return text.data();
 }
+
+/// What Linux says of the device at a PCI address.
+std::optional<std::uint32_t> pci_device_id_at(const std::string& address);
+/// Whether Linux has a driver for a card of this vendor. `root` stands for that of the file system.
+bool has_graphics_card(std::uint32_t vendor_id, const std::string& root = "/");
 
 /// For a device that has no PCI id: a 32-bit FNV-1a hash.
 inline std::uint32_t device_id_from(const std::string& name, std::uint32_t compute_units) {

@@ -48,6 +48,9 @@ public:
 
   /// Whether the driver supports move_to_host(). It may start the device.
   virtual bool can_move_to_host() = 0;
+  /// Why it does not, worded for a remark.
+  virtual std::string obstacle() const { return no_remapping; }
+  static constexpr char no_remapping[] = "its driver cannot remap memory to the host";
   /// Turns a reservation that no command is using into host memory that all devices reach, with the
   /// same addresses. That replaces the caller's pages, at once and when it is complete. `contents`
   /// is `address` if that has memory, and otherwise host memory that is not pinned.

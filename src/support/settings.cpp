@@ -67,13 +67,13 @@ std::string cache_folder(const Settings::Environment& environment) {
   return {};
 }
 
-std::string libdevice(const Variable& variable) {
+std::string math_library(const Variable& variable, const std::string& file) {
   if (variable.value.empty()) return {};
   std::error_code error;
   fs::path path = variable.value;
-  if (fs::is_directory(path, error)) path /= "libdevice.10.bc";
+  if (fs::is_directory(path, error)) path /= file;
   if (!fs::is_regular_file(path, error))
-    variable.reject("the file libdevice.10.bc or the folder that holds it");
+    variable.reject("the file " + file + " or the folder that holds it");
   return absolute_path(path.string());
 }
 
@@ -83,7 +83,7 @@ Settings Settings::read(const Environment& environment) {
   const auto variable = [&](const char* name) { return Variable(environment, name); };
   const auto flag = [&](const char* name) { return choice<bool>(variable(name), {"0", "1"}); };
   const auto device =
-      choice<DeviceKind>(variable("CLIFFLESS_DEVICE"), {"cpu", "gpu", "cuda", "opencl"});
+      choice<DeviceKind>(variable("CLIFFLESS_DEVICE"), {"cpu", "gpu", "cuda", "hip", "opencl"});
   const bool is_checked = !environment(check_log_variable).empty();
   const bool debug = flag("CLIFFLESS_DEBUG").value_or(false) && !is_checked;
   return {
@@ -106,7 +106,8 @@ Settings Settings::read(const Environment& environment) {
       .disabled_passes = environment("CLIFFLESS_DISABLE") + (debug || is_checked ? ",all" : ""),
       .cache_folder = cliffless::cache_folder(environment),
       .dump_folder = absolute_path(environment("CLIFFLESS_DUMP")),
-      .libdevice = cliffless::libdevice(variable("CLIFFLESS_LIBDEVICE")),
+      .libdevice = math_library(variable("CLIFFLESS_LIBDEVICE"), "libdevice.10.bc"),
+      .ocml = math_library(variable("CLIFFLESS_OCML"), "ocml.bc"),
   };
 }
 

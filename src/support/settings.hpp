@@ -12,7 +12,7 @@ namespace cliffless {
 inline constexpr const char* check_log_variable = "CLIFFLESS_CHECK_LOG";
 
 /// `gpu` stands for those of every back end.
-enum class DeviceKind : std::uint8_t { cpu, gpu, cuda, opencl };
+enum class DeviceKind : std::uint8_t { cpu, gpu, cuda, hip, opencl };
 enum class SimdLevel : std::uint8_t { sse2, avx2, avx512 };
 enum class SharedPlacement : std::uint8_t { automatic, host };
 enum class LayoutPolicy : std::uint8_t { automatic, eager };
@@ -38,7 +38,7 @@ struct Settings {
   std::string disabled_passes; ///< For PassSet::parse.
   std::string cache_folder;    ///< Empty: no disk cache.
   std::string dump_folder;     ///< Empty: no dumps.
-  std::string libdevice;       ///< A file. Empty: search for it.
+  std::string libdevice, ocml; ///< Files. Empty: search for it.
 };
 
 /// A variable of this process. Empty if it is not set, or if the program runs set-user-id.

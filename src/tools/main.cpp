@@ -36,12 +36,14 @@ int reject(const std::string& problem) {
 void describe(const sycl::device& device, bool is_default) {
   namespace info = sycl::info::device;
   const bool is_opencl = device.get_backend() == sycl::backend::opencl;
+  const bool is_hip = device.get_backend() == sycl::backend::ext_oneapi_hip;
   std::cout << (device.is_gpu() ? "gpu  " : "cpu  ") << device.get_info<info::name>()
-            << (is_opencl ? ", through OpenCL" : "") << (is_default ? " (default)" : "")
-            << "\n     " << device.get_info<info::max_compute_units>()
-            << (is_opencl         ? " compute units, "
-                : device.is_gpu() ? " multiprocessors, "
-                                  : " threads, ")
+            << (is_opencl ? ", through OpenCL" : "") << (is_hip ? ", through HIP" : "")
+            << (is_default ? " (default)" : "") << "\n     "
+            << device.get_info<info::max_compute_units>()
+            << (is_opencl || is_hip ? " compute units, "
+                : device.is_gpu()   ? " multiprocessors, "
+                                    : " threads, ")
             << device.get_info<info::global_mem_size>() / cliffless::mebibyte << " MiB of memory, "
             << device.get_info<info::local_mem_size>() / cliffless::kibibyte
             << " KiB of local memory";

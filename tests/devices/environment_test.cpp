@@ -44,10 +44,11 @@ TEST(Settings, BadValueNamesTheVariableAndWhatItAccepts) {
     return fails_with(Error::Kind::invalid, {name, value, expected},
                       [&] { settings_of({{name, value}}); });
   };
-  EXPECT_TRUE(rejects("CLIFFLESS_DEVICE", "fpga", "cpu, gpu, cuda or opencl"));
+  EXPECT_TRUE(rejects("CLIFFLESS_DEVICE", "fpga", "cpu, gpu, cuda, hip or opencl"));
   EXPECT_TRUE(rejects("CLIFFLESS_SIMD", "neon", "sse2, avx2 or avx512"));
   EXPECT_TRUE(rejects("CLIFFLESS_SHARED", "managed", "auto or host"));
   EXPECT_TRUE(rejects("CLIFFLESS_LIBDEVICE", "/no/such/file", "libdevice.10.bc"));
+  EXPECT_TRUE(rejects("CLIFFLESS_OCML", "/no/such/file", "ocml.bc"));
   for (const char* threads : {"0", "-1", "4x", "two", "1025", "99999999999"})
     EXPECT_TRUE(rejects("CLIFFLESS_THREADS", threads, "from 1 to 1024"));
 }

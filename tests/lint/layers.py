@@ -57,6 +57,10 @@ class Layers(unittest.TestCase):
         own += ("compiler/interface/amdgpu_abi.hpp", "compiler/builtins/library/output.cpp")
         self.assertEqual(outside(own, r"(?i)amdgcn|amdgpu(?:::|_abi|AS)"), [])
 
+    def test_only_its_own_folder_calls_a_vendors_driver(self) -> None:
+        self.assertEqual(outside(("devices/cuda/",), r"\bcu[A-Z]\w+\("), [])
+        self.assertEqual(outside(("devices/hip/",), r"\bhip[A-Z]\w+\(|libamdhip|libhsa"), [])
+
     def test_only_the_os_layer_includes_the_systems_headers(self) -> None:
         # The driver and the tools are programs of their own, which run others.
         own = ("os/", "frontend/driver/", "tools/")

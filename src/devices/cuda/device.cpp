@@ -101,9 +101,7 @@ std::optional<std::uint32_t> pci_device_id(const Driver& driver, DeviceHandle ha
     const std::uint32_t low = both & 0xFFFF, high = static_cast<std::uint32_t>(both) >> 16;
     return low == nvidia_vendor_id ? high : low;
   }
-  std::uint32_t id = 0;
-  if (std::ifstream("/sys/bus/pci/devices/" + address + "/device") >> std::hex >> id) return id;
-  return std::nullopt;
+  return pci_device_id_at(address);
 }
 
 Hardware hardware_of(const Context& context, DeviceHandle handle) {

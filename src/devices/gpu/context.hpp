@@ -70,8 +70,10 @@ public:
   static constexpr std::size_t replicated_word = 16;
 
   // For a driver that does not deliver what kernels print, nor that they have failed.
-  /// The value of the third parameter of such a kernel, until this thread's next call.
-  virtual void* output_parameter() { return nullptr; }
+  /// The value of the third parameter of such a kernel, until the next call for this stream.
+  virtual void* output_parameter(StreamHandle) { return nullptr; }
+  /// The stream is idle, and about to be destroyed.
+  virtual void end_output(StreamHandle) noexcept {}
   /// Comes before a command is reported done. It throws if a kernel has failed.
   virtual void deliver_output() {}
 

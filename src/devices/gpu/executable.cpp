@@ -96,7 +96,8 @@ void GpuExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> cl
   buffers.parameter.resize(round_up(closure.size() + 1, min_alignment));
   std::ranges::copy(closure, buffers.parameter.begin());
   std::array<void*, 3> parameters = {buffers.parameter.data(), &arguments,
-                                     has_output_ ? context_.output_parameter() : nullptr};
+                                     has_output_ ? context_.output_parameter(buffers.stream)
+                                                 : nullptr};
   void* closure_address = nullptr;
   if (plan.closure_by_address) {
     closure_address = buffers.closure.reserve(buffers.parameter.size());

@@ -40,6 +40,7 @@ public:
       const Context::Current current(context_);
       const Result result = driver_.synchronize_stream(handle_);
       buffers_.reset();
+      context_.end_output(handle_);
       if (result.status == Status::success) retire(submitted_);
       std::ignore = driver_.destroy_stream(handle_);
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -69,6 +70,29 @@ private:
   std::string_view texts_;
 };
 
+/// The lock of a file, unless another thread keeps it for long. That one may be in printf, waiting
+/// for a page of shared memory that this thread is about to fetch.
+class FileLock {
+public:
+  explicit FileLock(std::FILE* file) {
+    for (int attempt = 0; attempt < 100 && !file_; ++attempt) {
+      if (ftrylockfile(file) == 0)
+        file_ = file;
+      else
+        std::this_thread::sleep_for(std::chrono::microseconds(500));
+    }
+  }
+  FileLock(const FileLock&) = delete;
+  ~FileLock() {
+    if (file_) funlockfile(file_);
+  }
+
+  explicit operator bool() const { return file_; }
+
+private:
+  std::FILE* file_ = nullptr;
+};
+
 } // namespace
 
 OutputLog::OutputLog(void* memory, std::uint64_t* counter)
@@ -85,7 +109,13 @@ RecordHeader& OutputLog::header_at(std::uint64_t position) const {
 }
 
 void OutputLog::flush(std::FILE* output, std::FILE* errors) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (std::atomic_ref(header_at(consumed_).bytes) == 0 && std::atomic_ref(log_.has_dropped) == 0)
+    return;
+  lock.unlock();
+  const FileLock output_lock(output), errors_lock(errors);
+  if (!output_lock || !errors_lock) return;
+  lock.lock();
   const std::uint64_t first = consumed_;
   while (const std::uint64_t bytes = std::atomic_ref(header_at(consumed_).bytes)) {
     const RecordHeader header = header_at(consumed_);

@@ -16,7 +16,8 @@ public:
 
   /// For the next launch.
   amdgpu_abi::Output parameter() const;
-  /// Writes out the complete records, which include all those of kernels that are done.
+  /// Writes out the complete records, which include all those of kernels that are done. They
+  /// stay for the next call if another thread holds on to one of the files.
   void flush(std::FILE* output = stdout, std::FILE* errors = stderr);
   /// Whether a kernel has failed an assertion or reached a trap.
   bool has_failed() const;

@@ -12,7 +12,6 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <filesystem>
-#include <fstream>
 
 namespace cliffless::opencl {
 namespace {
@@ -75,15 +74,10 @@ Candidates examine(const Loader& loader, bool wants_only_gpus) {
 /// Under WSL a GPU has no entry of its own, and a user who points the loader somewhere has a
 /// reason.
 bool may_have_intel_gpu() {
-  namespace fs = std::filesystem;
   std::error_code error;
-  const auto is_intel = [](const fs::directory_entry& card) {
-    std::string vendor;
-    return std::ifstream(card.path() / "device/vendor") >> vendor && vendor == "0x8086";
-  };
   return !environment_variable("OCL_ICD_VENDORS").empty() ||
-         !environment_variable("OCL_ICD_FILENAMES").empty() || fs::exists("/dev/dxg", error) ||
-         std::ranges::any_of(fs::directory_iterator("/sys/class/drm", error), is_intel);
+         !environment_variable("OCL_ICD_FILENAMES").empty() ||
+         std::filesystem::exists("/dev/dxg", error) || has_graphics_card(intel_vendor_id);
 }
 
 /// Why this process should leave OpenCL alone, a line for each reason. Empty if there is a GPU.

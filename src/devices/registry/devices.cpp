@@ -1,7 +1,10 @@
 #include "devices/cpu/device.hpp"
 #include "devices/cuda/device.hpp"
+#include "devices/hip/discovery.hpp"
 #include "devices/opencl/discovery.hpp"
 #include "os/lifecycle.hpp"
+
+#include <algorithm>
 
 namespace cliffless {
 namespace {
@@ -15,6 +18,7 @@ struct Backend {
 /// One line for each folder of devices/, in the order of preference.
 constexpr Backend backends[] = {
     {DeviceKind::cuda, cuda::find_devices, true},
+    {DeviceKind::hip, hip::find_devices, false},
     {DeviceKind::opencl, opencl::find_devices, false},
     {DeviceKind::cpu, cpu::find_devices, true},
 };
@@ -50,14 +54,22 @@ struct Defaults {
   const bool has_all = list.devices.empty();
 };
 
+constinit std::atomic<const DeviceList*> further = nullptr;
+
 } // namespace
 
 const DeviceList& available_devices() { return os::immortal<Defaults>().list; }
 
 const DeviceList& further_devices() {
-  static const auto* const list =
+  static const auto* const list = further =
       new DeviceList(os::immortal<Defaults>().has_all ? DeviceList{} : find_devices(false));
   return *list;
+}
+
+std::vector<Device*> started_devices() {
+  std::vector<Device*> all = available_devices().devices;
+  if (const DeviceList* more = further) std::ranges::copy(more->devices, std::back_inserter(all));
+  return all;
 }
 
 } // namespace cliffless

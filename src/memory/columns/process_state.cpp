@@ -2,6 +2,7 @@
 
 #include "memory/columns/columns.hpp"
 #include "memory/columns/store_table.hpp"
+#include "memory/shared/process_monitor.hpp"
 #include "memory/shared/shared_memory.hpp"
 #include "os/lifecycle.hpp"
 #include "os/mappings.hpp"
@@ -89,7 +90,7 @@ void before_native_call() {
 
 /// A conversion must not miss what a library is still writing.
 bool await_native_work() {
-  return std::ranges::all_of(available_devices().devices,
+  return std::ranges::all_of(started_devices(),
                              [](Device* device) { return shared::await_native_work(*device); });
 }
 
@@ -136,14 +137,18 @@ bool process_allows_columns(const RecordArray& array) {
       !process().waiting_kernels.are_done_outside(nullptr))
     return false;
   lock.unlock();
+  if (const OverlayMemory* memory = array.device->overlay_memory();
+      is_usm && memory && !shared::watches(memory->driver()))
+    refuse("other users of the device's driver could not be told");
   return !is_usm || await_native_work();
 }
 
 void before_submission() {
   if (watch.load(std::memory_order_relaxed) != Watch::wanted) return;
   DriverIdentity driver;
-  for (Device* device : available_devices().devices)
-    if (const OverlayMemory* memory = device->overlay_memory()) driver = memory->driver();
+  for (Device* device : started_devices())
+    if (const OverlayMemory* memory = device->overlay_memory(); memory && driver.library.empty())
+      driver = memory->driver();
   static constexpr shared::FaultListener listener{on_fault, on_fallback, before_native_call};
   if (const std::optional<std::string> reason = shared::set_fault_listener(listener, driver))
     disable_columns(*reason, true);

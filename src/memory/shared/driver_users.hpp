@@ -28,6 +28,7 @@ public:
               const os::CallGuard& fallback)
       : driver_(std::move(driver)), native_call_(native_call), fallback_(fallback) {}
 
+  const DriverIdentity& driver() const { return driver_; }
   /// Whether it is the driver or a part of it.
   bool is_driver(const os::LoadedObject& object) const;
   /// Finds out the role of an object that has not been added since the last clear().

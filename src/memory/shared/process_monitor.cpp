@@ -146,6 +146,11 @@ public:
     safe_load_count_ = 0;
   }
 
+  bool watches(const DriverIdentity& driver) {
+    const std::lock_guard lock(mutex_);
+    return users_ && users_->driver().library == driver.library;
+  }
+
   FallbackReason earlier_loan() {
     const std::lock_guard lock(mutex_);
     return earlier_loan_;
@@ -312,6 +317,8 @@ void* substitute_symbol(std::string_view name, void* function, const void* calle
 FallbackReason monitor_process(const DriverIdentity& driver, const ProcessListener& listener) {
   return monitor().update(&driver, &listener);
 }
+
+bool watches(const DriverIdentity& driver) { return monitor().watches(driver); }
 
 FallbackReason inspect_new_libraries() { return monitor().update(nullptr, nullptr); }
 

@@ -29,6 +29,9 @@ struct ProcessListener {
 /// `driver` is empty in a process without a GPU. The listener must live as long as the process.
 FallbackReason monitor_process(const DriverIdentity& driver, const ProcessListener& listener);
 
+/// Whether this is the driver of the first monitor_process(). The calls to any other go unguarded.
+bool watches(const DriverIdentity& driver);
+
 /// Inspects and redirects what was loaded since the last call.
 FallbackReason inspect_new_libraries();
 /// Why memory that is older than the first monitor_process() must not begin to fault: a call from

@@ -22,7 +22,10 @@ constexpr std::size_t greatest_download_at_exit = 16 * mebibyte;
 struct Pool {
   explicit Pool(Device& device);
 
-  const bool can_mirror;
+  /// The device must have no mirrors yet.
+  void use_host_memory(const Device& device, const std::string& reason);
+
+  bool can_mirror = true;
   /// Libraries use scalars on the host, which pins their pools. So those have pools of their own.
   Heap scalars, arrays;
   std::optional<Transfers> transfers;
@@ -96,12 +99,20 @@ Heap::Grow growth_of(Pool& pool, Device& device) {
 }
 
 Pool::Pool(Device& device)
-    : can_mirror(device.overlay_memory() && device.overlay_memory()->can_move_to_host()),
-      scalars(OverlayMemory::granule, growth_of(*this, device)),
+    : scalars(OverlayMemory::granule, growth_of(*this, device)),
       arrays(OverlayMemory::granule, growth_of(*this, device)) {
-  if (!can_mirror)
+  OverlayMemory* memory = device.overlay_memory();
+  // After a fallback the driver is spared the question, which it may only answer by a trial.
+  if (state().has_fallen_back)
+    can_mirror = false;
+  else if (!memory || !memory->can_move_to_host())
+    use_host_memory(device, memory ? memory->obstacle() : OverlayMemory::no_remapping);
+}
+
+void Pool::use_host_memory(const Device& device, const std::string& reason) {
+  if (std::exchange(can_mirror, false))
     report_pinning("the shared memory of " + device.properties().name +
-                   " is pinned host memory: its driver cannot remap memory to the host");
+                   " is pinned host memory: " + reason);
 }
 
 /// Needs the lock of the pools.
@@ -163,9 +174,12 @@ void prepare_process(Device& device) {
   if (state().has_fallen_back) return;
   if (settings().shared_memory == SharedPlacement::host) return fall_back("CLIFFLESS_SHARED=host");
   if (const std::lock_guard lock(state().pools_mutex); !pool_of(device).can_mirror) return;
-  const FallbackReason reason =
-      monitor_process(device.overlay_memory()->driver(), process_listener);
+  const DriverIdentity& driver = device.overlay_memory()->driver();
+  const FallbackReason reason = monitor_process(driver, process_listener);
   if (reason && notify_of_fallback(*reason)) fall_back(*reason);
+  if (reason || watches(driver)) return;
+  const std::lock_guard lock(state().pools_mutex);
+  pool_of(device).use_host_memory(device, "a device of another kind was the first to move USM");
 }
 
 /// A device reaches no other device's memory, but all of them reach the host's.

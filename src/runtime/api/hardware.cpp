@@ -12,12 +12,16 @@ using sycl::ext::oneapi::experimental::architecture;
 
 architecture cliffless::architecture_of(const DeviceProperties& device) {
   if (!device.is_gpu) return architecture::x86_64;
-  if (device.vendor_id != intel_vendor_id && device.vendor_id != nvidia_vendor_id)
-    return architecture::unknown;
-  const auto [major, minor] = device.generation;
-  return architecture{sycl::detail::gpu_architecture(
-      device.vendor_id == intel_vendor_id ? arch_category::intel_gpu : arch_category::nvidia_gpu,
-      major, minor)};
+  const auto among = [&](arch_category family) {
+    return architecture{
+        sycl::detail::gpu_architecture(family, device.generation[0], device.generation[1])};
+  };
+  switch (device.vendor_id) {
+  case amd_vendor_id: return among(arch_category::amd_gpu);
+  case intel_vendor_id: return among(arch_category::intel_gpu);
+  case nvidia_vendor_id: return among(arch_category::nvidia_gpu);
+  default: return architecture::unknown;
+  }
 }
 
 CLIFFLESS_BEGIN_SYCL
@@ -28,9 +32,11 @@ namespace {
 
 #define CLIFFLESS_INTEL_GPU(name, ...) architecture::intel_gpu_##name,
 #define CLIFFLESS_NVIDIA_GPU(major, minor) architecture::nvidia_gpu_sm_##major##minor,
+#define CLIFFLESS_AMD_GPU(number) architecture::amd_gpu_gfx##number,
 constexpr architecture named_architectures[] = {architecture::x86_64,
                                                 CLIFFLESS_INTEL_GPUS(CLIFFLESS_INTEL_GPU)
-                                                    CLIFFLESS_NVIDIA_GPUS(CLIFFLESS_NVIDIA_GPU)};
+                                                    CLIFFLESS_NVIDIA_GPUS(CLIFFLESS_NVIDIA_GPU)
+                                                        CLIFFLESS_AMD_GPUS(CLIFFLESS_AMD_GPU)};
 
 [[noreturn]] void refuse(const cliffless::Device& asked, const char* feature) {
   throw exception(errc::feature_not_supported,

@@ -18,6 +18,7 @@ backend backend_of(const cliffless::Device& device) {
   switch (device.properties().native_api) {
   case cliffless::NativeApi::none: return backend::ext_cliffless_cpu;
   case cliffless::NativeApi::cuda: return backend::ext_oneapi_cuda;
+  case cliffless::NativeApi::hip: return backend::ext_oneapi_hip;
   case cliffless::NativeApi::opencl: return backend::opencl;
   }
 }
@@ -66,7 +67,7 @@ device find_device(backend which, Handle cliffless::NativeHandles::* kind, Handl
     for (cliffless::Device* candidate : cliffless::translated(devices).devices)
       if (backend_of(*candidate) == which && take_handles(which, *candidate).*kind == wanted)
         return Internals::wrap<device>(candidate);
-    if (which != backend::opencl) break;
+    if (which == backend::ext_oneapi_cuda) break;
   }
   throw exception(errc::invalid, otherwise);
 }
@@ -124,6 +125,18 @@ device detail::device_of(CUctx_st* native_context) {
   return find_device<void*>(
       backend::ext_oneapi_cuda, &cliffless::NativeHandles::context, native_context,
       "the CUcontext is not the primary context of a device that Cliffless can use");
+}
+
+device detail::hip_device_of(int native_device) {
+  return find_device<std::intptr_t>(
+      backend::ext_oneapi_hip, &cliffless::NativeHandles::device, native_device,
+      "the hipDevice_t is none of the devices that Cliffless can use");
+}
+
+device detail::device_of(ihipCtx_t* native_context) {
+  return find_device<void*>(backend::ext_oneapi_hip, &cliffless::NativeHandles::context,
+                            native_context,
+                            "the hipCtx_t is not that of a device that Cliffless can use");
 }
 
 device detail::device_of(_cl_platform_id* native_platform) {

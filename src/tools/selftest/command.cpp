@@ -54,12 +54,20 @@ void time_cliff(const Cliff& cliff, sycl::queue& queue, Random& random) {
   cell(plain.first, 1), cell(tuned.first, 1);
 }
 
+const char* name_of(sycl::backend backend) {
+  switch (backend) {
+  case sycl::backend::ext_oneapi_cuda: return "CUDA";
+  case sycl::backend::ext_oneapi_hip: return "HIP";
+  case sycl::backend::opencl: return "OpenCL";
+  default: return "CPU";
+  }
+}
+
 /// Returns the number of failures.
 int test_device(const sycl::device& device, const SelftestOptions& options) {
   namespace info = sycl::info::device;
-  const char* native = device.is_gpu() ? "CUDA" : "CPU";
   std::cout << "\ndevice:   " << device.get_info<info::name>()
-            << "\nback end: " << (device.get_backend() == sycl::backend::opencl ? "OpenCL" : native)
+            << "\nback end: " << name_of(device.get_backend())
             << "\ndriver:   " << device.get_info<info::driver_version>() << "\n\n";
   int failures = 0;
   for (const Check& check : checks())
