@@ -192,12 +192,19 @@ private:
     if (context_.place_of(address) != gpu::MemoryPlace::device) return false;
     const std::uint32_t sent = 0xC11F'0000 + ++trials_ % 0x8000;
     const std::array ends = {address, address + bytes - sizeof sent};
-    for (std::byte* end : ends) stream().fill(end, std::as_bytes(std::span(&sent, 1)), 1, nullptr);
-    return std::ranges::all_of(ends, [&](const std::byte* end) {
+    const auto store = [&](std::uint32_t word) {
+      for (std::byte* end : ends)
+        stream().wait(stream().fill(end, std::as_bytes(std::span(&word, 1)), 1, nullptr));
+    };
+    store(sent);
+    const bool has_kept = std::ranges::all_of(ends, [&](const std::byte* end) {
       std::uint32_t received = 0;
       stream().wait(stream().copy(&received, end, sizeof received, nullptr));
       return received == sent;
     });
+    // Programs do count on new memory being zero, as it happens to be elsewhere.
+    store(0);
+    return has_kept;
   }
 
   Context& hip_;

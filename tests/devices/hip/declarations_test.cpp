@@ -63,14 +63,15 @@ SAME(FunctionAttribute::static_shared_bytes, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTE
 SAME(FunctionAttribute::stack_bytes, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
 SAME(FunctionAttribute::registers, HIP_FUNC_ATTRIBUTE_NUM_REGS);
 
+constexpr Location first_gpu{Location::Type::device, 0};
 SAME(CopyKind::inferred, hipMemcpyDefault);
 SAME(stream_non_blocking, hipStreamNonBlocking);
 SAME(event_with_timing, hipEventDefault);
 SAME(event_without_timing, hipEventDisableTiming);
 SAME(Location::Type::device, hipMemLocationTypeDevice);
-SAME(AccessRight{}.read_and_write, hipMemAccessFlagsProtReadWrite);
-SAME(PhysicalProperties{}.is_pinned, hipMemAllocationTypePinned);
-SAME(PhysicalProperties{}.exportable_as, hipMemHandleTypeNone);
+SAME(AccessRight{first_gpu}.read_and_write, hipMemAccessFlagsProtReadWrite);
+SAME(PhysicalProperties{.location = first_gpu}.is_pinned, hipMemAllocationTypePinned);
+SAME(PhysicalProperties{.location = first_gpu}.exportable_as, hipMemHandleTypeNone);
 
 SAME(host_portable_and_mapped, hipHostMallocPortable | hipHostMallocMapped);
 SAME(host_portable_and_mapped, hipHostRegisterPortable | hipHostRegisterMapped);

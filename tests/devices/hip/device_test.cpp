@@ -132,7 +132,7 @@ TEST_F(Hip, LargeCopiesOfPageableMemoryAreStaged) {
 TEST_F(Hip, OnlyItsOwnAllocationsAreNativeAndOthersCauseNoError) {
   auto* memory = static_cast<std::byte*>(device.allocate(1000, 1, MemoryKind::device));
   EXPECT_EQ(device.native_allocation(memory + 500).data(), memory);
-  EXPECT_TRUE(device.native_allocation(&memory).empty());
+  EXPECT_TRUE(device.native_allocation(&settings).empty());
   EXPECT_EQ(gpu.calls["hipMemGetAddressRange"], 1);
   device.free(memory, 1000, MemoryKind::device);
 }
@@ -229,6 +229,13 @@ TEST_F(HipOverlay, MemoryKeepsItsAddressAndContentsOnTheWayToTheHost) {
   EXPECT_EQ(memory[bytes - 1], std::byte{'x'});
   stream->wait(stream->fill(memory, bytes_of('y'), 1, nullptr));
   EXPECT_EQ(memory[0], std::byte{'y'});
+  overlay.release(memory, bytes, true);
+}
+
+TEST_F(HipOverlay, TheTrialOfNewMemoryLeavesNoTrace) {
+  std::byte* memory = committed();
+  overlay.move_to_host(memory, bytes, memory);
+  EXPECT_TRUE(memory[0] == std::byte{} && std::memcmp(memory, memory + 1, bytes - 1) == 0);
   overlay.release(memory, bytes, true);
 }
 
