@@ -21,6 +21,7 @@ void merge_warp_updates(llvm::Function& kernel);
 void lower_atomics(llvm::Function& kernel);
 
 void test_after_step(Kernel& kernel);
+void hide_constants_from_approximations(llvm::Function& function);
 
 /// Makes the truncation explicit in each store of fewer bits than its register has.
 std::string truncate_before_stores(std::string_view ptx);

@@ -59,6 +59,7 @@ public:
 
   void run_late_passes(Kernel& kernel) const override {
     test_after_step(kernel);
+    for_each(kernel.module, hide_constants_from_approximations);
     for_each(kernel.module, freeze_wrapping_indices);
     for_each(kernel.module, unify_element_types);
   }
