@@ -84,7 +84,7 @@ private:
   }
 
   void add_thread() {
-    std::thread([this] { serve(); }).detach();
+    start_service_thread("cliffless-fault", /*stack_bytes=*/0, [this] { serve(); });
     ++free_threads_;
   }
 
@@ -107,7 +107,6 @@ private:
   }
 
   [[noreturn]] void serve() {
-    become_service_thread("cliffless-fault");
     for (;;) {
       Request& request = next_request();
       try {

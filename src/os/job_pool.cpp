@@ -57,7 +57,10 @@ void JobPool::wake_or_start_thread() {
   if (state.sleeping > 0) return state.posted.notify_one();
   if (state.is_starting || state.running >= most_threads_) return;
   try {
-    start_thread([this] { work(); });
+    if (name_)
+      start_service_thread(name_, deep_stack_bytes(), [this] { work(); });
+    else
+      start_thread([this] { work(); });
     state.is_starting = true;
   } catch (const std::system_error& error) {
     if (state.running == 0)
@@ -80,7 +83,6 @@ void JobPool::poll(State& state, std::unique_lock<LeafMutex>& lock) {
 
 void JobPool::work() {
   own_pool = this;
-  if (name_) become_service_thread(name_);
   State& state = *state_;
   const bool may_poll = !name_ && usable_cores() > 1;
   std::unique_lock lock(state.mutex);

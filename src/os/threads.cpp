@@ -24,18 +24,27 @@ struct Inheritance {
 };
 constinit thread_local std::optional<Inheritance> inheritance;
 
-void set_up_thread(const char* name, std::initializer_list<int> unblocked) {
+using Name = decltype(Inheritance::name);
+
+/// The name that this thread has from the program.
+Name inherited_name() {
+  if (inheritance) return inheritance->name;
+  Name name{};
+  pthread_getname_np(pthread_self(), name.data(), name.size());
+  return name;
+}
+
+void set_up_thread(const Name& inherited, std::initializer_list<int> unblocked) {
   sigset_t signals;
   sigfillset(&signals);
   for (const int signal : unblocked) sigdelset(&signals, signal);
-  inheritance.emplace();
+  inheritance = {.signals = {}, .name = inherited};
   pthread_sigmask(SIG_SETMASK, &signals, &inheritance->signals);
-  pthread_getname_np(pthread_self(), inheritance->name.data(), inheritance->name.size());
-  pthread_setname_np(pthread_self(), name);
 }
 
-/// Destroys the attributes, and returns an error's number or zero.
-int start_detached(pthread_attr_t& attributes, std::function<void()> body) {
+/// Destroys the attributes, and returns an error's number or zero. The thread has its name, unless
+/// that is null, when this returns: it may be long before it runs, and others know ours by theirs.
+int start_detached(pthread_attr_t& attributes, const char* name, std::function<void()> body) {
   const auto run = [](void* argument) -> void* {
     const std::unique_ptr<std::function<void()>> own(static_cast<std::function<void()>*>(argument));
     use_all_cores();
@@ -43,12 +52,32 @@ int start_detached(pthread_attr_t& attributes, std::function<void()> body) {
     return nullptr;
   };
   auto* argument = new std::function(std::move(body));
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_t thread{};
   const int code = pthread_create(&thread, &attributes, run, argument);
   pthread_attr_destroy(&attributes);
-  if (code != 0) delete argument;
-  return code;
+  if (code != 0) {
+    delete argument;
+    return code;
+  }
+  if (name) pthread_setname_np(thread, name);
+  pthread_detach(thread);
+  return 0;
+}
+
+void start_with_stack(std::size_t least_bytes, const char* name, std::function<void()> body) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  std::size_t usual = 0;
+  pthread_attr_getstacksize(&attributes, &usual);
+  pthread_attr_setstacksize(&attributes, std::max(usual, least_bytes));
+  if (const int code = start_detached(attributes, name, std::move(body)))
+    throw std::system_error(code, std::generic_category());
+}
+
+/// A thread that blocked SIGSEGV would make the process unfit for memory that faults.
+void set_up_service_thread(const char* name, const Name& inherited) {
+  set_up_thread(inherited, {SIGSEGV});
+  pthread_setname_np(pthread_self(), name);
 }
 
 } // namespace
@@ -65,6 +94,8 @@ bool is_on_this_threads_stack(Address address) {
   return AddressRange::of(low, bytes).contains(address);
 }
 
+std::size_t deep_stack_bytes() { return least_stack_bytes + thread_local_bytes(); }
+
 void start_thread(std::function<void()> body) {
   if (inheritance)
     body = [inherited = *inheritance, body = std::move(body)] {
@@ -72,13 +103,14 @@ void start_thread(std::function<void()> body) {
       pthread_setname_np(pthread_self(), inherited.name.data());
       body();
     };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  std::size_t usual = 0;
-  pthread_attr_getstacksize(&attributes, &usual);
-  pthread_attr_setstacksize(&attributes, std::max(usual, least_stack_bytes + thread_local_bytes()));
-  if (const int code = start_detached(attributes, std::move(body)))
-    throw std::system_error(code, std::generic_category());
+  start_with_stack(deep_stack_bytes(), nullptr, std::move(body));
+}
+
+void start_service_thread(const char* name, std::size_t stack_bytes, std::function<void()> body) {
+  start_with_stack(stack_bytes, name, [name, inherited = inherited_name(), body = std::move(body)] {
+    set_up_service_thread(name, inherited);
+    body();
+  });
 }
 
 AddressRange start_worker_thread(const std::string& name, std::size_t most_stack_bytes,
@@ -94,17 +126,17 @@ AddressRange start_worker_thread(const std::string& name, std::size_t most_stack
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstack(&attributes, stack.data(), stack.size());
-  const int code = start_detached(attributes, [name, body = std::move(body)] {
-    set_up_thread(name.c_str(), {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF});
-    body();
-  });
+  const int code = start_detached(
+      attributes, name.c_str(), [inherited = inherited_name(), body = std::move(body)] {
+        set_up_thread(inherited, {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF});
+        body();
+      });
   if (code == 0) return {stack.begin, stack.end - top_bytes};
   unmap({stack.begin - guard_bytes, stack.end});
   throw std::system_error(code, std::generic_category());
 }
 
-/// A thread that blocked SIGSEGV would make the process unfit for memory that faults.
-void become_service_thread(const char* name) { set_up_thread(name, {SIGSEGV}); }
+void become_service_thread(const char* name) { set_up_service_thread(name, inherited_name()); }
 
 /// glibc notes the owner of every kind of mutex.
 ThreadId owner_of(std::mutex& mutex) {
