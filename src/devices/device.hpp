@@ -54,6 +54,8 @@ struct DeviceProperties {
   bool takes_native_commands = false;
   /// Its streams follow a TileSchedule.
   bool interleaves_launches = false;
+  /// A batch of launches that repeats costs about as much to start as one launch.
+  bool replays_launches = false;
   SharedMemory shared_memory = SharedMemory::ours;
   NativeApi native_api = NativeApi::none;
   std::string name, vendor, driver_version, platform_name;
@@ -155,6 +157,12 @@ public:
       ticket = launch(*executable, closure, geometry, timing);
     return ticket;
   }
+  // For a device that replays launches. Between these two the stream may keep launches back, to
+  // start them together. Whatever depends on them starts them first. Batches may overlap.
+  virtual void begin_batch() {}
+  /// Throws what launch() would have.
+  virtual void end_batch() {}
+
   /// Each side is this device's memory, any host memory, or a peer's if the device says so.
   virtual Ticket copy(void* to, const void* from, std::size_t bytes,
                       const std::shared_ptr<Timing>& timing) = 0;

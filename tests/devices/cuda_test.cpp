@@ -1,5 +1,6 @@
 #include "devices/common.hpp"
 #include "devices/cuda/device.hpp"
+#include "devices/gpu/batch.hpp"
 #include "helpers.hpp"
 #include "mock_cuda.hpp"
 
@@ -126,6 +127,94 @@ protected:
   const Executable& kernel = load(plain);
   std::unique_ptr<Stream> stream = device.create_stream();
 };
+
+class CudaBatch : public Cuda {
+protected:
+  /// Launches two kernels, each with its own closure, and checks that they ran so.
+  void step(std::uint64_t first, std::uint64_t second, const Geometry& geometry = tiny) {
+    gpu.launches.clear();
+    stream->begin_batch();
+    launch(kernel, tiny, first);
+    const Ticket last = launch(other, geometry, second);
+    stream->end_batch();
+    stream->wait(last);
+    ASSERT_EQ(gpu.launches.size(), 2U);
+    EXPECT_EQ(gpu.launches[0].closure_word, first);
+    EXPECT_EQ(gpu.launches[1].closure_word, second);
+    EXPECT_EQ(gpu.launches[1].arguments.global[0], geometry.global[0]);
+  }
+
+  void repeat_until_due() {
+    for (std::size_t round = 0; round < gpu::Batch::launches_for_a_graph / 2; ++round) step(1, 2);
+  }
+
+  const Executable& other = load(plain);
+};
+
+TEST_F(CudaBatch, OneThatRepeatsIsAGraphInWhichOnlyWhatChangesIsSet) {
+  step(1, 2);
+  EXPECT_EQ(gpu.calls["cuGraphCreate"], 0);
+  repeat_until_due();
+  gpu.calls.clear();
+  step(1, 2);
+  step(1, 3);
+  step(1, 3, huge);
+  EXPECT_EQ(gpu.launches[1].grid[0], 1U << 22);
+  EXPECT_EQ(gpu.calls["cuGraphLaunch"], 3);
+  EXPECT_EQ(gpu.calls["cuGraphExecKernelNodeSetParams"], 2);
+  EXPECT_EQ(gpu.calls["cuLaunchKernel"] + gpu.calls["cuGraphCreate"], 0);
+}
+
+TEST_F(CudaBatch, ItsKernelsRunOneByOneIfTheDriverRefusesTheGraph) {
+  for (const char* function :
+       {"cuGraphCreate", "cuGraphAddKernelNode", "cuGraphInstantiateWithFlags",
+        "cuGraphExecKernelNodeSetParams", "cuGraphLaunch"}) {
+    stream = device.create_stream();
+    gpu.failures = {{function, Status::out_of_memory}};
+    repeat_until_due();
+    step(3, 4);
+    step(5, 6);
+    EXPECT_GT(gpu.calls[function], 0) << function;
+    gpu.calls.clear();
+    step(7, 8);
+    EXPECT_EQ(gpu.calls["cuLaunchKernel"], 2) << function;
+    EXPECT_EQ(gpu.calls[function], 0) << function;
+  }
+}
+
+TEST_F(CudaBatch, WhateverDependsOnItStartsIt) {
+  const auto second = device.create_stream();
+  const std::function<void(Ticket)> dependents[] = {
+      [&](Ticket ticket) { EXPECT_FALSE(stream->done(ticket)); },
+      [&](Ticket ticket) { stream->wait(ticket); },
+      [&](Ticket ticket) { second->wait_for(*stream, ticket); },
+      [&](Ticket) {
+        stream->wait_for(*second, second->copy(nullptr, nullptr, 0, std::make_shared<Timing>()));
+      },
+      [&](Ticket) { stream->copy(nullptr, nullptr, 0, nullptr); },
+      [&](Ticket) { stream->with_native_context([] {}); },
+      [&](Ticket) { stream.reset(); }};
+  stream->begin_batch();
+  for (const auto& dependent : dependents) {
+    gpu.launches.clear();
+    const Ticket ticket = launch(kernel, tiny);
+    EXPECT_TRUE(gpu.launches.empty());
+    dependent(ticket);
+    EXPECT_EQ(gpu.launches.size(), 1U) << &dependent - dependents;
+    if (stream) stream->wait(ticket);
+  }
+}
+
+TEST_F(CudaBatch, TheGraphsOfAStreamAreBounded) {
+  for (std::size_t count = 0; count < gpu::Batch::most_graphs + 3; ++count) {
+    const Executable& fresh = load(plain);
+    stream->begin_batch();
+    for (std::size_t round = 0; round < gpu::Batch::launches_for_a_graph; ++round)
+      launch(fresh, tiny);
+    stream->end_batch();
+  }
+  EXPECT_EQ(gpu.calls["cuGraphExecDestroy"], 3);
+}
 
 TEST_F(Cuda, LargeAllocationsStartAtDifferentPlacesInTheirBlocks) {
   std::vector<std::size_t> offsets;

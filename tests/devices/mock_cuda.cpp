@@ -28,6 +28,26 @@ struct OpaqueLink {
   std::string cubin;
 };
 
+/// It keeps what the mock looks at of the parameters.
+struct OpaqueNode {
+  explicit OpaqueNode(const KernelNode& kernel)
+      : kernel(kernel), closure(parameter<std::uint64_t>(kernel.parameters, 0)),
+        arguments(parameter<LaunchArguments>(kernel.parameters, 1)) {}
+
+  KernelNode kernel;
+  std::uint64_t closure;
+  LaunchArguments arguments;
+};
+
+/// Only chains are taken.
+struct OpaqueGraph {
+  std::list<OpaqueNode> nodes;
+};
+
+struct OpaqueExecutableGraph {
+  std::vector<std::pair<const OpaqueNode*, OpaqueNode>> nodes; ///< Each original, and its copy.
+};
+
 namespace {
 
 constexpr Status invalid_context{201};
@@ -345,6 +365,55 @@ Status cuLaunchKernel(FunctionHandle function, unsigned x, unsigned y, unsigned 
       return;
     }
     enqueue_launch({x, y, z}, {block_x, block_y, block_z}, shared_bytes, parameters, stream);
+  });
+}
+
+Status cuGraphCreate(GraphHandle* graph, unsigned) {
+  return in_context("cuGraphCreate", [&] { *graph = new OpaqueGraph; });
+}
+
+Status cuGraphDestroy(GraphHandle graph) {
+  return in_context("cuGraphDestroy", [&] { delete graph; });
+}
+
+Status cuGraphAddKernelNode(NodeHandle* node, GraphHandle graph, const NodeHandle* dependencies,
+                            std::size_t count, const KernelNode* kernel) {
+  if (graph->nodes.empty() ? count != 0 : count != 1 || *dependencies != &graph->nodes.back())
+    return Status::invalid_value;
+  return in_context("cuGraphAddKernelNode", [&] { *node = &graph->nodes.emplace_back(*kernel); });
+}
+
+Status cuGraphInstantiateWithFlags(ExecutableGraphHandle* executable, GraphHandle graph,
+                                   std::uint64_t) {
+  return in_context("cuGraphInstantiateWithFlags", [&] {
+    *executable = new OpaqueExecutableGraph;
+    for (const OpaqueNode& node : graph->nodes) (*executable)->nodes.emplace_back(&node, node);
+  });
+}
+
+Status cuGraphExecDestroy(ExecutableGraphHandle executable) {
+  return in_context("cuGraphExecDestroy", [&] { delete executable; });
+}
+
+Status cuGraphExecKernelNodeSetParams(ExecutableGraphHandle executable, NodeHandle node,
+                                      const KernelNode* kernel) {
+  return in_context("cuGraphExecKernelNodeSetParams", [&] {
+    for (auto& [original, copy] : executable->nodes)
+      if (original == node && copy.kernel.function == kernel->function) {
+        copy = OpaqueNode(*kernel);
+        return Status::success;
+      }
+    return Status::invalid_value;
+  });
+}
+
+Status cuGraphLaunch(ExecutableGraphHandle executable, StreamHandle stream) {
+  return in_context("cuGraphLaunch", [&] {
+    for (auto& [original, node] : executable->nodes) {
+      std::array<void*, 2> parameters{&node.closure, &node.arguments};
+      enqueue_launch(node.kernel.grid, node.kernel.block, node.kernel.shared_bytes,
+                     parameters.data(), stream);
+    }
   });
 }
 

@@ -62,6 +62,8 @@ struct LaunchPlan {
 
 /// What compiled code reads of a launch, beside the closure.
 struct LaunchArguments {
+  bool operator==(const LaunchArguments&) const = default;
+
   std::array<std::uint64_t, 3> global, local; ///< As in Geometry.
   std::array<std::uint64_t, 3> space;         ///< The global range, reordered and merged.
   std::array<std::uint64_t, 3> tiles;

@@ -18,6 +18,7 @@ public:
                     StreamHandle stream) const override;
   void replicate(std::span<std::byte> memory, std::size_t period_bytes,
                  StreamHandle stream) override;
+  std::unique_ptr<gpu::Graph> create_graph(std::span<gpu::GridLaunch> launches) const override;
 
   const Driver& cuda; ///< The same as `driver`, with the functions that only CUDA has.
 

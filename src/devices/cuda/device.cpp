@@ -46,6 +46,7 @@ DeviceProperties properties_of(const Context& context, DeviceHandle handle, bool
   // With unified addressing the driver finds the way, through the host if need be.
   properties.copies_between_peers = true;
   properties.takes_native_commands = true;
+  properties.replays_launches = context.cuda.cuGraphInstantiateWithFlags.address != nullptr;
   properties.native_api = NativeApi::cuda;
   properties.may_refuse_kernels = !has_libdevice;
   properties.name = name.data();

@@ -66,6 +66,8 @@ Driver::Driver(const std::string& file) : gpu::Driver("NVIDIA") {
 #undef CLIFFLESS_BIND
   bind_common_functions(library);
   if (library.symbol("cuDeviceGetUuid_v2")) bind(cuDeviceGetUuid, library, "cuDeviceGetUuid_v2");
+  if (library.symbol("cuGraphInstantiateWithFlags"))
+    bind(cuGraphInstantiateWithFlags, library, "cuGraphInstantiateWithFlags");
 
   // They would run before the destructors of the globals that the program has already constructed,
   // and the driver would then refuse to write such a buffer back. They only release what the end of

@@ -4,6 +4,8 @@
 
 #include "devices/gpu/driver.hpp"
 
+#include <array>
+
 namespace cliffless::cuda {
 
 using gpu::DeviceHandle, gpu::DriverFunction, gpu::FunctionAttribute, gpu::FunctionHandle,
@@ -38,6 +40,17 @@ enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
 enum class JitInput : int { ptx = 1 };
 
 using LinkHandle = struct OpaqueLink*;
+using GraphHandle = struct OpaqueGraph*;
+using NodeHandle = struct OpaqueNode*;
+using ExecutableGraphHandle = struct OpaqueExecutableGraph*;
+
+struct KernelNode {
+  FunctionHandle function;
+  std::array<unsigned, 3> grid, block;
+  unsigned shared_bytes;
+  void** parameters;
+  void** extra = nullptr;
+};
 
 // The functions beyond gpu::Driver: the name, the suffix of the exported symbol, and the
 // parameters.
@@ -55,6 +68,13 @@ using LinkHandle = struct OpaqueLink*;
     JitOption*, void**)                                                                            \
   X(cuLinkComplete, "", LinkHandle, void**, std::size_t*)                                          \
   X(cuLinkDestroy, "", LinkHandle)                                                                 \
+  X(cuGraphCreate, "", GraphHandle*, unsigned)                                                     \
+  X(cuGraphDestroy, "", GraphHandle)                                                               \
+  X(cuGraphAddKernelNode, "", NodeHandle*, GraphHandle, const NodeHandle*, std::size_t,            \
+    const KernelNode*)                                                                             \
+  X(cuGraphExecKernelNodeSetParams, "", ExecutableGraphHandle, NodeHandle, const KernelNode*)      \
+  X(cuGraphLaunch, "", ExecutableGraphHandle, StreamHandle)                                        \
+  X(cuGraphExecDestroy, "", ExecutableGraphHandle)                                                 \
   X(cuFuncSetAttribute, "", FunctionHandle, FunctionAttribute, int)
 
 class Driver : public gpu::Driver {
@@ -66,8 +86,10 @@ public:
   CLIFFLESS_CUDA_FUNCTIONS(CLIFFLESS_DECLARE)
 #undef CLIFFLESS_DECLARE
 
-  /// The version that tells the parts of a divided GPU apart. Drivers before CUDA 11.4 lack it.
+  // Drivers before CUDA 11.4 lack these two.
+  /// The version that tells the parts of a divided GPU apart.
   DriverFunction<unsigned char*, DeviceHandle> cuDeviceGetUuid;
+  DriverFunction<ExecutableGraphHandle*, GraphHandle, std::uint64_t> cuGraphInstantiateWithFlags;
 
   int version = 0; ///< 12040 for CUDA 12.4.
 

@@ -24,6 +24,17 @@ struct ClockReading {
 
 enum class MemoryPlace : std::uint8_t { pageable, pinned, device };
 
+struct GridLaunch;
+
+/// A chain of kernels that the driver starts with one call.
+class Graph {
+public:
+  /// Its launches may still be running.
+  virtual ~Graph() = default;
+  /// They are of its kernels. Returns false, with none started, if the driver refuses.
+  virtual bool launch(std::span<GridLaunch> launches, StreamHandle stream) = 0;
+};
+
 /// Thread-safe, and never destroyed. The driver's context is created at its first use, which takes
 /// far longer than listing devices. All but check() needs a Current.
 class Context {
@@ -68,6 +79,8 @@ public:
   virtual void replicate(std::span<std::byte> memory, std::size_t period_bytes,
                          StreamHandle stream) = 0;
   static constexpr std::size_t replicated_word = 16;
+  /// For a device that replays launches. Null if the driver refuses.
+  virtual std::unique_ptr<Graph> create_graph(std::span<GridLaunch>) const { return nullptr; }
 
   // For a driver that does not deliver what kernels print, nor that they have failed.
   /// The value of the third parameter of such a kernel, until the next call for this stream.

@@ -39,7 +39,7 @@ Scratch::~Scratch() {
 }
 
 void* Scratch::reserve(std::size_t bytes) {
-  if (bytes <= capacity_) return memory_;
+  if (holds(bytes)) return memory_;
   const Driver& driver = context_.driver;
   capacity_ = 0;
   if (memory_) {
@@ -88,41 +88,28 @@ std::uint32_t GpuExecutable::resident_blocks(std::uint32_t threads,
 
 void GpuExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> closure,
                            const Geometry& geometry) const {
-  const Driver& driver = context_.driver;
   const Block block = block_for(plan, geometry, limits_);
   LaunchArguments arguments = arguments_for(plan, geometry);
-
-  // The driver reads as much as the code declares, which may be rounded up.
-  buffers.parameter.resize(round_up(closure.size() + 1, min_alignment));
-  std::ranges::copy(closure, buffers.parameter.begin());
-  std::array<void*, 3> parameters = {buffers.parameter.data(), &arguments,
-                                     has_output_ ? context_.output_parameter(buffers.stream)
-                                                 : nullptr};
   void* closure_address = nullptr;
   if (plan.closure_by_address) {
-    closure_address = buffers.closure.reserve(buffers.parameter.size());
-    context_.check(context_.start_copy(closure_address, buffers.parameter.data(), closure.size(),
-                                       buffers.stream));
-    parameters[0] = static_cast<void*>(&closure_address);
+    closure_address = buffers.closure.reserve(round_up(closure.size() + 1, min_alignment));
+    // A source that is pageable, as this copy is, has been read when the call returns.
+    const std::vector<std::byte> copy(closure.begin(), closure.end());
+    context_.check(context_.start_copy(closure_address, copy.data(), copy.size(), buffers.stream));
+    closure = std::as_bytes(std::span(&closure_address, 1));
   }
+  void* const output = has_output_ ? context_.output_parameter(buffers.stream) : nullptr;
 
-  const auto start_grid = [&](const Block& grid) {
-    const Result result =
-        driver.launch_kernel(function_, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                             geometry.local_bytes, buffers.stream, parameters.data(), nullptr);
-    try {
-      context_.check(result);
-    } catch (const Error& error) {
-      throw Error(error.kind(),
-                  "cannot launch kernel " + limits_.kernel_name + ": " + error.what());
-    }
-    context_.note_launch(limits_.kernel_name);
+  const auto add_grid = [&](const Block& grid) {
+    buffers.batch.add({function_, &limits_.kernel_name, grid, block,
+                       std::uint32_t(geometry.local_bytes), arguments, output},
+                      closure);
   };
-
-  if (!plan.blocks_share_tiles()) return for_each_grid(arguments, max_grid_, start_grid);
+  if (!plan.blocks_share_tiles()) return for_each_grid(arguments, max_grid_, add_grid);
   const ReductionGrid grid(plan, arguments, resident_blocks(volume(block), geometry.local_bytes));
+  if (!buffers.reduction.holds(grid.memory_bytes)) buffers.batch.start_one_by_one();
   arguments.reduction_memory = buffers.reduction.reserve(grid.memory_bytes);
-  grid.launch(plan, arguments, start_grid);
+  grid.launch(plan, arguments, add_grid);
 }
 
 } // namespace cliffless::gpu

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "devices/device.hpp"
-#include "devices/gpu/context.hpp"
-#include "devices/grid.hpp"
+#include "devices/gpu/batch.hpp"
 
 namespace cliffless::gpu {
 
@@ -19,6 +18,7 @@ public:
   /// The stream must be idle.
   ~Scratch();
 
+  bool holds(std::size_t bytes) const { return bytes <= capacity_; }
   /// New memory starts with `reduction_header` zeros.
   void* reserve(std::size_t bytes);
 
@@ -31,12 +31,13 @@ private:
 
 /// What the launches on one stream need. Used by one thread at a time.
 struct LaunchBuffers {
-  LaunchBuffers(const Context& context, StreamHandle stream)
-      : stream(stream), closure(context, stream), reduction(context, stream) {}
+  LaunchBuffers(Context& context, StreamHandle stream)
+      : stream(stream), closure(context, stream), reduction(context, stream),
+        batch(context, stream) {}
 
   const StreamHandle stream;
   Scratch closure, reduction;
-  std::vector<std::byte> parameter;
+  Batch batch;
 };
 
 /// What a vendor's device says of a kernel to load.
@@ -58,6 +59,7 @@ public:
   Resources resources() const override;
   void check_launch(const Geometry& geometry) const override { block_for(plan, geometry, limits_); }
 
+  /// Adds the grids of a launch to the batch. That must be empty if the closure goes by address.
   void launch(LaunchBuffers& buffers, std::span<const std::byte> closure,
               const Geometry& geometry) const;
 

@@ -8,6 +8,8 @@
 #include "devices/gpu/executable.hpp"
 #include "devices/gpu/transfers.hpp"
 
+#include <llvm/ADT/ScopeExit.h>
+
 #include <deque>
 #include <optional>
 #include <thread>
@@ -38,6 +40,7 @@ public:
   ~GpuStream() override {
     try {
       const Context::Current current(context_);
+      start_batch();
       const Result result = driver_.synchronize_stream(handle_);
       buffers_.reset();
       context_.end_output(handle_);
@@ -52,14 +55,31 @@ public:
                 const Geometry& geometry, const std::shared_ptr<Timing>& timing) override {
     const auto& kernel = static_cast<const GpuExecutable&>(executable);
     const LaunchPlan& plan = kernel.plan;
-    return submit(plan.may_run_long ? work_between_markers : work_of(plan, geometry), timing, [&] {
+    const std::uint64_t work = plan.may_run_long ? work_between_markers : work_of(plan, geometry);
+    const Submission submission(*this);
+    if (open_batches_ > 0 && !timing && !plan.closure_by_address) {
       kernel.launch(*buffers_, closure, geometry);
+      batched_work_ += std::clamp(work, min_command_work, work_between_markers);
+      return Ticket{submitted_ + ++batched_};
+    }
+    return submit(work, timing, [&] {
+      kernel.launch(*buffers_, closure, geometry);
+      buffers_->batch.start_one_by_one();
       return Completion::pending;
     });
   }
 
+  void begin_batch() override { ++open_batches_; }
+
+  void end_batch() override {
+    --open_batches_;
+    const Submission submission(*this);
+    start_batch();
+  }
+
   Ticket copy(void* to, const void* from, std::size_t bytes,
               const std::shared_ptr<Timing>& timing) override {
+    const Submission submission(*this);
     return submit(bytes * work_per_byte, timing,
                   [&] { return gpu::copy(context_, handle_, to, from, bytes); });
   }
@@ -67,6 +87,7 @@ public:
   Ticket fill(void* to, std::span<const std::byte> pattern, std::size_t count,
               const std::shared_ptr<Timing>& timing) override {
     const std::span bytes(static_cast<std::byte*>(to), pattern.size() * count);
+    const Submission submission(*this);
     return submit(bytes.size() * work_per_byte, timing,
                   [&] { return gpu::fill(context_, handle_, bytes, pattern); });
   }
@@ -78,6 +99,7 @@ public:
     const Context::Current current(context_);
     const Event event = producer.event_after(number);
     const std::lock_guard submitting(submission_mutex_);
+    start_batch();
     // Our earlier commands can be waited for without waiting for the other stream.
     if (has_unmarked_commands()) mark(context_.record_event(handle_, /*timed=*/false));
     context_.check(driver_.stream_wait_event(handle_, event.get(), 0));
@@ -101,12 +123,13 @@ public:
 
   void with_native_context(const std::function<void()>& work) override {
     const Context::Current current(context_);
+    if (const std::lock_guard submitting(submission_mutex_); batched_ > 0) start_batch();
     work();
   }
 
   void run_native(const std::function<void()>& work) override {
     const Context::Current current(context_);
-    work();
+    with_native_context(work);
     context_.check_unless_exiting(driver_.synchronize_stream(handle_));
   }
 
@@ -125,17 +148,36 @@ private:
     Event start, end;
   };
 
-  template <typename Enqueue>
-  Ticket submit(std::uint64_t work, const std::shared_ptr<Timing>& timing, Enqueue enqueue) {
-    const Context::Current current(context_);
-    const std::lock_guard submitting(submission_mutex_);
+  /// What it takes to put a command in the stream.
+  struct Submission {
+    explicit Submission(GpuStream& stream)
+        : current(stream.context_), lock(stream.submission_mutex_) {}
+
+    const Context::Current current;
+    const std::lock_guard<os::Mutex<os::Rank::submission>> lock;
+  };
+
+  /// Needs a Submission, as do the next three.
+  void mark_if_due_before(std::uint64_t work) {
     work = std::clamp(work, min_command_work, work_between_markers);
     if (!has_unmarked_commands())
       unmarked_work_ = 0;
     else if (unmarked_work_ + work > work_between_markers)
       mark(context_.record_event(handle_, /*timed=*/false));
     unmarked_work_ += work;
+  }
 
+  void start_batch() {
+    if (batched_ == 0) return;
+    mark_if_due_before(std::exchange(batched_work_, 0));
+    const llvm::scope_exit count([&] { submitted_ += std::exchange(batched_, 0); });
+    buffers_->batch.start_together();
+  }
+
+  template <typename Enqueue>
+  Ticket submit(std::uint64_t work, const std::shared_ptr<Timing>& timing, Enqueue enqueue) {
+    start_batch();
+    mark_if_due_before(work);
     if (timing) return submit_profiled(timing, enqueue);
     const Completion completion = enqueue();
     const std::uint64_t number = ++submitted_;
@@ -184,6 +226,7 @@ private:
   Event event_after(std::uint64_t number) {
     if (Event known = marker_after(number).event) return known;
     const std::lock_guard submitting(submission_mutex_);
+    start_batch();
     Event event = context_.record_event(handle_, /*timed=*/false);
     mark(event);
     return event;
@@ -195,6 +238,12 @@ private:
     const auto number = static_cast<std::uint64_t>(ticket);
     if (completed_ >= number) return true;
     const Context::Current current(context_);
+    // Whoever has the mutex starts the batch before any call that may block.
+    while (submitted_ < number)
+      if (const std::unique_lock lock(submission_mutex_, std::try_to_lock); lock)
+        start_batch();
+      else
+        std::this_thread::yield();
     const Marker marker = marker_after(number);
     if (completed_ >= number) return true;
     const Result result = marker.event ? by_event(marker.event.get()) : by_stream(handle_);
@@ -228,11 +277,13 @@ private:
   const Driver& driver_;
   const StreamHandle handle_;
 
-  /// Held across calls that may block, so done() and wait() never take it.
+  /// Held across calls that may block, so done() and wait() never wait for it.
   os::Mutex<os::Rank::submission> submission_mutex_;
   std::optional<LaunchBuffers> buffers_;
   std::uint64_t marked_ = 0, unmarked_work_ = 0;
-  std::atomic<std::uint64_t> submitted_ = 0;
+  std::atomic<std::uint64_t> submitted_ = 0;     ///< The commands that the driver has.
+  std::uint64_t batched_ = 0, batched_work_ = 0; ///< Those after them, which the batch has.
+  std::atomic<unsigned> open_batches_ = 0;
 
   os::Mutex<os::Rank::device_state> progress_mutex_;
   std::deque<Marker> markers_;

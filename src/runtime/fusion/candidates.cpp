@@ -5,6 +5,7 @@
 #include "memory/allocations.hpp"
 #include "memory/interleaving/schedule_tiles.hpp"
 #include "memory/strided_transfers.hpp"
+#include "streams/stream_group.hpp"
 
 namespace cliffless::fusion {
 namespace {
@@ -38,24 +39,33 @@ bool is_contiguous(const Operand& operand) {
   return coalesced(operand.box).row_bytes == operand.box.bytes();
 }
 
-std::uint64_t kind_of_launch(Launch& launch, const Device& device) {
-  const Signature& signature = signature_of(*launch.image);
-  const FusionObstacle obstacle = signature.fusion.obstacle;
-  const auto& [x, y, z] = launch.geometry.global;
-  const bool may_fuse = obstacle <= FusionObstacle::loop ||
-                        (obstacle < FusionObstacle::unknown_memory && launch.executable &&
-                         may_gain_from_tiles(launch, device));
-  return may_fuse && x * y * z > 0 ? address_of(&signature) : 0;
+bool may_fuse(Launch& launch, const Device& device) {
+  const FusionObstacle obstacle = signature_of(*launch.image).fusion.obstacle;
+  return obstacle <= FusionObstacle::loop ||
+         (obstacle < FusionObstacle::unknown_memory && launch.executable &&
+          may_gain_from_tiles(launch, device));
 }
 
 } // namespace
 
+bool gains_from_replay(Operation& operation, const Device& device) {
+  const auto* launch = std::get_if<Launch>(&operation);
+  return device.properties().replays_launches && launch && launch->executable &&
+         !launch->executable->plan.closure_by_address &&
+         !signature_of(*launch->image).reach.may_wait && load_of(operation, device) != Load::full;
+}
+
 std::uint64_t kind_of(Operation& operation, const Device& device) {
-  if (auto* launch = std::get_if<Launch>(&operation)) return kind_of_launch(*launch, device);
+  if (auto* launch = std::get_if<Launch>(&operation)) {
+    const bool may_gain = may_fuse(*launch, device) || gains_from_replay(operation, device);
+    return may_gain && items_of(launch->geometry) > 0 ? address_of(&signature_of(*launch->image))
+                                                      : 0;
+  }
   const Transfer transfer(operation);
-  const bool may_fuse = transfer.to && transfer.bytes() > 0 && is_contiguous(*transfer.to) &&
-                        is_contiguous(*transfer.from) && transfer.pattern.size() <= largest_element;
-  return may_fuse ? mix(transfer.pattern.size(), transfer.bytes()) | 1 : 0;
+  const bool is_simple = transfer.to && transfer.bytes() > 0 && is_contiguous(*transfer.to) &&
+                         is_contiguous(*transfer.from) &&
+                         transfer.pattern.size() <= largest_element;
+  return is_simple ? mix(transfer.pattern.size(), transfer.bytes()) | 1 : 0;
 }
 
 std::uint64_t repeat_key_of(Operation& operation, std::uint64_t kind) {
@@ -72,6 +82,14 @@ std::uint64_t repeat_key_of(Operation& operation, std::uint64_t kind) {
   return key;
 }
 
+std::uint64_t exact_key_of(Operation& operation, std::uint64_t kind, const Device& device) {
+  if (!gains_from_replay(operation, device)) return repeat_key_of(operation, kind);
+  Launch& launch = std::get<Launch>(operation);
+  const std::span<const std::byte> closure = launch.closure.span();
+  const std::string_view bytes(reinterpret_cast<const char*>(closure.data()), closure.size());
+  return mix(mix(kind, items_of(launch.geometry)), std::hash<std::string_view>()(bytes));
+}
+
 bool is_in_reach(Operation& operation, const Device& device) {
   const Transfer transfer(operation);
   if (!transfer.to) return true;
@@ -86,7 +104,8 @@ bool is_in_reach(Operation& operation, const Device& device) {
           !extent_of(*transfer.to).overlaps(extent_of(*transfer.from)));
 }
 
-bool append_layout_key(Operation& operation, std::vector<std::uint64_t>& key) {
+bool append_layout_key(Operation& operation, const Device& device,
+                       std::vector<std::uint64_t>& key) {
   auto* launch = std::get_if<Launch>(&operation);
   if (!launch) {
     const Transfer transfer(operation);
@@ -96,11 +115,13 @@ bool append_layout_key(Operation& operation, std::vector<std::uint64_t>& key) {
   }
   const Signature& signature = signature_of(*launch->image);
   const Addresses& addresses = signature.addresses;
-  if (!addresses.inputs) return false;
   const LaunchValues values{launch->closure.span(), launch->geometry};
   const auto& [global, local, local_bytes] = launch->geometry;
   key.insert(key.end(), {address_of(&signature), values.closure.size(), global[0], global[1],
                          global[2], local[0], local[1], local[2]});
+  if (signature.fusion.obstacle > FusionObstacle::loop && !device.properties().interleaves_launches)
+    return true;
+  if (!addresses.inputs) return false;
   for (const Formula::Index input : *addresses.inputs)
     key.push_back(
         values.field(addresses.formulas[input].immediate, addresses.formulas[input].bits));

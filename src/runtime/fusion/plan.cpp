@@ -105,8 +105,9 @@ std::size_t Planner::Hash::operator()(const Key& key) const {
 
 Plan& Planner::plan_for(std::span<Operation> operations) {
   key_.assign({allocations().generation()});
-  if (!std::ranges::all_of(
-          operations, [&](Operation& operation) { return append_layout_key(operation, key_); }))
+  if (!std::ranges::all_of(operations, [&](Operation& operation) {
+        return append_layout_key(operation, device_, key_);
+      }))
     return unrepeatable_ = make_plan(operations);
   if (!latest_ || latest_->first != key_) {
     auto known = plans_.find(key_);

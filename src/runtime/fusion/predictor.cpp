@@ -24,11 +24,11 @@ void Predictor::store(Context context, Entry entry) {
   entries_[place_of(context)].store(entry, relaxed);
 }
 
-Predictor::Prediction Predictor::note(Operation& operation, std::uint64_t kind) {
+Predictor::Prediction Predictor::note(std::uint64_t kind, Key key) {
   const std::uint64_t previous = latest_kind_.load(relaxed);
   latest_kind_.store(kind, relaxed);
   if (kind == 0) return {};
-  if (previous != 0) note_successor(operation, kind);
+  if (previous != 0) note_successor(key);
 
   const Context context{mix(mix(0, previous), kind)};
   latest_context_.store(context, relaxed);
@@ -36,7 +36,7 @@ Predictor::Prediction Predictor::note(Operation& operation, std::uint64_t kind) 
   const bool is_on_trial = entry.credit == 0 && entry.countdown == 0;
   trial_start_ns_.store(is_on_trial ? now_ns() : 0, relaxed);
   if (is_on_trial) {
-    trial_key_.store(repeat_key_of(operation, kind), relaxed);
+    trial_key_.store(key(), relaxed);
     entry.countdown = 1 << entry.trials;
     entry.trials += entry.trials < most_doublings;
     store(context, entry);
@@ -44,13 +44,12 @@ Predictor::Prediction Predictor::note(Operation& operation, std::uint64_t kind) 
   return {context, entry.credit > 0 || is_eager_};
 }
 
-void Predictor::note_successor(Operation& operation, std::uint64_t kind) {
+void Predictor::note_successor(Key key) {
   const Context context = latest_context_.load(relaxed);
   Entry entry = entry_of(context);
   if (entry.credit > 0 || entry.countdown == 0) return;
   const std::uint64_t start = trial_start_ns_.load(relaxed);
-  if (start != 0 && now_ns() - start < longest_gap_ns_ &&
-      repeat_key_of(operation, kind) != trial_key_.load(relaxed))
+  if (start != 0 && now_ns() - start < longest_gap_ns_ && key() != trial_key_.load(relaxed))
     entry.credit = first_credit;
   --entry.countdown;
   store(context, entry);

@@ -1,4 +1,5 @@
-// Predicts whether a command will be followed at once by one that it can be fused with.
+// Predicts whether a command will be followed at once by one that it can be fused or replayed
+// with.
 //
 // Only then is it held back, so a lone kernel starts as soon as ever. A command is known by its
 // kind and by that of the one before. Now and then one is timed: if the next comes within
@@ -6,9 +7,12 @@
 // holding it fails, and each time the next trial comes twice as late.
 #pragma once
 
-#include "streams/operation.hpp"
+#include "support/clock.hpp"
 #include "support/settings.hpp"
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <array>
 #include <atomic>
 
 namespace cliffless::fusion {
@@ -19,13 +23,16 @@ public:
   /// Stands for a command's kind and that of the one before.
   enum class Context : std::uint64_t { none };
 
+  /// Gives a command's exact_key_of(), which few predictions need.
+  using Key = llvm::function_ref<std::uint64_t()>;
+
   struct Prediction {
     Context context = Context::none;
     bool is_followed = false;
   };
 
   enum class Outcome : std::uint8_t {
-    fused,
+    fused,          ///< Or replayed.
     not_worthwhile, ///< It was fused, but to find out how took longer than that saved.
     undecided,      ///< It was fused by an earlier plan, which has yet to pay for itself.
     not_fused,
@@ -35,7 +42,7 @@ public:
   explicit Predictor(std::uint64_t longest_gap_ns = 50'000) : longest_gap_ns_(longest_gap_ns) {}
 
   /// Must be called for each command of a queue. `kind` is as kind_of() gives it.
-  Prediction note(Operation& operation, std::uint64_t kind);
+  Prediction note(std::uint64_t kind, Key key);
   /// Must follow once the command has been issued, which may itself take long.
   void end_submission() {
     if (trial_start_ns_.load(std::memory_order_relaxed) != 0)
@@ -55,14 +62,14 @@ private:
 
   Entry entry_of(Context context) const;
   void store(Context context, Entry entry);
-  void note_successor(Operation& operation, std::uint64_t kind);
+  void note_successor(Key key);
 
   const std::uint64_t longest_gap_ns_;
   const bool is_eager_ = settings().passes == PassPolicy::eager;
   std::array<std::atomic<Entry>, 512> entries_{};
   std::atomic<std::uint64_t> latest_kind_ = 0;
   std::atomic<Context> latest_context_{};
-  /// When the latest command came, and its repeat key. The time is zero unless it is on trial.
+  /// When the latest command came, and its key. The time is zero unless it is on trial.
   std::atomic<std::uint64_t> trial_start_ns_ = 0, trial_key_ = 0;
 };
 

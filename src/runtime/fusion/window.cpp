@@ -15,6 +15,8 @@ namespace {
 using Outcome = Predictor::Outcome;
 
 constexpr auto relaxed = std::memory_order_relaxed;
+/// A launch that is replayed saves about this. It must not take longer to hold one and plan for it.
+constexpr std::uint64_t replay_saving_ns = 4000;
 constexpr std::chrono::microseconds polling_interval{20};
 
 /// Whether any command so far might run until the host lets it end.
@@ -42,7 +44,8 @@ Window::Arrival Window::note(Command& command) {
   std::uint64_t kind = kind_of(command.operation, device);
   if (kind == 0) note_if_waiting(command.operation);
   if (command.profiled) kind = 0;
-  return {kind, predictor_.note(command.operation, kind)};
+  return {kind,
+          predictor_.note(kind, [&] { return exact_key_of(command.operation, kind, device); })};
 }
 
 bool Window::can_run_now(Command& command) const {
@@ -58,6 +61,7 @@ EventPtr Window::open_or_submit(Command&& command, const Arrival& arrival,
     const std::lock_guard lock(mutex_);
     if (state_ == State::empty && watch_for_expiry()) {
       EventPtr event = add(std::move(command.operation), arrival.prediction, repeat_key);
+      if (device.properties().replays_launches) opened_ns_ = now_ns();
       openings_.store(openings_.load(relaxed) + 1, relaxed);
       event->errors = whole_.errors = errors;
       whole_.stream = command.stream;
@@ -92,14 +96,21 @@ bool Window::may_line_up(const Command& command) const {
          !(may_wait_for_host || has_room_beside_ || leaves_room(command.operation, device));
 }
 
-/// A kernel is not fused with its own repeat, so that loops which time one keep their meaning.
+/// A kernel is not fused with its own repeat, nor replayed with its exact repeat, so that loops
+/// which time one keep their meaning.
+bool Window::may_follow(Operation& operation, std::uint64_t kind, std::uint64_t repeat_key) {
+  if (!llvm::is_contained(std::span(repeat_keys_).first(events_.size()), repeat_key))
+    return !is_series();
+  return gain_from_replay_[0] && (events_.size() == 1 || is_series()) &&
+         exact_key_of(operation, kind, device) != exact_key_of(operations_.back(), kind, device);
+}
+
 EventPtr Window::try_to_add(Command& command, const Arrival& arrival) {
   if (arrival.kind != 0 && can_run_now(command)) {
     const std::uint64_t repeat_key = repeat_key_of(command.operation, arrival.kind);
     const std::lock_guard lock(mutex_);
     if (state_ != State::open) return nullptr;
-    if (!llvm::is_contained(std::span(repeat_keys_).first(events_.size()), repeat_key) &&
-        may_line_up(command) &&
+    if (may_follow(command.operation, arrival.kind, repeat_key) && may_line_up(command) &&
         std::ranges::all_of(command.dependencies,
                             [&](const EventPtr& other) { return may_all_wait_for(*other); })) {
       EventPtr event = add(std::move(command.operation), arrival.prediction, repeat_key);
@@ -129,6 +140,7 @@ EventPtr Window::add(Operation&& operation, const Predictor::Prediction& predict
   has_room_beside_ = (has_room_beside_ && !events_.empty()) || leaves_room(operation, device);
   contexts_[events_.size()] = prediction.context;
   repeat_keys_[events_.size()] = repeat_key;
+  gain_from_replay_[events_.size()] = gains_from_replay(operation, device);
   operations_.push_back(std::move(operation));
   events_.push_back(event);
   const bool stays_open = prediction.is_followed && events_.size() < most_commands;
@@ -146,7 +158,7 @@ void Window::close_because(Outcome of_last) {
   state_.store(State::closing, relaxed);
   lock.unlock();
 
-  Plan* plan = events_.size() > 1 ? make_plan() : nullptr;
+  Plan* plan = events_.size() > 1 && !is_series() ? make_plan() : nullptr;
   if (was_expecting) predictor_.learn(contexts_[events_.size() - 1], of_last);
   if (!plan || !build_then_issue(*plan)) issue(plan);
 }
@@ -159,11 +171,15 @@ Plan* Window::make_plan() noexcept try {
 }
 
 /// One context may stand for several commands. It counts as fused if any is.
-void Window::learn_from(const Steps& steps) {
+void Window::learn_from(const Steps& steps, Outcome of_replay) {
+  const auto outcome_of = [&](std::size_t index) {
+    const bool is_replayed = gain_from_replay_[index] && gain_from_replay_[index + 1];
+    const Outcome of_fusion = steps.outcome_of(index);
+    return is_replayed && of_fusion == Outcome::not_fused ? of_replay : of_fusion;
+  };
   for (const bool is_joined : {false, true})
     for (std::size_t index = 0; index + 1 < events_.size(); ++index)
-      if (const Outcome outcome = steps.outcome_of(index);
-          (outcome != Outcome::not_fused) == is_joined)
+      if (const Outcome outcome = outcome_of(index); (outcome != Outcome::not_fused) == is_joined)
         predictor_.learn(contexts_[index], outcome);
 }
 
@@ -188,12 +204,19 @@ bool Window::build_then_issue(Plan& plan) {
 void Window::issue(Plan* plan) {
   Steps steps(operations_, plan, device);
   std::optional<StreamGroup::Position> end;
+  Stream* batch = operations_.size() > 1 && device.properties().replays_launches
+                      ? &whole_.stream->device_stream()
+                      : nullptr;
+  const bool is_replay_worthwhile =
+      batch && now_ns() - opened_ns_ < operations_.size() * replay_saving_ns;
+  if (batch) batch->begin_batch();
   while (!steps.empty())
     run_and_report(whole_.errors.get(), [&] {
       steps.take_next(whole_.operation);
       end = issue_to_stream(whole_, nullptr, end);
     });
-  learn_from(steps);
+  if (batch) run_and_report(whole_.errors.get(), [&] { batch->end_batch(); });
+  learn_from(steps, is_replay_worthwhile ? Outcome::fused : Outcome::not_worthwhile);
 
   issuing_thread_.store(std::this_thread::get_id(), relaxed);
   state_.store(State::issued, std::memory_order_release);

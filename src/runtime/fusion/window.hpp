@@ -4,6 +4,10 @@
 // successor, or that cannot join, or when anything waits for one of them or depends on it. If none
 // of that happens, it expires: see windows.hpp.
 //
+// Where the device replays launches, the commands also go to the stream as one batch. For that
+// alone a window may hold a *series*: launches of one kernel on the same arrays, each of which
+// differs from the one before.
+//
 // To the rest of the runtime they are one imminent command. It waits for all their dependencies,
 // runs them in order, and has an event for each, which all end together. So a queue needs to know
 // only of the first.
@@ -12,6 +16,8 @@
 #include "runtime/fusion/explainer.hpp"
 #include "runtime/fusion/steps.hpp"
 #include "runtime/scheduler/command.hpp"
+
+#include <bitset>
 
 namespace cliffless::fusion {
 
@@ -74,13 +80,15 @@ private:
   bool can_run_now(Command& command) const;
   bool may_all_wait_for(const Event& dependency) const;
   bool may_line_up(const Command& command) const;
+  bool is_series() const { return events_.size() > 1 && repeat_keys_[0] == repeat_keys_[1]; }
+  bool may_follow(Operation& operation, std::uint64_t kind, std::uint64_t repeat_key);
   EventPtr try_to_add(Command& command, const Arrival& arrival);
   EventPtr add(Operation&& operation, const Predictor::Prediction& prediction,
                std::uint64_t repeat_key);
 
   void close_because(Predictor::Outcome of_last);
   Plan* make_plan() noexcept;
-  void learn_from(const Steps& steps);
+  void learn_from(const Steps& steps, Predictor::Outcome of_replay);
   bool build_then_issue(Plan& plan);
   void issue(Plan* plan);
   void wait_while(State state) const;
@@ -96,11 +104,13 @@ private:
   Command whole_;                            ///< All that they share. It has no operation yet.
   std::shared_ptr<StreamGroup> streams_;     ///< Its group, as it may outlive its queue.
   bool has_room_beside_ = false;             ///< One is a launch that others should run beside.
+  std::uint64_t opened_ns_ = 0;              ///< Only if the device replays launches.
   // One of each for a command.
   std::vector<Operation> operations_;
   std::vector<EventPtr> events_;
   std::array<Predictor::Context, most_commands> contexts_{};
   std::array<std::uint64_t, most_commands> repeat_keys_{};
+  std::bitset<most_commands> gain_from_replay_;
   Planner planner_;
 };
 

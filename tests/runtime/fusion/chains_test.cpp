@@ -110,6 +110,35 @@ TEST_F(Chains, ValuesPassInRegistersAndOnlyOverwrittenStoresGo) {
   EXPECT_EQ(fusion.accesses, 3);
 }
 
+/// On NVIDIA's GPUs they become a graph, whose arguments change while its earlier launches run.
+TEST_F(Chains, ManyStepsThatCannotBeFusedEachHaveTheirOwnScalarsAndRanges) {
+  constexpr int steps = 600;
+  int *a = array(), *b = array(), *sums = array(steps);
+  std::vector<int> model(count), shifted(count), totals(steps);
+  std::iota(model.begin(), model.end(), 0);
+  for (int step = 0; step < steps; ++step) {
+    const int part = count - step % 7;
+    queue.parallel_for(count, [=](sycl::id<1> i) { b[i] = (a[(i + 1) % count] + step) % 1000; });
+    queue.parallel_for(sycl::range<1>(part), sycl::reduction(sums + step, sycl::plus<>()),
+                       [=](sycl::id<1> i, auto& sum) { sum += a[i] = b[count - 1 - i]; });
+    for (int i = 0; i < count; ++i) shifted[i] = (model[(i + 1) % count] + step) % 1000;
+    std::copy_n(shifted.rbegin(), part, model.begin());
+    totals[step] = std::accumulate(model.begin(), model.begin() + part, step);
+  }
+  expect(a, [&](int i) { return model[i]; });
+  expect(sums, [&](int i) { return totals[i]; }, steps);
+}
+
+TEST_F(Chains, ASeriesOfOneKernelRunsEachLaunch) {
+  constexpr int steps = 700;
+  int *from = array(), *to = array();
+  keep_apart([&] {
+    for (int step = 0; step < steps; ++step, std::swap(from, to))
+      queue.parallel_for(count, [=](sycl::id<1> i) { to[i] = from[i] + step; });
+  });
+  expect(from, [](int i) { return i + 4 * steps * (steps - 1) / 2; });
+}
+
 TEST_F(Chains, NoMultiplyAddFormsAcrossASeam) {
   float *x = array<float>(), *y = array<float>();
   const float factor = 1 + 0x1p-12F;

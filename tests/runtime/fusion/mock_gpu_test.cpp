@@ -116,13 +116,54 @@ TEST_F(MockedGpu, LongIndependentKernelsKeepStreamsOfTheirOwn) {
   }
 }
 
+TEST_F(MockedGpu, KernelsThatCannotBeFusedStartAsOneGraph) {
+  const auto a = shared(), b = shared();
+  const auto step = [&, a = a.get(), b = b.get()] {
+    queue.parallel_for(count - 1, [=](sycl::id<1> i) { b[i] = a[i + 1]; });
+    queue.parallel_for(count, [=](sycl::id<1> i) {
+      sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device>(*a) += b[i];
+    });
+    queue.wait_and_throw();
+  };
+  // A window may expire early.
+  for (int attempt = 0; attempt < 100 && (attempt == 0 || gpu.calls["cuLaunchKernel"] > 0);
+       ++attempt) {
+    gpu.calls.clear();
+    gpu.launches.clear();
+    step();
+  }
+  EXPECT_EQ(gpu.calls["cuLaunchKernel"], 0);
+  EXPECT_EQ(gpu.calls["cuGraphLaunch"], 1);
+  EXPECT_EQ(gpu.launches.size(), 2U);
+}
+
+TEST_F(MockedGpu, AKernelIsReplayedWithItselfUnlessItRepeatsExactly) {
+  const auto data = allocate(count, sycl::usm::alloc::device);
+  const auto plain_launches_of_series = [&](int stride) {
+    gpu.calls.clear();
+    gpu.launches.clear();
+    for (long step = 0; step < 4; ++step)
+      queue.parallel_for(count, [data = data.get(), addend = double(step * stride)](sycl::id<1> i) {
+        data[i] += int(addend);
+      });
+    queue.wait_and_throw();
+    EXPECT_EQ(gpu.launches.size(), 4U);
+    return gpu.calls["cuLaunchKernel"];
+  };
+  int least = 4;
+  for (int attempt = 0; attempt < 100 && least > 0; ++attempt) least = plain_launches_of_series(1);
+  EXPECT_EQ(least, 0);
+  EXPECT_EQ(plain_launches_of_series(0), 4);
+}
+
 TEST_F(MockedGpu, AHeldLaunchThatFailsReachesTheHandlerAndTheQueueGoesOn) {
   int errors = 0;
   queue = sycl::queue([&](const sycl::exception_list& list) { errors += int(list.size()); },
                       sycl::property::queue::in_order());
   const auto a = shared(), b = shared(), c = shared();
   run_until_fused(a.get(), b.get(), c.get());
-  gpu.failures["cuLaunchKernel"] = cliffless::cuda::Status::out_of_memory;
+  gpu.failures["cuLaunchKernel"] = gpu.failures["cuGraphLaunch"] =
+      cliffless::cuda::Status::out_of_memory;
   chain(a.get(), b.get(), c.get());
   queue.wait_and_throw();
   gpu.failures.clear();

@@ -10,8 +10,7 @@ using Outcome = Predictor::Outcome;
 
 /// Commands of one kind are repeats of each other.
 Predictor::Prediction submit(Predictor& predictor, std::uint64_t kind) {
-  Operation fill = Fill{{}, Bytes("", 1)};
-  const Predictor::Prediction prediction = predictor.note(fill, kind);
+  const Predictor::Prediction prediction = predictor.note(kind, [=] { return kind; });
   predictor.end_submission();
   return prediction;
 }
