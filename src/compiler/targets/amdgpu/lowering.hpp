@@ -3,6 +3,7 @@
 
 #include "compiler/ir/kernel.hpp"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 #include <llvm/TargetParser/TargetParser.h>
 
@@ -16,8 +17,22 @@ inline unsigned wavefront_size(const TargetDescription& target) {
   return version_of(target).Major >= 10 ? 32 : 64;
 }
 
+/// The same value in a vector register, of which LLVM knows nothing. Its code generator mishandles
+/// llvm.arithmetic.fence.
+inline llvm::Value* opaque(llvm::IRBuilderBase& b, llvm::Value* value) {
+  auto* type = llvm::FunctionType::get(value->getType(), value->getType(), false);
+  llvm::CallInst* same =
+      b.CreateCall(llvm::InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/false), value);
+  same->setDoesNotAccessMemory();
+  same->setDoesNotThrow();
+  same->addFnAttr(llvm::Attribute::WillReturn);
+  return same;
+}
+
 void lower_math_to_ocml(llvm::Module& module, const TargetDescription& target);
 void lower_synchronization(llvm::Function& kernel, unsigned wavefront_size);
+/// Needs the address spaces to have been inferred.
+void keep_float_updates_apart(llvm::Function& function);
 
 /// Whether the kernel needs amdgpu_abi::output.
 bool has_output(const llvm::Module& module);

@@ -10,7 +10,6 @@
 #include "support/error.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 
 using namespace llvm;
@@ -30,16 +29,6 @@ Value* instruction(IRBuilderBase& b, StringRef name, Values x) {
   if (name == "sin" || name == "cos") return call_pure(b, ("llvm." + name + ".f32").str(), x);
   const StringRef mnemonic = name == "log2" ? "log" : name == "rsqrt" ? "rsq" : name;
   return call_pure(b, ("llvm.amdgcn." + mnemonic + ".f32").str(), x);
-}
-
-/// The code generator mishandles llvm.arithmetic.fence, which is meant for this.
-Value* opaque(IRBuilderBase& b, Value* value) {
-  auto* type = FunctionType::get(value->getType(), value->getType(), false);
-  CallInst* same = b.CreateCall(InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/false), value);
-  same->setDoesNotAccessMemory();
-  same->setDoesNotThrow();
-  same->addFnAttr(Attribute::WillReturn);
-  return same;
 }
 
 Value* lower_scalar(IRBuilderBase& b, const MathFunction& function, Values operands) {

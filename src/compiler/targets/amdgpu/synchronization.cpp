@@ -12,6 +12,10 @@
 // An atomic update may go to the host's memory, where the hardware's float additions do nothing and
 // PCIe has only some integer operations. So none gets the metadata that would rule that out, and
 // LLVM uses an instruction only where the chip makes it right for any memory and for denormals.
+//
+// LLVM sums a wavefront's updates of one address before it applies them. For floats that rounds
+// otherwise, which only a relaxed update with an unused result allows. The others hide their
+// address.
 #include "compiler/targets/amdgpu/lowering.hpp"
 
 #include <llvm/IR/InstIterator.h>
@@ -73,6 +77,19 @@ void lower_synchronization(Function& kernel, unsigned wavefront_size) {
         }
         }
       });
+}
+
+void keep_float_updates_apart(Function& function) {
+  for (Instruction& instruction : instructions(function)) {
+    auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+    if (!update ||
+        !is_contained({AtomicRMWInst::FAdd, AtomicRMWInst::FSub}, update->getOperation()) ||
+        (update->use_empty() && update->getOrdering() == AtomicOrdering::Monotonic))
+      continue;
+    IRBuilder<> b(update);
+    update->setOperand(AtomicRMWInst::getPointerOperandIndex(),
+                       opaque(b, update->getPointerOperand()));
+  }
 }
 
 } // namespace cliffless::amdgpu
