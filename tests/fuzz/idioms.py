@@ -59,7 +59,14 @@ class Idioms(Statements):
         return f"{head} a += {values}[{order}[j]];"
 
     def partner(self) -> str:
-        return f"a += {self.input('unsigned', 'total + 64')}[at ^ (I(1) << limits[0] % 7)];"
+        partner = f"{self.input('unsigned', 'total + 64')}[at ^ (I(1) << limits[0] % 7)]"
+        return f"a += {partner}; b += {self.digit()}; c += {self.digit()};"
+
+    def digit(self) -> str:
+        """Of a number that counts up from lane to lane."""
+        whole = f"unsigned({self.pick('x', 'x', 'at', 'x + 5', '2 * x')})"
+        part = f"int({whole} % {self.pick(3, 35, 35, 100, 999)})"
+        return f"{self.pick(part, part, whole)} {self.pick(*'/%')} {self.pick(3, 5, 7, 35, -3)}"
 
     def tickets(self) -> str:
         end = self.pick("a % 5", "at % 7")

@@ -9,9 +9,12 @@
 #include "compiler/widen/widen.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownBits.h>
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace cliffless {
 namespace {
@@ -48,21 +51,27 @@ Value* divide_small(LaneBuilder& b, Value* dividend, std::uint64_t divisor) {
       shift);
 }
 
-/// Lanes that count up divide only what they add to the first lane's remainder, if that is small.
-/// Null otherwise.
+bool is_remainder(const BinaryOperator& division) {
+  return division.getOpcode() == Instruction::URem || division.getOpcode() == Instruction::SRem;
+}
+
+/// The quotient and the remainder of the first lane.
+struct FirstLane {
+  Value *quotient, *remainder;
+};
+
+/// Lanes that count up need only divide what they add to the first lane's remainder, if that is
+/// small. Nothing otherwise.
 /// The dividend is only known not to be negative in lanes where it is no poison, which the first
 /// may be. So that lane is raised by a multiple of the divisor that exceeds all steps.
-Value* divide_from_first_lane(LaneBuilder& b, BinaryOperator& division, std::uint64_t divisor) {
-  Value* dividend = division.getOperand(0);
+std::optional<FirstLane> divide_first_lane(LaneBuilder& b, Value* dividend, std::uint64_t divisor) {
   const std::int64_t stride = b.shapes[dividend].stride.value_or(0);
   if (!b.all_active() || !dividend->getType()->isIntegerTy(32) || stride <= 0 || divisor == 0 ||
       isPowerOf2_64(divisor) || divisor + stride * b.lanes > small_limit ||
-      !isKnownNonNegative(dividend, division.getDataLayout()))
-    return nullptr;
-  const auto splat = [&](Value* scalar) { return b.CreateVectorSplat(b.lanes, scalar); };
+      !isKnownNonNegative(dividend, b.GetInsertBlock()->getDataLayout()))
+    return std::nullopt;
   const std::uint64_t bias = divideCeil(stride * b.lanes, divisor);
   Value* first = b.CreateAdd(b.first(dividend), b.getInt32(bias * divisor));
-  Value* number = b.getInt32(divisor);
   // As LLVM would, but it cannot tell that `first` is below 2^31 + 2^11, and needs no 33rd bit.
   const unsigned scale = 31 + Log2_64_Ceil(divisor);
   Value* quotient = b.CreateTrunc(
@@ -70,12 +79,53 @@ Value* divide_from_first_lane(LaneBuilder& b, BinaryOperator& division, std::uin
                                b.getInt64(divideCeil(std::uint64_t{1} << scale, divisor))),
                    scale),
       b.getInt32Ty());
-  Value* rest = b.CreateAdd(splat(b.CreateSub(first, b.CreateMul(quotient, number))),
-                            b.steps(b.getInt32Ty(), stride));
-  Value* more = divide_small(b, rest, divisor);
-  if (division.getOpcode() == Instruction::URem || division.getOpcode() == Instruction::SRem)
-    return b.CreateSub(rest, b.CreateMul(more, splat(number)));
-  return b.CreateAdd(splat(b.CreateSub(quotient, b.getInt32(bias))), more);
+  return FirstLane{b.CreateSub(quotient, b.getInt32(bias)),
+                   b.CreateSub(first, b.CreateMul(quotient, b.getInt32(divisor)))};
+}
+
+/// Loads `result_for(first + lane)` from a table, where `first` is below the period.
+Value* look_up(LaneBuilder& b, Value* first, std::uint32_t period,
+               function_ref<std::uint32_t(std::uint32_t)> result_for) {
+  const SmallVector<std::uint32_t> results(map_range(seq(period + b.lanes), result_for));
+  Constant* contents = ConstantDataArray::get(b.getContext(), results);
+  auto* table =
+      new GlobalVariable(*b.GetInsertBlock()->getModule(), contents->getType(),
+                         /*isConstant=*/true, GlobalValue::PrivateLinkage, contents, "digits");
+  // A dividend that is poison in all lanes must not lead outside.
+  first = b.CreateBinaryIntrinsic(Intrinsic::umin, b.CreateFreeze(first), b.getInt32(period));
+  return b.CreateAlignedLoad(
+      b.wide_type(b.getInt32Ty()),
+      b.CreateGEP(b.getInt32Ty(), table, b.CreateZExt(first, b.getInt64Ty())), Align(4));
+}
+
+/// Null if the lanes do not count up.
+Value* divide_from_first_lane(LaneBuilder& b, BinaryOperator& division, std::uint32_t divisor) {
+  if (divisor == 0 || divisor > small_limit) return nullptr; // Negative ones too.
+  Value* dividend = division.getOperand(0);
+  const auto divided = [&](std::uint32_t number) {
+    return is_remainder(division) ? number % divisor : number / divisor;
+  };
+  // The digits of x % 35, such as x % 35 / 5, repeat as that does.
+  Value* whole = nullptr;
+  if (std::uint64_t period = 0;
+      match(dividend, m_URem(m_Value(whole), m_ConstantInt(period))) && b.shapes[whole].stride == 1)
+    if (const std::optional<FirstLane> first = divide_first_lane(b, whole, period))
+      return look_up(b, first->remainder, period,
+                     [&](std::uint32_t number) { return divided(number % period); });
+
+  const std::optional<FirstLane> first = divide_first_lane(b, dividend, divisor);
+  if (!first) return nullptr;
+  const auto splat = [&](Value* scalar) { return b.CreateVectorSplat(b.lanes, scalar); };
+  const auto divide_rest = [&] {
+    const std::int64_t stride = *b.shapes[dividend].stride;
+    if (stride == 1) return look_up(b, first->remainder, divisor, divided);
+    Value* rest = b.CreateAdd(splat(first->remainder), b.steps(b.getInt32Ty(), stride));
+    Value* more = divide_small(b, rest, divisor);
+    return is_remainder(division) ? b.CreateSub(rest, b.CreateMul(more, splat(b.getInt32(divisor))))
+                                  : more;
+  };
+  Value* result = divide_rest();
+  return is_remainder(division) ? result : b.CreateAdd(splat(first->quotient), result);
 }
 
 } // namespace
