@@ -75,6 +75,11 @@ void SimdTarget::polish(Kernel& kernel) const {
                cleanup_passes.str() + ",loop-mssa(loop-rotate,licm),early-cse<memssa>" +
                    (vectorizes_loops ? ",loop(indvars)" : ""),
                machine);
+    if (kernel.unrolls_blocks)
+      run_passes(function,
+                 "loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,sroa<modify-cfg>,"
+                 "early-cse,simplifycfg",
+                 machine);
     run_passes(function,
                vectorizes_loops && !has_far_offsets(function)
                    ? "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,adce"

@@ -44,6 +44,8 @@ struct Kernel {
   unsigned rows = 1;
   /// A schedule of nests/ has chosen the lanes, or the block.
   bool is_tiled = false;
+  /// A transposed block fits the registers, once the loop over its rows is unrolled.
+  bool unrolls_blocks = false;
   /// The threads of a SIMT block, if the author or a schedule has chosen them.
   std::optional<std::array<std::uint32_t, 3>> block;
   /// How many runs of lanes are interleaved in a tile of a range kernel.

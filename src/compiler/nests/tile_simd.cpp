@@ -171,6 +171,10 @@ bool tile_transposition(LoopNest& nest, const NestProfile& profile) {
   serialize(nest, inner, nest.start());
   nest.move_to_front({x, tiling.tiles});
   kernel.lanes = std::min<std::uint64_t>(std::max<std::uint64_t>(line, 8), bit_floor(x.extent));
+  // Stores to the stack would queue behind those that miss the cache, and halve their number.
+  kernel.unrolls_blocks =
+      step * kernel.lanes * profile.transposed_bytes <=
+      std::uint64_t{kernel.target.vector_registers} * kernel.target.vector_bytes;
   return true;
 }
 

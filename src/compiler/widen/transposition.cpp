@@ -19,13 +19,16 @@ constexpr unsigned narrow_square_bytes = 16;
 constexpr std::int64_t page_bytes = 4096;
 
 /// Each round swaps the off-diagonal blocks of one size, which no target needs many shuffles for.
+/// If the rows are longer than they are many, neighbouring elements move together.
 void transpose(IRBuilderBase& builder, MutableArrayRef<Value*> rows) {
-  const unsigned side = rows.size();
+  const unsigned side = rows.size(),
+                 width = cast<FixedVectorType>(rows[0]->getType())->getNumElements();
   for (unsigned block = side / 2; block > 0; block /= 2) {
+    const unsigned span = block * width / side;
     SmallVector<int> upper, lower;
-    for (unsigned column = 0; column < side; ++column) {
-      upper.push_back(column & block ? side + column - block : column);
-      lower.push_back(column & block ? side + column : column + block);
+    for (unsigned column = 0; column < width; ++column) {
+      upper.push_back(column & span ? width + column - span : column);
+      lower.push_back(column & span ? width + column : column + span);
     }
     for (unsigned row = 0; row < side; ++row)
       if (!(row & block)) {
@@ -52,6 +55,25 @@ void transpose_side_by_side(IRBuilderBase& builder, SmallVectorImpl<Value*>& row
         next.push_back(builder.CreateShuffleVector(rows[row], rows[row + side / 2], picks));
     rows = next;
   }
+}
+
+/// Each band is made of pieces of `side` elements. Gives the first pieces of all as one vector,
+/// then the second ones, and so on.
+SmallVector<Value*, 4> join_bands(IRBuilderBase& builder, SmallVector<Value*, 4> bands,
+                                  unsigned side) {
+  const unsigned width = cast<FixedVectorType>(bands[0]->getType())->getNumElements();
+  if (bands.size() * side == width) {
+    transpose(builder, bands);
+    return bands;
+  }
+  SmallVector<Value*, 4> joined;
+  for (unsigned place = 0; place < width; place += side) {
+    SmallVector<Value*, 4> pieces;
+    for (Value* band : bands)
+      pieces.push_back(builder.CreateShuffleVector(band, createSequentialMask(place, side, 0)));
+    joined.push_back(pieces.size() == 1 ? pieces[0] : concatenateVectors(builder, pieces));
+  }
+  return joined;
 }
 
 /// An access as squares, each of `side` lanes and as many elements.
@@ -104,9 +126,11 @@ Value* load_transposed(LaneBuilder& b, LoadInst& load) {
   const unsigned width =
       is_narrow ? std::min(length, b.target.vector_bytes / squares.size) : squares.side;
   Type* row_type = FixedVectorType::get(squares.type->getElementType(), width);
-  SmallVector<SmallVector<Value*, 4>> pieces(length);
-  for (unsigned lane = 0; lane < b.lanes; lane += squares.side)
-    for (unsigned element = 0; element < length; element += width) {
+  Value* result = PoisonValue::get(b.wide_type(squares.type));
+  for (unsigned element = 0; element < length; element += width) {
+    // For each column of the squares, a register from each band of lanes.
+    SmallVector<SmallVector<Value*, 4>> columns(squares.side);
+    for (unsigned lane = 0; lane < b.lanes; lane += squares.side) {
       SmallVector<Value*> rows;
       for (unsigned row = 0; row < squares.side; ++row)
         rows.push_back(with_alias_metadata(
@@ -116,15 +140,12 @@ Value* load_transposed(LaneBuilder& b, LoadInst& load) {
         transpose_side_by_side(b, rows);
       else
         transpose(b, rows);
-      for (unsigned place = 0; place < width; place += squares.side)
-        for (auto [column, row] : enumerate(rows))
-          pieces[element + place + column].push_back(
-              b.CreateShuffleVector(row, createSequentialMask(place, squares.side, 0)));
+      for (auto [bands, row] : zip(columns, rows)) bands.push_back(row);
     }
-  Value* result = PoisonValue::get(b.wide_type(squares.type));
-  for (auto [element, parts] : enumerate(pieces))
-    result = b.CreateInsertValue(
-        result, parts.size() == 1 ? parts[0] : concatenateVectors(b, parts), element);
+    for (auto [column, bands] : enumerate(columns))
+      for (auto [place, wide] : enumerate(join_bands(b, bands, squares.side)))
+        result = b.CreateInsertValue(result, wide, element + place * squares.side + column);
+  }
   return result;
 }
 
