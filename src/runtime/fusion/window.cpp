@@ -15,8 +15,6 @@ namespace {
 using Outcome = Predictor::Outcome;
 
 constexpr auto relaxed = std::memory_order_relaxed;
-/// A launch that is replayed saves about this. It must not take longer to hold one and plan for it.
-constexpr std::uint64_t replay_saving_ns = 4000;
 constexpr std::chrono::microseconds polling_interval{20};
 
 /// Whether any command so far might run until the host lets it end.
@@ -36,6 +34,17 @@ bool leaves_room(const Operation& operation, const Device& device) {
 } // namespace
 
 // Holding
+
+void Window::close_if_first_is(Operation& operation) {
+  if (!gains_from_replay(operation, device)) return;
+  const std::uint64_t repeat_key = repeat_key_of(operation, kind_of(operation, device));
+  std::unique_lock lock(mutex_);
+  if (state_ != State::open || repeat_key != repeat_keys_[0] || events_.size() < 2 || is_series() ||
+      !replay_.gains(events_.size() - 1))
+    return;
+  lock.unlock();
+  close_because(Outcome::not_fused, /*comes_round=*/true);
+}
 
 Window::Arrival Window::note(Command& command) {
   for (const EventPtr& dependency : command.dependencies)
@@ -61,7 +70,6 @@ EventPtr Window::open_or_submit(Command&& command, const Arrival& arrival,
     const std::lock_guard lock(mutex_);
     if (state_ == State::empty && watch_for_expiry()) {
       EventPtr event = add(std::move(command.operation), arrival.prediction, repeat_key);
-      if (device.properties().replays_launches) opened_ns_ = now_ns();
       openings_.store(openings_.load(relaxed) + 1, relaxed);
       event->errors = whole_.errors = errors;
       whole_.stream = command.stream;
@@ -101,7 +109,7 @@ bool Window::may_line_up(const Command& command) const {
 bool Window::may_follow(Operation& operation, std::uint64_t kind, std::uint64_t repeat_key) {
   if (!llvm::is_contained(std::span(repeat_keys_).first(events_.size()), repeat_key))
     return !is_series();
-  return gain_from_replay_[0] && (events_.size() == 1 || is_series()) &&
+  return replay_.gains(0) && (events_.size() == 1 || is_series()) &&
          exact_key_of(operation, kind, device) != exact_key_of(operations_.back(), kind, device);
 }
 
@@ -140,7 +148,7 @@ EventPtr Window::add(Operation&& operation, const Predictor::Prediction& predict
   has_room_beside_ = (has_room_beside_ && !events_.empty()) || leaves_room(operation, device);
   contexts_[events_.size()] = prediction.context;
   repeat_keys_[events_.size()] = repeat_key;
-  gain_from_replay_[events_.size()] = gains_from_replay(operation, device);
+  replay_.note(events_.size(), gains_from_replay(operation, device));
   operations_.push_back(std::move(operation));
   events_.push_back(event);
   const bool stays_open = prediction.is_followed && events_.size() < most_commands;
@@ -150,7 +158,7 @@ EventPtr Window::add(Operation&& operation, const Predictor::Prediction& predict
 
 // Closing
 
-void Window::close_because(Outcome of_last) {
+void Window::close_because(Outcome of_last, bool comes_round) {
   const tsan::IgnoreAccesses ignored;
   std::unique_lock lock(mutex_);
   if (!is_closable()) return;
@@ -159,8 +167,10 @@ void Window::close_because(Outcome of_last) {
   lock.unlock();
 
   Plan* plan = events_.size() > 1 && !is_series() ? make_plan() : nullptr;
-  if (was_expecting) predictor_.learn(contexts_[events_.size() - 1], of_last);
-  if (!plan || !build_then_issue(*plan)) issue(plan);
+  replay_.judge(events_.size());
+  if (was_expecting)
+    predictor_.learn(contexts_[events_.size() - 1], comes_round ? replay_.outcome() : of_last);
+  if (!plan || !build_then_issue(*plan)) issue(plan, comes_round);
 }
 
 /// Null if that fails, as it may for lack of memory.
@@ -171,11 +181,11 @@ Plan* Window::make_plan() noexcept try {
 }
 
 /// One context may stand for several commands. It counts as fused if any is.
-void Window::learn_from(const Steps& steps, Outcome of_replay) {
+void Window::learn_from(const Steps& steps) {
   const auto outcome_of = [&](std::size_t index) {
-    const bool is_replayed = gain_from_replay_[index] && gain_from_replay_[index + 1];
+    const bool is_replayed = replay_.gains(index) && replay_.gains(index + 1);
     const Outcome of_fusion = steps.outcome_of(index);
-    return is_replayed && of_fusion == Outcome::not_fused ? of_replay : of_fusion;
+    return is_replayed && of_fusion == Outcome::not_fused ? replay_.outcome() : of_fusion;
   };
   for (const bool is_joined : {false, true})
     for (std::size_t index = 0; index + 1 < events_.size(); ++index)
@@ -195,28 +205,24 @@ bool Window::build_then_issue(Plan& plan) {
     state_ = State::closing;
     issue(&plan);
   };
+  replay_.end_batch();
   for (Operation& operation : operations_) scheduler().usm_users.add(operation, events_.front());
   state_ = State::compiling;
   if (os::is_called_by_loader() || !post_to_compiler_threads(job)) job();
   return true;
 }
 
-void Window::issue(Plan* plan) {
+void Window::issue(Plan* plan, bool comes_round) {
   Steps steps(operations_, plan, device);
   std::optional<StreamGroup::Position> end;
-  Stream* batch = operations_.size() > 1 && device.properties().replays_launches
-                      ? &whole_.stream->device_stream()
-                      : nullptr;
-  const bool is_replay_worthwhile =
-      batch && now_ns() - opened_ns_ < operations_.size() * replay_saving_ns;
-  if (batch) batch->begin_batch();
+  replay_.begin_window(operations_.size(), whole_.stream->device_stream(), whole_.errors);
   while (!steps.empty())
     run_and_report(whole_.errors.get(), [&] {
       steps.take_next(whole_.operation);
       end = issue_to_stream(whole_, nullptr, end);
     });
-  if (batch) run_and_report(whole_.errors.get(), [&] { batch->end_batch(); });
-  learn_from(steps, is_replay_worthwhile ? Outcome::fused : Outcome::not_worthwhile);
+  replay_.end_window(operations_.size(), comes_round);
+  learn_from(steps);
 
   issuing_thread_.store(std::this_thread::get_id(), relaxed);
   state_.store(State::issued, std::memory_order_release);
@@ -228,6 +234,11 @@ void Window::issue(Plan* plan) {
   state_.store(State::empty, std::memory_order_release);
 }
 
+/// The command that came round did not open the window again.
+void Window::end_batch_unless_open() {
+  if (state_ != State::open) replay_.end_batch();
+}
+
 // For other threads
 
 bool Window::expire_if_stale() {
@@ -236,6 +247,7 @@ bool Window::expire_if_stale() {
   const bool is_stale = std::exchange(openings_at_last_look_, openings_) == openings_;
   lock.unlock();
   if (is_open && is_stale) close_because(Outcome::expired);
+  if (replay_.is_left_open()) end_batch_unless_open();
   return is_open || !is_stale;
 }
 
@@ -267,6 +279,7 @@ void Window::surrender_users_of(AddressRange bytes) {
 
 void Window::note_fork() {
   std::construct_at(&mutex_);
+  std::construct_at(&replay_);
   if (state_ != State::empty) state_ = State::compiling;
 }
 

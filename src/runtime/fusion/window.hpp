@@ -6,7 +6,8 @@
 //
 // Where the device replays launches, the commands also go to the stream as one batch. For that
 // alone a window may hold a *series*: launches of one kernel on the same arrays, each of which
-// differs from the one before.
+// differs from the one before. And if a window closes because its commands come round again, it
+// leaves its batch open for the next.
 //
 // To the rest of the runtime they are one imminent command. It waits for all their dependencies,
 // runs them in order, and has an event for each, which all end together. So a queue needs to know
@@ -14,17 +15,16 @@
 #pragma once
 
 #include "runtime/fusion/explainer.hpp"
+#include "runtime/fusion/replay.hpp"
 #include "runtime/fusion/steps.hpp"
 #include "runtime/scheduler/command.hpp"
-
-#include <bitset>
 
 namespace cliffless::fusion {
 
 /// It lives as long as the process, and a later queue of its device reuses it. Thread-safe.
 class Window : public CommandHolder {
 public:
-  static constexpr std::size_t most_commands = 32;
+  static constexpr std::size_t most_commands = Replay::most_commands;
 
   /// What is known of a command on its way in.
   struct Arrival {
@@ -36,6 +36,10 @@ public:
 
   // Each submission calls these in turn.
 
+  /// Closes the window if its commands come round again. It may be left out. No lock may be held.
+  void begin_submission(Operation& operation) {
+    if (state_.load(std::memory_order_relaxed) == State::open) close_if_first_is(operation);
+  }
   Arrival note(Command& command);
   /// Takes the command into an open window, or else returns null and closes that.
   EventPtr join(Command& command, const Arrival& arrival) {
@@ -48,6 +52,7 @@ public:
   /// No lock may be held.
   void end_submission() {
     if (state_.load(std::memory_order_relaxed) == State::complete) close();
+    if (replay_.is_left_open()) end_batch_unless_open();
     predictor_.end_submission();
   }
 
@@ -86,11 +91,13 @@ private:
   EventPtr add(Operation&& operation, const Predictor::Prediction& prediction,
                std::uint64_t repeat_key);
 
-  void close_because(Predictor::Outcome of_last);
+  void close_if_first_is(Operation& operation);
+  void close_because(Predictor::Outcome of_last, bool comes_round = false);
   Plan* make_plan() noexcept;
-  void learn_from(const Steps& steps, Predictor::Outcome of_replay);
+  void learn_from(const Steps& steps);
   bool build_then_issue(Plan& plan);
-  void issue(Plan* plan);
+  void issue(Plan* plan, bool comes_round = false);
+  void end_batch_unless_open();
   void wait_while(State state) const;
 
   Predictor predictor_;
@@ -104,14 +111,13 @@ private:
   Command whole_;                            ///< All that they share. It has no operation yet.
   std::shared_ptr<StreamGroup> streams_;     ///< Its group, as it may outlive its queue.
   bool has_room_beside_ = false;             ///< One is a launch that others should run beside.
-  std::uint64_t opened_ns_ = 0;              ///< Only if the device replays launches.
   // One of each for a command.
   std::vector<Operation> operations_;
   std::vector<EventPtr> events_;
   std::array<Predictor::Context, most_commands> contexts_{};
   std::array<std::uint64_t, most_commands> repeat_keys_{};
-  std::bitset<most_commands> gain_from_replay_;
   Planner planner_;
+  Replay replay_;
 };
 
 } // namespace cliffless::fusion

@@ -241,6 +241,7 @@ EventPtr CommandGroup::enqueue() {
 
 EventPtr CommandGroup::submit_without_buffers() {
   choose_executable();
+  if (queue_.window) queue_.window->begin_submission(command_.operation);
   if (!may_be_slow_to_issue(command_.operation, device())) return enqueue();
   Scheduler::Batch batch;
   EventPtr event = enqueue();

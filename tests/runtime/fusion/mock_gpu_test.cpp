@@ -2,6 +2,7 @@
 #include <sycl/sycl.hpp>
 
 #include "../../devices/mock_cuda.hpp"
+#include "../../devices/mock_driver.hpp"
 #include "runtime/fusion/statistics.hpp"
 
 #include <gtest/gtest.h>
@@ -16,6 +17,12 @@ using cliffless::test::MockGpu;
 MockGpu& gpu = cliffless::test::mock_gpu();
 
 std::uint64_t fused_launches() { return cliffless::fusion::statistics().fused_launches; }
+
+/// Another thread may be launching.
+std::size_t launch_count() {
+  const std::lock_guard lock(cliffless::gpu::mock::driver_mutex);
+  return gpu.launches.size();
+}
 
 class MockedGpu : public testing::Test {
 protected:
@@ -135,6 +142,24 @@ TEST_F(MockedGpu, KernelsThatCannotBeFusedStartAsOneGraph) {
   EXPECT_EQ(gpu.calls["cuLaunchKernel"], 0);
   EXPECT_EQ(gpu.calls["cuGraphLaunch"], 1);
   EXPECT_EQ(gpu.launches.size(), 2U);
+}
+
+TEST_F(MockedGpu, StepsThatComeRoundShareAGraphAndNoneIsKeptBackForGood) {
+  const auto device = [&] { return allocate(count, sycl::usm::alloc::device); };
+  const auto a = device(), b = device(), c = device();
+  run_until_fused(a.get(), b.get(), c.get());
+  constexpr int steps = 40;
+  int graphs = steps;
+  // A window may expire early.
+  for (int attempt = 0; attempt < 100 && graphs > steps / 4; ++attempt) {
+    gpu.calls.clear();
+    gpu.launches.clear();
+    for (int step = 0; step < steps; ++step) chain(a.get(), b.get(), c.get());
+    while (launch_count() < steps) std::this_thread::yield();
+    queue.wait_and_throw();
+    graphs = gpu.calls["cuGraphLaunch"] + gpu.calls["cuLaunchKernel"];
+  }
+  EXPECT_LE(graphs, steps / 4);
 }
 
 TEST_F(MockedGpu, AKernelIsReplayedWithItselfUnlessItRepeatsExactly) {
