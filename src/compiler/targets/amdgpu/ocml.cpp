@@ -31,12 +31,22 @@ Value* instruction(IRBuilderBase& b, StringRef name, Values x) {
   return call_pure(b, ("llvm.amdgcn." + mnemonic + ".f32").str(), x);
 }
 
+Value* call_ocml(IRBuilderBase& b, StringRef name, Values x) {
+  Type* type = x[0]->getType();
+  // The float version of 6.4.3 overflows on its way to any result for x < -31.
+  if (name == "tgamma" && type->isFloatTy())
+    return b.CreateFPTrunc(call_ocml(b, name, b.CreateFPExt(x[0], b.getDoubleTy())), type);
+  Value* result =
+      call_pure(b, (ocml.prefix + name + (type->isFloatTy() ? "_f32" : "_f64")).str(), x);
+  // These two turn -0 into +0.
+  return name == "expm1" || name == "log1p" ? b.CreateCopySign(result, x[0]) : result;
+}
+
 Value* lower_scalar(IRBuilderBase& b, const MathFunction& function, Values operands) {
   const auto x = map_to_vector(operands, [&](Value* value) { return opaque(b, value); });
   StringRef name = function.name;
   if (name.consume_front("native_")) return approximate(b, name, x, instruction);
-  return call_pure(b, (ocml.prefix + name + (x[0]->getType()->isFloatTy() ? "_f32" : "_f64")).str(),
-                   x);
+  return call_ocml(b, name, x);
 }
 
 /// The constants by which ocml asks what its compiler wants, as ROCm's oclc_*.bc define them.
