@@ -164,10 +164,11 @@ bool tile_transposition(LoopNest& nest, const NestProfile& profile) {
   const Dimension x = profile.lanes, y = *profile.transposed;
   const std::uint64_t line = 64 / profile.transposed_bytes;
   const std::uint64_t step = std::min(line, bit_floor(y.extent));
+  const std::uint64_t strip = std::clamp(nest.volume() / line / fewest_tiles, step, longest_strip);
+  // One strip that fell short of the end would be followed by another that repeats most of it.
   const std::uint64_t blocks =
-      divideCeil(y.extent, std::clamp(nest.volume() / line / fewest_tiles, step, longest_strip));
-  const auto [tiling, inner] = strip_mine(
-      nest, y, std::min(alignTo(divideCeil(y.extent, blocks), step), alignDown(y.extent, step)));
+      std::max<std::uint64_t>(divideCeil(y.extent, strip), y.extent % step == 0 ? 1 : 2);
+  const auto [tiling, inner] = strip_mine(nest, y, alignTo(divideCeil(y.extent, blocks), step));
   serialize(nest, inner, nest.start());
   nest.move_to_front({x, tiling.tiles});
   kernel.lanes = std::min<std::uint64_t>(std::max<std::uint64_t>(line, 8), bit_floor(x.extent));
