@@ -48,6 +48,7 @@ constexpr Step steps[] = {
     {"lanes", choose_lanes},
     {"coarsen", coarsen_rows, Pass::coarsen, simt},
     {"interleave", interleave_loops, Pass::interleave, simd},
+    {"overlap", overlap_loads, Pass::interleave, simt},
     {"barriers", [](Kernel& kernel) { number_barriers(*kernel.item); }},
     {"align", align_output_rows, Pass::stream},
     {"private", place_private_memory},

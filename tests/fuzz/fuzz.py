@@ -55,7 +55,7 @@ ON_A_CPU: tuple[str, ...] = (
 )
 if "avx512bw" in Path("/proc/cpuinfo").read_text():
     ON_A_CPU += ("each may skip",)
-ON_A_GPU = ("runs N rows", "staged in local memory", "reduced in place")
+ON_A_GPU = ("runs N rows", "staged in local memory", "reduced in place", "in flight at once")
 #: A run that is interrupted still says how far it got.
 PROGRESS_STEP = 500
 

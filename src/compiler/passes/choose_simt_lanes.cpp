@@ -1,5 +1,6 @@
 // A SIMT target's threads are lanes already, so widening only pays if it makes accesses wider.
 #include "compiler/passes/choose_lanes.hpp"
+#include "compiler/passes/passes.hpp"
 
 #include <llvm/IR/InstIterator.h>
 
@@ -8,8 +9,6 @@ using namespace llvm;
 namespace cliffless {
 namespace {
 
-/// A GPU needs about this many work-items before it has any to spare.
-constexpr std::uint64_t volume_that_fills_a_gpu = 1 << 18;
 /// Starting a thread costs as much as some 70 instructions, so beyond this there is little to save.
 constexpr std::uint64_t most_work_of_a_thread = 600;
 

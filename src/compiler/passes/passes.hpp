@@ -5,6 +5,9 @@
 
 namespace cliffless {
 
+/// A GPU needs about this many work-items before it has any to spare.
+constexpr std::uint64_t volume_that_fills_a_gpu = 1 << 18;
+
 void retarget(Kernel& kernel);
 void choose_form_of_spans(Kernel& kernel);
 void bind_ids(Kernel& kernel);
@@ -21,6 +24,7 @@ void privatize_atomics(Kernel& kernel);
 void choose_lanes(Kernel& kernel);
 void coarsen_rows(Kernel& kernel);
 void interleave_loops(Kernel& kernel);
+void overlap_loads(Kernel& kernel);
 void align_output_rows(Kernel& kernel);
 void place_private_memory(Kernel& kernel);
 void narrow_indices(Kernel& kernel);
