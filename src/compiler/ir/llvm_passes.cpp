@@ -82,6 +82,7 @@ void inline_calls(Function& function, SmallPtrSetImpl<Function*>& visited, Lifet
   // From the last, so that each split of a long block moves few instructions.
   for (CallBase* call : reverse(calls)) {
     inline_calls(*call->getCalledFunction(), visited, lifetimes);
+    if (call->getCalledFunction()->hasFnAttribute(out_of_line)) continue;
     InlineFunctionInfo info;
     InlineFunction(*call, info, false, nullptr, lifetimes == Lifetimes::marked);
   }

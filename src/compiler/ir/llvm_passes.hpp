@@ -29,7 +29,9 @@ inline constexpr llvm::StringRef cleanup_passes =
 inline constexpr llvm::StringRef infer_address_spaces_pass = "infer-from-generic";
 
 enum class Lifetimes : bool { as_written, marked };
-/// Inlines every call of a function that has a body, then erases the internal ones.
+/// The attribute of a function that is never inlined.
+inline constexpr llvm::StringLiteral out_of_line = "cliffless.out_of_line";
+/// Inlines every call of any other function that has a body, then erases the unused internal ones.
 void inline_everything(llvm::Module& module, Lifetimes lifetimes = Lifetimes::as_written);
 /// Makes a kernel's other functions internal, so that they go once they are inlined.
 void hide_all_but_entry_points(llvm::Module& module);

@@ -1,5 +1,6 @@
 // Lowers math functions for NVIDIA GPUs, lane by lane: to an approximate instruction where that is
 // allowed, and else to a body from libdevice.
+#include "compiler/ir/llvm_passes.hpp"
 #include "compiler/math/vendor_library.hpp"
 #include "compiler/targets/nvptx/lowering.hpp"
 
@@ -69,6 +70,13 @@ void lower_math_to_libdevice(Module& module, const TargetDescription& target) {
   answer_questions(module, target);
   // The other side of an answer may hold instructions that this GPU lacks.
   for (Function* body : bodies) removeUnreachableBlocks(*body);
+  // Each copy of a rare path with an array, such as the one for huge angles, would keep its own
+  // stack and registers.
+  for (Function& function : module)
+    if (function.getName().starts_with("__internal_") &&
+        function.hasFnAttribute(Attribute::NoInline) &&
+        any_of(function.front(), IsaPred<AllocaInst>))
+      function.addFnAttr(out_of_line);
 }
 
 } // namespace cliffless::nvptx
