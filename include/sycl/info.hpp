@@ -62,6 +62,7 @@
   X(image3d_max_height, std::size_t)                                                               \
   X(image3d_max_depth, std::size_t)                                                                \
   X(image_max_buffer_size, std::size_t)                                                            \
+  X(image_max_array_size, std::size_t)                                                             \
   X(max_samplers, std::uint32_t)                                                                   \
   X(max_parameter_size, std::size_t)                                                               \
   X(mem_base_addr_align, std::uint32_t)                                                            \
@@ -104,6 +105,7 @@
   X(partition_affinity_domains, std::vector<sycl::info::partition_affinity_domain>)                \
   X(partition_type_property, sycl::info::partition_property)                                       \
   X(partition_type_affinity_domain, sycl::info::partition_affinity_domain)                         \
+  X(reference_count, std::uint32_t)                                                                \
   CLIFFLESS_ATOMIC_INFO(X)
 
 CLIFFLESS_BEGIN_SYCL

@@ -23,4 +23,9 @@ TEST(DeviceProperties, AMissingTypeShowsInAspectsAndQueries) {
   EXPECT_EQ(modest.get_info<sycl::info::device::native_vector_width_double>(), 0U);
 }
 
+TEST(DeviceProperties, QueriesThatOnlyTheOlderSpecificationHasAreAnswered) {
+  EXPECT_EQ(fake::far_device(0).get_info<sycl::info::device::reference_count>(), 1U);
+  EXPECT_EQ(fake::far_device(0).get_info<sycl::info::device::image_max_array_size>(), 0U);
+}
+
 } // namespace

@@ -146,6 +146,7 @@ CLIFFLESS_ANSWER(image3d_max_width, 0)
 CLIFFLESS_ANSWER(image3d_max_height, 0)
 CLIFFLESS_ANSWER(image3d_max_depth, 0)
 CLIFFLESS_ANSWER(image_max_buffer_size, 0)
+CLIFFLESS_ANSWER(image_max_array_size, 0)
 CLIFFLESS_ANSWER(max_samplers, 0)
 
 CLIFFLESS_ANSWER(partition_max_sub_devices, 0)
@@ -153,6 +154,7 @@ CLIFFLESS_ANSWER(partition_properties, {})
 CLIFFLESS_ANSWER(partition_affinity_domains, {})
 CLIFFLESS_ANSWER(partition_type_property, info::partition_property::no_partition)
 CLIFFLESS_ANSWER(partition_type_affinity_domain, info::partition_affinity_domain::not_applicable)
+CLIFFLESS_ANSWER(reference_count, 1) // From SYCL 1.2.1, where only a sub-device has another.
 
 device device::query(info::device::parent_device) const { refuse("the device is no sub-device"); }
 bool device::query(info::device::preferred_interop_user_sync) const {
