@@ -70,6 +70,28 @@ TEST_F(Extensions, TheOlderQueriesFindTheSamePlace) {
   EXPECT_TRUE(holds(agree, 48, [](std::size_t) { return true; }));
 }
 
+// As Kokkos does for an atomic on a large type: no work-item spins while its neighbour has the
+// lock.
+TEST_F(Extensions, AKernelWithoutAnNdRangeMayUseItsSubGroup) {
+  int* lock = filled(1, 0);
+  int* total = filled(1, 0);
+  const auto add_one = [=] {
+    const sycl::sub_group lanes = experimental::this_sub_group();
+    sycl::atomic_ref<int, sycl::memory_order::acq_rel, sycl::memory_scope::device> held(*lock);
+    const auto all = oneapi::group_ballot(lanes);
+    for (bool done = false; oneapi::group_ballot(lanes, done) != all;) {
+      if (done || held.exchange(1) != 0) continue;
+      ++*total;
+      held.store(0);
+      done = true;
+    }
+  };
+  queue.single_task(add_one).wait();
+  for (const std::size_t count : {0, 257, 300})
+    queue.parallel_for(sycl::range(2, count), [=](sycl::id<2>) { add_one(); }).wait();
+  EXPECT_EQ(*total, 1 + 2 * (257 + 300));
+}
+
 TEST_F(Extensions, ABallotHasABitForEachWorkItemOfAShortSubGroupToo) {
   std::uint64_t* result = filled<std::uint64_t>(3 * 40, 0);
   queue.parallel_for(sycl::nd_range<1>(40, 40), [=](sycl::nd_item<1> item) {

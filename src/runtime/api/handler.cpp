@@ -1,5 +1,6 @@
 #include "check/report.hpp"
 #include "jit/derived_image.hpp"
+#include "jit/jit.hpp"
 #include "runtime/api/device_values.hpp"
 #include "runtime/submission/command_group.hpp"
 #include "runtime/submission/hierarchical.hpp"
@@ -132,6 +133,9 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
   if (launch.kind == detail::KernelKind::hierarchical)
     image = cliffless::translated(
         [&] { return &spread_if_worthwhile(*image, launch, state_->device(), geometry); });
+  else if (launch.kind != detail::KernelKind::nd_range &&
+           cliffless::translated([&] { return signature_of(*image).uses_groups; }))
+    choose_work_groups(geometry, state_->device());
   state_->set_operation<cliffless::Launch>(*image, closure.data(), closure.size(), geometry);
   if (cliffless::check::is_on())
     cliffless::translated([&] {

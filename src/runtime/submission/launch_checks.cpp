@@ -162,4 +162,12 @@ Geometry checked_geometry(const KernelLaunch& launch, std::size_t local_bytes,
   return geometry;
 }
 
+void choose_work_groups(Geometry& geometry, const Device& device) {
+  // A GPU has registers for this many, whatever the kernel.
+  constexpr std::uint64_t most_items = 256;
+  std::uint64_t size = std::min<std::uint64_t>(most_items, device.properties().max_work_group_size);
+  while (geometry.global[0] % size != 0) --size;
+  std::ranges::copy(std::array<std::uint64_t, 3>{size, 1, 1}, geometry.local);
+}
+
 } // namespace cliffless
