@@ -10,7 +10,8 @@
 // each launch, and evaluates the formulas.
 //
 // It gives up unless every pointer of unknown origin qualifies. One that is chosen by an id or a
-// loop's counter does not, nor does one that has been through private or local memory.
+// loop's counter does not, nor does one that has been through private or local memory, or that may
+// be loaded after an acquire.
 #include "compiler/interface/objects.hpp"
 #include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/analysis/slice.hpp"
@@ -37,7 +38,8 @@ using Instances = MapVector<unsigned, SmallVector<Instruction*>>;
 class ValueFinder {
 public:
   explicit ValueFinder(Function& item)
-      : loops_(DominatorTree(item)), translator_(formulas_, loops_) {
+      : loops_(DominatorTree(item)), translator_(formulas_, loops_),
+        after_acquires_(instructions_after_acquires(item)) {
     translator_.follows_loaded_pointers = true;
     if (find_pointers(item))
       find_integers(item);
@@ -56,6 +58,8 @@ public:
 
 private:
   bool add(Instances& instances, Instruction& value) {
+    // The loads in its formula all come before it.
+    if (after_acquires_.contains(&value)) return false;
     const Formula::Index formula = translator_.of(&value);
     if (!formulas_.traits(formula).is_exact || instances.size() == most_values) return false;
     if (!is_contained(instances[formula], &value)) instances[formula].push_back(&value);
@@ -81,12 +85,13 @@ private:
   FormulaSet formulas_;
   const LoopInfo loops_;
   FormulaTranslator translator_;
+  const DenseSet<const Instruction*> after_acquires_;
 };
 
 } // namespace
 
 ObjectValues describe_objects(Function& item, const Reach& reach) {
-  if (!reach.is_unbounded || reach.may_acquire || writes_closure(item)) return {};
+  if (!reach.is_unbounded || reach.may_wait || writes_closure(item)) return {};
   const ValueFinder finder(item);
   return {finder.describe(finder.pointers), finder.describe(finder.integers)};
 }

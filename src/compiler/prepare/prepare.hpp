@@ -66,6 +66,8 @@ bool writes_closure(llvm::Function& item);
 
 // These four need the item function to have its fields as parameters.
 Reach describe_reach(llvm::Module& module);
+/// Those that may see what the host or another kernel has written since this one started.
+llvm::DenseSet<const llvm::Instruction*> instructions_after_acquires(llvm::Function& item);
 Signature describe_fields(llvm::Function& item, Reach reach);
 Addresses describe_addresses(llvm::Function& item);
 ObjectValues describe_objects(llvm::Function& item, const Reach& reach);

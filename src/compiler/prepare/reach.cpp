@@ -7,6 +7,7 @@
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -72,8 +73,6 @@ bool may_wait(Function& item, const LoopInfo& loops) {
 
 bool acquires(const Instruction& instruction) {
   if (instruction.isVolatile()) return instruction.mayReadFromMemory();
-  const std::optional<SyncScope::ID> scope = getAtomicSyncScopeID(&instruction);
-  if (!scope || scope == instruction.getContext().getOrInsertSyncScopeID("block")) return false;
   return isAcquireOrStronger(
       TypeSwitch<const Instruction*, AtomicOrdering>(&instruction)
           .Case<LoadInst, AtomicRMWInst, FenceInst>([](auto* own) { return own->getOrdering(); })
@@ -81,7 +80,31 @@ bool acquires(const Instruction& instruction) {
           .Default(AtomicOrdering::NotAtomic));
 }
 
+bool acquires_beyond_group(const Instruction& instruction) {
+  return acquires(instruction) &&
+         (instruction.isVolatile() || getAtomicSyncScopeID(&instruction) !=
+                                          instruction.getContext().getOrInsertSyncScopeID("block"));
+}
+
 } // namespace
+
+DenseSet<const Instruction*> instructions_after_acquires(Function& item) {
+  DenseSet<const Instruction*> after;
+  if (none_of(instructions(item), acquires_beyond_group)) return after;
+  // What one work-item has acquired, it may pass on to the others of its group.
+  SmallVector<const Instruction*> pending;
+  for (const Instruction& instruction : instructions(item))
+    if (acquires(instruction) || group_operation(instruction)) pending.push_back(&instruction);
+  while (!pending.empty()) {
+    const Instruction* current = pending.pop_back_val();
+    if (!after.insert(current).second) continue;
+    if (!current->isTerminator())
+      pending.push_back(current->getNextNode());
+    else
+      for (const BasicBlock* next : successors(current)) pending.push_back(&next->front());
+  }
+  return after;
+}
 
 Reach describe_reach(Module& module) {
   Reach reach;
@@ -118,7 +141,7 @@ Reach describe_reach(Module& module) {
   const LoopInfo loops{DominatorTree(item)};
   reach.has_loops = !loops.empty();
   reach.may_wait = may_wait(item, loops);
-  reach.may_acquire = reach.may_wait || any_of(instructions(item), acquires);
+  reach.may_acquire = reach.may_wait || any_of(instructions(item), acquires_beyond_group);
   return reach;
 }
 

@@ -11,10 +11,9 @@
 //    once all that may write to them are done. A kernel that keeps its loads counts as writing
 //    everything. Native work has no footprint, so all this ends once a stream is handed out.
 // 3. The host or a later command, which then releases a flag to this kernel or to an earlier one.
-//    So neither this kernel nor any that is unfinished may acquire.
-// 4. The kernel itself. Up to its first store to those bytes it does what the new form does, and
-// the
-//    new form's addresses show that it has no such store. Reductions store after all work-items.
+//    So this kernel may acquire only after those loads, and none that is unfinished may do so.
+// 4. The kernel itself. Up to its first store to those bytes it does what the new form does, whose
+//    addresses show that it has no such store. Reductions store after all work-items.
 //
 // A load that the kernel never executes is harmless too: only USM is read, and what would be loaded
 // through a null pointer is zero. Nothing is kept from one launch to the next.
