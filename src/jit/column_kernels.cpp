@@ -17,7 +17,7 @@ constexpr std::size_t most_analyses = 16, most_images = 64;
 
 struct Analyses {
   std::list<RecordAnalysis> all;
-  double benefit = 0;
+  AnalysisSchedule schedule;
   bool has_failed = false;
 };
 
@@ -37,12 +37,13 @@ const RecordAnalysis* record_analysis_of(KernelImage& image, const TargetDescrip
   const auto [analyses, lock] = all.lock({&kernel, &target});
   for (const RecordAnalysis& analysis : analyses.all)
     if (analysis.assumptions.hold_for(closure, geometry)) return &analysis;
-  analyses.benefit += benefit;
-  if (analyses.benefit < 1 || analyses.has_failed || analyses.all.size() == most_analyses)
+  if (!analyses.schedule.is_due_after(benefit) || analyses.has_failed ||
+      analyses.all.size() == most_analyses)
     return nullptr;
-  analyses.benefit = 0;
   try {
-    return &analyses.all.emplace_back(analyze_records(kernel, closure, geometry, target));
+    analyses.schedule.note(
+        analyses.all.emplace_back(analyze_records(kernel, closure, geometry, target)));
+    return &analyses.all.back();
   } catch (const Error&) {
     analyses.has_failed = true;
     return nullptr;
