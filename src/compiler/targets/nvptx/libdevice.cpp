@@ -5,6 +5,7 @@
 #include "compiler/targets/nvptx/lowering.hpp"
 
 #include <llvm/Analysis/InstructionSimplify.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -58,6 +59,29 @@ void answer_questions(Module& module, const TargetDescription& target) {
   reflect->eraseFromParent();
 }
 
+std::uint64_t inlined_size(const Function& function) {
+  std::uint64_t size = function.getInstructionCount();
+  for (const Instruction& instruction : instructions(function))
+    if (const auto* call = dyn_cast<CallInst>(&instruction);
+        call && call->getCalledFunction() && !call->hasFnAttr(out_of_line))
+      size += inlined_size(*call->getCalledFunction());
+  return size;
+}
+
+/// The assembler's time grows faster than a kernel's length, to minutes for some hundred sines.
+void keep_frequent_calls(ArrayRef<Function*> bodies) {
+  constexpr std::uint64_t most_instructions = 20'000, least_size = 50;
+  const auto growth = [](const Function* body) { return inlined_size(*body) * body->getNumUses(); };
+  SmallVector<Function*> by_growth(bodies);
+  std::ranges::sort(by_growth, {},
+                    [&](const Function* body) { return std::pair(growth(body), body->getName()); });
+  std::uint64_t total = 0;
+  for (Function* body : by_growth)
+    if ((total += growth(body)) > most_instructions && body->hasNUsesOrMore(2) &&
+        inlined_size(*body) >= least_size)
+      body->addFnAttr(out_of_line);
+}
+
 } // namespace
 
 void lower_math_to_libdevice(Module& module, const TargetDescription& target) {
@@ -77,6 +101,7 @@ void lower_math_to_libdevice(Module& module, const TargetDescription& target) {
         function.hasFnAttribute(Attribute::NoInline) &&
         any_of(function.front(), IsaPred<AllocaInst>))
       function.addFnAttr(out_of_line);
+  keep_frequent_calls(bodies);
 }
 
 } // namespace cliffless::nvptx
