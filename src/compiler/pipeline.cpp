@@ -27,6 +27,7 @@ struct Step {
 
 constexpr Step steps[] = {
     {"retarget", retarget},
+    {"steps", order_sub_group_steps, std::nullopt, simt},
     {"spans", choose_form_of_spans},
     {"ids", bind_ids},
     {"privatize", privatize_reductions, Pass::privatize, simd},
@@ -40,6 +41,7 @@ constexpr Step steps[] = {
     {"delinearize", delinearize, Pass::axes},
     {"axes", arrange_axes, Pass::axes},
     {"scalarize", scalarize_array_reductions, Pass::widen},
+    {"registers", scalarize_counters, Pass::privatize, simt},
     {"reduce", reduce_atomics, Pass::atomics},
     {"atomics", privatize_atomics, Pass::atomics},
     {"tile", tile_for_simd, Pass::tile, simd},

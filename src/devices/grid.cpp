@@ -35,6 +35,14 @@ Block work_group_of(const Geometry& geometry, const BlockLimits& limits) {
 
 } // namespace
 
+// In a tree of steps that assumes lockstep, lanes whose results nobody needs often join in. Those
+// of the last sub-group then read up to half a sub-group's elements beyond the end, as in Kokkos.
+std::uint64_t local_bytes_for(const LaunchPlan& plan, const Geometry& geometry,
+                              const BlockLimits& limits) {
+  if (!plan.may_assume_lockstep) return geometry.local_bytes;
+  return std::min(geometry.local_bytes + 512 + geometry.local_bytes / 32, limits.local_bytes);
+}
+
 Block block_for(const LaunchPlan& plan, const Geometry& geometry, const BlockLimits& limits) {
   if (geometry.local_bytes > limits.local_bytes)
     throw Error(Error::Kind::out_of_memory, "kernel " + limits.kernel_name + " needs " +

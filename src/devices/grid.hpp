@@ -23,6 +23,10 @@ struct BlockLimits {
 /// Throws if the kernel cannot run with this geometry.
 Block block_for(const LaunchPlan& plan, const Geometry& geometry, const BlockLimits& limits);
 
+/// How much local memory to give each block, once block_for() has accepted the launch.
+std::uint64_t local_bytes_for(const LaunchPlan& plan, const Geometry& geometry,
+                              const BlockLimits& limits);
+
 /// Calls `start` with each grid of a launch with a block for each tile, and sets `first_tile` to
 /// match.
 void for_each_grid(LaunchArguments& arguments, const std::array<std::uint64_t, 3>& largest,

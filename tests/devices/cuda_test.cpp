@@ -322,6 +322,15 @@ TEST_F(Cuda, GroupKernelGetsItsWorkGroupsAndLargeLocalMemory) {
   EXPECT_EQ(gpu.launches.at(0).shared_bytes, 90'000U);
 }
 
+TEST_F(Cuda, AKernelThatAssumesLockstepMayReadBeyondItsLocalMemory) {
+  const Executable& tree = load({.tile_is_group = true, .may_assume_lockstep = true});
+  launch(tree, {.global = {1024, 1, 1}, .local = {1024, 1, 1}, .local_bytes = 1024 * 64});
+  EXPECT_GE(gpu.launches.at(0).shared_bytes, (1024 + 16) * 64U);
+  const std::uint64_t all = 96 * 1024 - MockGpu::static_shared_bytes;
+  launch(tree, {.global = {1024, 1, 1}, .local = {1024, 1, 1}, .local_bytes = all});
+  EXPECT_EQ(gpu.launches.at(1).shared_bytes, all);
+}
+
 TEST_F(Cuda, EmptyRangeLaunchesNothing) {
   EXPECT_TRUE(stream->done(launch(kernel, {.global = {5, 0, 5}})));
   EXPECT_TRUE(gpu.launches.empty());

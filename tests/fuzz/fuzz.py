@@ -55,7 +55,13 @@ ON_A_CPU: tuple[str, ...] = (
 )
 if "avx512bw" in Path("/proc/cpuinfo").read_text():
     ON_A_CPU += ("each may skip",)
-ON_A_GPU = ("runs N rows", "staged in local memory", "reduced in place", "in flight at once")
+ON_A_GPU = (
+    "runs N rows",
+    "staged in local memory",
+    "reduced in place",
+    "in flight at once",
+    "kept in registers",
+)
 #: A run that is interrupted still says how far it got.
 PROGRESS_STEP = 500
 

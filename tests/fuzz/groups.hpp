@@ -60,6 +60,8 @@ template <int Dimensions> struct DeviceGroup {
   unsigned sub_read(unsigned value) const {
     sycl::group_barrier(item.get_group());
     memory[place()] = value;
+    // A step that a GPU's compiler begins with a barrier of its own.
+    if (value % 2 == 1) memory[place()] = *static_cast<volatile unsigned*>(&memory[place()]);
     sycl::group_barrier(item.get_sub_group());
     const unsigned received = memory[place() - item.get_sub_group().get_local_linear_id()];
     sycl::group_barrier(item.get_sub_group());

@@ -197,6 +197,29 @@ class IdiomWriter(Idioms, Writer):
         return idiom + super().body() if self.chance(0.4) else idiom
 
 
+class WarpWriter(Writer):
+    """Idioms that a GPU treats specially."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        self.launch, self.cooperates = "groups", True
+        self.is_one_row = self.dimensions == 1
+        self.is_transposed = self.publishes = False
+
+    def body(self) -> str:
+        element, length = self.pick(("unsigned", 16), ("std::uint16_t", 13), ("std::uint64_t", 5))
+        term = f"{self.input('unsigned', 'total + 6400')}[std::int64_t(at) + 64 * j]"
+        rounds = "for (std::int64_t j = 0; j < 90 + k % 2; ++j)"
+        count = self.pick("++{0};", "b += {0}++;", "{0} = b += j;")
+        counters = (
+            f"{{ {element} counts[{length}] = {{}}; "
+            f"{rounds} {count.format(f'counts[{term} % {length}]')} "
+            f"for (int j = 0; j < {length}; ++j) c = 3 * c + counts[j]; }}"
+        )
+        scan = f"{rounds} a = group.sub_scan(a + {term});"
+        return reducible(counters) + reducible(scan) + "d += group.sub_read(a);" + super().body()
+
+
 class NestWriter(Nests, Frame):
     def kernel(self) -> Kernel:
         self.launch = self.pick("range", "range", "nd_range")
@@ -210,6 +233,8 @@ class NestWriter(Nests, Frame):
 def random_kernel(seed: int) -> Kernel:
     if seed % 5 == 4:
         return NestWriter(seed).kernel()
+    if seed % 96 == 6:
+        return WarpWriter(seed).kernel()
     return (IdiomWriter if seed % 10 == 7 else Writer)(seed).kernel()
 
 

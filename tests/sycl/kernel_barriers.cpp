@@ -114,6 +114,30 @@ TEST_F(Barriers, ASubGroupBarrierOrdersItsLanes) {
   EXPECT_TRUE(holds(errors, 90, [](std::size_t) { return 0; }));
 }
 
+// Like Kokkos's reductions, it has no barrier before its first step.
+TEST_F(Barriers, ATreeThatCountsOnLockstepAddsUpItsSubGroup) {
+  if (!queue.get_device().is_gpu()) GTEST_SKIP() << "the debugger and the checker have no lockstep";
+  constexpr std::size_t count = 4096;
+  const int* terms = filled(count, 3);
+  int* sums = filled(count / 32, 0);
+  queue
+      .submit([&](sycl::handler& commands) {
+        const sycl::local_accessor<int> slots(256, commands);
+        commands.parallel_for(sycl::nd_range<1>(count, 256), [=](sycl::nd_item<1> at) {
+          const sycl::sub_group lanes = at.get_sub_group();
+          const std::size_t self = at.get_local_id(0), size = lanes.get_local_linear_range();
+          slots[self] = terms[at.get_global_id(0)];
+          for (std::size_t stride = 1; stride < size; stride *= 2) {
+            if (self % (2 * stride) == 0) slots[self] += slots[self + stride];
+            sycl::group_barrier(lanes);
+          }
+          if (self % 32 == 0) sums[at.get_global_id(0) / 32] = slots[self] / static_cast<int>(size);
+        });
+      })
+      .wait();
+  EXPECT_TRUE(holds(sums, count / 32, [](std::size_t) { return 3; }));
+}
+
 TEST_F(Barriers, AsynchronousCopiesMoveStridedElements) {
   int* from = filled(2 * 150, 0);
   int* to = filled(2 * 100, -1);

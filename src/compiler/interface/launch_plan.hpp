@@ -39,6 +39,8 @@ struct LaunchPlan {
   bool has_flat_blocks = false;
   bool has_tables = false; ///< Each SIMT block collects atomic updates in local memory.
   bool has_setup = false;  ///< The SIMT kernel must first run with LaunchArguments::is_setup.
+  /// The SIMT kernel has a step in local memory without a sub-group barrier before it.
+  bool may_assume_lockstep = false;
   /// The SIMD tiles of a row may all start early, by less than one tile.
   bool aligns_rows = false;
   bool has_streaming_stores = false;          ///< Some arrays that it only writes bypass the cache.

@@ -1,10 +1,15 @@
-// Steers round two faults of LLVM 22 in the inference of address spaces.
+// Steers round three faults of LLVM 22 in the inference of address spaces.
 //
 //   p = flag ? &table[i] : &array[i]
 //
 // InferAddressSpaces never gives `&table[i]` an address space, takes the one of `array` for `p`,
 // and leaves the choice with a null operand. So constants get their address space beforehand, and
 // any other constant address, such as null, is frozen, which that pass reads as "may be anywhere".
+//
+//   (intptr_t)local >= 0, which LLVM makes into `local > (void*)-1`
+//
+// It moves a number into the space of the pointer that it meets, which changes the number. So that
+// is frozen too.
 //
 //   memmove(local, global, length)
 //
@@ -63,6 +68,10 @@ void freeze_constant_addresses(Function& function) {
   };
   const BasicBlock::iterator start = function.getEntryBlock().getFirstInsertionPt();
   for (Instruction& instruction : instructions(function)) {
+    if (isa<ICmpInst, SelectInst, PHINode>(instruction))
+      for (Use& operand : instruction.operands())
+        if (is_address(operand) && isa<ConstantExpr>(operand) && has_no_space(operand))
+          instruction.replaceUsesOfWith(operand, new FreezeInst(operand, "", start));
     if (!isa<GetElementPtrInst, SelectInst, PHINode>(instruction)) continue;
     const auto addresses = make_filter_range(instruction.operands(), is_address);
     if (addresses.empty() || !all_of(addresses, has_no_space)) continue;

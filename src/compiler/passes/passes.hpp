@@ -9,6 +9,7 @@ namespace cliffless {
 constexpr std::uint64_t volume_that_fills_a_gpu = 1 << 18;
 
 void retarget(Kernel& kernel);
+void order_sub_group_steps(Kernel& kernel);
 void choose_form_of_spans(Kernel& kernel);
 void bind_ids(Kernel& kernel);
 void privatize_reductions(Kernel& kernel);
@@ -19,6 +20,7 @@ void take_spans_in_place(Kernel& kernel);
 void narrow_counters(Kernel& kernel);
 void arrange_axes(Kernel& kernel);
 void scalarize_array_reductions(Kernel& kernel);
+void scalarize_counters(Kernel& kernel);
 void reduce_atomics(Kernel& kernel);
 void privatize_atomics(Kernel& kernel);
 void choose_lanes(Kernel& kernel);
@@ -40,6 +42,11 @@ void link_checks(Kernel& kernel);
 
 /// Binds the facts of what an unrolled loop now loads from the closure. Returns whether it did.
 bool bind_array_elements(Kernel& kernel);
+/// Whether these loads and stores treat an array as a few aligned elements of one type.
+bool can_select_among_elements(llvm::ArrayRef<llvm::Instruction*> accesses, std::uint64_t bytes);
+/// Replaces each such access at a variable index by accesses to all elements, and selects.
+void select_among_elements(llvm::Value& array, llvm::ArrayRef<llvm::Instruction*> accesses,
+                           std::uint64_t bytes);
 /// For LaunchPlan::item_cost.
 std::uint32_t estimate_cost(llvm::Function& item);
 /// For LaunchPlan::may_run_long.

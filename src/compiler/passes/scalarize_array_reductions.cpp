@@ -40,25 +40,19 @@ Value* stored_value(IRBuilderBase& builder, StoreInst& store, Use* updated, Valu
 
 } // namespace
 
-void scalarize_array_reductions(Kernel& kernel) {
-  Argument* state = argument(*kernel.item, Parameter::state);
-  SmallVector<std::pair<Instruction*, LinearForm>> indexed;
-  SmallPtrSet<Type*, 2> types;
-  for (Instruction* access : loads_and_stores(*kernel.item)) {
-    const LinearForm address = LinearForm::of(*address_of(*access), access->getDataLayout());
-    if (address.root != state) continue;
-    types.insert(getLoadStoreType(access));
+bool can_select_among_elements(ArrayRef<Instruction*> accesses, std::uint64_t bytes) {
+  return all_of(accesses, [&](const Instruction* access) {
     const std::uint64_t size = access_size(*access);
-    if (!isPowerOf2_64(size) || getLoadStoreAlignment(access).value() < size ||
-        kernel.plan.state_size > most_elements * size)
-      return;
-    if (!address.terms.empty()) indexed.emplace_back(access, address);
-  }
-  if (types.size() != 1) return;
+    return getLoadStoreType(access) == getLoadStoreType(accesses.front()) && isPowerOf2_64(size) &&
+           getLoadStoreAlignment(access).value() >= size && bytes <= most_elements * size;
+  });
+}
 
-  Type* type = *types.begin();
+void select_among_elements(Value& array, ArrayRef<Instruction*> accesses, std::uint64_t bytes) {
   // From the last, so that a store still finds the load that it updates.
-  for (auto& [access, address] : reverse(indexed)) {
+  for (Instruction* access : reverse(accesses)) {
+    LinearForm address = LinearForm::of(*address_of(*access), access->getDataLayout());
+    if (address.root != &array || address.terms.empty()) continue;
     auto* store = dyn_cast<StoreInst>(access);
     Use* updated = store ? updated_operand(*store) : nullptr;
     IRBuilder<> builder(access);
@@ -66,10 +60,10 @@ void scalarize_array_reductions(Kernel& kernel) {
     Value* offset = builder.CreateTrunc(address.emit(builder), builder.getInt32Ty());
     const std::uint64_t size = access_size(*access);
     Value* loaded = nullptr;
-    for (std::uint64_t at = 0; at + size <= kernel.plan.state_size; at += size) {
-      Value* element = builder.CreatePtrAdd(state, builder.getInt64(at));
+    for (std::uint64_t at = 0; at + size <= bytes; at += size) {
+      Value* element = builder.CreatePtrAdd(&array, builder.getInt64(at));
       Value* is_chosen = builder.CreateICmpEQ(offset, builder.getInt32(at));
-      Value* old = builder.CreateAlignedLoad(type, element, Align(size));
+      Value* old = builder.CreateAlignedLoad(getLoadStoreType(access), element, Align(size));
       if (store)
         builder.CreateAlignedStore(
             builder.CreateSelect(is_chosen, stored_value(builder, *store, updated, old), old),
@@ -80,6 +74,16 @@ void scalarize_array_reductions(Kernel& kernel) {
     if (loaded) access->replaceAllUsesWith(loaded);
     access->eraseFromParent();
   }
+}
+
+void scalarize_array_reductions(Kernel& kernel) {
+  Argument* state = argument(*kernel.item, Parameter::state);
+  SmallVector<Instruction*> accesses = loads_and_stores(*kernel.item);
+  erase_if(accesses, [&](Instruction* access) {
+    return LinearForm::of(*address_of(*access), access->getDataLayout()).root != state;
+  });
+  if (accesses.empty() || !can_select_among_elements(accesses, kernel.plan.state_size)) return;
+  select_among_elements(*state, accesses, kernel.plan.state_size);
   erase_dead_code(*kernel.item);
 }
 

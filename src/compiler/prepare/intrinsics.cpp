@@ -78,6 +78,8 @@ Function* pass_ids_as_parameters(Function& bare) {
   }
   lower_calls(module, "__cliffless_local_memory",
               [&](CallInst& call) { return ask(call, Parameter::local_memory); });
+  // On a GPU it may be at address 0 of its space, and no test could tell it from a null pointer.
+  argument(*item, Parameter::local_memory)->addAttr(Attribute::NonNull);
   // Or LLVM would freeze it, and a shuffle's lanes would no longer be constants once widened.
   argument(*item, Parameter::lane)->addAttr(Attribute::NoUndef);
   lower_calls(module, "__cliffless_sub_group_lane",

@@ -89,6 +89,7 @@ std::uint32_t GpuExecutable::resident_blocks(std::uint32_t threads,
 void GpuExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> closure,
                            const Geometry& geometry) const {
   const Block block = block_for(plan, geometry, limits_);
+  const std::uint64_t local_bytes = local_bytes_for(plan, geometry, limits_);
   LaunchArguments arguments = arguments_for(plan, geometry);
   void* closure_address = nullptr;
   if (plan.closure_by_address) {
@@ -101,12 +102,12 @@ void GpuExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> cl
   void* const output = has_output_ ? context_.output_parameter(buffers.stream) : nullptr;
 
   const auto add_grid = [&](const Block& grid) {
-    buffers.batch.add({function_, &limits_.kernel_name, grid, block,
-                       std::uint32_t(geometry.local_bytes), arguments, output},
+    buffers.batch.add({function_, &limits_.kernel_name, grid, block, std::uint32_t(local_bytes),
+                       arguments, output},
                       closure);
   };
   if (!plan.blocks_share_tiles()) return for_each_grid(arguments, max_grid_, add_grid);
-  const ReductionGrid grid(plan, arguments, resident_blocks(volume(block), geometry.local_bytes));
+  const ReductionGrid grid(plan, arguments, resident_blocks(volume(block), local_bytes));
   if (!buffers.reduction.holds(grid.memory_bytes)) buffers.batch.start_one_by_one();
   arguments.reduction_memory = buffers.reduction.reserve(grid.memory_bytes);
   grid.launch(plan, arguments, add_grid);

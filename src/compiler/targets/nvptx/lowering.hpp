@@ -20,6 +20,7 @@ void merge_warp_updates(llvm::Function& kernel);
 /// Gives atomic operations the order, the scope and the arithmetic that the IR asks for.
 void lower_atomics(llvm::Function& kernel);
 
+void prefetch_streams(Kernel& kernel);
 void test_after_step(Kernel& kernel);
 void hide_constants_from_approximations(llvm::Function& function);
 

@@ -58,6 +58,7 @@ public:
   void polish(Kernel& kernel) const override { polish_for_gpu(kernel.module, *this); }
 
   void run_late_passes(Kernel& kernel) const override {
+    if (!kernel.disabled.contains(Pass::stream)) prefetch_streams(kernel);
     test_after_step(kernel);
     for_each(kernel.module, hide_constants_from_approximations);
     for_each(kernel.module, freeze_wrapping_indices);
