@@ -12,9 +12,11 @@ CLIFFLESS_BEGIN_SYCL
 namespace ext::oneapi {
 
 /// The upper half of a `float`. It computes in `float` and then rounds to nearest, ties to even.
-/// Comparisons, and arithmetic with any other type, are the built-in ones on its conversion.
+/// So does arithmetic with any other number. Comparisons are the built-in ones on its conversion.
 class bfloat16 {
-  template <typename T> using IfSame = std::enable_if_t<std::is_same_v<T, bfloat16>, bfloat16>;
+  template <typename T, typename Own>
+  using IfOtherAndOwn =
+      std::enable_if_t<std::is_same_v<Own, bfloat16> && !std::is_same_v<T, bfloat16>, int>;
   template <typename T> using IfNumber = std::enable_if_t<std::is_convertible_v<T, float>, int>;
 
 public:
@@ -28,13 +30,15 @@ public:
   }
 
 #define CLIFFLESS_BFLOAT16_ARITHMETIC(op)                                                          \
-  template <typename T> constexpr IfSame<T> operator op(T rhs) const noexcept {                    \
+  template <typename T, IfNumber<T> = 0>                                                           \
+  constexpr bfloat16 operator op(const T& rhs) const noexcept {                                    \
     return static_cast<float>(*this) op static_cast<float>(rhs);                                   \
   }                                                                                                \
-  template <typename T, IfNumber<T> = 0>                                                           \
-  constexpr bfloat16& operator op## = (const T& rhs) noexcept {                                    \
-    return *this = static_cast<float>(*this) op static_cast<float>(rhs);                           \
-  }
+  template <typename T, typename Own, IfOtherAndOwn<T, Own> = 0, IfNumber<T> = 0>                  \
+  friend constexpr bfloat16 operator op(const T& lhs, const Own& rhs) noexcept {                   \
+    return static_cast<float>(lhs) op static_cast<float>(rhs);                                     \
+  }                                                                                                \
+  constexpr bfloat16& operator op## = (bfloat16 rhs) noexcept { return *this = *this op rhs; }
 
   CLIFFLESS_BFLOAT16_ARITHMETIC(+)
   CLIFFLESS_BFLOAT16_ARITHMETIC(-)
