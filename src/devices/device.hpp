@@ -35,6 +35,9 @@ enum class SharedMemory : std::uint8_t {
   drivers_migrating, ///< A touch by the host moves the whole allocation there.
 };
 
+/// What the kernels of one device can do with the memory of another.
+enum class PeerAccess : std::uint8_t { none, plain, atomic };
+
 struct NativeHandles {
   std::intptr_t device = 0; ///< A number or a pointer.
   void* context = nullptr;
@@ -210,6 +213,11 @@ public:
   virtual void retain_native(const NativeHandles&) {}
   /// Null if the device has none.
   virtual OverlayMemory* overlay_memory() { return nullptr; }
+
+  /// What set_peer_access() would allow. It needs no context.
+  virtual PeerAccess peer_access(const Device& /*owner*/) const { return PeerAccess::none; }
+  /// For all of the owner's device memory, that of later allocations too.
+  virtual void set_peer_access(Device& /*owner*/, bool /*is_enabled*/) {}
 
   virtual std::unique_ptr<Stream> create_stream() = 0;
   /// For a device that interleaves launches: among how many states a launch's tiles are shared out,

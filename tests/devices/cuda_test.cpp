@@ -83,6 +83,29 @@ TEST_F(CudaSearch, ListingDevicesCreatesNoContext) {
   EXPECT_EQ(gpu.calls["cuDevicePrimaryCtxRetain"], 0);
 }
 
+TEST_F(CudaSearch, PeersAreFoundWithoutAContext) {
+  gpu.device_count = 3;
+  const std::vector<Device*> all = find().devices;
+  EXPECT_EQ(all[0]->peer_access(*all[1]), PeerAccess::plain);
+  EXPECT_EQ(all[0]->peer_access(*all[0]), PeerAccess::none);
+  gpu.has_peer_atomics = true;
+  EXPECT_EQ(all[1]->peer_access(*all[0]), PeerAccess::atomic);
+  EXPECT_EQ(all[1]->peer_access(*all[2]), PeerAccess::none);
+  EXPECT_EQ(gpu.calls["cuDevicePrimaryCtxRetain"], 0);
+}
+
+TEST_F(CudaSearch, PeerAccessGoesOneWayAndMayHaveBeenChangedByTheProgram) {
+  gpu.device_count = 2;
+  const std::vector<Device*> all = find().devices;
+  for (const bool is_enabled : {true, true, false, false}) {
+    all[1]->set_peer_access(*all[0], is_enabled);
+    EXPECT_EQ(gpu.peers.size(), is_enabled);
+    EXPECT_EQ(gpu.peers.contains({1, 0}), is_enabled);
+  }
+  gpu.failures["cuCtxEnablePeerAccess"] = Status::out_of_memory;
+  EXPECT_THROW(all[1]->set_peer_access(*all[0], true), Error);
+}
+
 TEST_F(CudaSearch, TheHardwareIsDescribedWithoutAContext) {
   gpu.capability = 86;
   const Device& device = *find().devices.at(0);

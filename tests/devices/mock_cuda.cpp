@@ -52,11 +52,24 @@ namespace {
 
 constexpr Status invalid_context{201};
 
-OpaqueContext primary_context;
+std::array<OpaqueContext, 3> primary_contexts;
 std::list<OpaqueFunction> functions;
 
+/// -1 for any other context.
+DeviceHandle device_of(ContextHandle context) {
+  for (DeviceHandle device = 0; device < std::ssize(primary_contexts); ++device)
+    if (context == &primary_contexts[device]) return device;
+  return -1;
+}
+
 template <typename Body> Status in_context(const char* function, Body body) {
-  return test::current_mock_context() == &primary_context ? call(function, body) : invalid_context;
+  return device_of(test::current_mock_context()) >= 0 ? call(function, body) : invalid_context;
+}
+
+bool are_peers(DeviceHandle device, DeviceHandle other) { return device + other == 1; }
+
+std::pair<int, int> current_device_and(ContextHandle peer) {
+  return {device_of(test::current_mock_context()), device_of(peer)};
 }
 
 template <typename T> Status set_memory(void* to, T value, std::size_t count, StreamHandle stream) {
@@ -97,7 +110,7 @@ Status cuGetErrorString(Status status, const char** text) {
 }
 
 Status cuDeviceGetCount(int* count) {
-  return call("cuDeviceGetCount", [&] { *count = 1; });
+  return call("cuDeviceGetCount", [&] { *count = mock_gpu().device_count; });
 }
 
 Status cuDeviceGet(DeviceHandle* device, int ordinal) {
@@ -149,8 +162,8 @@ Status cuMemGetInfo_v2(std::size_t* available, std::size_t* total) {
   });
 }
 
-Status cuDevicePrimaryCtxRetain(ContextHandle* context, DeviceHandle) {
-  return call("cuDevicePrimaryCtxRetain", [&] { *context = &primary_context; });
+Status cuDevicePrimaryCtxRetain(ContextHandle* context, DeviceHandle device) {
+  return call("cuDevicePrimaryCtxRetain", [&] { *context = &primary_contexts.at(device); });
 }
 
 Status cuCtxGetCurrent(ContextHandle* context) {
@@ -159,6 +172,28 @@ Status cuCtxGetCurrent(ContextHandle* context) {
 
 Status cuCtxSetCurrent(ContextHandle context) {
   return call("cuCtxSetCurrent", [&] { test::current_mock_context() = context; });
+}
+
+Status cuDeviceCanAccessPeer(int* answer, DeviceHandle device, DeviceHandle peer) {
+  return call("cuDeviceCanAccessPeer", [&] { *answer = are_peers(device, peer); });
+}
+
+Status cuDeviceGetP2PAttribute(int* answer, PeerAttribute, DeviceHandle, DeviceHandle) {
+  return call("cuDeviceGetP2PAttribute", [&] { *answer = mock_gpu().has_peer_atomics; });
+}
+
+Status cuCtxEnablePeerAccess(ContextHandle peer, unsigned flags) {
+  return in_context("cuCtxEnablePeerAccess", [&] {
+    const auto pair = current_device_and(peer);
+    if (flags != 0 || !are_peers(pair.first, pair.second)) return Status::invalid_value;
+    return success_if(mock_gpu().peers.insert(pair).second, peer_already_enabled);
+  });
+}
+
+Status cuCtxDisablePeerAccess(ContextHandle peer) {
+  return in_context("cuCtxDisablePeerAccess", [&] {
+    return success_if(mock_gpu().peers.erase(current_device_and(peer)) > 0, peer_not_enabled);
+  });
 }
 
 Status cuMemAlloc_v2(void** address, std::size_t bytes) {

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace cliffless::test {
@@ -28,6 +29,9 @@ struct MockGpu {
   bool closure_by_address = false;
   std::optional<int> maps_host_memory = 1; ///< Nothing if the driver does not know the question.
   std::map<std::string, gpu::Status> failures; ///< By function.
+  int device_count = 1;                        ///< Up to 3. The last of those has no peers.
+  bool has_peer_atomics = false;
+  std::set<std::pair<int, int>> peers; ///< A device, and one whose memory it has been given.
 
   std::map<std::string, int> calls;
   std::vector<RecordedLaunch> launches;

@@ -137,6 +137,29 @@ public:
 
   OverlayMemory* overlay_memory() override { return overlay_memory_.get(); }
 
+  PeerAccess peer_access(const Device& owner) const override {
+    if (&owner == this || owner.properties().native_api != NativeApi::cuda ||
+        !driver_.cuDeviceCanAccessPeer.address)
+      return PeerAccess::none;
+    const DeviceHandle peer = static_cast<const CudaDevice&>(owner).handle_;
+    int has_access = 0, has_atomics = 0;
+    driver_.check(driver_.cuDeviceCanAccessPeer(&has_access, handle_, peer));
+    if (!has_access) return PeerAccess::none;
+    driver_.check(driver_.cuDeviceGetP2PAttribute(&has_atomics, PeerAttribute::native_atomics,
+                                                  handle_, peer));
+    return has_atomics ? PeerAccess::atomic : PeerAccess::plain;
+  }
+
+  /// The program's own CUDA code shares both contexts, and may have made the change already.
+  void set_peer_access(Device& owner, bool is_enabled) override {
+    const gpu::ContextHandle peer = static_cast<CudaDevice&>(owner).context_.handle();
+    const Context::Current current(context_);
+    const Result result =
+        is_enabled ? driver_.cuCtxEnablePeerAccess(peer, 0) : driver_.cuCtxDisablePeerAccess(peer);
+    if (result.status != (is_enabled ? peer_already_enabled : peer_not_enabled))
+      context_.check(result);
+  }
+
   /// The driver loads its assembler at the first use.
   void load_libraries() noexcept override try {
     if (!has_assembler_) assemble(".version 7.0\n.target sm_61\n.address_size 64\n", "nothing");

@@ -63,6 +63,9 @@ Driver::Driver(const std::string& file) : gpu::Driver("NVIDIA") {
   if (!library) throw Error(Error::Kind::unsupported, "no NVIDIA driver: " + library.error());
 #define CLIFFLESS_BIND(function, suffix, ...) bind(function, library, #function, suffix);
   CLIFFLESS_CUDA_FUNCTIONS(CLIFFLESS_BIND)
+  if (library.symbol("cuDeviceCanAccessPeer")) {
+    CLIFFLESS_CUDA_PEER_FUNCTIONS(CLIFFLESS_BIND)
+  }
 #undef CLIFFLESS_BIND
   bind_common_functions(library);
   if (library.symbol("cuDeviceGetUuid_v2")) bind(cuDeviceGetUuid, library, "cuDeviceGetUuid_v2");

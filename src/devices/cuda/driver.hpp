@@ -36,8 +36,11 @@ enum class DeviceAttribute : int {
 
 enum class PointerAttribute : int { memory_type = 2, range_start = 11, range_size = 12 };
 enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2 };
+enum class PeerAttribute : int { native_atomics = 3 };
 enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
 enum class JitInput : int { ptx = 1 };
+
+inline constexpr Status peer_already_enabled{704}, peer_not_enabled{705};
 
 using LinkHandle = struct OpaqueLink*;
 using GraphHandle = struct OpaqueGraph*;
@@ -77,6 +80,13 @@ struct KernelNode {
   X(cuGraphExecDestroy, "", ExecutableGraphHandle)                                                 \
   X(cuFuncSetAttribute, "", FunctionHandle, FunctionAttribute, int)
 
+// Without these, a GPU has no peers.
+#define CLIFFLESS_CUDA_PEER_FUNCTIONS(X)                                                           \
+  X(cuDeviceCanAccessPeer, "", int*, DeviceHandle, DeviceHandle)                                   \
+  X(cuDeviceGetP2PAttribute, "", int*, PeerAttribute, DeviceHandle, DeviceHandle)                  \
+  X(cuCtxEnablePeerAccess, "", gpu::ContextHandle, unsigned)                                       \
+  X(cuCtxDisablePeerAccess, "", gpu::ContextHandle)
+
 class Driver : public gpu::Driver {
 public:
   /// Loads and starts the driver. The Error says why that is not possible.
@@ -84,6 +94,7 @@ public:
 
 #define CLIFFLESS_DECLARE(function, suffix, ...) DriverFunction<__VA_ARGS__> function;
   CLIFFLESS_CUDA_FUNCTIONS(CLIFFLESS_DECLARE)
+  CLIFFLESS_CUDA_PEER_FUNCTIONS(CLIFFLESS_DECLARE)
 #undef CLIFFLESS_DECLARE
 
   // Drivers before CUDA 11.4 lack these two.
