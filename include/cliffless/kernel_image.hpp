@@ -6,6 +6,11 @@
 
 namespace cliffless {
 
+/// Where a base or a member of a kernel's function object lies in its closure.
+struct KernelArgument {
+  std::uint32_t offset, bytes;
+};
+
 /// One kernel, as the compiler plug-in embeds it in an object file. The plug-in writes this layout.
 ///
 /// The bitcode holds what the kernel reaches, not yet optimised. Its entry points are named
@@ -31,6 +36,9 @@ struct KernelImage {
   std::uint64_t constant_count = 0;
   /// So many of those, at the end, are instead the addresses of DeviceValues.
   std::uint64_t device_value_count = 0;
+  /// The bases that are not empty, and then the members or the captures.
+  const KernelArgument* arguments = nullptr;
+  std::uint64_t argument_count = 0;
 };
 
 /// The size of a launch, fastest dimension first: the reverse of SYCL's order. Unused dimensions

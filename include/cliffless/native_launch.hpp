@@ -24,7 +24,7 @@ struct NativeArgument {
   int index;
   Kind kind;
   std::size_t bytes = 0;
-  std::vector<unsigned char> value{}; ///< A pointer has one too.
+  std::vector<unsigned char> value{}; ///< The object's own bytes, whatever its kind.
   const void* pointer = nullptr;
   Binding* binding = nullptr;
 };

@@ -17,7 +17,10 @@ enum class Support { no_device, some_devices, all_devices };
 
 constexpr Support support_for(aspect feature) {
   switch (feature) {
+  case aspect::ext_oneapi_async_memory_alloc:
   case aspect::ext_oneapi_bfloat16_math_functions:
+  case aspect::ext_oneapi_graph:
+  case aspect::ext_oneapi_limited_graph:
   case aspect::online_compiler:
   case aspect::online_linker:
   case aspect::queue_profiling:

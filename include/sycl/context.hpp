@@ -9,6 +9,14 @@ struct Context;
 
 CLIFFLESS_BEGIN_SYCL
 
+namespace usm {
+enum class alloc { host, device, shared, unknown };
+} // namespace usm
+
+namespace ext::oneapi::experimental {
+class memory_pool;
+} // namespace ext::oneapi::experimental
+
 class CLIFFLESS_API context : public detail::Handle<context, std::shared_ptr<cliffless::Context>>,
                               public detail::BackendInfo {
 public:
@@ -31,6 +39,8 @@ public:
   backend get_backend() const noexcept;
   platform get_platform() const;
   std::vector<device> get_devices() const;
+  ext::oneapi::experimental::memory_pool ext_oneapi_get_default_memory_pool(const device& target,
+                                                                            usm::alloc kind) const;
 
   template <typename Param> typename Param::return_type get_info() const { return query(Param{}); }
 

@@ -73,13 +73,11 @@ public:
   bool ext_oneapi_architecture_is(ext::oneapi::experimental::architecture other) const;
   bool ext_oneapi_architecture_is(ext::oneapi::experimental::arch_category family) const;
 
-  /// No kernel can use the memory of another device. Copies can, without these.
   bool ext_oneapi_can_access_peer(
-      const device&, ext::oneapi::peer_access = ext::oneapi::peer_access::access_supported) const {
-    return false;
-  }
-  [[noreturn]] void ext_oneapi_enable_peer_access(const device& peer) const;
-  [[noreturn]] void ext_oneapi_disable_peer_access(const device& peer) const;
+      const device& peer,
+      ext::oneapi::peer_access kind = ext::oneapi::peer_access::access_supported) const;
+  void ext_oneapi_enable_peer_access(const device& peer) const;
+  void ext_oneapi_disable_peer_access(const device& peer) const;
 
   static std::vector<device> get_devices(info::device_type type = info::device_type::all);
 

@@ -3,6 +3,7 @@
 #include <cliffless/host_work.hpp>
 #include <cliffless/native_launch.hpp>
 #include <sycl/detail/accessor_base.hpp>
+#include <sycl/detail/graph_types.hpp>
 #include <sycl/detail/kernel_entry.hpp>
 #include <sycl/event.hpp>
 #include <sycl/ext/oneapi/device_global/device_global.hpp>
@@ -18,7 +19,12 @@ struct InteropState;
 
 CLIFFLESS_BEGIN_SYCL
 
+class handler;
 class interop_handle;
+
+namespace ext::oneapi::experimental {
+class node;
+} // namespace ext::oneapi::experimental
 
 namespace detail {
 
@@ -27,6 +33,10 @@ using AnyAccessor = AccessorBase<T, Dimensions, Mode, CommandPlace>;
 
 /// `count * size`, or an exception if no object can be so large.
 CLIFFLESS_API std::size_t byte_count(std::size_t count, std::size_t size);
+
+template <typename Function> void call_group(void* function, handler& group) {
+  (*static_cast<Function*>(function))(group);
+}
 
 } // namespace detail
 
@@ -49,6 +59,11 @@ public:
     add_requirement(detail::Internals::state(placeholder).binding());
   }
 
+  template <typename Accessor>
+  void require(const ext::oneapi::experimental::dynamic_parameter<Accessor>& placeholder) {
+    require_dynamic(placeholder);
+  }
+
   void use_kernel_bundle(const kernel_bundle<bundle_state::executable>& bundle);
 
   template <auto& Id> void set_specialization_constant(detail::ConstantType<Id> value) {
@@ -59,14 +74,12 @@ public:
   }
 
   // These are for kernels that were made from native ones, and throw errc::invalid for any other.
+  // But a dynamic_parameter may stand for an argument of any kernel.
   template <typename T> void set_arg(int index, T&& argument) {
-    if constexpr (std::is_pointer_v<std::decay_t<T>>) {
-      const void* pointer = argument;
-      add_argument({index, cliffless::NativeArgument::kind_of(argument), sizeof pointer,
-                    bytes_of(static_cast<const void*>(&pointer), sizeof pointer), pointer});
-    } else {
-      add_argument(native_argument(index, std::addressof(argument), sizeof argument));
-    }
+    if constexpr (std::is_base_of_v<detail::DynamicParameter, std::decay_t<T>>)
+      add_dynamic_argument(index, argument);
+    else
+      add_argument(argument_of(index, argument));
   }
   template <typename... Arguments> void set_args(Arguments&&... arguments) {
     [[maybe_unused]] int index = 0;
@@ -84,13 +97,7 @@ public:
     set_native_launch(native, native_range(extent));
   }
   template <int Dimensions> void parallel_for(nd_range<Dimensions> extent, const kernel& native) {
-    cliffless::NativeRange sizes = native_range(extent.get_global_range());
-    sizes.has_groups = true;
-    for (int axis = 0; axis < Dimensions; ++axis) {
-      sizes.local[axis] = extent.get_local_range()[Dimensions - 1 - axis];
-      sizes.offset[axis] = extent.get_offset()[Dimensions - 1 - axis];
-    }
-    set_native_launch(native, sizes);
+    set_native_launch(native, native_range(extent));
   }
 
   void depends_on(const event& dependency);
@@ -159,6 +166,8 @@ public:
   /// Later commands of the queue wait for all earlier ones, or for these events.
   void ext_oneapi_barrier();
   void ext_oneapi_barrier(const std::vector<event>& events);
+
+  void ext_oneapi_graph(const detail::ExecutableGraph& graph);
 
   void memcpy(void* to, const void* from, std::size_t bytes);
   void memset(void* to, int value, std::size_t bytes);
@@ -254,6 +263,8 @@ public:
 
 private:
   friend struct detail::Internals;
+  friend class ext::oneapi::experimental::node;
+  template <typename T> friend class ext::oneapi::experimental::dynamic_parameter;
 
   template <typename Name> struct Launcher {
     using KernelName = Name;
@@ -279,8 +290,8 @@ private:
     return detail::Operands::of(to);
   }
 
-  static cliffless::Operand rectangle(const void* address, std::size_t pitch, std::size_t width,
-                                      std::size_t height, std::size_t element_size);
+  cliffless::Operand rectangle(const void* address, std::size_t pitch, std::size_t width,
+                               std::size_t height, std::size_t element_size);
 
   /// Where some bytes of a variable are on the device. Throws unless its value has them.
   template <typename T, typename Properties>
@@ -303,14 +314,23 @@ private:
   template <typename T, int Dimensions, access_mode Mode, typename Place>
   static cliffless::NativeArgument
   native_argument(int index, const detail::AccessorBase<T, Dimensions, Mode, Place>* access,
-                  std::size_t) {
+                  std::size_t bytes) {
     using Kind = cliffless::NativeArgument::Kind;
     return {index,
             std::is_same_v<Place, detail::LocalPlace> ? Kind::local_memory : Kind::accessor,
             access->byte_size(),
-            {},
+            bytes_of(access, bytes),
             nullptr,
             detail::Internals::state(*access).binding()};
+  }
+  template <typename T> static cliffless::NativeArgument argument_of(int index, const T& value) {
+    if constexpr (std::is_pointer_v<std::decay_t<T>>) {
+      const void* pointer = value;
+      return {index, cliffless::NativeArgument::kind_of(value), sizeof pointer,
+              bytes_of(static_cast<const void*>(&pointer), sizeof pointer), pointer};
+    } else {
+      return native_argument(index, std::addressof(value), sizeof value);
+    }
   }
   template <int Dimensions>
   static cliffless::NativeRange native_range(const range<Dimensions>& extent) {
@@ -319,8 +339,20 @@ private:
       sizes.global[axis] = extent[Dimensions - 1 - axis];
     return sizes;
   }
+  template <int Dimensions>
+  static cliffless::NativeRange native_range(const nd_range<Dimensions>& extent) {
+    cliffless::NativeRange sizes = native_range(extent.get_global_range());
+    sizes.has_groups = true;
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      sizes.local[axis] = extent.get_local_range()[Dimensions - 1 - axis];
+      sizes.offset[axis] = extent.get_offset()[Dimensions - 1 - axis];
+    }
+    return sizes;
+  }
 
   void add_argument(cliffless::NativeArgument argument);
+  void add_dynamic_argument(int index, const detail::DynamicParameter& parameter);
+  void require_dynamic(const detail::DynamicParameter& placeholder);
   void set_native_launch(const kernel& object, const cliffless::NativeRange& range);
   void set_constant(const void* id, cliffless::ConstantValue value);
   cliffless::ConstantValue find_constant(const void* id) const;

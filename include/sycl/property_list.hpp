@@ -13,14 +13,21 @@ namespace detail {
 enum class PropertyKey : std::uint8_t {
   use_mutex,
   context_bound,
+  depends_on,
   use_host_ptr,
   no_init,
   in_order,
   enable_profiling,
   initialize_to_identity,
+  depends_on_all_leaves,
+  no_cycle_check,
+  assume_buffer_outlives_graph,
+  updatable,
+  enable_graph_profiling,
+  enable_native_recording,
 };
 
-inline constexpr std::size_t properties_with_values = 2;
+inline constexpr std::size_t properties_with_values = 3;
 
 template <PropertyKey Key> struct Property {};
 

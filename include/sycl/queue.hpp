@@ -84,7 +84,7 @@ public:
   }
 
   template <typename Function> event submit(Function function) {
-    return submit_group(__builtin_addressof(function), &call_group<Function>);
+    return submit_group(__builtin_addressof(function), &detail::call_group<Function>);
   }
 
   template <typename Function> event submit(Function function, queue fallback) {
@@ -150,6 +150,11 @@ public:
 
   event ext_oneapi_submit_barrier();
   event ext_oneapi_submit_barrier(const std::vector<event>& events);
+
+  ext::oneapi::experimental::queue_state ext_oneapi_get_state() const;
+  detail::ModifiableGraph ext_oneapi_get_graph() const;
+  event ext_oneapi_graph(const detail::ExecutableGraph& graph,
+                         const detail::Dependencies& after = {});
 
   event memcpy(void* to, const void* from, std::size_t bytes,
                const detail::Dependencies& after = {});
@@ -250,9 +255,6 @@ public:
   }
 
 private:
-  template <typename Function> static void call_group(void* function, handler& group) {
-    (*static_cast<Function*>(function))(group);
-  }
   event submit_group(void* function, void (*call)(void*, handler&));
 
   template <typename Function>

@@ -5,10 +5,6 @@
 
 CLIFFLESS_BEGIN_SYCL
 
-namespace usm {
-enum class alloc { host, device, shared, unknown };
-} // namespace usm
-
 namespace detail {
 
 /// Null if the memory cannot be had. Host memory ignores `target`, which may then be null.

@@ -3,6 +3,7 @@
 //
 // - The program's use_mutex mutexes. They come before all of ours.
 // - The dynamic loader's lock. It comes before ours too, as a library's constructor may use SYCL.
+// - Queue::turn. It comes next, and a thread may take it again from within a native command.
 // - Page faults. The handler takes no lock, but waits for a thread that may take `column_store` and
 //   all after it. So whoever holds one of those must not touch memory that may fault.
 #pragma once
@@ -16,26 +17,27 @@
 namespace cliffless::os {
 
 enum class Rank : std::uint8_t {
-  buffer_graph,    ///< Which commands use which buffers. No command is issued under it.
-  queue,           ///< A queue's latest commands. Held to issue one only if that is quick.
-  fusion_window,   ///< The commands that a queue holds back. None is issued under it.
-  delegations,     ///< Which waiting threads have lent their use_mutex mutexes.
-  scheduler,       ///< The lists of deferred commands.
-  column_store,    ///< One array's layout. Several are taken in the order of their addresses.
-  kernel_registry, ///< The kernels of the loaded libraries.
-  debugger,        ///< The one kernel that runs under CLIFFLESS_DEBUG.
-  derived_kernel,  ///< A value of a OnceMap being made. Those that it needs are taken after it.
-  debug_code,      ///< A kernel being compiled for a debugger.
-  column_tables,   ///< Which arrays have column stores, and whether the process allows columns.
-  shared_pools,    ///< The heaps of shared memory.
-  page_directory,  ///< Where each page of shared memory is. Held while pages move.
-  block_release,   ///< Held while pooled memory goes back to its device.
-  stream_pool,     ///< The runtime's own streams.
-  submission,      ///< A GPU stream's end. Held across calls of the driver that may block.
-  device_state,    ///< A stream's progress, or a GPU's context.
-  process_monitor, ///< The libraries that are known, and their guards.
-  remarks,         ///< A list of remarks, which passes each on to the recorder.
-  leaf,            ///< All the others. No lock is taken under one.
+  executable_graph, ///< Held while the commands of a graph are submitted.
+  buffer_graph,     ///< Which commands use which buffers. No command is issued under it.
+  queue,            ///< A queue's latest commands. Held to issue one only if that is quick.
+  fusion_window,    ///< The commands that a queue holds back. None is issued under it.
+  delegations,      ///< Which waiting threads have lent their use_mutex mutexes.
+  scheduler,        ///< The lists of deferred commands, of pooled memory and of peers.
+  column_store,     ///< One array's layout. Several are taken in the order of their addresses.
+  kernel_registry,  ///< The kernels of the loaded libraries.
+  debugger,         ///< The one kernel that runs under CLIFFLESS_DEBUG.
+  derived_kernel,   ///< A value of a OnceMap being made. Those that it needs are taken after it.
+  debug_code,       ///< A kernel being compiled for a debugger.
+  column_tables,    ///< Which arrays have column stores, and whether the process allows columns.
+  shared_pools,     ///< The heaps of shared memory.
+  page_directory,   ///< Where each page of shared memory is. Held while pages move.
+  block_release,    ///< Held while pooled memory goes back to its device.
+  stream_pool,      ///< The runtime's own streams.
+  submission,       ///< A GPU stream's end. Held across calls of the driver that may block.
+  device_state,     ///< A stream's progress, or a GPU's context.
+  process_monitor,  ///< The libraries that are known, and their guards.
+  remarks,          ///< A list of remarks, which passes each on to the recorder.
+  leaf,             ///< All the others. No lock is taken under one.
 };
 
 /// How many mutexes of each rank this thread holds.

@@ -10,6 +10,7 @@
 namespace cliffless {
 
 struct Context;
+class MemoryPool;
 
 /// The devices that share a platform name. It lives as long as the process.
 struct Platform {
@@ -31,6 +32,7 @@ struct Context {
   const sycl::async_handler on_error;
   const sycl::property_list properties;
   std::shared_ptr<_cl_context> opencl_context; ///< The program's own, if it was made from one.
+  std::map<const Device*, std::shared_ptr<MemoryPool>> default_pools; ///< MemoryPool guards them.
 };
 
 /// As available_devices(). If there is none, throws an exception that says why.

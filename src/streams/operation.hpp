@@ -102,6 +102,13 @@ std::span<const std::byte> captures_of(const Work<Arguments...>& work) {
   return {static_cast<const std::byte*>(address), bytes};
 }
 
+/// Runs work that others may own too.
+template <typename... Arguments>
+std::unique_ptr<Work<Arguments...>> share_work(std::shared_ptr<Work<Arguments...>> work) {
+  return make_host_work<Arguments...>(
+      [work = std::move(work)](const Arguments&... arguments) { work->run(arguments...); });
+}
+
 using Operation =
     std::variant<Marker, Prefetch, Launch, LaunchSequence, Copy, Fill, NativeCommand, HostTask>;
 
@@ -110,6 +117,8 @@ struct Profile {
   std::uint64_t submitted = now_ns();
   std::shared_ptr<Timing> first_part = std::make_shared<Timing>();
   std::shared_ptr<Timing> last_part = first_part;
+  /// For a command that ends several which count as one: waits for the first, and gives its start.
+  std::function<std::uint64_t()> earlier_start;
 };
 
 } // namespace cliffless

@@ -1,3 +1,4 @@
+#include "../sycl/host_errors.hpp"
 #include "helpers.hpp"
 
 #include "memory/allocations.hpp"
@@ -166,6 +167,28 @@ TEST(Scheduler, AQueueCopiesFromAPeerAndGetsHostMemoryFromItsOwnDevice) {
   EXPECT_EQ(*result, 7);
   EXPECT_THROW(second.fill(source, 0, 1), sycl::exception);
   for (int* memory : {source, copy, result}) sycl::free(memory, first);
+}
+
+TEST(Scheduler, AQueueFillsAPeersMemoryWhileItHasAccess) {
+  const sycl::device owner = fake::far_device(0), user = fake::far_device(1);
+  EXPECT_TRUE(user.ext_oneapi_can_access_peer(owner));
+  EXPECT_FALSE(
+      user.ext_oneapi_can_access_peer(owner, sycl::ext::oneapi::peer_access::atomics_supported));
+  EXPECT_TRUE(fails_with(sycl::errc::feature_not_supported, "cannot be given",
+                         [&] { user.ext_oneapi_enable_peer_access(fake::near_device()); }));
+  sycl::queue first(owner), second(user);
+  int *theirs = sycl::malloc_device<int>(1, first), *own = sycl::malloc_device<int>(1, second);
+
+  user.ext_oneapi_enable_peer_access(owner);
+  EXPECT_TRUE(fails_with(sycl::errc::invalid, "already has",
+                         [&] { user.ext_oneapi_enable_peer_access(owner); }));
+  EXPECT_THROW(first.fill(own, 0, 1), sycl::exception);
+  const sycl::event filled = second.fill(theirs, 7, 1);
+  user.ext_oneapi_disable_peer_access(owner);
+  EXPECT_EQ(status_of(filled), Status::complete);
+  EXPECT_EQ(*theirs, 7);
+  EXPECT_THROW(second.fill(theirs, 0, 1), sycl::exception);
+  for (int* memory : {theirs, own}) sycl::free(memory, first);
 }
 
 TEST(Scheduler, TheRecordOfPendingCommandsDoesNotGrow) {

@@ -51,6 +51,7 @@ std::optional<EmbeddedImage> extract_kernel(CallInst& call, const CallInst& sour
   if (!check_restrictions(kernel)) return std::nullopt;
 
   KernelAttributes attributes = all_attributes.lookup(kernel.user_function);
+  attributes.arguments = argument_layout(call);
   if (call.getFunction()->hasFnAttribute(other_target_marker))
     attributes.aspects = std::uint64_t{1} << other_target_aspect;
   Module& module = *kernel.module;

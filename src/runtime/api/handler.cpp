@@ -2,6 +2,7 @@
 #include "jit/derived_image.hpp"
 #include "jit/jit.hpp"
 #include "runtime/api/device_values.hpp"
+#include "runtime/peers.hpp"
 #include "runtime/submission/command_group.hpp"
 #include "runtime/submission/hierarchical.hpp"
 #include "runtime/submission/launch_checks.hpp"
@@ -17,6 +18,7 @@ using cliffless::address_of;
 using cliffless::Allocation;
 using cliffless::Operand;
 using cliffless::check::report_if_invalid;
+using cliffless::graph::NodeType;
 using detail::Operands;
 
 namespace {
@@ -45,7 +47,8 @@ std::optional<Allocation> allocation_around(const void* address, std::size_t byt
 bool reaches(const cliffless::Device& device, const cliffless::Device& owner, bool is_copy) {
   const cliffless::DeviceProperties &ours = device.properties(), &theirs = owner.properties();
   return &device == &owner || theirs.shares_host_memory ||
-         (is_copy && ours.copies_between_peers && ours.platform_name == theirs.platform_name);
+         (is_copy && ours.copies_between_peers && ours.platform_name == theirs.platform_name) ||
+         cliffless::has_peer_access(device, owner);
 }
 
 /// Requires an accessor, or checks that the group's device can reach all bytes behind a pointer.
@@ -137,10 +140,8 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
            cliffless::translated([&] { return signature_of(*image).uses_groups; }))
     choose_work_groups(geometry, state_->device());
   state_->set_operation<cliffless::Launch>(*image, closure.data(), closure.size(), geometry);
-  if (cliffless::check::is_on())
-    cliffless::translated([&] {
-      state_->add_checks(launch.dimensions, launch.kind == detail::KernelKind::hierarchical);
-    });
+  state_->kernel = {launch.image, launch.name, launch.kind, launch.dimensions};
+  state_->type = NodeType::kernel;
 }
 
 void handler::refuse_closure(std::size_t bytes) {
@@ -160,6 +161,7 @@ cliffless::ConstantValue handler::find_constant(const void* id) const {
 void handler::set_host_task(std::unique_ptr<cliffless::HostWork> work) {
   const std::span<const std::byte> captures = captures_of(*work);
   state_->set_operation<cliffless::HostTask>(std::move(work), captures);
+  state_->type = NodeType::host_task;
 }
 
 void handler::ext_oneapi_barrier() { state_->set_barrier(cliffless::Barrier::after_all); }
@@ -178,6 +180,7 @@ void handler::set_copy(const Operand& to, const Operand& from) {
   check_operand(*state_, from, /*is_copy=*/true);
   if (report_if_invalid(to, "copy") || report_if_invalid(from, "copy")) return do_nothing(*state_);
   state_->set_operation<cliffless::Copy>(to, from);
+  state_->type = NodeType::memcpy;
   if (to.box.bytes() == from.box.bytes() && to.binding != from.binding)
     state_->overwrite(to.binding);
 }
@@ -186,6 +189,7 @@ void handler::set_fill(const Operand& to, const void* pattern, std::size_t patte
   check_operand(*state_, to, /*is_copy=*/false);
   if (report_if_invalid(to, "fill")) return do_nothing(*state_);
   state_->set_operation<cliffless::Fill>(to, cliffless::Bytes(pattern, pattern_size));
+  state_->type = NodeType::memfill;
   state_->overwrite(to.binding);
 }
 
@@ -195,10 +199,12 @@ void handler::memcpy(void* to, const void* from, std::size_t bytes) {
 
 void handler::memset(void* to, int value, std::size_t bytes) {
   fill(to, static_cast<unsigned char>(value), bytes);
+  state_->type = NodeType::memset;
 }
 
 Operand handler::rectangle(const void* address, std::size_t pitch, std::size_t width,
                            std::size_t height, std::size_t element_size) {
+  state_->unrecordable = "a 2-D copy or fill";
   if (width > pitch)
     throw exception(errc::invalid, "the width " + std::to_string(width) + " exceeds the pitch " +
                                        std::to_string(pitch));
@@ -221,6 +227,7 @@ void handler::ext_oneapi_memset2d(void* to, std::size_t pitch, int value, std::s
 
 void* handler::part_of(const cliffless::DeviceValue& variable, std::size_t value_size,
                        std::size_t bytes, std::size_t offset) {
+  state_->unrecordable = "a copy to or from a device_global";
   if (offset > value_size || bytes > value_size - offset)
     throw exception(errc::invalid, "a copy of " + std::to_string(bytes) + " bytes at offset " +
                                        std::to_string(offset) +
@@ -232,9 +239,13 @@ void* handler::part_of(const cliffless::DeviceValue& variable, std::size_t value
 void handler::prefetch(const void* address, std::size_t bytes) {
   if (bytes > 0) allocation_around(address, bytes);
   state_->set_operation<cliffless::Prefetch>(address, bytes);
+  state_->type = NodeType::prefetch;
 }
 
 /// No advice is defined, so it is only a marker.
-void handler::mem_advise(const void*, std::size_t, int) { do_nothing(*state_); }
+void handler::mem_advise(const void*, std::size_t, int) {
+  do_nothing(*state_);
+  state_->type = NodeType::memadvise;
+}
 
 CLIFFLESS_END_SYCL

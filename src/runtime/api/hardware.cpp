@@ -2,6 +2,7 @@
 #include "runtime/api/hardware.hpp"
 
 #include "runtime/errors.hpp"
+#include "runtime/peers.hpp"
 
 #include <sycl/device.hpp>
 
@@ -71,15 +72,19 @@ std::uint64_t device::query(ext::intel::info::device::free_memory) const {
                                  state_->properties().memory_bytes);
 }
 
+bool device::ext_oneapi_can_access_peer(const device& peer, ext::oneapi::peer_access kind) const {
+  using cliffless::PeerAccess;
+  return translated([&] { return state_->peer_access(*peer.state_); }) >=
+         (kind == ext::oneapi::peer_access::atomics_supported ? PeerAccess::atomic
+                                                              : PeerAccess::plain);
+}
+
 void device::ext_oneapi_enable_peer_access(const device& peer) const {
-  throw exception(errc::feature_not_supported, state_->properties().name +
-                                                   " cannot be given access to the memory of " +
-                                                   peer.state_->properties().name);
+  translated([&] { set_peer_access(*state_, *peer.state_, /*is_enabled=*/true); });
 }
 
 void device::ext_oneapi_disable_peer_access(const device& peer) const {
-  throw exception(errc::invalid, state_->properties().name + " has no access to the memory of " +
-                                     peer.state_->properties().name);
+  translated([&] { set_peer_access(*state_, *peer.state_, /*is_enabled=*/false); });
 }
 
 CLIFFLESS_END_SYCL

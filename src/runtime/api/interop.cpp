@@ -177,16 +177,27 @@ void* interop_handle::device_context(backend expected) const {
 }
 
 void handler::set_interop_task(std::unique_ptr<cliffless::Work<interop_handle>> work) {
-  auto interop = std::make_shared<cliffless::InteropState>(&state_->queue().stream);
-  interop->has_buffers_on_host = backend_of(state_->device()) == backend::opencl;
-  const std::span<const std::byte> captures = captures_of(*work);
-  set_native_task(*state_, std::move(interop), std::move(work), captures);
+  const auto define = [work = std::shared_ptr(std::move(work))](cliffless::CommandGroup& group,
+                                                                const auto&) {
+    auto interop = std::make_shared<cliffless::InteropState>(&group.queue().stream);
+    interop->has_buffers_on_host = backend_of(group.device()) == backend::opencl;
+    set_native_task(group, std::move(interop), share_work(work), captures_of(*work));
+  };
+  state_->set_native_operation(cliffless::graph::NodeType::host_task, {define});
 }
 
 void handler::set_native_command(std::unique_ptr<cliffless::Work<interop_handle>> work) {
-  if (!state_->device().properties().takes_native_commands)
-    return set_interop_task(std::move(work));
-  set_stream_command(*state_, std::move(work));
+  constexpr auto type = cliffless::graph::NodeType::native_command;
+  if (!state_->device().properties().takes_native_commands) {
+    set_interop_task(std::move(work));
+    state_->type = type;
+    return;
+  }
+  const auto define = [work = std::shared_ptr(std::move(work))](cliffless::CommandGroup& group,
+                                                                const auto&) {
+    set_stream_command(group, share_work(work));
+  };
+  state_->set_native_operation(type, {define});
 }
 
 CLIFFLESS_END_SYCL

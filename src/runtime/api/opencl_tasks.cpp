@@ -117,12 +117,15 @@ void handler::add_argument(cliffless::NativeArgument argument) {
   state_->native_arguments.push_back(std::move(argument));
 }
 
-void handler::set_native_launch(const kernel& object, const cliffless::NativeRange& range) {
+namespace {
+
+void define_launch(cliffless::CommandGroup& group, const kernel& object,
+                   const cliffless::NativeRange& range) {
   cl::KernelHandle native = cl::native_kernel(object);
   if (!native)
     throw exception(errc::invalid,
                     "only a native or built-in kernel can be launched by its sycl::kernel");
-  cliffless::Queue& queue = state_->queue();
+  cliffless::Queue& queue = group.queue();
   if (translated([&] {
         return cl::loader().clGetKernelInfo.value<cl::ContextHandle>(native,
                                                                      cl::KernelObjectInfo::context);
@@ -135,7 +138,7 @@ void handler::set_native_launch(const kernel& object, const cliffless::NativeRan
 
   cl::NativeLaunch launch{translated([&] { return cl::share(native); }),
                           range,
-                          std::exchange(state_->native_arguments, {}),
+                          std::exchange(group.native_arguments, {}),
                           {}};
   const std::uint32_t count = object.get_info<info::kernel::num_args>();
   for (const cliffless::NativeArgument& argument : launch.arguments) {
@@ -150,13 +153,22 @@ void handler::set_native_launch(const kernel& object, const cliffless::NativeRan
       }));
   }
   if (!queue.opencl_queue)
-    return set_stream_command(*state_,
-                              cliffless::make_host_work<interop_handle>(std::move(launch)));
+    return set_stream_command(group, cliffless::make_host_work<interop_handle>(std::move(launch)));
   const auto captures = std::as_bytes(std::span(launch.pointers));
   auto interop = std::make_shared<cliffless::InteropState>(&queue.stream);
   interop->has_buffers_on_host = queue.context->opencl_context != nullptr;
-  set_native_task(*state_, std::move(interop),
+  set_native_task(group, std::move(interop),
                   cliffless::make_host_work<interop_handle>(std::move(launch)), captures);
+}
+
+} // namespace
+
+void handler::set_native_launch(const kernel& object, const cliffless::NativeRange& range) {
+  const auto define = [object](cliffless::CommandGroup& group,
+                               const cliffless::NativeRange& sizes) {
+    define_launch(group, object, sizes);
+  };
+  state_->set_native_operation(cliffless::graph::NodeType::kernel, {define, range});
 }
 
 CLIFFLESS_END_SYCL

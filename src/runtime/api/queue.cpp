@@ -1,6 +1,8 @@
 // Queues and events.
 #include "devices/opencl/device.hpp"
 #include "runtime/api/interop.hpp"
+#include "runtime/graph/submit.hpp"
+#include "runtime/usm/memory_pool.hpp"
 
 #include <sycl/queue.hpp>
 
@@ -29,11 +31,23 @@ std::shared_ptr<cliffless::Queue> create_queue(const std::shared_ptr<cliffless::
   });
 }
 
+void expect_execution(const Event& state) {
+  if (state.is_recorded)
+    throw exception(errc::invalid, "the event stands for a node of a graph, and so has no status "
+                                   "or times, and cannot be waited for");
+}
+
 const cliffless::Profile& profile_of(const Event& state) {
+  expect_execution(state);
   if (!state.profile)
     throw exception(errc::invalid,
-                    "the event's queue was not constructed with property::queue::enable_profiling");
+                    "the event's queue was not constructed with property::queue::enable_profiling, "
+                    "or its graph not finalized with property::graph::enable_profiling");
   return *state.profile;
+}
+
+std::uint64_t start_of(const cliffless::Profile& profile) {
+  return profile.earlier_start ? translated(profile.earlier_start) : profile.first_part->start;
 }
 
 } // namespace
@@ -58,15 +72,22 @@ event queue::submit_group(void* function, void (*call)(void*, handler&)) {
   auto collector = Internals::wrap<handler>(&group);
   call(function, collector);
   ignored.emplace();
-  cliffless::EventPtr submitted = translated([&] { return group.submit(); });
+  cliffless::EventPtr submitted = translated([&] {
+    return cliffless::graph::is_in_use.load(std::memory_order_relaxed)
+               ? cliffless::graph::submit(group, state_)
+               : group.submit();
+  });
   if (state_->opencl_queue) submitted->opencl_context = state_->context->opencl_context;
   return Internals::wrap<event>(std::move(submitted));
 }
 
 void queue::wait() const {
+  if (state_->recorder)
+    throw exception(errc::invalid, "a queue cannot be waited for while a graph records it");
   translated([&] {
     state_->wait();
     if (state_->opencl_queue) cliffless::opencl::loader().clFinish(state_->opencl_queue.get());
+    cliffless::MemoryPool::trim_all();
   });
 }
 
@@ -128,10 +149,12 @@ std::vector<event> event::get_wait_list() const {
 }
 
 void event::wait() const {
+  expect_execution(*state_);
   translated([&] {
     state_->wait();
     cliffless::scheduler().host_tasks.await_captures(
         [&](const Event& task) { return &task == state_.get(); });
+    cliffless::MemoryPool::trim_all();
   });
 }
 
@@ -153,6 +176,7 @@ void event::wait_and_throw(const std::vector<event>& events) {
 
 info::event_command_status event::query(info::event::command_execution_status) const {
   using enum info::event_command_status;
+  expect_execution(*state_);
   if (state_->holder) state_->holder->note_wait();
   if (state_->may_be_held()) state_->holder->flush();
   if (state_->state() == Event::State::deferred) return submitted;
@@ -171,14 +195,14 @@ std::uint64_t event::time_of(info::event_profiling::command_submit) const {
 std::uint64_t event::time_of(info::event_profiling::command_start) const {
   const cliffless::Profile& profile = profile_of(*state_);
   wait();
-  return std::max(profile.submitted, profile.first_part->start);
+  return std::max(profile.submitted, start_of(profile));
 }
 
 std::uint64_t event::time_of(info::event_profiling::command_end) const {
   const std::uint64_t start = time_of(info::event_profiling::command_start{});
   const cliffless::Profile& profile = *state_->profile;
-  return start +
-         (std::max(profile.last_part->end, profile.first_part->start) - profile.first_part->start);
+  const std::uint64_t own_start = start_of(profile);
+  return start + (std::max(profile.last_part->end, own_start) - own_start);
 }
 
 CLIFFLESS_END_SYCL

@@ -119,7 +119,10 @@ stream::stream(std::size_t total_buffer_size, std::size_t work_item_buffer_size,
   const std::shared_ptr<OutputRecord> held(memory, [owner](void* all) { free(all, owner); });
   memory->value = 0;
   writer_.log = {&memory->value, memory + 1, capacity};
-  commands.add_epilogue([held, log = writer_.log] { print(log); });
+  commands.add_epilogue([held, log = writer_.log] {
+    print(log);
+    *log.count = 0; // A graph may run the kernel again.
+  });
 }
 
 CLIFFLESS_END_SYCL

@@ -1,7 +1,5 @@
-#include "check/log.hpp"
-#include "check/usm_history.hpp"
-#include "runtime/submission/queue.hpp"
-#include "support/error.hpp"
+#include "runtime/usm/allocation.hpp"
+#include "runtime/usm/memory_pool.hpp"
 
 #include <sycl/usm_allocator.hpp>
 
@@ -12,7 +10,6 @@ CLIFFLESS_BEGIN_SYCL
 using cliffless::Allocation;
 using cliffless::allocations;
 using cliffless::MemoryKind;
-using cliffless::check::usm_history;
 using detail::Internals;
 
 namespace {
@@ -42,36 +39,10 @@ cliffless::Device& allocator_for(const device* target, const cliffless::Context&
   return cliffless::PooledStream::device_in_use(owner.devices);
 }
 
-/// Null if the device is out of memory.
-void* try_to_allocate(cliffless::Device& allocator, std::size_t bytes, std::size_t alignment,
-                      MemoryKind kind, cliffless::ContextId context) {
-  try {
-    return allocations().allocate(allocator, bytes, alignment, kind, context);
-  } catch (const cliffless::Error& error) {
-    if (error.kind() == cliffless::Error::Kind::out_of_memory) return nullptr;
-    cliffless::rethrow_translated();
-  }
-}
-
 void free_usm(void* address) {
   if (!address) return;
-  const cliffless::tsan::IgnoreAccesses ignored;
-  const std::optional<Allocation> found = allocations().owner_of(address);
-  const bool is_usm = found && found->context != cliffless::ContextId{};
-  if (is_usm)
-    cliffless::fusion::surrender_users_of(
-        cliffless::AddressRange::of(found->address, found->bytes));
-  const std::optional<Allocation> allocation =
-      is_usm ? allocations().extract(address) : std::nullopt;
-  if (!allocation)
-    throw exception(
-        errc::invalid,
-        "sycl::free was given a pointer that is not the start of a live USM allocation");
-  if (cliffless::check::is_on()) usm_history().note_free(address);
-  cliffless::scheduler().usm_users.retire(*allocation, [memory = *allocation] {
-    if (cliffless::check::is_on()) return usm_history().quarantine(memory);
-    allocations().free(memory);
-  });
+  cliffless::MemoryPool::forget(address);
+  cliffless::usm::free(address);
 }
 
 } // namespace
@@ -98,12 +69,7 @@ void* detail::allocate_usm(std::size_t alignment, std::size_t count, std::size_t
   if (count == 0 || __builtin_mul_overflow(count, element_size, &bytes) ||
       !std::has_single_bit(alignment))
     return nullptr;
-  const cliffless::tsan::IgnoreAccesses ignored;
-  void* address = try_to_allocate(allocator, bytes, alignment, memory, state.id);
-  if (!address && cliffless::scheduler().usm_users.release_held())
-    address = try_to_allocate(allocator, bytes, alignment, memory, state.id);
-  if (address && cliffless::check::is_on()) usm_history().note_allocation(address, bytes, memory);
-  return address;
+  return cliffless::usm::allocate(allocator, bytes, alignment, memory, state.id);
 }
 
 void free(void* address, const context&) { free_usm(address); }

@@ -49,6 +49,19 @@ void Buffer::finish() noexcept {
   }
 }
 
+/// The program's memory, if the contents go there. Needs buffer_graph_mutex.
+const Replica* Buffer::final_replica() const {
+  // Nobody could see memory of which this is the last owner.
+  const bool is_seen = ends_in_user_memory() && storage->host_data().owner.use_count() != 1;
+  return is_seen ? storage->writable_user_memory() : nullptr;
+}
+
+bool Buffer::will_write_back() const {
+  if (parent && parent->will_write_back()) return true;
+  const std::lock_guard lock(buffer_graph_mutex);
+  return writes_back_ && (final_replica() || (final_data_ && *final_data_));
+}
+
 void Buffer::write_back() {
   BufferUse read = use(false, false);
   EventList users_of_mutex;
@@ -56,9 +69,7 @@ void Buffer::write_back() {
     const std::lock_guard lock(buffer_graph_mutex);
     if (!writes_back_) return;
     if (std::exchange(writes_delivered_, storage->writes()) == storage->writes()) return;
-    // Nobody could see memory of which this is the last owner.
-    if (ends_in_user_memory() && storage->host_data().owner.use_count() != 1)
-      read.replica = storage->writable_user_memory();
+    read.replica = final_replica();
     if (storage->host_mutex) users_of_mutex = storage->users();
   }
   const bool delivers = final_data_ && *final_data_;

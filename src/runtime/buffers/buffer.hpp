@@ -25,6 +25,8 @@ public:
   /// Blocks if the program's memory is in use, or must receive the contents. A second call writes
   /// back only if there have been writes since.
   void finish() noexcept;
+  /// Whether the program will get the final contents, from it or from its parent.
+  bool will_write_back() const;
 
   BufferUse use(bool writes, bool discards) const {
     return {nullptr, offset, offset + bytes, writes, discards};
@@ -41,6 +43,7 @@ public:
 
 private:
   bool ends_in_user_memory() const { return !parent && writes_back_ && !final_data_; }
+  const Replica* final_replica() const;
   void write_back();
   void release_storage();
 

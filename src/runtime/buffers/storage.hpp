@@ -85,6 +85,8 @@ public:
   std::mutex* const host_mutex;
   /// Of the last queue that used it.
   std::shared_ptr<ErrorSink> errors;
+  /// It expires when the graph that has last recorded a use of it stops recording.
+  std::weak_ptr<const void> recording;
 
 private:
   /// A replica that holds a segment's contents once `ready`, which may be null, is done.

@@ -25,6 +25,7 @@ struct Command {
   /// Only one that is not issued at once has it. May be null, as for report_current_exception().
   std::shared_ptr<ErrorSink> errors{};
   bool profiled = false;
+  bool may_be_profiled = true; ///< Otherwise it is not, whatever its queue says.
   /// Unless null, the command may go into any stream of this group, whose first is `stream`.
   StreamGroup* group = nullptr;
   /// An imminent command that is issued first, but need not end first.

@@ -71,6 +71,7 @@ public:
   CommandHolder* holder = nullptr; ///< Of a command that might be fused, held or not.
   /// How many imminent events it was queued behind, itself included. Zero if it never was imminent.
   std::uint32_t backlog = 0;
+  bool is_recorded = false; ///< It is a graph::RecordedEvent.
   /// A thread of ours may hold an event until after the handler's library has been unloaded.
   std::weak_ptr<ErrorSink> errors;
   std::unique_ptr<Profile> profile;

@@ -91,9 +91,16 @@ void CommandGroup::overwrite(Binding* binding) {
     target->use.discards = true;
 }
 
-void CommandGroup::add_checks(int dimensions, bool is_hierarchical) {
-  command_.checker = std::make_shared<check::LaunchChecker>(std::get<Launch>(command_.operation),
-                                                            device(), dimensions, is_hierarchical);
+GraphNotes& CommandGroup::notes() {
+  if (!notes_) notes_ = std::make_unique<GraphNotes>();
+  return *notes_;
+}
+
+void CommandGroup::set_native_operation(graph::NodeType kind, NativeOperation native) {
+  native.arguments = native_arguments;
+  native.define(*this, native.range);
+  notes().native = std::move(native);
+  type = kind;
 }
 
 void CommandGroup::set_update_host(Binding* binding) {
@@ -101,6 +108,7 @@ void CommandGroup::set_update_host(Binding* binding) {
   // No stream need order it: the copy that it causes is all there is to wait for.
   set_operation<HostTask>(make_host_work([] {}));
   updates_host_ = true;
+  type = graph::NodeType::memcpy;
   if (source) source->use.writes = source->use.discards = false;
 }
 
@@ -161,11 +169,7 @@ bool CommandGroup::place_buffers() {
 void CommandGroup::choose_executable() {
   auto* launch = std::get_if<Launch>(&command_.operation);
   if (!launch) return;
-  if (has_unbound_placeholder(launch->closure.span()))
-    throw sycl::exception(
-        errc::kernel_argument,
-        std::string("the kernel ") + launch->image->name +
-            " uses a placeholder accessor that was not passed to handler::require");
+  if (has_unbound_placeholder(launch->closure.span())) refuse_unbound_placeholder(*launch->image);
   if (command_.checker)
     for (const auto& [accessor, buffer, use, address] : requirements_)
       command_.checker->allow_buffer(*launch, accessor.get(), use.replica->address + use.begin,
@@ -289,6 +293,12 @@ EventPtr CommandGroup::submit_with_buffers() {
 EventPtr CommandGroup::submit() {
   columns::before_submission();
   shared::notice_new_libraries();
+  // The command must be the last owner of the program's callable.
+  if (notes_) notes_->native.reset();
+  if (auto* launch = std::get_if<Launch>(&command_.operation); launch && check::is_on())
+    command_.checker = std::make_shared<check::LaunchChecker>(
+        *launch, device(), kernel.dimensions,
+        kernel.kind == sycl::detail::KernelKind::hierarchical);
   std::vector<std::weak_ptr<Event>> wait_list(command_.dependencies.begin(),
                                               command_.dependencies.end());
   // A program may count on such a copy to have read or written its memory, as it has on a GPU.
@@ -303,7 +313,14 @@ EventPtr CommandGroup::submit() {
   if (kept_alive_)
     scheduler().submit(host_command(make_host_work([kept = std::move(kept_alive_)] {}), {event}),
                        queue_.errors);
+  if (notes_ && notes_->after_submission) notes_->after_submission(event);
   return event;
+}
+
+void refuse_unbound_placeholder(const KernelImage& kernel) {
+  throw sycl::exception(errc::kernel_argument,
+                        std::string("the kernel ") + kernel.name +
+                            " uses a placeholder accessor that was not passed to handler::require");
 }
 
 BoundAddress bind(const std::shared_ptr<Buffer>& buffer, const AccessRequest& request,
@@ -311,6 +328,9 @@ BoundAddress bind(const std::shared_ptr<Buffer>& buffer, const AccessRequest& re
   return translated([&] {
     AccessorPtr accessor(new AccessorState(buffer, request, properties));
     if (request.used_by == AccessRequest::UsedBy::host) {
+      if (const std::lock_guard lock(buffer_graph_mutex); !buffer->storage->recording.expired())
+        throw sycl::exception(errc::invalid, "the host cannot access a buffer while a graph is "
+                                             "recording commands that use it");
       accessor->held_buffer = buffer;
       accessor->host_access.emplace(*buffer->storage,
                                     buffer->use(request.writes, accessor->discards));

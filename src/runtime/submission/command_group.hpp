@@ -3,9 +3,8 @@
 #include "jit/constants.hpp"
 #include "runtime/buffers/accessor.hpp"
 #include "runtime/kernel_registry.hpp"
+#include "runtime/submission/graph_notes.hpp"
 #include "runtime/submission/queue.hpp"
-
-#include <cliffless/native_launch.hpp>
 
 namespace cliffless {
 
@@ -44,6 +43,11 @@ public:
   Device& device() const { return queue_.device; }
   std::size_t local_bytes() const { return local_bytes_; }
 
+  const EventList& dependencies() const { return command_.dependencies; }
+  Barrier barrier() const { return barrier_; }
+  bool has_notes() const { return notes_ != nullptr; }
+  GraphNotes& notes();
+
   void depend_on(const EventPtr& event) { command_.dependencies.push_back(event); }
   /// Requires an accessor that is being constructed, and gives it an address.
   void require_new(AccessorState& accessor);
@@ -60,18 +64,23 @@ public:
     claim_operation();
     return command_.operation.emplace<Kind>(std::forward<Arguments>(arguments)...);
   }
-  /// For `cliffless check`. The operation must be a launch.
-  void add_checks(int dimensions, bool is_hierarchical);
+  /// For a group that has claimed its operation before it knew that it would have work.
+  void replace_marker(Operation operation) { command_.operation = std::move(operation); }
+  /// Has `native` define the operation now, and keeps it for a graph.
+  void set_native_operation(graph::NodeType kind, NativeOperation native);
   /// The operation is to bring this accessor's data to the program's memory.
   void set_update_host(Binding* binding);
   void set_barrier(Barrier barrier) {
     set_operation<Marker>();
     barrier_ = barrier;
+    type = graph::NodeType::ext_oneapi_barrier;
   }
   /// The host task finds the buffers of the device's accessors here.
   void set_interop_state(std::shared_ptr<InteropState> interop) { interop_ = std::move(interop); }
   /// Runs on the host after the operation, and before the command counts as complete.
   void add_epilogue(std::function<void()> work) { epilogues_.push_back(std::move(work)); }
+
+  void forgo_profiling() { command_.may_be_profiled = false; }
 
   EventPtr submit();
 
@@ -79,8 +88,13 @@ public:
   std::optional<std::vector<const KernelRecord*>> bundle;
   ConstantValues constants; ///< The bundle's, or those that the handler has set.
   std::vector<NativeArgument> native_arguments;
+  KernelOrigin kernel; ///< Must be set with a launch.
+  graph::NodeType type = graph::NodeType::empty;
+  const char* unrecordable = nullptr; ///< What it has that no graph may hold.
 
 private:
+  friend class graph::Action;
+
   void claim_operation();
   Requirement& add_requirement(AccessorState& accessor);
   bool place_buffers();
@@ -99,10 +113,13 @@ private:
   std::shared_ptr<const void> kept_alive_;
   std::shared_ptr<InteropState> interop_;
   std::vector<std::function<void()>> epilogues_;
+  std::unique_ptr<GraphNotes> notes_;
   std::size_t local_bytes_ = 0;
   Barrier barrier_ = Barrier::none;
   bool has_operation_ = false;
   bool updates_host_ = false;
 };
+
+[[noreturn]] void refuse_unbound_placeholder(const KernelImage& kernel);
 
 } // namespace cliffless

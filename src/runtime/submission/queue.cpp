@@ -25,7 +25,7 @@ Queue::~Queue() {
 
 EventPtr Queue::enqueue(Command&& command, Barrier barrier) {
   command.stream = &stream;
-  command.profiled = profiled_;
+  command.profiled = profiled_ && command.may_be_profiled;
   fusion::Window* fusing = shares_stream_ ? nullptr : window.get();
   const auto arrival = fusing ? fusing->note(command) : fusion::Window::Arrival{};
   if (EventPtr joined = fusing ? fusing->join(command, arrival) : nullptr) return joined;

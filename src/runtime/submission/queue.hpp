@@ -5,7 +5,13 @@
 #include "runtime/platforms.hpp"
 #include "runtime/scheduler/scheduler.hpp"
 
+#include <shared_mutex>
+
 namespace cliffless {
+
+namespace graph {
+class Graph;
+} // namespace graph
 
 /// Whether all later commands of a queue wait for a command, and what that one waits for.
 enum class Barrier : std::uint8_t { none, after_dependencies, after_all };
@@ -24,6 +30,9 @@ public:
   EventPtr enqueue(Command&& command, Barrier barrier = Barrier::none);
   void wait();
 
+  bool is_in_order() const { return in_order_; }
+  bool is_profiled() const { return profiled_; }
+
   /// The program is to get the native stream. All commands go into that from now on, during their
   /// submission, and wait() also waits for what the program puts there.
   void share_stream();
@@ -40,6 +49,10 @@ public:
   const fusion::WindowPtr window = fusion::acquire_window(device); ///< It may be null.
   /// For the program's OpenCL commands, if it has brought its own queue or context.
   std::shared_ptr<_cl_command_queue> opencl_queue;
+  /// The graph that gets its command groups, if any.
+  std::atomic<graph::Graph*> recorder = nullptr;
+  /// In order, a graph's submission has it alone and all others share it, once there are graphs.
+  std::shared_mutex turn;
 
 private:
   const bool in_order_, profiled_;

@@ -135,6 +135,27 @@ TEST_P(Interop, NativeKernelsAndOursShareABuffer) {
   EXPECT_EQ(data, (Four{23, 25, 27, 29}));
 }
 
+TEST_P(Interop, ANativeKernelInAGraphTakesDynamicParametersAndRanges) {
+  namespace experimental = sycl::ext::oneapi::experimental;
+  namespace option = experimental::property::graph;
+  {
+    sycl::buffer buffer(data);
+    experimental::command_graph graph(queue, option::assume_buffer_outlives_graph());
+    experimental::dynamic_parameter step(graph, 10);
+    experimental::node node = graph.add([&](sycl::handler& group) {
+      group.set_args(sycl::accessor(buffer, group), step);
+      group.parallel_for(buffer.get_range(), kernel("add"));
+    });
+    auto executable = graph.finalize(option::updatable());
+    queue.ext_oneapi_graph(executable);
+    step.update(100);
+    node.update_range(sycl::range(2));
+    executable.update(node);
+    queue.ext_oneapi_graph(executable);
+  }
+  EXPECT_EQ(data, (Four{111, 112, 13, 14}));
+}
+
 TEST_P(Interop, ANativeKernelHasReversedDimensionsAndLocalMemory) {
   const sycl::kernel swap = kernel("swap");
   EXPECT_EQ(swap.get_info<sycl::info::kernel::num_args>(), 2U);

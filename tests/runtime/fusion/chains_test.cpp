@@ -96,6 +96,26 @@ private:
   std::vector<void*> allocated_;
 };
 
+TEST_F(Chains, TheNodesOfAGraphAreFusedAcrossEmptyNodesAndItsOwnMemory) {
+  namespace experimental = sycl::ext::oneapi::experimental;
+  int *in = array(), *out = array();
+  experimental::command_graph graph(queue);
+  graph.begin_recording(queue);
+  queue.parallel_for(count, [=](sycl::id<1> i) { out[i] = 5 * in[i]; });
+  auto* temporary = static_cast<int*>(
+      experimental::async_malloc(queue, sycl::usm::alloc::device, count * sizeof(int)));
+  queue.parallel_for(count, [=](sycl::id<1> i) { temporary[i] = out[i] - 1; });
+  queue.ext_oneapi_submit_barrier();
+  queue.parallel_for(count, [=](sycl::id<1> i) { out[i] += temporary[i]; });
+  experimental::async_free(queue, temporary);
+  graph.end_recording();
+  const auto executable = graph.finalize();
+  fuse(3, [&] {
+    queue.ext_oneapi_graph(executable);
+    expect(out, [](int i) { return 10 * i - 1; });
+  });
+}
+
 TEST_F(Chains, ValuesPassInRegistersAndOnlyOverwrittenStoresGo) {
   int *in = array(), *middle = array(), *out = array();
   int step = 0;

@@ -1,6 +1,7 @@
 #include "frontend/plugin/ast/closure.hpp"
 
 #include <clang/AST/DeclTemplate.h>
+#include <clang/AST/RecordLayout.h>
 #include <llvm/ADT/StringExtras.h>
 
 namespace cliffless::plugin {
@@ -54,6 +55,26 @@ std::vector<Closure> find_closures(ASTContext& context) {
           {instance, type, kernel_in(type->getAsCXXRecordDecl()), names.lookup(type)});
     }
   return closures;
+}
+
+std::string describe_arguments(const Closure& closure) {
+  const ASTContext& context = closure.kernel->getASTContext();
+  const ASTRecordLayout& layout = context.getASTRecordLayout(closure.kernel);
+  std::string text;
+  const auto add = [&](CharUnits offset, CharUnits size) {
+    text += (Twine(offset.getQuantity()) + "," + Twine(size.getQuantity()) + ",").str();
+  };
+  for (const CXXBaseSpecifier& base : closure.kernel->bases())
+    if (const CXXRecordDecl* part = base.getType()->getAsCXXRecordDecl();
+        !part->isEmpty() && !base.isVirtual())
+      add(layout.getBaseClassOffset(part), context.getASTRecordLayout(part).getDataSize());
+  // One that shares its bytes has the size of no value.
+  for (const FieldDecl* field : closure.kernel->fields())
+    add(context.toCharUnitsFromBits(layout.getFieldOffset(field->getFieldIndex())),
+        field->isBitField() || field->isPotentiallyOverlapping()
+            ? CharUnits::Zero()
+            : context.getTypeSizeInChars(field->getType()));
+  return text;
 }
 
 NamedDecl* find_in_sycl(ASTContext& context, StringRef name) {

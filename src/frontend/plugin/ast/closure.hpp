@@ -20,6 +20,9 @@ struct Closure {
 /// In the order of their instantiation. The translation unit must be complete.
 std::vector<Closure> find_closures(clang::ASTContext& context);
 
+/// The value of its arguments_marker. The function object is at the closure's start.
+std::string describe_arguments(const Closure& closure);
+
 /// A declaration in our namespace, by a name such as "detail::image_of". Null if there is none.
 clang::NamedDecl* find_in_sycl(clang::ASTContext& context, llvm::StringRef name);
 

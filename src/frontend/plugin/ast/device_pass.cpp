@@ -105,6 +105,8 @@ public:
     if (preprocessor.TUKind == TU_Prefix) return precompile_device_macro_tests(preprocessor);
 
     const std::vector<Closure> closures = find_closures(context);
+    for (const Closure& closure : closures)
+      annotate(host_, closure, (arguments_marker + "=" + describe_arguments(closure)).str());
     if (!tests_device_macros(preprocessor)) {
       for (const Closure& closure : closures) check_device_copyable(host_.getSema(), closure);
     } else if (is_importable(context)) {

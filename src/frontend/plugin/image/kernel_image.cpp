@@ -5,6 +5,7 @@
 #include "frontend/plugin/image/device_values.hpp"
 #include "frontend/plugin/ir/diagnostics.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Constants.h>
@@ -151,6 +152,10 @@ GlobalVariable* embed_image(KernelModule kernel, const KernelAttributes& attribu
       list(constants, "cliffless.constants"),
       integer(std::uint64_t{constants.size()}),
       integer(std::uint64_t{constants.size() - id_count}),
+      list(map_to_vector(attributes.arguments,
+                         [&](auto number) -> Constant* { return integer(number); }),
+           "cliffless.arguments"),
+      integer(std::uint64_t{attributes.arguments.size() / 2}),
   });
   GlobalVariable* image = add_constant(host, fields, "cliffless.image");
   image->setConstant(false); // The runtime writes its slot.

@@ -9,8 +9,9 @@ namespace {
 
 using namespace llvm;
 
-constexpr StringRef annotated_markers[] = {external_marker, limited_contract_marker,
-                                           kernel_number_marker, other_target_marker};
+constexpr StringRef annotated_markers[] = {arguments_marker, external_marker,
+                                           limited_contract_marker, kernel_number_marker,
+                                           other_target_marker};
 
 /// The constant that a field of an annotation points to, or null.
 const Constant* field(const Constant& annotation, unsigned index) {

@@ -48,6 +48,17 @@ std::optional<std::size_t> kernel_number(const CallInst& call) {
   return function.getFnAttributeAsParsedInteger(kernel_number_marker);
 }
 
+std::vector<std::uint32_t> argument_layout(const CallInst& call) {
+  SmallVector<StringRef> words;
+  call.getFunction()
+      ->getFnAttribute(arguments_marker)
+      .getValueAsString()
+      .split(words, ',', -1, /*KeepEmpty=*/false);
+  std::vector<std::uint32_t> numbers;
+  for (const StringRef word : words) word.getAsInteger(10, numbers.emplace_back());
+  return numbers;
+}
+
 std::map<std::size_t, CallInst*> kernel_calls_by_number(Module& module) {
   std::map<std::size_t, CallInst*> calls;
   for (CallInst* call : find_kernel_calls(module))

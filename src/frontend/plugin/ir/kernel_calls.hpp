@@ -23,6 +23,9 @@ std::optional<KernelCall> read_kernel_call(const llvm::CallInst& call);
 /// In the order in which Clang emitted them.
 llvm::SmallVector<llvm::CallInst*> find_kernel_calls(llvm::Module& module);
 
+/// The numbers of the host's arguments_marker, whose annotation must have been lowered.
+std::vector<std::uint32_t> argument_layout(const llvm::CallInst& call);
+
 /// In a file with a device pass, the number by which both modules know the kernel. Their
 /// annotations must have been lowered.
 std::optional<std::size_t> kernel_number(const llvm::CallInst& call);

@@ -29,6 +29,10 @@ inline constexpr llvm::StringRef recursion_depth_marker = "sycl::recursion_depth
 /// What SYCL_EXTERNAL stands for.
 inline constexpr llvm::StringRef external_marker = "sycl::external";
 
+/// On the host's function that asks for a kernel's image. Its value is KernelImage::arguments, as
+/// numbers between commas.
+inline constexpr llvm::StringRef arguments_marker = "sycl::arguments";
+
 // The rest is for files that have a device pass.
 
 /// A constant of the host's module, which holds the device's as bitcode.
