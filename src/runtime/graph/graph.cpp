@@ -60,8 +60,9 @@ std::shared_ptr<Graph> Graph::create(std::shared_ptr<Context> context, Device& d
 }
 
 Queue& Graph::own_queue() {
-  std::call_once(own_queue_made_,
-                 [&] { own_queue_.emplace(context, device, nullptr, sycl::property_list{}); });
+  std::call_once(own_queue_made_, [&] {
+    translated([&] { own_queue_.emplace(context, device, nullptr, sycl::property_list{}); });
+  });
   return *own_queue_;
 }
 
