@@ -193,6 +193,19 @@ TEST_F(Graphs, RangesCanBeUpdated) {
   EXPECT_TRUE(holds(grouped, count, [](size_t i) { return i < 72 ? 34 : 0; }));
 }
 
+TEST_F(Graphs, ARangeKernelThatAsksForItsGroupGetsNewGroupsWithItsRange) {
+  int* sizes = filled(count, 0);
+  graph
+      .add([&](handler& group) {
+        group.parallel_for(8, [=](size_t i) {
+          sizes[i] = sycl::ext::oneapi::this_work_item::get_nd_item<1>().get_local_range(0);
+        });
+      })
+      .update_range(sycl::range(9));
+  run(graph.finalize());
+  EXPECT_TRUE(holds(sizes, count, [](size_t i) { return i < 9 ? 9 : 0; }));
+}
+
 TEST_F(Graphs, ANewRecordingUpdatesTheWholeGraph) {
   int* out = filled(count, 0);
   const auto record = [&](int offset, size_t size) {

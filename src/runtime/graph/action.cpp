@@ -198,8 +198,9 @@ ActionPtr Action::with_range(const NativeRange& range, const Device& device) con
           range.has_groups && axis < range.dimensions ? range.local[axis]
                                                       : std::gcd(geometry.local[axis], size);
   }
-  const Geometry checked =
-      checked_geometry(launch, is_hierarchical ? 0 : geometry.local_bytes, device);
+  Geometry checked = checked_geometry(launch, is_hierarchical ? 0 : geometry.local_bytes, device);
+  if (launch.kind != KernelKind::nd_range && !is_hierarchical && geometry.local[0] != 0)
+    choose_work_groups(checked, device);
   if (!is_hierarchical)
     geometry = checked;
   else
