@@ -5,7 +5,8 @@ set(package_folder lib/cmake/Cliffless)
 write_basic_package_version_file(${package_folder}/ClifflessConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion)
 # The build tree is a package too.
-foreach(file ClifflessConfig.cmake SyclTarget.cmake launch)
+foreach(file ClifflessConfig.cmake SyclTarget.cmake launch MKL/MKLConfig.cmake
+             MKL/include/oneapi/mkl.hpp MKL/include/oneapi/mkl/blas.hpp)
   configure_file(cmake/package/${file} ${package_folder}/${file} COPYONLY)
 endforeach()
 

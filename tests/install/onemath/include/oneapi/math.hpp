@@ -1,0 +1,3 @@
+#pragma once
+
+#include <oneapi/math/blas.hpp>

@@ -1,0 +1,1 @@
+#error "oneMath's own header of this name must be hidden"
