@@ -1,9 +1,10 @@
 // Shared memory and columns beside cuBLAS, on a real GPU.
 #include <gtest/gtest.h>
-#include <sycl/sycl.hpp>
+#include <sycl/backend/cuda.hpp>
 
 #include <csignal>
 #include <cublas_v2.h>
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <thread>
@@ -11,6 +12,7 @@
 namespace {
 
 constexpr auto cuda = sycl::backend::ext_oneapi_cuda;
+static_assert(std::is_same_v<sycl::backend_return_t<cuda, sycl::queue>, CUstream>);
 constexpr int count = 4 << 20;
 constexpr float two = 2;
 
