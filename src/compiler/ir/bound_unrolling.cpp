@@ -5,10 +5,14 @@
 // whole function has a budget. The loops that would become longest lose their requests first, so in
 // a nest that is the outer one, and the short loops that index private arrays keep theirs. A
 // request is only a hint, and LLVM's own limits then apply.
+//
+// A loop is often far longer just after inlining than it is in the end. So a request is only set
+// aside, under a name that LLVM does not know, and can be renewed.
 #include "compiler/ir/bound_unrolling.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
@@ -20,6 +24,27 @@ namespace {
 constexpr std::uint64_t budget = 8192;
 /// A loop that stays counts as at least this, since it may be unrolled once its trips are known.
 constexpr std::uint64_t least_loop_size = 64;
+
+constexpr StringRef request_prefix = "llvm.loop.unroll.", withdrawn_prefix = "cliffless.unroll.";
+
+void rename_options(Loop& loop, StringRef from, StringRef to) {
+  MDNode* id = loop.getLoopID();
+  if (!id) return;
+  LLVMContext& context = id->getContext();
+  SmallVector<MDNode*> renamed;
+  for (const MDOperand& operand : drop_begin(id->operands())) {
+    const auto* option = dyn_cast<MDTuple>(operand);
+    const auto* name = option && option->getNumOperands() > 0
+                           ? dyn_cast<MDString>(option->getOperand(0))
+                           : nullptr;
+    if (!name || !name->getString().starts_with(from)) continue;
+    SmallVector<Metadata*> parts(option->operands());
+    parts[0] = MDString::get(context, (to + name->getString().drop_front(from.size())).str());
+    renamed.push_back(MDNode::get(context, parts));
+  }
+  if (!renamed.empty())
+    loop.setLoopID(makePostTransformationMetadata(context, id, {from}, renamed));
+}
 
 class Planner {
 public:
@@ -81,10 +106,15 @@ PreservedAnalyses BoundUnrollingPass::run(Function& function, FunctionAnalysisMa
   const std::uint64_t room = std::max(budget, size + size / 2) - size;
   Planner planner(loops, analyses.getResult<ScalarEvolutionAnalysis>(function));
   for (std::uint64_t limit = budget; planner.growth_within(limit) > room;) limit = limit * 3 / 4;
-  for (Loop* loop : planner.refused)
-    loop->setLoopID(makePostTransformationMetadata(function.getContext(), loop->getLoopID(),
-                                                   {"llvm.loop.unroll."}, {}));
+  for (Loop* loop : planner.refused) rename_options(*loop, request_prefix, withdrawn_prefix);
   return PreservedAnalyses::all();
+}
+
+void renew_unrolling_requests(Function& function) {
+  if (function.getInstructionCount() >= budget) return;
+  const LoopInfo loops{DominatorTree(function)};
+  for (Loop* loop : loops.getLoopsInPreorder())
+    rename_options(*loop, withdrawn_prefix, request_prefix);
 }
 
 } // namespace cliffless

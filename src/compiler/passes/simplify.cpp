@@ -1,5 +1,6 @@
 // LLVM's scalar optimisations, before widening. The lists are short because they run while the
 // user waits. Nothing here duplicates or threads branches: that would only make lanes diverge more.
+#include "compiler/ir/bound_unrolling.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 #include "compiler/math/math.hpp"
 #include "compiler/passes/passes.hpp"
@@ -16,6 +17,9 @@ constexpr std::uint64_t most_pieces_to_widen = 512;
 
 void unroll_loops(Kernel& kernel) {
   if (kernel.item->size() == 1) return;
+  // A private array that a loop indexes cannot be in a GPU's registers. Widening would multiply the
+  // code.
+  if (!kernel.target.is_simd()) renew_unrolling_requests(*kernel.item);
   run_passes(
       *kernel.item,
       "bound-unrolling,loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,"

@@ -13,6 +13,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
 
@@ -71,11 +72,14 @@ void flatten(Module& module, Lifetimes lifetimes) {
                      : "the kernel calls a function through a pointer");
 }
 
-/// At -O1 Clang forbids unrolling on every loop, which says nothing of what the author wants.
+/// At -O1 Clang forbids unrolling on every loop that has no pragma, which says nothing of what the
+/// author wants.
 void allow_unrolling(Function& function) {
   const LoopInfo loops{DominatorTree(function)};
   SmallVector<Loop*, 4> all = loops.getLoopsInPreorder();
-  erase_if(all, [](const Loop* loop) { return !loop->getLoopID(); });
+  erase_if(all, [](const Loop* loop) {
+    return !loop->getLoopID() || hasUnrollTransformation(loop) == TM_ForcedByUser;
+  });
   const auto is_forbidden = [](const Loop* loop) {
     return findOptionMDForLoop(loop, "llvm.loop.unroll.disable");
   };
