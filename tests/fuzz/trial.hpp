@@ -96,6 +96,15 @@ template <typename T> unsigned checked_product(T a, T b) {
   return __builtin_mul_overflow(a, b, &product) ? 7 : product;
 }
 
+/// Of the bytes of two words. Those of the second are rotated, masked and lessened first.
+template <typename First, typename Second>
+unsigned dot_product(unsigned x, unsigned y, unsigned turn, unsigned mask, unsigned bias) {
+  unsigned sum = 0;
+  for (unsigned at = 0; at < 32; at += 8)
+    sum += First(x >> at) * (Second(y >> (at + turn) % 32 & mask) - bias);
+  return sum;
+}
+
 /// Zero, unless a power on the device depends on whether its exponent is known.
 template <typename T> unsigned power_mismatch(T base, T literal, T computed) {
   if (!__cliffless_on_device()) return 0;

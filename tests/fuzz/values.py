@@ -165,6 +165,11 @@ class Values(Memory):
 
     def narrow_value(self, depth: int) -> str:
         kind = self.pick("std::int8_t", "std::uint8_t", "std::int16_t", "std::uint16_t", "int")
+        if self.chance(0.2):
+            signs = ", ".join(self.pick("std::int8_t", "std::uint8_t") for _ in range(2))
+            words = f"{self.value(depth)}, {self.value(depth)}"
+            turn, mask = self.pick(0, 0, 4, 8, 21), self.pick(255, 255, 15, 0x3C)
+            return f"dot_product<{signs}>({words}, {turn}, {mask}, {self.pick(0, 0, 8)})"
         if self.chance(0.4):
             # Fixed-point arithmetic, which code generators match to instructions of their own.
             wide, element = self.pick("int", "std::int64_t"), self.pick(

@@ -118,6 +118,23 @@ TYPED_TEST(SubGroupsOf, CollectivesAreRightInWholeAndShortGroups) {
   }
 }
 
+TYPED_TEST(SubGroupsOf, NeighboursMayTakeDifferentPaths) {
+  static constexpr int lanes = TypeParam::value;
+  int* results = this->filled(128, 0);
+  this->queue
+      .parallel_for(sycl::nd_range<1>(128, 64),
+                    [=](sycl::nd_item<1> at) [[sycl::reqd_sub_group_size(lanes)]] {
+                      const sycl::sub_group g = at.get_sub_group();
+                      const int x = static_cast<int>(at.get_global_id(0));
+                      for (int round = 0; round < x / lanes % 3; ++round)
+                        results[x] += sycl::reduce_over_group(g, x, sycl::maximum<>()) +
+                                      sycl::any_of_group(g, x == lanes);
+                    })
+      .wait();
+  EXPECT_TRUE(this->holds(
+      results, 128, [](int x) { return x / lanes % 3 * ((x | (lanes - 1)) + (x / lanes == 1)); }));
+}
+
 TYPED_TEST(SubGroupsOf, ShufflesMoveValuesBetweenLanes) {
   static constexpr std::size_t lanes = TypeParam::value;
   auto* results = this->filled(128, std::array<int, 5>{});

@@ -240,6 +240,43 @@ TEST_F(VectorKernels, ACastKnowsTheSpaceOfAChainOfSubscripts) {
   EXPECT_EQ(std::vector(spaces, spaces + 2), (std::vector{1, 2}));
 }
 
+template <typename First, typename Second> int dot_bytes(std::uint32_t x, std::uint32_t y) {
+  const auto widened = [](std::uint32_t word, auto byte) {
+    return sycl::bit_cast<sycl::vec<decltype(byte), 4>>(word).template convert<int>();
+  };
+  const sycl::int4 products = widened(x, First{}) * widened(y, Second{});
+  return products[0] + products[1] + products[2] + products[3];
+}
+
+/// With each sign, and with bytes that are masked, reordered, computed or from several words.
+std::array<int, 9> dot_products(const std::uint32_t* words) {
+  using std::int8_t, std::uint8_t;
+  const std::uint32_t x = words[0], y = words[1], z = words[2];
+  int from_four_words = 0, of_nine_bits = 0;
+  for (int i = 0; i < 4; ++i) {
+    from_four_words += int8_t(x >> 8 * i) * int8_t(words[1 + i] >> 16);
+    of_nine_bits += int8_t(z >> 8 * i) * (uint8_t(y >> 8 * i) - 1);
+  }
+  return {dot_bytes<int8_t, int8_t>(x, y) + dot_bytes<uint8_t, int8_t>(y, z),
+          dot_bytes<uint8_t, uint8_t>(x, z),
+          dot_bytes<int8_t, uint8_t>(x, words[3]),
+          dot_bytes<int8_t, int8_t>(z, y >> 4 & 0x0f0f0f0f),
+          dot_bytes<int8_t, int8_t>(z, sycl::rotate(x, 8U)),
+          dot_bytes<int8_t, int8_t>(y, (x & 0xffff) | z << 16),
+          dot_bytes<int8_t, uint8_t>(y, (x & 0x0f0f0f0f) | (z >> 3 & 0x10101010)),
+          from_four_words,
+          of_nine_bits};
+}
+
+TEST_F(VectorKernels, DotProductsOfBytesAreExact) {
+  constexpr std::size_t count = 300;
+  std::uint32_t* words = filled(count + 4, 0U);
+  for (std::uint32_t i = 0; i < count + 4; ++i) words[i] = i * 2654435761U;
+  auto* results = filled(count, std::array<int, 9>{});
+  queue.parallel_for(count, [=](std::size_t i) { results[i] = dot_products(words + i); }).wait();
+  for (std::size_t i = 0; i < count; ++i) ASSERT_EQ(results[i], dot_products(words + i)) << i;
+}
+
 TEST_F(VectorKernels, ComputeWhatTheHostDoes) {
   constexpr std::size_t count = 37;
   float* source = filled(3 * count, 0.0F);

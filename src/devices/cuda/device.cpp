@@ -64,7 +64,8 @@ DeviceProperties properties_of(const Context& context, DeviceHandle handle, bool
   properties.max_work_group_size = context.attribute(max_threads_per_block);
   properties.max_work_item_sizes = {context.attribute(max_block_x), context.attribute(max_block_y),
                                     context.attribute(max_block_z)};
-  properties.sub_group_sizes = {32};
+  // Programs that were written for a list of one take its first or its last as the warp's size.
+  properties.sub_group_sizes = {32, 8, 16, 32};
   properties.cache_line_bytes = 128;
   properties.has_dedicated_local_memory = true;
   return properties;

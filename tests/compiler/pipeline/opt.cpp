@@ -50,6 +50,7 @@ cl::opt<unsigned> state_size("state-size",
 cl::opt<unsigned> spread("spread-groups",
                          cl::desc("The local memory of a hierarchical kernel that is spread"));
 cl::opt<std::string> math_library("math-library", cl::desc("libdevice or ocml"));
+cl::opt<unsigned> sub_group("sub-group", cl::desc("The size that the kernel requires"));
 cl::opt<bool> records("records", cl::desc("Print the fields that the kernel uses, not its code"));
 cl::opt<bool> offsets("offsets", cl::desc("Print how far from each pointer the kernel reaches"));
 cl::opt<bool> objects("objects", cl::desc("Print the kernel that captures what it can of objects"));
@@ -228,6 +229,9 @@ void optimize(llvm::Module& module) {
   llvm::raw_ostream& notes = binary ? llvm::nulls() : llvm::outs();
   if (state_size)
     module.setModuleFlag(llvm::Module::Override, "cliffless.state_size", std::uint32_t{state_size});
+  if (sub_group)
+    module.setModuleFlag(llvm::Module::Override, "cliffless.sub_group_size",
+                         std::uint32_t{sub_group});
   if (spread) module.setModuleFlag(llvm::Module::Override, spread_flag, std::uint32_t{spread});
   const Signature signature = prepare_module(module);
   for (const auto& [offset, size, kind, is_in_array, is_updated] : signature.fields) {

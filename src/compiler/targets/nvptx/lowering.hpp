@@ -7,6 +7,8 @@
 
 namespace cliffless::nvptx {
 
+inline constexpr unsigned warp_size = 32;
+
 /// 90 for sm_90.
 inline unsigned architecture_of(const TargetDescription& target) {
   unsigned version = 0;
@@ -16,11 +18,13 @@ inline unsigned architecture_of(const TargetDescription& target) {
 
 void lower_math_to_libdevice(llvm::Module& module, const TargetDescription& target);
 void lower_output(llvm::Module& module);
+void lower_group_operations(llvm::Function& kernel);
 void merge_warp_updates(llvm::Function& kernel);
 /// Gives atomic operations the order, the scope and the arithmetic that the IR asks for.
 void lower_atomics(llvm::Function& kernel);
 
 void prefetch_streams(Kernel& kernel);
+void select_dot_products(Kernel& kernel);
 void test_after_step(Kernel& kernel);
 void hide_constants_from_approximations(llvm::Function& function);
 

@@ -59,6 +59,7 @@ public:
 
   void run_late_passes(Kernel& kernel) const override {
     if (!kernel.disabled.contains(Pass::stream)) prefetch_streams(kernel);
+    select_dot_products(kernel);
     test_after_step(kernel);
     for_each(kernel.module, hide_constants_from_approximations);
     for_each(kernel.module, freeze_wrapping_indices);
@@ -100,25 +101,7 @@ private:
   }
 
   void lower_synchronization(Function& run) const override {
-    // Threads that a short last warp lacks count as having arrived.
-    Value* whole_warp = Constant::getAllOnesValue(Type::getInt32Ty(run.getContext()));
-    lower_group_operations(
-        run, [&](IRBuilderBase& b, GroupOperation operation, CallInst& call) -> Value* {
-          switch (operation) {
-          case GroupOperation::barrier:
-            return b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b.getInt32(0)});
-          case GroupOperation::sub_group_barrier:
-            return b.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {whole_warp});
-          case GroupOperation::shuffle:
-            return b.CreateIntrinsic(
-                Intrinsic::nvvm_shfl_sync_idx_i32,
-                {whole_warp, call.getArgOperand(0), call.getArgOperand(1), b.getInt32(31)});
-          case GroupOperation::ballot:
-            return b.CreateZExt(b.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync,
-                                                  {whole_warp, call.getArgOperand(0)}),
-                                call.getType());
-          }
-        });
+    lower_group_operations(run);
     merge_warp_updates(run);
     lower_atomics(run);
   }

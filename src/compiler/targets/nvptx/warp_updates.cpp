@@ -19,8 +19,6 @@ using namespace llvm;
 namespace cliffless::nvptx {
 namespace {
 
-constexpr unsigned warp_size = 32;
-
 Value* shuffle(IRBuilderBase& b, Intrinsic::ID kind, Value* peers, Value* value, Value* lane) {
   auto* words = FixedVectorType::get(b.getInt32Ty(), value->getType()->getScalarSizeInBits() / 32);
   Value* result = b.CreateBitCast(value, words);
