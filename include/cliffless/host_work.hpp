@@ -2,6 +2,7 @@
 
 #include <cliffless/export.hpp>
 
+#include <cstddef>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -28,7 +29,8 @@ std::unique_ptr<Work<Arguments...>> make_host_work(Callable&& callable) {
       return {std::addressof(stored), sizeof stored};
     }
 
-    std::decay_t<Callable> stored;
+    // As in a std::function. oneMath gives cuBLAS captures that happen to be aligned enough there.
+    alignas(std::max_align_t) alignas(std::decay_t<Callable>) std::decay_t<Callable> stored;
   };
   return std::make_unique<Stored>(std::forward<Callable>(callable));
 }

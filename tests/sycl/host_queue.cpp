@@ -166,6 +166,15 @@ TEST_F(Launches, AlternateWithHostTasks) {
   EXPECT_EQ(cells[0], 2046);
 }
 
+TEST_F(Launches, KeepANativeCommandsCapturesAlignedAsTheHeapDoes) {
+  queue.submit([&](sycl::handler& group) {
+    group.ext_codeplay_enqueue_native_command([cells = cells](const sycl::interop_handle&) {
+      EXPECT_EQ(reinterpret_cast<std::uintptr_t>(&cells) % alignof(std::max_align_t), 0U);
+    });
+  });
+  queue.wait();
+}
+
 TEST_F(Launches, AreProfiledOnlyIfTheQueueAsks) {
   sycl::queue profiled{
       {sycl::property::queue::enable_profiling(), sycl::property::queue::in_order()}};
