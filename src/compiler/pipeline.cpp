@@ -61,6 +61,7 @@ constexpr Step steps[] = {
     {"widen", widen},
     {"fills", fill_private_arrays, Pass::widen, simd},
     {"alternatives", list_alternatives, std::nullopt, simd},
+    {"pack", pack_groups, Pass::axes, simt},
     {"entry", [](Kernel& kernel) { kernel.target.build_entry_points(kernel); }},
     {"output", [](Kernel& kernel) { kernel.target.lower_output(kernel.module); }},
     {"math", lower_math},

@@ -37,9 +37,11 @@ Block work_group_of(const Geometry& geometry, const BlockLimits& limits) {
 
 // In a tree of steps that assumes lockstep, lanes whose results nobody needs often join in. Those
 // of the last sub-group then read up to half a sub-group's elements beyond the end, as in Kokkos.
+// Kernels with small sub-groups were written for Intel's GPUs, which round local memory up to 1 KiB
+// or more. An overrun goes unnoticed there, as that of ggml's softmax does.
 std::uint64_t local_bytes_for(const LaunchPlan& plan, const Geometry& geometry,
                               const BlockLimits& limits) {
-  if (!plan.may_assume_lockstep) return geometry.local_bytes;
+  if (!plan.may_assume_lockstep && !plan.has_small_sub_groups) return geometry.local_bytes;
   return std::min(geometry.local_bytes + 512 + geometry.local_bytes / 32, limits.local_bytes);
 }
 

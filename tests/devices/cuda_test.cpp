@@ -354,6 +354,12 @@ TEST_F(Cuda, AKernelThatAssumesLockstepMayReadBeyondItsLocalMemory) {
   EXPECT_EQ(gpu.launches.at(1).shared_bytes, all);
 }
 
+TEST_F(Cuda, AKernelWithSmallSubGroupsGetsPaddedLocalMemory) {
+  launch(load({.tile_is_group = true, .has_small_sub_groups = true}),
+         {.global = {1024, 1, 1}, .local = {1024, 1, 1}, .local_bytes = 64});
+  EXPECT_GE(gpu.launches.at(0).shared_bytes, 64U + 512);
+}
+
 TEST_F(Cuda, EmptyRangeLaunchesNothing) {
   EXPECT_TRUE(stream->done(launch(kernel, {.global = {5, 0, 5}})));
   EXPECT_TRUE(gpu.launches.empty());

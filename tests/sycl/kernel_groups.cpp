@@ -135,6 +135,23 @@ TYPED_TEST(SubGroupsOf, NeighboursMayTakeDifferentPaths) {
       results, 128, [](int x) { return x / lanes % 3 * ((x | (lanes - 1)) + (x / lanes == 1)); }));
 }
 
+TYPED_TEST(SubGroupsOf, SmallWorkGroupsKeepTheirIds) {
+  static constexpr std::size_t lanes = TypeParam::value;
+  for (const sycl::range<2> local : {sycl::range<2>(1, lanes), sycl::range<2>(3, lanes)}) {
+    const std::size_t count = 15 * local.size();
+    std::size_t* results = this->filled(count + 1, std::size_t{0});
+    this->queue
+        .parallel_for(sycl::nd_range(local * sycl::range(3, 5), local),
+                      [=](sycl::nd_item<2> at) [[sycl::reqd_sub_group_size(lanes)]] {
+                        const std::size_t i = place_of(at);
+                        results[i] += sycl::group_broadcast(at.get_sub_group(), i, lanes - 1);
+                      })
+        .wait();
+    EXPECT_TRUE(this->holds(results, count + 1,
+                            [&](std::size_t i) { return i < count ? i | (lanes - 1) : 0; }));
+  }
+}
+
 TYPED_TEST(SubGroupsOf, ShufflesMoveValuesBetweenLanes) {
   static constexpr std::size_t lanes = TypeParam::value;
   auto* results = this->filled(128, std::array<int, 5>{});

@@ -41,6 +41,7 @@ struct LaunchPlan {
   bool has_setup = false;  ///< The SIMT kernel must first run with LaunchArguments::is_setup.
   /// The SIMT kernel has a step in local memory without a sub-group barrier before it.
   bool may_assume_lockstep = false;
+  bool has_small_sub_groups = false; ///< Each is only a part of a warp.
   /// The SIMD tiles of a row may all start early, by less than one tile.
   bool aligns_rows = false;
   bool has_streaming_stores = false;          ///< Some arrays that it only writes bypass the cache.

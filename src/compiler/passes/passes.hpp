@@ -35,6 +35,7 @@ void mark_streaming_stores(Kernel& kernel);
 void prefetch_strides(Kernel& kernel);
 void fill_private_arrays(Kernel& kernel);
 void list_alternatives(Kernel& kernel);
+void pack_groups(Kernel& kernel);
 void divide_by_reciprocals(Kernel& kernel);
 /// Adds the functions that a checked kernel calls. It must come after the last inlining, since a
 /// large kernel has thousands of those calls.

@@ -41,6 +41,8 @@ public:
   std::uint64_t most_table_bytes = 16 << 10;
   /// It can merge the updates that mark_shared_address() has marked.
   bool merges_updates_in_sub_groups = false;
+  /// The threads of a warp, if that may hold sub-groups that wait for each other. Otherwise zero.
+  unsigned threads_in_shared_warp = 0;
   /// Where the pointers that come from the host point.
   unsigned global_address_space = 0;
   llvm::Align closure_alignment;

@@ -18,6 +18,8 @@ namespace {
 constexpr std::uint32_t room_for_launch_arguments = 256;
 /// The first architecture whose threads can find those with the same value.
 constexpr unsigned first_with_match = 70;
+/// The first on which a part of a warp makes progress while another spins.
+constexpr unsigned first_with_independent_threads = 70;
 
 void register_with_llvm() {
   LLVMInitializeNVPTXTargetInfo();
@@ -37,6 +39,8 @@ public:
     largest_grid = {INT32_MAX, 65535, 65535};
     most_table_bytes = 40 << 10; // Of the 48 KiB that a kernel may declare.
     merges_updates_in_sub_groups = architecture_of(description) >= first_with_match;
+    if (architecture_of(description) >= first_with_independent_threads)
+      threads_in_shared_warp = warp_size;
   }
 
   CallInst* read(IRBuilderBase& builder, Register id, unsigned axis) const override {
@@ -83,6 +87,8 @@ private:
     run.setConvergent();
     // Leaves registers for a second block, which computes while the first waits at a barrier.
     if (kernel.is_tiled) run.addFnAttr("nvvm.minctasm", "2");
+    kernel.plan.has_small_sub_groups =
+        module_flag(kernel.module, "cliffless.sub_group_size", warp_size) < warp_size;
     const auto by_value = [&](unsigned index, std::uint64_t size, Align alignment) {
       run.addParamAttr(index, Attribute::getWithByValType(
                                   context, ArrayType::get(Type::getInt8Ty(context), size)));
