@@ -33,7 +33,7 @@ sanitize: | setup
 	done
 
 fuzz: build
-	ninja -C $(BUILD) mock_cuda
+	ninja -C $(BUILD) mock_cuda mock_hip
 	tests/fuzz/fuzz.py --build $(BUILD) $(FUZZ)
 
 # Continuous profiles, as the runtime runs no handlers at exit.

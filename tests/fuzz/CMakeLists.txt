@@ -4,7 +4,11 @@ include(${PROJECT_SOURCE_DIR}/cmake/Sycl.cmake)
 set(fuzz ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py --build ${PROJECT_BINARY_DIR} --seed 0 --keep-going
   --require-transformations)
 
-add_test(NAME fuzz.cpu_and_gpu_compiler COMMAND ${fuzz} --count 600 --device cpu mock --jobs 2)
+if(ocml)
+  set(amd amd-mock --thin-amd 4)
+endif()
+add_test(NAME fuzz.cpu_and_gpu_compiler
+  COMMAND ${fuzz} --count 600 --device cpu mock ${amd} --jobs 2)
 set_tests_properties(fuzz.cpu_and_gpu_compiler PROPERTIES PROCESSORS 2)
 
 add_test(NAME fuzz.gpu COMMAND sh -c [["$0" devices && exec "$@"]] $<TARGET_FILE:cliffless-tool>

@@ -72,9 +72,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--device",
         nargs="+",
-        choices=("cpu", "gpu", "opencl", "mock"),
+        choices=("cpu", "gpu", "opencl", "hip", "mock", "amd-mock"),
         default=["cpu", "mock"],
-        help="mock compiles each kernel for a GPU, and runs nothing",
+        help="mock compiles each kernel for an NVIDIA GPU, and amd-mock for one of six AMD chips",
     )
     parser.add_argument(
         "--seed", type=int, default=random.randrange(10**9), help="of the first kernel"
@@ -98,6 +98,13 @@ def parse_arguments() -> argparse.Namespace:
         metavar="N",
         help="check one in N of the kernels with groups or reductions, which are slow to compile",
     )
+    parser.add_argument(
+        "--thin-amd",
+        type=int,
+        default=1,
+        metavar="N",
+        help="give amd-mock one in N of the programs",
+    )
     return parser.parse_args()
 
 
@@ -116,13 +123,17 @@ def check_all(options: argparse.Namespace, runner: Runner) -> Outcome:
             seeds = range(max(batch * BATCH, options.seed), min((batch + 1) * BATCH, last))
             if not seeds:
                 return
-            setups = [setup_for(device, batch) for device in options.device]
+            setups = [
+                setup_for(device, batch)
+                for device in options.device
+                if device != "amd-mock" or batch % options.thin_amd == 0
+            ]
             kernels = [
                 kernel
                 for kernel in map(random_kernel, seeds)
                 if not kernel.cooperates or kernel.seed % options.thin_cooperation == 0
             ]
-            outcome = runner.check(kernels, setups) if kernels else Outcome()
+            outcome = runner.check(kernels, setups) if kernels and setups else Outcome()
             with lock:
                 before = total.checked.total()
                 total.add(outcome)
@@ -154,6 +165,7 @@ def missing_transformations(outcome: Outcome) -> list[str]:
     return [
         f"{device}: {wanted}"
         for device in outcome.checked
+        if device != "amd-mock"
         for wanted in ON_ANY_DEVICE + (ON_A_CPU if device == "cpu" else ON_A_GPU)
         if not any(
             where == device and wanted in remark for where, remark in outcome.transformations

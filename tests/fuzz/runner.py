@@ -25,11 +25,16 @@ PASSES = (
 ).split()
 #: A pass and what it did. To leave work-items scalar is a choice too.
 REMARK = re.compile(r"^  (\w+)(?: \(not applied\)(?=.* one by one))?: (?:\S+:\d+: )?(.*)", re.M)
+#: The value of CLIFFLESS_DEVICE for each mock driver.
+MOCKS = {"mock": "cuda", "amd-mock": "hip"}
+AMD_CHIPS = (
+    "gfx906:sramecc+:xnack- gfx90a:sramecc+:xnack+ gfx942:sramecc+:xnack- gfx1030 gfx1100 gfx1200"
+).split()
 
 
 @dataclass(frozen=True)
 class Setup:
-    """Where a program runs. The device `mock` compiles for a GPU, and executes nothing."""
+    """Where a program runs. The devices in MOCKS compile for a GPU, and execute nothing."""
 
     device: str
     settings: dict[str, str]
@@ -55,6 +60,8 @@ def setup_for(device: str, batch: int) -> Setup:
         settings["CLIFFLESS_TUNE"] = ("auto", "more-lanes", "auto", "fewer-lanes", "auto")[
             (batch + batch // len(LEVELS)) % 5
         ]
+    if device == "amd-mock":
+        settings["MOCK_HIP_ARCH"] = AMD_CHIPS[(batch + batch // 12) % len(AMD_CHIPS)]
     return Setup(device, settings)
 
 
@@ -105,9 +112,11 @@ class Runner:
     def __init__(self, build: Path, folder: Path) -> None:
         self.compiler = [str(build / "bin" / "cliffless++"), *FLAGS]
         self.folder = folder
+        self.ocml = build / "rocm/lib/amdgcn/bitcode/ocml.bc"
         self.headers = {level: folder / f"trial{level}.pch" for level in LEVELS}
         self.objects = [folder / f"{name}.o" for name in ("arrays", "checker")]
         (folder / "libcuda.so.1").symlink_to(build / "tests" / "devices" / "libmock_cuda.so")
+        (folder / "libamdhip64.so.6").symlink_to(build / "tests/devices/hip/libamdhip64.so.6")
         for level, header in self.headers.items():
             self.compile(level, "-fpch-instantiate-templates", HERE / "trial.hpp", "-o", header)
         for path in self.objects:
@@ -150,9 +159,11 @@ class Runner:
         dumps = binary.with_name("dumps")
         environment = os.environ | setup.settings
         environment |= {"CLIFFLESS_CACHE": "off", "CLIFFLESS_DUMP": str(dumps)}
-        environment["CLIFFLESS_DEVICE"] = "cuda" if setup.device == "mock" else setup.device
+        environment["CLIFFLESS_DEVICE"] = MOCKS.get(setup.device, setup.device)
+        if self.ocml.exists():
+            environment["CLIFFLESS_OCML"] = str(self.ocml)
         command = ["timeout", str(SECONDS_FOR_A_PROGRAM), str(binary)]
-        if setup.device == "mock":
+        if setup.device in MOCKS:
             environment["LD_LIBRARY_PATH"] = str(self.folder)
             command.append("--compile-only")
         ran = subprocess.run(
