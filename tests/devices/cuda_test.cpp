@@ -228,6 +228,32 @@ TEST_F(CudaBatch, WhateverDependsOnItStartsIt) {
   }
 }
 
+TEST_F(CudaBatch, OnlyItsEndReportsAFailureWhateverStartedIt) {
+  const std::function<void(Ticket)> dependents[] = {
+      [&](Ticket ticket) { stream->done(ticket); },
+      [&](Ticket) { stream->copy(nullptr, nullptr, 0, nullptr); }};
+  gpu.failures = {{"cuLaunchKernel", Status::out_of_memory}};
+  for (const auto& dependent : dependents) {
+    stream->begin_batch();
+    EXPECT_NO_THROW(dependent(launch(kernel, tiny)));
+    EXPECT_THROW(stream->end_batch(), Error);
+  }
+  gpu.failures.clear();
+  step(1, 2);
+}
+
+TEST_F(CudaBatch, ItDoesNotEndWithAKernelThatMayWaitForTheHost) {
+  const Executable& waiting = load({.may_run_long = true, .may_wait = true});
+  stream->begin_batch();
+  const Ticket first = launch(kernel, tiny);
+  launch(waiting, tiny);
+  stream->end_batch();
+  stream->wait(first);
+  ASSERT_EQ(gpu.launches.size(), 2U);
+  EXPECT_TRUE(gpu.launches[0].has_run);
+  EXPECT_FALSE(gpu.launches[1].has_run);
+}
+
 TEST_F(CudaBatch, TheGraphsOfAStreamAreBounded) {
   for (std::size_t count = 0; count < gpu::Batch::most_graphs + 3; ++count) {
     const Executable& fresh = load(plain);

@@ -56,6 +56,7 @@ struct LaunchPlan {
   std::uint32_t untuned_cost = 0;
   bool awaits_tiling = false;    ///< The same facts would give faster code with Facts::is_hot.
   bool may_run_long = false;     ///< Nothing proves that a work-item stays within that cost.
+  bool may_wait = false;         ///< As Reach::may_wait.
   std::uint64_t stack_bytes = 0; ///< The private arrays of one thread.
   /// Further departures from the cost model that may be faster, and that give the same bits.
   Alternatives alternatives{};

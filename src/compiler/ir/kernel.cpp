@@ -64,6 +64,7 @@ Kernel::Kernel(Module& module, const Signature& signature, const Facts& facts, c
       std::max<std::uint64_t>(module_flag(module, "cliffless.state_alignment", 1), 1);
   // Threads exchange their states as whole words.
   plan.state_size = alignTo(module_flag(module, "cliffless.state_size", 0), 4);
+  plan.may_wait = signature.reach.may_wait;
 }
 
 bool Kernel::has_tail() const { return output || !is_multiple_of(extents[0], lanes); }

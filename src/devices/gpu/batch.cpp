@@ -34,7 +34,7 @@ void Batch::start_one_by_one() {
 }
 
 /// Whatever keeps a graph from running, the launches themselves then report it or succeed.
-void Batch::start_together() {
+void Batch::start_together() noexcept try {
   if (count_ == 0) return;
   const std::span launches = std::span(launches_).first(std::exchange(count_, 0));
   Sequence& sequence = sequence_of(launches);
@@ -46,6 +46,12 @@ void Batch::start_together() {
   sequence.graph.reset();
   count_ = launches.size();
   start_one_by_one();
+} catch (...) {
+  if (!kept_failure_) kept_failure_ = std::current_exception();
+}
+
+void Batch::throw_kept_failure() {
+  if (kept_failure_) std::rethrow_exception(std::exchange(kept_failure_, nullptr));
 }
 
 Batch::Sequence& Batch::sequence_of(std::span<const GridLaunch> launches) {

@@ -5,6 +5,7 @@
 #include "devices/gpu/context.hpp"
 #include "devices/grid.hpp"
 
+#include <exception>
 #include <list>
 
 namespace cliffless::gpu {
@@ -35,10 +36,12 @@ public:
   /// Copies the launch, which has no closure yet, and gives it this one.
   void add(const GridLaunch& launch, std::span<const std::byte> closure);
 
-  // Both start all that they can, and then throw the first failure.
+  /// Starts all that it can, and then throws the first failure.
   void start_one_by_one();
-  /// As a graph, once the same kernels have come in the same order often enough.
-  void start_together();
+  /// As a graph, once the same kernels have come in the same order often enough. The first failure
+  /// is kept, as the caller may be a mere query or another command, and no later call repeats it.
+  void start_together() noexcept;
+  void throw_kept_failure();
 
 private:
   struct Sequence {
@@ -54,6 +57,7 @@ private:
   std::vector<GridLaunch> launches_; ///< Those from `count_` on only keep their memory.
   std::size_t count_ = 0;
   std::list<Sequence> sequences_; ///< The latest used first.
+  std::exception_ptr kept_failure_;
 };
 
 } // namespace cliffless::gpu

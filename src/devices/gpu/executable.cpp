@@ -108,7 +108,7 @@ void GpuExecutable::launch(LaunchBuffers& buffers, std::span<const std::byte> cl
   };
   if (!plan.blocks_share_tiles()) return for_each_grid(arguments, max_grid_, add_grid);
   const ReductionGrid grid(plan, arguments, resident_blocks(volume(block), local_bytes));
-  if (!buffers.reduction.holds(grid.memory_bytes)) buffers.batch.start_one_by_one();
+  if (!buffers.reduction.holds(grid.memory_bytes)) buffers.batch.start_together();
   arguments.reduction_memory = buffers.reduction.reserve(grid.memory_bytes);
   grid.launch(plan, arguments, add_grid);
 }

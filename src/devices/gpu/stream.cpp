@@ -8,11 +8,10 @@
 #include "devices/gpu/executable.hpp"
 #include "devices/gpu/transfers.hpp"
 
-#include <llvm/ADT/ScopeExit.h>
-
 #include <deque>
 #include <optional>
 #include <thread>
+#include <utility>
 
 namespace cliffless::gpu {
 namespace {
@@ -57,7 +56,8 @@ public:
     const LaunchPlan& plan = kernel.plan;
     const std::uint64_t work = plan.may_run_long ? work_between_markers : work_of(plan, geometry);
     const Submission submission(*this);
-    if (open_batches_ > 0 && !timing && !plan.closure_by_address) {
+    // A batch ends as a whole, and the host may wait for a part of it before it lets a kernel end.
+    if (open_batches_ > 0 && !timing && !plan.closure_by_address && !plan.may_wait) {
       kernel.launch(*buffers_, closure, geometry);
       batched_work_ += std::clamp(work, min_command_work, work_between_markers);
       return Ticket{submitted_ + ++batched_};
@@ -75,6 +75,7 @@ public:
     --open_batches_;
     const Submission submission(*this);
     start_batch();
+    buffers_->batch.throw_kept_failure();
   }
 
   Ticket copy(void* to, const void* from, std::size_t bytes,
@@ -170,8 +171,8 @@ private:
   void start_batch() {
     if (batched_ == 0) return;
     mark_if_due_before(std::exchange(batched_work_, 0));
-    const llvm::scope_exit count([&] { submitted_ += std::exchange(batched_, 0); });
     buffers_->batch.start_together();
+    submitted_ += std::exchange(batched_, 0);
   }
 
   template <typename Enqueue>
