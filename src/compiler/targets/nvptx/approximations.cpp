@@ -5,13 +5,17 @@
 //
 //   ex2.approx(0.3)   -->   ex2.approx(0.3 ^ load(unknown_zero))
 //
-// That changes no value, and arguments that come from the kernel's data cost nothing.
+// That changes no value, and arguments that come from the kernel's floats cost nothing. Integers
+// are never trusted: they cancel, as j - i does in a loop from i, and a branch may have compared
+// them.
 #include "compiler/targets/nvptx/lowering.hpp"
 
+#include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
 using namespace llvm;
@@ -35,7 +39,12 @@ public:
       for (const User* user : found_[next]->users()) visit(*cast<Instruction>(user));
   }
 
-  bool contains(const Value* value) const { return isa<Constant>(value) || found_.contains(value); }
+  bool contains(const Value* value) const {
+    // The assembler looks into the functions that a kernel calls.
+    if (const auto* parameter = dyn_cast<Argument>(value))
+      return parameter->getParent()->getCallingConv() != CallingConv::PTX_Kernel;
+    return isa<Constant>(value) || found_.contains(value);
+  }
 
 private:
   void visit(const Instruction& instruction) {
@@ -45,14 +54,24 @@ private:
   bool may_be_constant(const Instruction& instruction) const {
     const auto is_possible = [&](const Value* value) { return contains(value); };
     if (isa<AllocaInst>(instruction)) return true; // And so are the loads from it.
+    if (isa<SIToFPInst, UIToFPInst>(instruction)) return true;
     if (const auto* load = dyn_cast<LoadInst>(&instruction))
       return found_.contains(load->getPointerOperand());
     if (isa<PHINode>(instruction)) return any_of(instruction.operands(), is_possible);
+    // Vectors and structs are taken apart later, so one element is enough.
+    if (isa<InsertElementInst, InsertValueInst, ShuffleVectorInst>(instruction))
+      return any_of(seq(2), [&](int index) {
+        const Value* part = instruction.getOperand(index);
+        return !isa<UndefValue>(part) && contains(part);
+      });
     if (const auto* choice = dyn_cast<SelectInst>(&instruction);
         choice && contains(choice->getCondition()))
       return contains(choice->getTrueValue()) || contains(choice->getFalseValue());
-    if (const auto* call = dyn_cast<CallInst>(&instruction))
+    if (const auto* call = dyn_cast<CallInst>(&instruction)) {
+      if (call->getIntrinsicID() == Intrinsic::nvvm_shfl_sync_idx_i32)
+        return contains(call->getArgOperand(1));
       return !call->arg_empty() && !is_approximation(*call) && all_of(call->args(), is_possible);
+    }
     // One operand can decide these, as a counter that starts at zero does.
     if (instruction.getOpcode() == Instruction::Mul || instruction.isBitwiseLogicOp() ||
         instruction.isShift())
