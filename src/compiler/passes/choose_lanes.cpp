@@ -68,6 +68,7 @@ void choose_lanes(Kernel& kernel) {
     choice.lanes = kernel.lanes;
   } else if (kernel.target.is_simd() && uses_sub_groups(*kernel.item)) {
     choice.lanes = module_flag(kernel.module, "cliffless.sub_group_size", 1);
+    choice.reason = "its sub-groups have one work-item each";
   } else if (kernel.disabled.contains(Pass::widen)) {
     return;
   } else {
