@@ -27,12 +27,9 @@ using Blocks = SmallSetVector<BasicBlock*, 8>;
 /// The blocks that can run after `from` and before `stop`.
 Blocks blocks_between(BasicBlock& from, const BasicBlock& stop) {
   Blocks blocks;
-  const auto add_successors = [&](BasicBlock* block) {
-    for (BasicBlock* next : successors(block))
-      if (next != &stop) blocks.insert(next);
-  };
-  add_successors(&from);
-  for (std::size_t index = 0; index < blocks.size(); ++index) add_successors(blocks[index]);
+  for (SmallVector<BasicBlock*> pending{&from}; !pending.empty();)
+    for (BasicBlock* next : successors(pending.pop_back_val()))
+      if (next != &stop && blocks.insert(next)) pending.push_back(next);
   return blocks;
 }
 

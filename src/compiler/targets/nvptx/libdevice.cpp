@@ -76,10 +76,11 @@ void keep_frequent_calls(ArrayRef<Function*> bodies) {
   std::ranges::sort(by_growth, {},
                     [&](const Function* body) { return std::pair(growth(body), body->getName()); });
   std::uint64_t total = 0;
-  for (Function* body : by_growth)
-    if ((total += growth(body)) > most_instructions && body->hasNUsesOrMore(2) &&
-        inlined_size(*body) >= least_size)
+  for (Function* body : by_growth) {
+    total += growth(body);
+    if (total > most_instructions && body->hasNUsesOrMore(2) && inlined_size(*body) >= least_size)
       body->addFnAttr(out_of_line);
+  }
 }
 
 } // namespace

@@ -120,8 +120,8 @@ std::shared_ptr<CompilerInvocation> device_invocation(CompilerInstance& host, Ta
 
   PreprocessorOptions& options = invocation->getPreprocessorOpts();
   options.addMacroDef(device_macro);
-  // Kernels are always optimised. Libraries take a missing macro for a driver's debug build, and
-  // oneDPL then asks for a sub-group size that NVIDIA's GPUs lack.
+  // Kernels are always optimised. Without the macro, oneDPL takes slower code that works round a
+  // driver's fault in unoptimised kernels.
   options.addMacroDef("__OPTIMIZE__");
   for (const StringRef macro : target) options.addMacroDef(macro);
   replace_precompiled_header(host, options);
