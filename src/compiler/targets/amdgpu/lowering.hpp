@@ -17,12 +17,17 @@ inline unsigned wavefront_size(const TargetDescription& target) {
   return version_of(target).Major >= 10 ? 32 : 64;
 }
 
-/// The same value in a vector register, of which LLVM knows nothing. Its code generator mishandles
+/// A scalar register has one value for the whole wavefront.
+enum class RegisterKind : bool { vector, scalar };
+
+/// The same value in a register, of which LLVM knows nothing. Its code generator mishandles
 /// llvm.arithmetic.fence.
-inline llvm::Value* opaque(llvm::IRBuilderBase& b, llvm::Value* value) {
+inline llvm::Value* opaque(llvm::IRBuilderBase& b, llvm::Value* value,
+                           RegisterKind kind = RegisterKind::vector) {
+  const char* constraints = kind == RegisterKind::vector ? "=v,0" : "=s,0";
   auto* type = llvm::FunctionType::get(value->getType(), value->getType(), false);
   llvm::CallInst* same =
-      b.CreateCall(llvm::InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/false), value);
+      b.CreateCall(llvm::InlineAsm::get(type, "", constraints, /*hasSideEffects=*/false), value);
   same->setDoesNotAccessMemory();
   same->setDoesNotThrow();
   same->addFnAttr(llvm::Attribute::WillReturn);
@@ -33,6 +38,7 @@ void lower_math_to_ocml(llvm::Module& module, const TargetDescription& target);
 void lower_synchronization(llvm::Function& kernel, unsigned wavefront_size);
 /// Needs the address spaces to have been inferred.
 void keep_float_updates_apart(llvm::Function& function);
+void keep_arithmetic_exact(llvm::Function& function);
 
 /// Whether the kernel needs amdgpu_abi::output.
 bool has_output(const llvm::Module& module);

@@ -134,6 +134,7 @@ public:
       place_variables(function, AMDGPUAS::PRIVATE_ADDRESS);
       has_variables |= any_of(instructions(function), IsaPred<AllocaInst>);
       keep_float_updates_apart(function);
+      keep_arithmetic_exact(function);
       freeze_constant_addresses(function);
       freeze_wrapping_indices(function);
       unify_element_types(function);
