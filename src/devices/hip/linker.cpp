@@ -5,12 +5,12 @@
 //   readable      headers  .note  .dynsym  .hash  .dynstr  .rela.dyn
 //   executable    .text
 //   writable      all constants and variables, with the kernel's descriptor;  .dynamic
-//   not loaded    .symtab  .shstrtab
+//   not loaded    .symtab  .strtab  .shstrtab
 //
 // Code reaches data by its distance, so only the pointers in data are left to the loader. ROCr's
 // (runtime/hsa-runtime/loader/executable.cpp) copies all segments into one allocation, finds the
 // descriptor by its symbol in either table, and applies the relocations of a section with no
-// target.
+// target. Before that, HIP (clr's rocclr/elf/elf.cpp) refuses a file with no section named .strtab.
 #include "devices/hip/linker.hpp"
 
 #include "support/error.hpp"
@@ -109,12 +109,13 @@ enum Section : std::uint16_t {
   note = 1,
   dynamic_symbols,
   hash,
-  strings,
+  dynamic_strings,
   relocations,
   text,
   data,
   dynamic,
   symbols,
+  strings,
   section_names,
   section_count,
 };
@@ -129,28 +130,31 @@ public:
     if (input_.getHeader().e_type != ET_REL) refuse("it is linked already");
     Metadata metadata(input_);
     const std::string old_name = Metadata::text(metadata.kernel(), ".name");
+    const std::string symbol_names = '\0' + name + '\0' + name + ".kd" + '\0';
     const std::string symbol_room(symbol_count * sizeof(Elf64_Sym), '\0');
 
     add(note, ".note", plain(SHT_NOTE, SHF_ALLOC, 4), metadata.renamed(name));
-    add(dynamic_symbols, ".dynsym", symbol_table(SHT_DYNSYM, SHF_ALLOC), symbol_room);
+    add(dynamic_symbols, ".dynsym", symbol_table(SHT_DYNSYM, SHF_ALLOC, dynamic_strings),
+        symbol_room);
     // One bucket, whose chain has both symbols.
     add(hash, ".hash", table(SHT_HASH, SHF_ALLOC, dynamic_symbols, 4),
         bytes_of<std::uint32_t>({1, symbol_count, 2, 0, 0, 1}));
-    add(strings, ".dynstr", plain(SHT_STRTAB, SHF_ALLOC, 1),
-        '\0' + name + '\0' + name + ".kd" + '\0');
+    add(dynamic_strings, ".dynstr", plain(SHT_STRTAB, SHF_ALLOC, 1), symbol_names);
     add(relocations, ".rela.dyn", table(SHT_RELA, SHF_ALLOC, dynamic_symbols, sizeof(Elf64_Rela)),
         std::string(count_pointers() * sizeof(Elf64_Rela), '\0'));
     // ROCr cannot read an empty section of relocations.
     if (count_pointers() == 0) headers_[relocations].sh_type = SHT_PROGBITS;
     gather(text, ".text", SHF_EXECINSTR);
     gather(data, ".data", SHF_WRITE);
-    add(dynamic, ".dynamic", table(SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, strings, sizeof(Elf64_Dyn)),
+    add(dynamic, ".dynamic",
+        table(SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, dynamic_strings, sizeof(Elf64_Dyn)),
         dynamic_entries());
 
     const std::string exports = bytes_of<Elf64_Sym>(
         {{}, exported(old_name, 1, text), exported(old_name + ".kd", name.size() + 2, data)});
     fill(dynamic_symbols, exports);
-    add(symbols, ".symtab", symbol_table(SHT_SYMTAB, 0), exports);
+    add(symbols, ".symtab", symbol_table(SHT_SYMTAB, 0, strings), exports);
+    add(strings, ".strtab", plain(SHT_STRTAB, 0, 1), symbol_names);
     fill(relocations, bytes_of(relocate()));
     add(section_names, ".shstrtab", plain(SHT_STRTAB, 0, 1), names_ + ".shstrtab" + '\0');
     write_headers();
@@ -177,8 +181,8 @@ private:
     return header;
   }
 
-  static Elf64_Shdr symbol_table(Elf64_Word type, Elf64_Xword flags) {
-    Elf64_Shdr header = table(type, flags, strings, sizeof(Elf64_Sym));
+  static Elf64_Shdr symbol_table(Elf64_Word type, Elf64_Xword flags, Section names) {
+    Elf64_Shdr header = table(type, flags, names, sizeof(Elf64_Sym));
     header.sh_info = 1; // The first that is not local.
     return header;
   }
@@ -292,8 +296,8 @@ private:
     return bytes_of<Elf64_Dyn>({{DT_SYMTAB, {headers_[dynamic_symbols].sh_addr}},
                                 {DT_SYMENT, {sizeof(Elf64_Sym)}},
                                 {DT_HASH, {headers_[hash].sh_addr}},
-                                {DT_STRTAB, {headers_[strings].sh_addr}},
-                                {DT_STRSZ, {headers_[strings].sh_size}},
+                                {DT_STRTAB, {headers_[dynamic_strings].sh_addr}},
+                                {DT_STRSZ, {headers_[dynamic_strings].sh_size}},
                                 {DT_RELA, {headers_[relocations].sh_addr}},
                                 {DT_RELASZ, {headers_[relocations].sh_size}},
                                 {DT_RELAENT, {sizeof(Elf64_Rela)}},

@@ -92,6 +92,14 @@ template <typename T> Status set_memory(void* to, T value, std::size_t count, St
   });
 }
 
+bool has_section(std::string_view image, const Elf64_Ehdr& header, std::string_view name) {
+  std::vector<Elf64_Shdr> sections(header.e_shnum);
+  std::memcpy(sections.data(), &image[header.e_shoff], sections.size() * sizeof(Elf64_Shdr));
+  const char* names = &image[sections.at(header.e_shstrndx).sh_offset];
+  return std::ranges::any_of(
+      sections, [&](const Elf64_Shdr& section) { return names + section.sh_name == name; });
+}
+
 /// HIP is given no size, and takes the end of the section headers for it.
 Status load_code_object(const void* image, OpaqueFunction& function) try {
   Elf64_Ehdr header;
@@ -103,6 +111,7 @@ Status load_code_object(const void* image, OpaqueFunction& function) try {
     return invalid_image;
   function.image = {static_cast<const char*>(image),
                     header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize};
+  if (!has_section(function.image, header, ".strtab")) return invalid_image;
   function.metadata = metadata_of(function.image);
 
   // A feature that the code does not name may be either way.
