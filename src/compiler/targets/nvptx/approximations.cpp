@@ -35,8 +35,8 @@ class PossibleConstants {
 public:
   explicit PossibleConstants(Function& function) {
     for (const Instruction& instruction : instructions(function)) visit(instruction);
-    for (std::size_t next = 0; next < found_.size(); ++next)
-      for (const User* user : found_[next]->users()) visit(*cast<Instruction>(user));
+    for (std::size_t next = 0; next < found_.size();) // It grows meanwhile.
+      for (const User* user : found_[next++]->users()) visit(*cast<Instruction>(user));
   }
 
   bool contains(const Value* value) const {
