@@ -50,22 +50,22 @@ Value* exact_division(IRBuilderBase& b, BinaryOperator& division) {
 Value* exact_half(IRBuilderBase& b, Instruction& instruction) {
   using namespace PatternMatch;
   const auto each_rounded = [&](Values operands, function_ref<Value*(Values)> in_float) {
-    return for_each_lane(b, operands, [&](Values x) {
-      return b.CreateFPTrunc(opaque(b, in_float(x)), b.getHalfTy());
-    });
+    Value* floats = for_each_lane(b, operands, [&](Values x) { return opaque(b, in_float(x)); });
+    return b.CreateFPTrunc(floats, instruction.getType());
   };
-  const auto widen = [&](Value* value) { return b.CreateFPExt(value, b.getFloatTy()); };
+  const auto widen = [&](Value* value) {
+    return b.CreateFPExt(value, value->getType()->getWithNewType(b.getFloatTy()));
+  };
   Value *first = nullptr, *second = nullptr;
   if (match(&instruction, m_FPTrunc(m_Value(first))) &&
       first->getType()->getScalarType()->isFloatTy())
     return each_rounded(first, [](Values x) { return x[0]; });
   if (match(&instruction, m_FDiv(m_Value(first), m_Value(second))))
-    return each_rounded({first, second}, [&](Values x) {
-      return b.CreateFDivFMF(widen(x[0]), widen(x[1]), &instruction);
-    });
+    return each_rounded({widen(first), widen(second)},
+                        [&](Values x) { return b.CreateFDivFMF(x[0], x[1], &instruction); });
   if (match(&instruction, m_Sqrt(m_Value(first))))
-    return each_rounded(first, [&](Values x) {
-      return b.CreateUnaryIntrinsic(Intrinsic::sqrt, widen(x[0]), &instruction);
+    return each_rounded(widen(first), [&](Values x) {
+      return b.CreateUnaryIntrinsic(Intrinsic::sqrt, x[0], &instruction);
     });
   return nullptr;
 }
