@@ -67,9 +67,13 @@ void flatten(Module& module, Lifetimes lifetimes) {
     if (!remaining_call(module)) return;
   }
   const Function* callee = remaining_call(module)->getCalledFunction();
+  if (!callee) throw Error(Error::Kind::build, "the kernel calls a function through a pointer");
+  // An image's own functions have no symbols.
+  const DISubprogram* source = callee->getSubprogram();
   throw Error(Error::Kind::build,
-              callee ? "the kernel calls " + demangle(callee->getName()) + " recursively"
-                     : "the kernel calls a function through a pointer");
+              "the kernel calls " +
+                  (source ? source->getName().str() : demangle(callee->getName())) +
+                  " recursively, and a recursion cannot span files");
 }
 
 /// At -O1 Clang forbids unrolling on every loop that has no pragma, which says nothing of what the
