@@ -52,9 +52,9 @@ private:
     ends.reserve(schedule.steps.size());
     EventList leaves;
     for (const Schedule::Step& step : schedule.steps) {
-      EventList after;
+      EventList after = step.after.empty() ? start : EventList();
       for (const std::size_t earlier : step.after) after.append(ends[earlier]);
-      ends.push_back(run(*step.action, step.after.empty() ? start : std::move(after)));
+      ends.push_back(run(*step.action, std::move(after)));
       if (step.is_leaf) leaves.append(ends.back());
     }
     return schedule.steps.empty() ? start : leaves;
