@@ -5,6 +5,7 @@
 // InferAddressSpaces never gives `&table[i]` an address space, takes the one of `array` for `p`,
 // and leaves the choice with a null operand. So constants get their address space beforehand, and
 // any other constant address, such as null, is frozen, which that pass reads as "may be anywhere".
+// The same goes for a pointer that starts as such a constant and then steps on in a loop.
 //
 //   (intptr_t)local >= 0, which LLVM makes into `local > (void*)-1`
 //
@@ -17,10 +18,10 @@
 // loop while both are generic.
 #include "compiler/lowering/lowering.hpp"
 
+#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -63,8 +64,10 @@ void freeze_constant_addresses(Function& function) {
   const auto is_address = [](const Use& operand) {
     return operand->getType()->isPtrOrPtrVectorTy();
   };
-  const auto has_no_space = [](const Use& operand) {
-    return isa<Constant>(operand) && !isa<GlobalVariable>(getUnderlyingObject(operand));
+  const auto has_no_space = [](const Value* address) {
+    return all_of(underlying_objects(address), [](const Value* object) {
+      return isa<Constant>(object) && !isa<GlobalVariable>(object);
+    });
   };
   const BasicBlock::iterator start = function.getEntryBlock().getFirstInsertionPt();
   for (Instruction& instruction : instructions(function)) {
@@ -74,8 +77,9 @@ void freeze_constant_addresses(Function& function) {
           instruction.replaceUsesOfWith(operand, new FreezeInst(operand, "", start));
     if (!isa<GetElementPtrInst, SelectInst, PHINode>(instruction)) continue;
     const auto addresses = make_filter_range(instruction.operands(), is_address);
-    if (addresses.empty() || !all_of(addresses, has_no_space)) continue;
-    Value* constant = *addresses.begin();
+    const auto found = find_if(addresses, IsaPred<Constant>);
+    if (found == addresses.end() || !all_of(addresses, has_no_space)) continue;
+    Value* constant = *found;
     instruction.replaceUsesOfWith(constant, new FreezeInst(constant, "", start));
   }
 }
