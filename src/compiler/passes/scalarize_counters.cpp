@@ -61,7 +61,12 @@ std::uint64_t bytes_of(const AllocaInst& array) {
 Instruction* scattered_update(AllocaInst& array, const LoopInfo& loops) {
   if (bytes_of(array) > most_bytes || !is_only_accessed(array)) return nullptr;
   SmallVector<Instruction*> accesses = accesses_of(array);
-  if (!can_select_among_elements(accesses, bytes_of(array))) return nullptr;
+  // An unused pointer has no address space, and a choice of such a one crashes Intel's driver.
+  const auto is_of_pointer = [](const Instruction* access) {
+    return getLoadStoreType(access)->isPtrOrPtrVectorTy();
+  };
+  if (any_of(accesses, is_of_pointer) || !can_select_among_elements(accesses, bytes_of(array)))
+    return nullptr;
   erase_if(accesses, std::not_fn(is_chosen_by_data));
   if (std::ssize(accesses) > most_accesses_by_data) return nullptr;
   const auto* update = find_if(accesses, [&](const Instruction* access) {
