@@ -199,6 +199,7 @@ TEST_F(Graph, ItsMemoryIsSharedByAllocationsThatFollowEachOther) {
     experimental::async_free(far, first);
     EXPECT_INVALID("no live allocation", experimental::async_free(far, first));
     EXPECT_EQ(experimental::async_malloc(far, on_device, 80), first);
+    EXPECT_INVALID("a graph owns", sycl::free(beside, far));
     experimental::async_free(far, beside);
     owner.end_recording();
     owner.add([&](sycl::handler& group) {

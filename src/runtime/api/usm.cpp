@@ -1,3 +1,4 @@
+#include "runtime/graph/owned_memory.hpp"
 #include "runtime/usm/allocation.hpp"
 #include "runtime/usm/memory_pool.hpp"
 
@@ -41,6 +42,8 @@ cliffless::Device& allocator_for(const device* target, const cliffless::Context&
 
 void free_usm(void* address) {
   if (!address) return;
+  if (cliffless::graph::is_in_use.load(std::memory_order_relaxed))
+    cliffless::graph::OwnedMemory::check_not_owned(address);
   cliffless::MemoryPool::forget(address);
   cliffless::usm::free(address);
 }

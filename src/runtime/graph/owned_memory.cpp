@@ -1,12 +1,43 @@
 #include "runtime/graph/owned_memory.hpp"
 
+#include "os/lifecycle.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/usm/allocation.hpp"
 
+#include <unordered_set>
+
 namespace cliffless::graph {
+namespace {
+
+/// The blocks of all graphs.
+struct OwnedAddresses {
+  os::LeafMutex mutex;
+  std::unordered_set<const void*> addresses;
+};
+
+void set_owned(const void* address, bool is_owned) {
+  auto& [mutex, addresses] = os::immortal<OwnedAddresses>();
+  const std::lock_guard lock(mutex);
+  if (is_owned)
+    addresses.insert(address);
+  else
+    addresses.erase(address);
+}
+
+} // namespace
+
+void OwnedMemory::check_not_owned(const void* address) {
+  auto& [mutex, addresses] = os::immortal<OwnedAddresses>();
+  const std::lock_guard lock(mutex);
+  if (addresses.contains(address))
+    throw sycl::exception(sycl::errc::invalid, "sycl::free was given memory that a graph owns");
+}
 
 OwnedMemory::~OwnedMemory() {
-  for (const Block& block : blocks_) run_and_report(nullptr, [&] { usm::free(block.address); });
+  for (const Block& block : blocks_) {
+    set_owned(block.address, false);
+    run_and_report(nullptr, [&] { usm::free(block.address); });
+  }
 }
 
 void* OwnedMemory::allocate(std::size_t bytes, bool is_zeroed,
@@ -22,6 +53,7 @@ void* OwnedMemory::allocate(std::size_t bytes, bool is_zeroed,
 
   lock.unlock();
   void* address = usm::allocate_on_device(device_, bytes, context_);
+  set_owned(address, true);
   lock.lock();
   return blocks_.emplace_back(address, bytes, is_zeroed).address;
 }

@@ -37,6 +37,9 @@ public:
 
   std::vector<Block> blocks() const;
 
+  /// For sycl::free. The graph would free the address again, when it may be another allocation's.
+  static void check_not_owned(const void* address);
+
   /// The latest commands that use it. The one executable graph that has the memory guards this.
   EventPtr latest_execution;
 
