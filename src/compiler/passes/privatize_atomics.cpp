@@ -12,6 +12,7 @@
 // Where the threads of a sub-group probably update one address, the update is also marked, so that
 // a GPU may merge theirs on the spot.
 #include "compiler/analysis/accesses.hpp"
+#include "compiler/analysis/pointer_operands.hpp"
 #include "compiler/ir/control.hpp"
 #include "compiler/passes/deferrable_updates.hpp"
 #include "compiler/passes/passes.hpp"
@@ -131,11 +132,20 @@ void privatize(Kernel& kernel, const DeferrableUpdates& gathered, std::uint64_t 
   }
 }
 
+/// One address of private memory is another place in each thread.
+bool may_be_private(const Value* address, Function& item) {
+  const bool has_private_memory = any_of(item.front(), IsaPred<AllocaInst>);
+  return any_of(underlying_objects(address), [&](const Value* object) {
+    return isa<AllocaInst>(object) || (has_private_memory && !is_known_object(object));
+  });
+}
+
 void mark_shared_addresses(Kernel& kernel) {
   std::optional<LaneShapes> shapes;
   for (Instruction& instruction : instructions(*kernel.item)) {
     auto* update = dyn_cast<AtomicRMWInst>(&instruction);
     if (!update || !is_unordered(*update) || is_left_to_one_work_item(*update)) continue;
+    if (may_be_private(update->getPointerOperand(), *kernel.item)) continue;
     // Local memory updates integers in hardware, and quickly.
     const Value* object = getUnderlyingObjectAggressive(update->getPointerOperand());
     if (update->getType()->isIntegerTy() && isa<Argument>(object) && !kernel.field(*object))
