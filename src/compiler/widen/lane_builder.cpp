@@ -35,10 +35,13 @@ Value* LaneBuilder::bits_of(Value* lane_mask) { return CreateBitCast(lane_mask, 
 
 Value* LaneBuilder::any_of_lanes(Value* lane_mask) { return CreateIsNotNull(bits_of(lane_mask)); }
 
+/// The lane at the other end counts as active. LLVM may move the count, and the extraction of that
+/// lane, above the test for an empty mask, and x86 would then load from an undefined place.
 Value* LaneBuilder::inactive_lanes(Intrinsic::ID at_one_end) {
   if (all_active()) return getInt32(0);
-  return CreateZExtOrTrunc(CreateBinaryIntrinsic(at_one_end, bits_of(mask), getTrue()),
-                           getInt32Ty());
+  const unsigned other_end = at_one_end == Intrinsic::cttz ? lanes - 1 : 0;
+  Value* bits = CreateOr(bits_of(mask), APInt::getOneBitSet(lanes, other_end));
+  return CreateZExtOrTrunc(CreateBinaryIntrinsic(at_one_end, bits, getTrue()), getInt32Ty());
 }
 
 Value* LaneBuilder::first_active_lane() { return inactive_lanes(Intrinsic::cttz); }
