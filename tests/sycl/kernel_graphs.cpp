@@ -193,6 +193,16 @@ TEST_F(Graphs, RangesCanBeUpdated) {
   EXPECT_TRUE(holds(grouped, count, [](size_t i) { return i < 72 ? 34 : 0; }));
 }
 
+TEST_F(Graphs, AnUpdateDoesNotSilentlyKeepAnOffset) {
+  int* data = filled(count, 0);
+  auto node = graph.add([&](handler& group) {
+    group.parallel_for(sycl::nd_range<1>(8, 4, sycl::id<1>(16)),
+                       [=](sycl::nd_item<1> item) { data[item.get_global_id(0)] = 1; });
+  });
+  EXPECT_TRUE(fails_with(sycl::errc::feature_not_supported, "replace an offset",
+                         [&] { node.update_nd_range(sycl::nd_range<1>(16, 4)); }));
+}
+
 TEST_F(Graphs, ARangeKernelThatAsksForItsGroupGetsNewGroupsWithItsRange) {
   int* sizes = filled(count, 0);
   graph

@@ -28,6 +28,7 @@ struct KernelLaunch {
   /// hierarchical kernel's geometry has one work-item for each group.
   std::uint64_t group_size[3];
   const void* name = nullptr; ///< As in the kernel's registration.
+  bool has_offset = false;    ///< Its closure holds one that is not zero.
 };
 
 template <int Dimensions>
@@ -255,7 +256,9 @@ template <typename Submit, int Dimensions, typename Kernel>
 void launch_offset_range(const Submit& submit, const range<Dimensions>& extent,
                          const id<Dimensions>& offset, const Kernel& kernel) {
   const OffsetRangeBody<Kernel, Dimensions> closure{kernel, offset};
-  submit(detail::describe<Submit>(KernelKind::range, closure, extent));
+  KernelLaunch launch = detail::describe<Submit>(KernelKind::range, closure, extent);
+  launch.has_offset = offset != id<Dimensions>();
+  submit(launch);
 }
 
 /// `rest` is the reductions, if any, and then the kernel.
@@ -269,6 +272,7 @@ void launch_nd_range(const Submit& submit, const nd_range<Dimensions>& extent,
       detail::describe<Submit>(KernelKind::nd_range, closure, extent.get_global_range());
   to_axes(extent.get_local_range(), launch.geometry.local);
   to_axes(extent.get_local_range(), launch.group_size);
+  launch.has_offset = extent.get_offset() != id<Dimensions>();
   submit(launch);
 }
 

@@ -140,7 +140,7 @@ void handler::set_launch(const detail::KernelLaunch& launch) {
            cliffless::translated([&] { return signature_of(*image).uses_groups; }))
     choose_work_groups(geometry, state_->device());
   state_->set_operation<cliffless::Launch>(*image, closure.data(), closure.size(), geometry);
-  state_->kernel = {launch.image, launch.name, launch.kind, launch.dimensions};
+  state_->kernel = {launch.image, launch.name, launch.kind, launch.dimensions, launch.has_offset};
   state_->type = NodeType::kernel;
 }
 

@@ -180,9 +180,10 @@ ActionPtr Action::with_range(const NativeRange& range, const Device& device) con
   auto& [image, closure, geometry, origin, arguments] = std::get<Kernel>(changed->operation_);
   expect_dimensions(origin.dimensions, range);
   const bool is_hierarchical = origin.kind == KernelKind::hierarchical;
-  if (std::ranges::count(range.offset, 0U) < 3 || (is_hierarchical && range.has_groups))
+  if (std::ranges::count(range.offset, 0U) < 3 || origin.has_offset ||
+      (is_hierarchical && range.has_groups))
     throw sycl::exception(errc::feature_not_supported,
-                          "an update cannot set an offset, or the work-group size of a "
+                          "an update cannot set or replace an offset, or the work-group size of a "
                           "parallel_for_work_group");
   sycl::detail::KernelLaunch launch{is_hierarchical ? KernelKind::range : origin.kind,
                                     origin.dimensions,

@@ -34,6 +34,7 @@ struct KernelOrigin {
   const void* name = nullptr; ///< As in the kernel's registration.
   sycl::detail::KernelKind kind{};
   int dimensions = 0;
+  bool has_offset = false;
 };
 
 /// An operation that is tied to its queue, so each execution of a graph must make its own.
