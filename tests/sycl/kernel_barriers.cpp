@@ -195,4 +195,23 @@ TEST_F(PrivateArrays, LargeOnesLastAcrossABarrier) {
   EXPECT_TRUE(holds(results, 2048, [](unsigned i) { return walk(i, [] {}); }));
 }
 
+TEST_F(PrivateArrays, AnAddressThatLastsAcrossABarrierStillLeadsIntoThem) {
+  constexpr std::size_t count = 128;
+  unsigned* data = filled(count, 0U);
+  for (std::size_t i = 0; i < count; ++i) data[i] = i % 7;
+  queue
+      .parallel_for(sycl::nd_range<1>(count, 32),
+                    [=](sycl::nd_item<1> at) {
+                      unsigned own[40], &value = data[at.get_global_id(0)];
+                      unsigned* const place = own + value % 40;
+                      *place = 1;
+                      at.barrier();
+                      std::memset(own, 0, sizeof own);
+                      *place = 9;
+                      value = own[4];
+                    })
+      .wait();
+  EXPECT_TRUE(holds(data, count, [](std::size_t i) { return i % 7 == 4 ? 9 : 0; }));
+}
+
 } // namespace

@@ -16,19 +16,6 @@ enum class Contents : std::uint8_t { unwritten, of_this_region, of_an_earlier_re
 
 using Accesses = SmallPtrSet<const Instruction*, 16>;
 
-bool is_address_of_access(const Use& use) {
-  auto* user = cast<Instruction>(use.getUser());
-  const auto* call = dyn_cast<IntrinsicInst>(user);
-  if (!call) return address_of(*user) == &use;
-  switch (call->getIntrinsicID()) {
-  case Intrinsic::masked_load:
-  case Intrinsic::masked_gather: return use.getOperandNo() == 0;
-  case Intrinsic::masked_store:
-  case Intrinsic::masked_scatter: return use.getOperandNo() == 1;
-  default: return isa<MemIntrinsic>(call);
-  }
-}
-
 /// Nothing if the address may go anywhere else.
 std::optional<Accesses> accesses_to(AllocaInst& array) {
   Accesses accesses;
@@ -53,6 +40,19 @@ bool overwrites(const Instruction& access, const AllocaInst& array) {
 }
 
 } // namespace
+
+bool is_address_of_access(const Use& use) {
+  auto* user = cast<Instruction>(use.getUser());
+  const auto* call = dyn_cast<IntrinsicInst>(user);
+  if (!call) return address_of(*user) == &use;
+  switch (call->getIntrinsicID()) {
+  case Intrinsic::masked_load:
+  case Intrinsic::masked_gather: return use.getOperandNo() == 0;
+  case Intrinsic::masked_store:
+  case Intrinsic::masked_scatter: return use.getOperandNo() == 1;
+  default: return isa<MemIntrinsic>(call);
+  }
+}
 
 bool lives_across_barriers(AllocaInst& array) {
   const std::optional<Accesses> accesses = accesses_to(array);

@@ -14,6 +14,7 @@
 #include "compiler/entry/entry.hpp"
 #include "compiler/ir/llvm_passes.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
@@ -39,7 +40,24 @@ struct Cut {
 /// The memory that one run of lanes keeps across barriers, or that all use in turn.
 class Context {
 public:
-  explicit Context(Argument& base) : base_(base) { base.addAttr(Attribute::NoAlias); }
+  explicit Context(Argument& base) : base_(base) {}
+
+  /// Tells LLVM that only the parameter leads there, unless an address may be kept: a later call
+  /// would then reach the memory by one that it loads. The function must be complete.
+  void mark_unless_remembered() {
+    SmallSetVector<const Value*, 32> addresses;
+    addresses.insert(&base_);
+    for (std::size_t next = 0; next < addresses.size(); ++next)
+      for (const Use& use : addresses[next]->uses()) {
+        const User* user = use.getUser();
+        if (isa<GetElementPtrInst, PHINode, SelectInst, FreezeInst, InsertElementInst,
+                ExtractElementInst, ShuffleVectorInst>(user))
+          addresses.insert(user);
+        else if (!is_address_of_access(use) && !isa<ICmpInst>(user))
+          return;
+      }
+    base_.addAttr(Attribute::NoAlias);
+  }
 
   Value* reserve(std::uint64_t bytes, Align wanted) {
     const std::uint64_t offset = alignTo(size, wanted);
@@ -241,6 +259,8 @@ Regions cut_at_barriers(Function& body) {
     for (auto [block, value] : survivor.restored) updater.AddAvailableValue(block, value);
     for (Use* use : survivor.uses) updater.RewriteUseAfterInsertions(*use);
   }
+  context.mark_unless_remembered();
+  shared.mark_unless_remembered();
   return {&function, regions, alignTo(context.size, context.alignment), shared.size,
           std::max(context.alignment, shared.alignment)};
 }

@@ -71,6 +71,8 @@ struct Regions {
 };
 
 Regions cut_at_barriers(llvm::Function& body);
+/// Whether a pointer is used only to read or write there, by one lane or by several.
+bool is_address_of_access(const llvm::Use& use);
 /// Whether something may read after a barrier what was written before it.
 bool lives_across_barriers(llvm::AllocaInst& array);
 
