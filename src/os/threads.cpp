@@ -24,22 +24,21 @@ struct Inheritance {
 };
 constinit thread_local std::optional<Inheritance> inheritance;
 
-using Name = decltype(Inheritance::name);
-
-/// The name that this thread has from the program.
-Name inherited_name() {
-  if (inheritance) return inheritance->name;
-  Name name{};
-  pthread_getname_np(pthread_self(), name.data(), name.size());
-  return name;
+/// What this thread has from the program.
+Inheritance own_inheritance() {
+  if (inheritance) return *inheritance;
+  Inheritance own{};
+  pthread_sigmask(SIG_BLOCK, nullptr, &own.signals);
+  pthread_getname_np(pthread_self(), own.name.data(), own.name.size());
+  return own;
 }
 
-void set_up_thread(const Name& inherited, std::initializer_list<int> unblocked) {
+void set_up_thread(const Inheritance& inherited, std::initializer_list<int> unblocked) {
   sigset_t signals;
   sigfillset(&signals);
   for (const int signal : unblocked) sigdelset(&signals, signal);
-  inheritance = {.signals = {}, .name = inherited};
-  pthread_sigmask(SIG_SETMASK, &signals, &inheritance->signals);
+  inheritance = inherited;
+  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
 }
 
 /// Destroys the attributes, and returns an error's number or zero. The thread has its name, unless
@@ -75,7 +74,7 @@ void start_with_stack(std::size_t least_bytes, const char* name, std::function<v
 }
 
 /// A thread that blocked SIGSEGV would make the process unfit for memory that faults.
-void set_up_service_thread(const char* name, const Name& inherited) {
+void set_up_service_thread(const char* name, const Inheritance& inherited) {
   set_up_thread(inherited, {SIGSEGV});
   pthread_setname_np(pthread_self(), name);
 }
@@ -107,10 +106,11 @@ void start_thread(std::function<void()> body) {
 }
 
 void start_service_thread(const char* name, std::size_t stack_bytes, std::function<void()> body) {
-  start_with_stack(stack_bytes, name, [name, inherited = inherited_name(), body = std::move(body)] {
-    set_up_service_thread(name, inherited);
-    body();
-  });
+  start_with_stack(stack_bytes, name,
+                   [name, inherited = own_inheritance(), body = std::move(body)] {
+                     set_up_service_thread(name, inherited);
+                     body();
+                   });
 }
 
 AddressRange start_worker_thread(const std::string& name, std::size_t most_stack_bytes,
@@ -127,7 +127,7 @@ AddressRange start_worker_thread(const std::string& name, std::size_t most_stack
   pthread_attr_init(&attributes);
   pthread_attr_setstack(&attributes, stack.data(), stack.size());
   const int code = start_detached(
-      attributes, name.c_str(), [inherited = inherited_name(), body = std::move(body)] {
+      attributes, name.c_str(), [inherited = own_inheritance(), body = std::move(body)] {
         set_up_thread(inherited, {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF});
         body();
       });
@@ -136,7 +136,7 @@ AddressRange start_worker_thread(const std::string& name, std::size_t most_stack
   throw std::system_error(code, std::generic_category());
 }
 
-void become_service_thread(const char* name) { set_up_service_thread(name, inherited_name()); }
+void become_service_thread(const char* name) { set_up_service_thread(name, own_inheritance()); }
 
 /// glibc notes the owner of every kind of mutex.
 ThreadId owner_of(std::mutex& mutex) {
