@@ -54,8 +54,8 @@ class Layers(unittest.TestCase):
         self.assertEqual(outside(own, r"(?i)nvptx|nvvm"), [])
         own = ("compiler/targets/amdgpu/", "compiler/target_list.", "devices/hip/")
         # Both halves of the back end, and its part of the kernels' library, share one contract.
-        own += ("compiler/interface/amdgpu_abi.hpp", "compiler/builtins/library/output.cpp")
-        self.assertEqual(outside(own, r"(?i)amdgcn|amdgpu(?:::|_abi|AS)"), [])
+        shared = ("compiler/interface/amdgpu_abi.hpp", "compiler/builtins/library/output.cpp")
+        self.assertEqual(outside(own + shared, r"(?i)amdgcn|amdgpu(?:::|_abi|AS)"), [])
 
     def test_only_its_own_folder_calls_a_vendors_driver(self) -> None:
         self.assertEqual(outside(("devices/cuda/",), r"\bcu[A-Z]\w+\("), [])
