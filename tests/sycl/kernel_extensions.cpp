@@ -226,10 +226,10 @@ TEST_F(Extensions, BackEndsWithoutDevicesHaveNames) {
 TEST_F(Extensions, Bfloat16RoundsToNearestEvenAndKeepsNans) {
   static_assert(bfloat16(1 + 0x1p-8F) == 1 && bfloat16(1 + 0x3p-8F) == 1 + 0x1p-6F);
   static_assert(std::is_same_v<decltype(bfloat16() * bfloat16()), bfloat16>);
-  static_assert(std::is_same_v<decltype(bfloat16() + 1.0), bfloat16> &&
-                std::is_same_v<decltype(1 - bfloat16()), bfloat16> &&
-                std::is_same_v<decltype(sycl::half() * bfloat16()), bfloat16> &&
-                std::is_same_v<decltype(bfloat16() / sycl::half()), bfloat16>);
+  static_assert(std::is_same_v<decltype(bfloat16() + 1.0), bfloat16>);
+  static_assert(std::is_same_v<decltype(1 - bfloat16()), bfloat16>);
+  static_assert(std::is_same_v<decltype(sycl::half() * bfloat16()), bfloat16>);
+  static_assert(std::is_same_v<decltype(bfloat16() / sycl::half()), bfloat16>);
   // The other operand is rounded first only where the specification takes it as a bfloat16.
   static_assert(0x1.01p-8F + bfloat16(1) == 1 + 0x1p-7F && (bfloat16(1) += 0x1.01p-8F) == 1);
   static_assert(bfloat16(FLT_MAX) == std::numeric_limits<bfloat16>::infinity());
