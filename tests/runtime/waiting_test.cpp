@@ -22,8 +22,11 @@ protected:
   char* on_host() { return kept_.emplace_back(sycl::malloc_host<char>(large, queue)); }
 
   static bool is_complete(const sycl::event& event) { return status_of(event) == Status::complete; }
+  /// A command that is held back for fusion has none yet.
   static const cliffless::PooledStream* stream_of(const sycl::event& event) {
-    return sycl::detail::Internals::state(event)->stream();
+    const auto& state = sycl::detail::Internals::state(event);
+    if (state->is_imminent()) state->wait_until_under_way();
+    return state->stream();
   }
 
   std::vector<std::string> errors;
